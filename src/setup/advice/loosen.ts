@@ -6,6 +6,7 @@ import { type ArgumentRule, assetKey, type CallRule, type Literal, type Mandate 
 import { amountOf, type Decimal, numberOf } from '../../operation/decimal.js';
 import { isJsonObject, type Json } from '../../operation/json.js';
 import type { Operation } from '../../operation/operation.js';
+import { namesSecret } from '../../operation/secret-values.js';
 import type { Verdict } from '../../operation/verdict.js';
 import { compileAllowedArguments } from '../../policy/arguments.js';
 import type { Budget } from '../../policy/costs.js';
@@ -16,7 +17,7 @@ import { compileTests, type ValueTest } from '../../policy/value-tests.js';
 import { hasTests, listedIn } from '../../policy/worst-case/covers.js';
 import { type Edit, placeOf, valueAt, withEdits } from './edits.js';
 import { argumentsOf } from './infer.js';
-import { isAddressable, isNameable, isProse, namesSecret } from './names.js';
+import { isAddressable, isNameable, isProse } from './names.js';
 
 function literalOf(value: Json): Literal | undefined {
   const number = numberOf(value);

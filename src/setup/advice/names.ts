@@ -14,7 +14,6 @@ const endingIn = (words: string): ((name: string) => boolean) => {
 
 export const namesPath = endingIn('path file filename file_name dir directory folder source destination cwd root into');
 export const namesCommand = endingIn('command cmd script code sql statement');
-export const namesSecret = endingIn('password passphrase secret token api_key apikey credential authorization cookie');
 export const namesAmount = endingIn('amount amount_cents');
 export const amountRemark = 'CHECK: if this is money, give the rule a `spend`';
 export const namesCurrency = endingIn('currency asset');

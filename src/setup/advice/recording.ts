@@ -11,8 +11,9 @@ import {
 } from '../../operation/json.js';
 import type { CallRequest } from '../../operation/operation.js';
 import { requestFrom } from '../../operation/request.js';
+import { namesSecret } from '../../operation/secret-values.js';
 import { quoted } from '../../operation/text.js';
-import { isProse, namesSecret } from './names.js';
+import { isProse } from './names.js';
 
 /** A call that was watched. */
 export interface Observation {
