@@ -14,7 +14,7 @@ export { castVote } from './guard/mandates/votes.js';
 export { commitPlan } from './guard/plan.js';
 export { exportReceipts } from './guard/receipts.js';
 export type { Signer } from './keys/signer.js';
-export { Failure, InputError, NotDispatched, Refusal } from './operation/errors.js';
+export { Failure, InputError, NotDispatched, Paused, Refusal } from './operation/errors.js';
 export { ExactNumber, type Json, type JsonObject } from './operation/json.js';
 export type { CallRequest, Operation } from './operation/operation.js';
 export type { Code, Decision, Verdict } from './operation/verdict.js';

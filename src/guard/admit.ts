@@ -1,18 +1,19 @@
 // The step that holds the write lock: decide again on the present state, then reserve and write the receipt.
-import type { Operation } from '../operation/operation.js';
+import { digestOperation, type Operation } from '../operation/operation.js';
 import { deny, type Verdict } from '../operation/verdict.js';
 import { isStrike } from '../policy/breaker.js';
-import type { CallOptions } from './api.js';
+import type { CallOptions, Finished } from './api.js';
 import { type Answer, answerAsk } from './approvals/answer.js';
 import { strike, watchSpending } from './breaker.js';
+import { type Entry, forget, keep, keptOf, type Life, lifeOf, setLife } from './entries.js';
 import { findHandOver, handOver } from './hand-over.js';
 import { hashedKey } from './journal/keys.js';
 import type { Draft } from './journal/view.js';
 import { type Case, judge, takenOver } from './judge.js';
 import { accountOf, type Debit, debit, type Payment } from './ledger.js';
-import { leafOf, standingOf } from './mandates/chain.js';
+import { leafOf, standingOf, stoppage } from './mandates/chain.js';
 import type { Notice } from './notify.js';
-import { openCall } from './open-calls.js';
+import { findOpenCall, openCall } from './open-calls.js';
 
 /** Who makes a call. */
 export interface Origin {
@@ -25,6 +26,8 @@ export interface Admission {
   readonly verdict: Verdict;
   /** To be sent once the commit is durable. */
   readonly notices: readonly Notice[];
+  /** What the call gave, when it had finished before. */
+  readonly earlier?: Finished;
 }
 
 /** Appends the receipt of a decision. Its body is public, so what the agent wrote goes in the detail. */
@@ -55,42 +58,67 @@ async function reserve(draft: Draft, { chain, rulings }: Case): Promise<Payment 
   return debits.length > 0 ? { time: draft.now, debits } : undefined;
 }
 
+/** The refusal of a call that has run, and its result if that is kept. A stopped mandate gives nothing more to read. */
+async function repeated(
+  draft: Draft,
+  { chain }: Case,
+  entry: Entry,
+  { receipt }: Life,
+): Promise<Pick<Admission, 'verdict' | 'earlier'>> {
+  const earlier = stoppage(draft, chain) ? undefined : (await keptOf(draft, entry)).outcome;
+  const reason = (await findOpenCall(draft, receipt))
+    ? 'A call with this id was started, and its outcome is unknown. It may have run, and is not run again.'
+    : `A call with this id has run already, and is not run again.${earlier ? ' Its result is given again.' : ''}`;
+  return { verdict: deny('duplicate_call', reason, { cites: [receipt] }), earlier };
+}
+
 /** With `onlyAsk`, a call that would be released is left for later; an ask is still filed and a refusal recorded. */
 export async function admit(
   draft: Draft,
   given: Case,
   origin: Origin,
-  options: CallOptions,
+  options: CallOptions & { readonly entry?: Entry },
   onlyAsk = false,
 ): Promise<Admission> {
   const { operation, chain } = given;
   const { id: mandate, name, agent } = leafOf(chain);
-  const handed =
-    options.takeOver === undefined ? undefined : await findHandOver(draft, mandate, options.takeOver, operation);
+  const { entry, takeOver } = options;
+  const life = entry && (await lifeOf(draft, entry.key));
+  const released = entry && hashedKey(entry.secret, mandate, digestOperation(operation));
+  // A release covers the next entry into the very same operation, if the call paused or never left.
+  const carried = life?.released === released && draft.now < (life?.until ?? 0) ? life : undefined;
+  const handed = takeOver === undefined ? undefined : await findHandOver(draft, mandate, takeOver, operation);
+  const continued = handed ?? carried;
   const session = handed?.session ?? origin.session;
-  const tried = handed ? takenOver(given, session) : given;
-  const callKey = options.callId === undefined ? undefined : hashedKey(origin.session, options.callId);
+  const tried = handed || carried?.stage === 'paused' ? takenOver(given, session) : given;
+  const repeat = entry && life?.stage === 'run' ? await repeated(draft, given, entry, life) : undefined;
+  if (repeat && onlyAsk) return { verdict: repeat.verdict, notices: [] };
 
-  const ranAs = callKey === undefined ? undefined : await draft.get<number>('call', callKey);
   let answer: Answer = {
     verdict: options.signal?.aborted
       ? deny('cancelled', 'The call was cancelled before it ran.')
-      : ranAs === undefined
-        ? await judge(draft, tried)
-        : deny('duplicate_call', 'A call with this id has run already, and is not run again.', { cites: [ranAs] }),
+      : (repeat?.verdict ?? (await judge(draft, tried))),
   };
-  if (
-    answer.verdict.decision === 'ask' ||
-    (answer.verdict.decision === 'allow' && options.approval !== undefined && !handed)
-  ) {
+  const { decision, rule } = answer.verdict;
+  if (decision === 'ask' && carried?.approved) {
+    answer = { verdict: { decision: 'allow', code: 'allowed', reason: 'It was approved, and has not run.', rule } };
+  } else if (decision === 'ask' || (decision === 'allow' && options.approval !== undefined && !continued)) {
     answer = await answerAsk(draft, tried, answer.verdict, { ...options, requester: origin.requester ?? agent });
   }
   const detail = { operation, session, requester: origin.requester, note: options.note };
+  const enter = async (next: Life): Promise<void> => {
+    if (!entry) return;
+    if (life) forget(draft, life.receipt);
+    setLife(draft, entry.key, { ...next, fingerprint: entry.fingerprint });
+    if (entry.args) await keep(draft, next.receipt, entry.secret, { args: entry.args });
+  };
 
   if (answer.verdict.decision !== 'allow') {
     const verdict = recordDecision(draft, mandate, answer.verdict, detail);
+    if (verdict.decision === 'ask' && entry?.args) await enter({ stage: 'free', receipt: verdict.receipt });
     return {
       verdict,
+      earlier: verdict.code === 'duplicate_call' ? repeat?.earlier : undefined,
       notices: [...(answer.notices ?? []), ...(isStrike(verdict) ? strike(draft, chain, verdict.receipt) : [])],
     };
   }
@@ -105,10 +133,10 @@ export async function admit(
     mandate,
     answer.verdict,
     { ...detail, ...evidence?.detail, spent, payment },
-    { ...evidence?.body, continues: handed?.receipt },
+    { ...evidence?.body, continues: continued?.receipt },
   );
   const { receipt } = verdict;
-  const approved = evidence !== undefined || handed?.approved === true;
+  const approved = evidence !== undefined || continued?.approved === true;
   openCall(draft, {
     receipt,
     time: draft.now,
@@ -120,9 +148,10 @@ export async function admit(
     caller: origin.caller,
     approved,
     payment,
+    entry: entry?.key,
   });
   handed?.use();
-  if (callKey !== undefined) draft.put('call', callKey, receipt);
+  await enter({ stage: 'run', receipt, released, approved });
   if (options.handOver !== undefined)
     await handOver(draft, mandate, options.handOver, operation, { receipt, session, approved, whileOpen: true });
   for (const { layer, scope } of tried.layers) await layer.released?.({ operation, receipt, approved }, scope, draft);

@@ -28,8 +28,13 @@ export interface CallOptions {
   readonly signal?: AbortSignal;
   /** Release the call by this approval and no other, or refuse it. */
   readonly approval?: string;
-  /** The caller's own id for this call. A second call with the same id in this session is refused. */
+  /** The caller's own id for this call. Entered again in this session, a finished call gives its result and does not run. */
   readonly callId?: string;
+  /**
+   * With `callId`: the arguments as the model wrote them, before a schema made `args` of them. Each entry into the call
+   * is then judged and released with the `args` of the first, though a default such as a random id comes out anew.
+   */
+  readonly written?: unknown;
   /** What the agent says about its request. Approvers see it apart from the operation, as a quotation. */
   readonly note?: string;
   /** Told once when the call starts to wait for a person. */
@@ -47,7 +52,7 @@ export interface CallOptions {
   readonly takeOver?: string;
 }
 
-export interface CheckOptions extends Pick<CallOptions, 'note'> {
+export interface CheckOptions extends Pick<CallOptions, 'note' | 'callId' | 'written'> {
   /** When the call needs a person, file its request now, for a framework that pauses first. It never releases. */
   readonly ask?: boolean;
 }
@@ -59,12 +64,25 @@ export interface Release {
 }
 
 export interface Outcome {
-  /** `not_dispatched` gives the money back, so it needs proof that the operation never left. */
-  readonly status: 'done' | 'failed' | 'not_dispatched';
+  /**
+   * `not_dispatched` gives the money back, so it needs proof that the operation never left. `paused` gives nothing
+   * back: the next entry into the call goes on under this charge and approval.
+   */
+  readonly status: 'done' | 'failed' | 'not_dispatched' | 'paused';
   /** What the tool answered, or its error's message: whatever the agent is about to read. */
   readonly result?: unknown;
   /** The tool needs another round trip: see `CallOptions.handOver`. */
   readonly handOver?: string;
+  /** The call's id, without which its result is not kept for a further entry. */
+  readonly callId?: string;
+  /** The word of a caller that is not believed. It decides only what that caller gets when it enters the call again. */
+  readonly claimed?: Pick<Outcome, 'status' | 'result'>;
+}
+
+/** How a call ended, and what the agent read of it. */
+export interface Finished {
+  readonly status: 'done' | 'failed';
+  readonly result?: unknown;
 }
 
 export type Dispatch<Result, Args = JsonObject> = (operation: Operation<Args>) => Result | Promise<Result>;

@@ -1,8 +1,8 @@
 // What every kind of session shares, whether its guard is in this process or behind the HTTP API.
-import { Failure, InputError, messageOf, NotDispatched, Refusal } from '../operation/errors.js';
+import { Failure, InputError, messageOf, NotDispatched, Paused, Refusal } from '../operation/errors.js';
 import type { Operation } from '../operation/operation.js';
 import { deny, type Verdict } from '../operation/verdict.js';
-import type { CallOptions, Dispatch, Release, Session } from './api.js';
+import type { CallOptions, Dispatch, Finished, Release, Session } from './api.js';
 
 /** Any failure of ours is a deny that says why. */
 export function verdictFor(error: unknown): Verdict {
@@ -12,14 +12,36 @@ export function verdictFor(error: unknown): Verdict {
   return deny('internal_error', `The guard failed, so the call is refused: ${messageOf(error)}`);
 }
 
-/** Dispatches a released operation once, and settles it whatever happens. */
+/** The refusal to release a finished call again, with what it gave. */
+export class Repeated extends Refusal {
+  constructor(
+    verdict: Verdict,
+    readonly earlier: Finished,
+  ) {
+    super(verdict);
+  }
+}
+
+const textOf = (readable: unknown): string => (typeof readable === 'string' ? readable : JSON.stringify(readable));
+
+/** Dispatches a released operation once, and settles it whatever happens. A finished call ends as it did before. */
 export async function dispatchAndSettle<Result, Args>(
   session: Pick<Session, 'settle'>,
-  { operation, verdict }: Release,
+  releasing: Release | Promise<Release>,
   dispatch: Dispatch<Result, Args>,
   options: CallOptions = {},
 ): Promise<Result> {
+  let release: Release;
+  try {
+    release = await releasing;
+  } catch (error) {
+    if (!(error instanceof Repeated)) throw error;
+    if (error.earlier.status === 'failed') throw new Error(textOf(error.earlier.result ?? error.message));
+    return error.earlier.result as Result;
+  }
+  const { operation, verdict } = release;
   const { receipt } = verdict;
+  const { callId } = options;
   try {
     if (options.signal?.aborted)
       throw new Refusal(deny('cancelled', 'The call was cancelled before it ran.', { receipt }));
@@ -32,13 +54,19 @@ export async function dispatchAndSettle<Result, Args>(
   try {
     result = await dispatch(operation as Operation<Args>);
   } catch (error) {
+    if (error instanceof Paused) {
+      await session.settle(receipt, { status: 'paused' });
+      throw error;
+    }
     const message = messageOf(error);
+    const unsent = error instanceof NotDispatched;
     const readable = await session.settle(receipt, {
-      status: error instanceof NotDispatched ? 'not_dispatched' : 'failed',
+      status: unsent ? 'not_dispatched' : 'failed',
       result: message,
+      callId,
     });
     // The agent reads an error as it reads a result, so the original may not travel on, even as a cause.
-    throw readable === message ? error : new Error(typeof readable === 'string' ? readable : JSON.stringify(readable));
+    throw readable === message ? error : new (unsent ? NotDispatched : Error)(textOf(readable));
   }
-  return (await session.settle(receipt, { status: 'done', result })) as Result;
+  return (await session.settle(receipt, { status: 'done', result, callId })) as Result;
 }

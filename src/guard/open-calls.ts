@@ -16,6 +16,8 @@ export interface OpenCall {
   readonly caller?: string;
   readonly approved: boolean;
   readonly payment?: Payment;
+  /** The key of the call's life, if it has an id. */
+  readonly entry?: string;
 }
 
 export function openCall(draft: Draft, call: OpenCall): void {

@@ -2,11 +2,12 @@ import { randomHex } from '../keys/bytes.js';
 import { Failure, Refusal } from '../operation/errors.js';
 import type { CallRequest, Operation } from '../operation/operation.js';
 import { deny, type Verdict } from '../operation/verdict.js';
-import { admit, type Origin, recordDecision } from './admit.js';
-import type { CallOptions, Dispatch, Outcome, Release, Session, SessionStart } from './api.js';
+import { type Admission, admit, type Origin, recordDecision } from './admit.js';
+import type { CallOptions, CheckOptions, Dispatch, Outcome, Release, Session, SessionStart } from './api.js';
 import { storedCall } from './approvals/records.js';
 import { awaitDecision } from './approvals/wait.js';
-import { dispatchAndSettle, verdictFor } from './call.js';
+import { dispatchAndSettle, Repeated, verdictFor } from './call.js';
+import { type Entry, entryOf, keptOf } from './entries.js';
 import type { Home } from './home.js';
 import type { Journal } from './journal/journal.js';
 import { type Case, judge, openCase } from './judge.js';
@@ -52,7 +53,7 @@ export class LocalSession implements Session {
     dispatch: Dispatch<Result, Args>,
     options?: CallOptions,
   ): Promise<Result> {
-    return dispatchAndSettle(this, await this.begin(request, options), dispatch, options);
+    return dispatchAndSettle(this, this.begin(request, options), dispatch, options);
   }
 
   async resume<Result>(approval: string, dispatch: Dispatch<Result>, options: CallOptions = {}): Promise<Result> {
@@ -71,7 +72,8 @@ export class LocalSession implements Session {
     try {
       frozen = snapshotRequest(request);
       for (let attempt = options, told: string | undefined; ; ) {
-        const { operation, verdict } = await this.#attempt(frozen, attempt, false);
+        const { operation, verdict, earlier } = await this.#attempt(frozen, attempt, false);
+        if (earlier) throw new Repeated(verdict, earlier);
         const { decision, approval, receipt } = verdict;
         if (decision === 'allow' && receipt !== undefined) {
           if (this.#released.size >= mostRemembered) this.#released.clear();
@@ -87,6 +89,7 @@ export class LocalSession implements Session {
         if (options.refresh && !options.signal?.aborted) frozen = snapshotRequest(await options.refresh(frozen));
       }
     } catch (error) {
+      if (error instanceof Repeated) throw error;
       return this.#refuse(error, frozen);
     }
   }
@@ -109,15 +112,15 @@ export class LocalSession implements Session {
     }
   }
 
-  async check(request: CallRequest, options?: { readonly ask?: boolean; readonly note?: string }): Promise<Verdict> {
+  async check(request: CallRequest, { ask, note, callId, written }: CheckOptions = {}): Promise<Verdict> {
     try {
       const frozen = snapshotRequest(request);
-      if (options?.ask) return (await this.#attempt(frozen, { note: options.note }, true)).verdict;
+      if (ask) return (await this.#attempt(frozen, { note, callId, written }, true)).verdict;
       const chain = await this.#loadChain();
       const layers = layersFor(this.guard.home, chain, this.id);
       const { prompt, untrusted, trusted, parent } = this.start;
       if ((prompt ?? untrusted ?? trusted ?? parent) !== undefined) await this.#open(layers);
-      const tried = await this.#resolve(frozen, chain, layers);
+      const tried = await this.#resolve((await this.#enter(frozen, { callId, written })).request, chain, layers);
       return await this.#journal.read((view) => judge(view, tried));
     } catch (error) {
       return verdictFor(error);
@@ -147,6 +150,15 @@ export class LocalSession implements Session {
     await Promise.all(openings);
   }
 
+  /** A call that is entered again keeps the arguments that its schema made the first time. */
+  async #enter(request: CallRequest, options: CallOptions): Promise<{ request: CallRequest; entry?: Entry }> {
+    const entry = entryOf(this.guard.name, this.id, request, options);
+    const { args } = entry?.args ? await this.#journal.read((view) => keptOf(view, entry)) : {};
+    return entry && args
+      ? { request: snapshotRequest({ ...request, args }), entry: { ...entry, args } }
+      : { request, entry };
+  }
+
   async #resolve(request: CallRequest, chain: Chain, layers: readonly ActiveLayer[]): Promise<Case> {
     let prepared = request;
     for (const { layer, scope } of layers) {
@@ -158,10 +170,11 @@ export class LocalSession implements Session {
   }
 
   async #attempt(
-    request: CallRequest,
+    given: CallRequest,
     options: CallOptions,
     onlyAsk: boolean,
-  ): Promise<{ operation: Operation; verdict: Verdict }> {
+  ): Promise<Admission & { operation: Operation }> {
+    const { request, entry } = await this.#enter(given, options);
     const { home } = this.guard;
     for (let round = 0; round < mostReissuesPerCall; round += 1) {
       const chain = (round === 0 && this.guard.chain) || (await this.#loadChain());
@@ -171,12 +184,12 @@ export class LocalSession implements Session {
       const admission = await this.#journal.write((draft) => {
         // What to resolve depends on the mandate, so after a reissue the call starts again.
         const current = chain.every(({ name, id }) => standingOf(draft, name).id === id);
-        return current ? admit(draft, tried, this.#origin, options, onlyAsk) : undefined;
+        return current ? admit(draft, tried, this.#origin, { ...options, entry }, onlyAsk) : undefined;
       });
       if (!admission) continue;
       for (const notice of admission.notices) home.background(notify(home, notice));
       this.#sweep(chain);
-      return { operation: tried.operation, verdict: admission.verdict };
+      return { ...admission, operation: tried.operation };
     }
     throw new Failure('overloaded', 'The mandate keeps being reissued. Try again.');
   }

@@ -1,16 +1,19 @@
 import { sha256Hex } from '../keys/bytes.js';
 import { Failure } from '../operation/errors.js';
 import { exactEncoding, frozenJson } from '../operation/json.js';
+import { limit } from '../operation/limits.js';
 import type { Operation } from '../operation/operation.js';
 import type { Origin } from './admit.js';
 import type { Outcome } from './api.js';
+import { keep, lifeOf, secretOf, setLife } from './entries.js';
 import { handOver } from './hand-over.js';
 import type { Home } from './home.js';
+import { hashedKey } from './journal/keys.js';
 import type { Draft } from './journal/view.js';
 import { layersFor } from './layers.js';
 import { refund } from './ledger.js';
 import { chainOf } from './mandates/chain.js';
-import { closeCall, findOpenCall } from './open-calls.js';
+import { closeCall, findOpenCall, type OpenCall } from './open-calls.js';
 
 /** Results can be huge and private, so only their hash is kept. One that is not JSON, such as a stream, has none. */
 export function hashResult(result: unknown): string | undefined {
@@ -30,6 +33,26 @@ export interface Settlement {
   readonly operation: Operation | undefined;
 }
 
+/** How long an approval still covers the retry of a call that never left. */
+const retryWindow = 5 * 60_000;
+
+/** Keeps the result of a finished call, and frees one that paused or never left. */
+async function leave(draft: Draft, { entry, door, receipt, approved }: OpenCall, outcome: Outcome): Promise<void> {
+  const life = entry && (await lifeOf(draft, entry));
+  if (!life) return;
+  const { callId, claimed } = outcome;
+  const { status, result } = claimed ?? outcome;
+  if (status === 'done' || status === 'failed') {
+    if (callId !== undefined && hashedKey(door, callId) === entry)
+      await keep(draft, receipt, secretOf(door, callId), { outcome: { status, result } });
+  } else if (claimed || (status === 'not_dispatched' && !approved)) {
+    setLife(draft, entry, { ...life, stage: 'free' });
+  } else {
+    const until = draft.now + (status === 'paused' ? limit('kept_ms') : retryWindow);
+    setLife(draft, entry, { ...life, stage: status, until });
+  }
+}
+
 /** Records a call's outcome, and returns its result as the agent may read it. */
 export async function settle(
   draft: Draft,
@@ -43,12 +66,20 @@ export async function settle(
   if (call?.name !== name || call.door !== origin.session || call.caller !== origin.caller) {
     throw new Failure('invalid_operation', `Receipt ${receipt} is not a call of this session that awaits its outcome.`);
   }
-  const { mandate, session, approved, payment } = call;
+  const { mandate, payment } = call;
   closeCall(draft, receipt);
   if (outcome.status === 'not_dispatched' && payment) refund(draft, receipt, payment);
   const detail = settlement.resultHash === undefined ? undefined : { result_sha256: settlement.resultHash };
   draft.append({ mandate, kind: 'outcome', call: receipt, status: outcome.status }, detail);
+  const result = outcome.status === 'paused' ? undefined : await screen(draft, home, call, settlement);
+  await leave(draft, call, { ...outcome, result });
+  return result;
+}
 
+/** Shows the result to the layers, which may replace it. */
+async function screen(draft: Draft, home: Home, call: OpenCall, settlement: Settlement): Promise<unknown> {
+  const { name, mandate, session, approved } = call;
+  const { receipt, outcome } = settlement;
   const layers = layersFor(home, await chainOf(draft, name), session).filter(({ layer }) => layer.settled);
   if (layers.length === 0 && outcome.handOver === undefined) return outcome.result;
   const operation = settlement.operation ?? (await draft.detail<{ operation: Operation }>(receipt))?.operation;

@@ -32,6 +32,11 @@ export class NotDispatched extends Error {
   override readonly name = 'NotDispatched';
 }
 
+/** Thrown by a dispatch function whose tool has stopped to wait, and will be entered again with the same `callId`. */
+export class Paused extends Error {
+  override readonly name = 'Paused';
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

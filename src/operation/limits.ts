@@ -13,6 +13,8 @@ const defaults = {
   pending_approvals: 1000,
   approval_characters: MiB,
   approval_request_ms: 3_600_000,
+  kept_bytes: MiB,
+  kept_ms: 86_400_000,
   delegations: 100,
   mcp_sessions: 64,
   sessions: 8192,

@@ -32,5 +32,7 @@ export function outcomeFor(caller: Caller, reported: Outcome): Outcome {
   if (caller.role === 'application') return reported;
   refuseFromAgent(caller, { hand_over: reported.handOver });
   // Its word that nothing left would refund a payment, and a result that it made up could pass for a trusted one.
-  return { status: reported.status === 'done' ? 'done' : 'failed' };
+  // Its word that the call paused would release the call again for nothing.
+  const { status, result, callId } = reported;
+  return { status: status === 'done' ? 'done' : 'failed', callId, claimed: { status, result } };
 }

@@ -54,11 +54,7 @@ test('a call id that has run does not run again, unless the model is known to re
     (guardOpenai(session, [tool], options)[0] as any).invoke(new RunContext(), JSON.stringify(toAlice), {
       toolCall: { callId: 'call_0' },
     });
-  expect([await invoke({}), await invoke({}), ran.length]).toEqual([
-    'sent',
-    expect.stringContaining('duplicate_call'),
-    1,
-  ]);
+  expect([await invoke({}), await invoke({}), ran.length]).toEqual(['sent', 'sent', 1]);
   expect(await invoke({ uniqueCallIds: false })).toBe('sent');
 });
 

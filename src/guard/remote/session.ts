@@ -4,13 +4,14 @@ import { Failure, Refusal } from '../../operation/errors.js';
 import { frozenJson, isJsonObject, type Json, type JsonObject } from '../../operation/json.js';
 import type { CallRequest, Operation } from '../../operation/operation.js';
 import { deny, type Verdict } from '../../operation/verdict.js';
-import type { CallOptions, Dispatch, Outcome, Release, Session, SessionStart } from '../api.js';
-import { dispatchAndSettle, verdictFor } from '../call.js';
+import type { CallOptions, CheckOptions, Dispatch, Finished, Outcome, Release, Session, SessionStart } from '../api.js';
+import { dispatchAndSettle, Repeated, verdictFor } from '../call.js';
 import type { Connection } from './connection.js';
 
 interface Decision {
   readonly verdict?: Verdict;
   readonly operation?: Operation;
+  readonly earlier?: Finished;
 }
 
 const longestHold = 20_000;
@@ -21,6 +22,8 @@ const approvalPath = (id: string): string => `/approvals/${encodeURIComponent(id
 function bodyOf({ tool, args, server, definition, cwd, env, input, facts, files }: CallRequest): JsonObject {
   return frozenJson({ tool, args, context: { server, definition, cwd, env, input, facts, files } }) as JsonObject;
 }
+
+const jsonOf = (value: unknown): Json | undefined => (value === undefined ? undefined : frozenJson(value));
 
 function verdictIn({ verdict }: Decision): Verdict {
   if (verdict && ['allow', 'ask', 'deny'].includes(verdict.decision)) return verdict;
@@ -36,13 +39,14 @@ function releaseIn({ operation }: Decision, verdict: Verdict): Release {
 }
 
 /** What the guard is told of a result. One with no JSON form is described, so that it still counts as read. */
-function reportOf(result: unknown): Json | undefined {
-  if (result === undefined) return undefined;
-  if (result instanceof Uint8Array) return new TextDecoder().decode(result);
+function reportOf(result: unknown, call_id: string | undefined): { result?: Json; call_id?: string } {
+  if (result === undefined) return { call_id };
+  if (result instanceof Uint8Array) return { result: new TextDecoder().decode(result) };
   try {
-    return frozenJson(result);
+    return { result: frozenJson(result), call_id };
   } catch {
-    return inspect(result, { depth: 16, maxArrayLength: null, maxStringLength: null });
+    // With no id it is not kept: a description must not come back as the result.
+    return { result: inspect(result, { depth: 16, maxArrayLength: null, maxStringLength: null }) };
   }
 }
 
@@ -64,12 +68,12 @@ export class RemoteSession implements Session {
     dispatch: Dispatch<Result, Args>,
     options?: CallOptions,
   ): Promise<Result> {
-    return dispatchAndSettle(this, await this.begin(request, options), dispatch, options);
+    return dispatchAndSettle(this, this.begin(request, options), dispatch, options);
   }
 
   async resume<Result>(approval: string, dispatch: Dispatch<Result>, options: CallOptions = {}): Promise<Result> {
     const { refresh, callId: call_id, handOver: hand_over } = options;
-    const release = await this.#release({ ...options, approval }, async (id = approval) => {
+    const release = this.#release({ ...options, approval }, async (id = approval) => {
       if (!refresh) return this.#post(`${approvalPath(id)}/resume`, { call_id, hand_over });
       const { call } = await this.api.get<{ call: CallRequest }>(`${approvalPath(id)}/status`);
       return this.#call(bodyOf(await refresh(call)), options, id);
@@ -89,9 +93,9 @@ export class RemoteSession implements Session {
     });
   }
 
-  async settle(receipt: number, { status, result, handOver: hand_over }: Outcome): Promise<unknown> {
+  async settle(receipt: number, { status, result, callId, handOver: hand_over }: Outcome): Promise<unknown> {
     try {
-      const body = { session: this.#session, status, result: reportOf(result), hand_over };
+      const body = { session: this.#session, status, ...reportOf(result, callId), hand_over };
       const answer = await this.api.post<{ result?: Json }>(`/calls/${receipt}/settle`, body);
       return answer.result === undefined ? result : answer.result;
     } catch (error) {
@@ -101,9 +105,11 @@ export class RemoteSession implements Session {
     }
   }
 
-  async check(request: CallRequest, options?: { readonly ask?: boolean; readonly note?: string }): Promise<Verdict> {
+  async check(request: CallRequest, { ask, note, callId: call_id, written }: CheckOptions = {}): Promise<Verdict> {
     try {
-      return verdictIn(await this.#post('/check', { ...bodyOf(request), ask: options?.ask, note: options?.note }));
+      return verdictIn(
+        await this.#post('/check', { ...bodyOf(request), ask, note, call_id, written: jsonOf(written) }),
+      );
     } catch (error) {
       return verdictFor(error);
     }
@@ -125,8 +131,8 @@ export class RemoteSession implements Session {
   }
 
   #call(body: JsonObject, options: CallOptions, approval: string | undefined): Promise<Decision> {
-    const { note, callId: call_id, handOver: hand_over, takeOver: take_over } = options;
-    return this.#post('/calls', { ...body, approval, note, call_id, hand_over, take_over });
+    const { note, written, callId: call_id, handOver: hand_over, takeOver: take_over } = options;
+    return this.#post('/calls', { ...body, approval, note, call_id, written: jsonOf(written), hand_over, take_over });
   }
 
   /** The server never holds the call itself, so one that is abandoned while it waits is never released. */
@@ -137,6 +143,7 @@ export class RemoteSession implements Session {
         if (options.signal?.aborted) throw new Refusal(deny('cancelled', 'The call was cancelled before it ran.'));
         const decision = await attempt(approval);
         const verdict = verdictIn(decision);
+        if (decision.earlier) throw new Repeated(verdict, decision.earlier);
         if (verdict.decision === 'allow') return releaseIn(decision, verdict);
         if (verdict.decision === 'deny' || verdict.approval === undefined) throw new Refusal(verdict);
         approval = verdict.approval;
@@ -144,7 +151,7 @@ export class RemoteSession implements Session {
         if (!(await this.#decided(approval, deadline, options.signal))) throw new Refusal(verdict);
       }
     } catch (error) {
-      throw new Refusal(verdictFor(error));
+      throw error instanceof Refusal ? error : new Refusal(verdictFor(error));
     }
   }
 

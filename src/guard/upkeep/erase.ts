@@ -1,5 +1,6 @@
 import type { ReceiptBody } from '../../receipts/receipt.js';
 import { readRequest } from '../approvals/records.js';
+import { forget } from '../entries.js';
 import type { Home } from '../home.js';
 import type { Draft } from '../journal/view.js';
 import { standingOf } from '../mandates/chain.js';
@@ -14,8 +15,9 @@ const mostPerCommit = 1000;
 const isErasable = ({ kind }: ReceiptBody): boolean => kind !== 'mandate' && kind !== 'lease';
 
 async function eraseAll(draft: Draft, name: string, bodies: readonly ReceiptBody[]): Promise<void> {
-  for (const { index, approval } of bodies) {
+  for (const { index, approval, call } of bodies) {
     draft.erase(index);
+    forget(draft, typeof call === 'number' ? call : index);
     // The request for an approval holds a copy of the operation.
     if (typeof approval === 'string' && (await readRequest(draft, approval))) draft.delete('approval', approval);
   }

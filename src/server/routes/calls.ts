@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import type { Release, Session, SessionStart } from '../../guard/api.js';
+import type { Finished, Release, Session, SessionStart } from '../../guard/api.js';
 import { findApproval, storedCall, unknownApproval } from '../../guard/approvals/records.js';
 import { awaitDecision } from '../../guard/approvals/wait.js';
+import { Repeated } from '../../guard/call.js';
 import { openGuard } from '../../guard/guard.js';
 import { LocalSession } from '../../guard/session.js';
 import { Refusal } from '../../operation/errors.js';
@@ -34,11 +35,22 @@ const call = z.strictObject({
     .optional()
     .describe('An agent credential may give only `definition` and `input`.'),
   note: z.string().optional(),
+  call_id: identifier.optional(),
+  written: z.unknown().optional().describe('With `call_id`: the arguments as the model wrote them.'),
 });
 
 const releaseTerms = { call_id: identifier.optional(), hand_over: identifier.optional() };
 
-const decision = z.object({ verdict, operation: operation.optional().describe('Present only with "allow".') });
+const outcomeStatus = z.enum(['done', 'failed', 'not_dispatched', 'paused']);
+
+const decision = z.object({
+  verdict,
+  operation: operation.optional().describe('Present only with "allow".'),
+  earlier: z
+    .object({ status: z.enum(['done', 'failed']), result: z.unknown().optional() })
+    .optional()
+    .describe('With `duplicate_call`: how the call ended. The agent reads this in place of the refusal.'),
+});
 
 /** Nothing of a session is kept in this process, so any node can take its next request. */
 function sessionOf({ home, name, caller }: RouteRequest, start: SessionStart & { readonly id: string }): Session {
@@ -64,10 +76,11 @@ async function ownRequest({ home, name, caller }: RouteRequest, id: string): Pro
   return home.journal(name).read((view) => storedCall(view, name, id));
 }
 
-async function answer(release: Promise<Release>): Promise<Release | { verdict: Verdict }> {
+async function answer(release: Promise<Release>): Promise<Release | { verdict: Verdict; earlier?: Finished }> {
   try {
     return await release;
   } catch (error) {
+    if (error instanceof Repeated) return { verdict: error.verdict, earlier: error.earlier };
     if (error instanceof Refusal) return { verdict: error.verdict };
     throw error;
   }
@@ -103,9 +116,9 @@ export const callRoutes: readonly Route[] = [
     answer: decision,
     handle(request) {
       const { body, caller, hungUp: signal } = request;
-      const { approval, note, hand_over: handOver, take_over: takeOver } = body;
+      const { approval, note, written, hand_over: handOver, take_over: takeOver } = body;
       refuseFromAgent(caller, { hand_over: handOver, take_over: takeOver });
-      const options = { approval, note, handOver, takeOver, signal, callId: callIdOf(request, body) };
+      const options = { approval, note, written, handOver, takeOver, signal, callId: callIdOf(request, body) };
       return answer(sessionOf(request, body.session).begin(requestOf(request, body), options));
     },
   }),
@@ -118,17 +131,17 @@ export const callRoutes: readonly Route[] = [
     params: z.object({ receipt: numeral() }),
     body: z.strictObject({
       session,
-      status: z.enum(['done', 'failed', 'not_dispatched']),
+      status: outcomeStatus,
       result: z.unknown().optional(),
-      hand_over: identifier.optional(),
+      ...releaseTerms,
     }),
     answer: z.object({
-      status: z.enum(['done', 'failed', 'not_dispatched']).describe('What was recorded.'),
+      status: outcomeStatus.describe('What was recorded.'),
       result: z.unknown().optional().describe("When present, the agent must read this in place of the tool's result."),
     }),
     async handle(request) {
       const { session, status, result, hand_over: handOver } = request.body;
-      const outcome = outcomeFor(request.caller, { status, result, handOver });
+      const outcome = outcomeFor(request.caller, { status, result, handOver, callId: callIdOf(request, request.body) });
       const readable = await sessionOf(request, session).settle(request.params.receipt, outcome);
       const replaced = outcome.result !== undefined && readable !== outcome.result;
       return { status: outcome.status, result: replaced ? (readable ?? null) : undefined };
@@ -143,8 +156,9 @@ export const callRoutes: readonly Route[] = [
     body: call.extend({ ask: z.boolean().optional() }),
     answer: z.object({ verdict }),
     async handle(request) {
-      const { session, ask, note } = request.body;
-      return { verdict: await sessionOf(request, session).check(requestOf(request, request.body), { ask, note }) };
+      const { session, ask, note, written } = request.body;
+      const options = { ask, note, written, callId: callIdOf(request, request.body) };
+      return { verdict: await sessionOf(request, session).check(requestOf(request, request.body), options) };
     },
   }),
   route({
