@@ -13,7 +13,12 @@ export function statusText(status: MandateStatus): string {
     ['Valid until', [status.valid_until]],
     ['Lease until', lease_until ? [lease_until] : []],
     ['Budgets', status.budgets.map(budgetText)],
-    ['Unsettled', status.unsettled.map(({ receipt, tool, time }) => `receipt ${receipt}: ${tool}, released ${time}`)],
+    [
+      'Unsettled',
+      status.unsettled.map(
+        ({ receipt, tool, time }) => `receipt ${receipt}: ${tool}, released ${time}. It may have run.`,
+      ),
+    ],
     ['Votes', status.votes.map(({ action, voters, quorum }) => `${voters.length} of ${quorum} to ${action}`)],
     ['Delegations', status.delegations],
     ['Agent', [status.agent]],

@@ -2,7 +2,7 @@
 import { Failure, InputError, messageOf, NotDispatched, Paused, Refusal } from '../operation/errors.js';
 import type { Operation } from '../operation/operation.js';
 import { deny, type Verdict } from '../operation/verdict.js';
-import type { CallOptions, Dispatch, Finished, Release, Session } from './api.js';
+import type { CallOptions, Dispatch, Finished, Outcome, Release, Session } from './api.js';
 
 /** Any failure of ours is a deny that says why. */
 export function verdictFor(error: unknown): Verdict {
@@ -10,6 +10,22 @@ export function verdictFor(error: unknown): Verdict {
   if (error instanceof Failure) return deny(error.code, error.message);
   if (error instanceof InputError) return deny('invalid_operation', error.message);
   return deny('internal_error', `The guard failed, so the call is refused: ${messageOf(error)}`);
+}
+
+const brokenOff =
+  /abort|interrupt|time(d ?)?out|deadline.exceeded|ECONNRESET|EPIPE|UND_ERR_SOCKET|socket hang up|connection (closed|error|lost|reset|terminated)/i;
+
+/** How a call ended that gave this error. A wait that was broken off says nothing of what the tool did. */
+export function statusAfter(error: unknown, signal?: AbortSignal): Outcome['status'] {
+  if (error instanceof NotDispatched) return 'not_dispatched';
+  const causes = new Set([error]);
+  for (const cause of causes) {
+    const { name, code, message = cause, cause: next } = Object(cause);
+    const [firstLine] = typeof message === 'string' ? message.split('\n', 1) : [];
+    if (brokenOff.test(`${name} ${code} ${firstLine}`)) return 'unknown';
+    if (next) causes.add(next);
+  }
+  return signal?.aborted ? 'unknown' : 'failed';
 }
 
 /** The refusal to release a finished call again, with what it gave. */
@@ -61,7 +77,7 @@ export async function dispatchAndSettle<Result, Args>(
     const message = messageOf(error);
     const unsent = error instanceof NotDispatched;
     const readable = await session.settle(receipt, {
-      status: unsent ? 'not_dispatched' : 'failed',
+      status: statusAfter(error, options.signal),
       result: message,
       callId,
     });

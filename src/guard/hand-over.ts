@@ -24,7 +24,9 @@ function keyOf(mandate: string, token: string, { tool, args, context }: Operatio
 async function held(draft: Draft, key: string): Promise<Held[]> {
   const live: Held[] = [];
   for (const entry of (await draft.get<Held[]>('handover', key)) ?? []) {
-    if (entry.expires > draft.now && (!entry.whileOpen || (await findOpenCall(draft, entry.receipt)))) live.push(entry);
+    if (entry.expires <= draft.now) continue;
+    const open = entry.whileOpen ? await findOpenCall(draft, entry.receipt) : undefined;
+    if (!entry.whileOpen || (open && !open.unanswered)) live.push(entry);
   }
   return live;
 }

@@ -2,7 +2,7 @@ import { sortable } from './journal/keys.js';
 import type { Draft, View } from './journal/view.js';
 import type { Payment } from './ledger.js';
 
-/** A call that was released and whose outcome is not recorded yet. */
+/** A call that was released and whose outcome is not known. */
 export interface OpenCall {
   readonly receipt: number;
   readonly time: number;
@@ -18,6 +18,8 @@ export interface OpenCall {
   readonly payment?: Payment;
   /** The key of the call's life, if it has an id. */
   readonly entry?: string;
+  /** Its door has stopped waiting for the answer. The call stays here only for a person to look into. */
+  readonly unanswered?: boolean;
 }
 
 export function openCall(draft: Draft, call: OpenCall): void {

@@ -13,7 +13,7 @@ import type { Draft } from './journal/view.js';
 import { layersFor } from './layers.js';
 import { refund } from './ledger.js';
 import { chainOf } from './mandates/chain.js';
-import { closeCall, findOpenCall, type OpenCall } from './open-calls.js';
+import { closeCall, findOpenCall, type OpenCall, openCall } from './open-calls.js';
 
 /** Results can be huge and private, so only their hash is kept. One that is not JSON, such as a stream, has none. */
 export function hashResult(result: unknown): string | undefined {
@@ -42,9 +42,11 @@ async function leave(draft: Draft, { entry, door, receipt, approved }: OpenCall,
   if (!life) return;
   const { callId, claimed } = outcome;
   const { status, result } = claimed ?? outcome;
-  if (status === 'done' || status === 'failed') {
+  if (status === 'done' || status === 'failed' || status === 'unknown') {
     if (callId !== undefined && hashedKey(door, callId) === entry)
-      await keep(draft, receipt, secretOf(door, callId), { outcome: { status, result } });
+      await keep(draft, receipt, secretOf(door, callId), {
+        outcome: { status: status === 'done' ? status : 'failed', result },
+      });
   } else if (claimed || (status === 'not_dispatched' && !approved)) {
     setLife(draft, entry, { ...life, stage: 'free' });
   } else {
@@ -63,11 +65,12 @@ export async function settle(
 ): Promise<unknown> {
   const { receipt, outcome } = settlement;
   const call = Number.isSafeInteger(receipt) ? await findOpenCall(draft, receipt) : undefined;
-  if (call?.name !== name || call.door !== origin.session || call.caller !== origin.caller) {
+  if (call?.name !== name || call.unanswered || call.door !== origin.session || call.caller !== origin.caller) {
     throw new Failure('invalid_operation', `Receipt ${receipt} is not a call of this session that awaits its outcome.`);
   }
   const { mandate, payment } = call;
-  closeCall(draft, receipt);
+  if (outcome.status === 'unknown') openCall(draft, { ...call, unanswered: true });
+  else closeCall(draft, receipt);
   if (outcome.status === 'not_dispatched' && payment) refund(draft, receipt, payment);
   const detail = settlement.resultHash === undefined ? undefined : { result_sha256: settlement.resultHash };
   draft.append({ mandate, kind: 'outcome', call: receipt, status: outcome.status }, detail);

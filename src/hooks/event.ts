@@ -19,6 +19,8 @@ export type HookEvent =
       readonly type: 'after';
       readonly conversation: string;
       readonly failed: boolean;
+      /** The host stopped waiting for the tool. */
+      readonly interrupted?: boolean;
       readonly result?: Json;
     } & ToolCall)
   /** An event of the host's that is no concern of the guard. */

@@ -1,4 +1,5 @@
 import type { Guard } from '../guard/api.js';
+import { statusAfter } from '../guard/call.js';
 import { openGuard } from '../guard/guard.js';
 import type { Home } from '../guard/home.js';
 import { markUnreleased } from '../guard/layers/coding.js';
@@ -7,6 +8,7 @@ import { listOpenCalls } from '../guard/open-calls.js';
 import { Refusal } from '../operation/errors.js';
 import { exactEncoding, stringifyJson } from '../operation/json.js';
 import type { CallRequest, Operation } from '../operation/operation.js';
+import { masked } from '../operation/secret-values.js';
 import type { Verdict } from '../operation/verdict.js';
 import { cleanMemory } from '../provenance/memory.js';
 import type { HookEvent } from './event.js';
@@ -45,10 +47,10 @@ function releaseOf(
   return home.journal(mandate).read(async (view) => {
     let alike: number | undefined;
     for (const call of await listOpenCalls(view, mostCallsInFlight)) {
-      if (call.door !== id || call.name !== mandate || call.tool !== tool) continue;
+      if (call.unanswered || call.door !== id || call.name !== mandate || call.tool !== tool) continue;
       const released = (await view.detail<{ operation: Operation }>(call.receipt))?.operation;
       if (!released || released.context.server !== server) continue;
-      if (exactEncoding(released.args) === exactEncoding(args)) return call.receipt;
+      if (exactEncoding(masked(released.args)) === exactEncoding(masked(args))) return call.receipt;
       // The guard makes paths absolute, and a host may mend an edit before it applies it.
       if (tool !== 'Bash') alike ??= call.receipt;
     }
@@ -57,14 +59,15 @@ function releaseOf(
 }
 
 async function after(
-  { request, failed, result }: EventOf<'after'>,
+  { request, failed, interrupted, result }: EventOf<'after'>,
   id: string,
   guard: Guard,
   call: HookCall,
 ): Promise<void> {
   const receipt = await releaseOf(request, id, call);
   if (receipt !== undefined) {
-    await guard.session({ id }).settle(receipt, { status: failed ? 'failed' : 'done', result });
+    const status = interrupted ? 'unknown' : failed ? statusAfter(result) : 'done';
+    await guard.session({ id }).settle(receipt, { status, result });
   } else if (!failed) {
     // It ran without a release, so nothing is known of it but that the agent has read its result.
     await guard.session({ id, untrusted: typeof result === 'string' ? result : stringifyJson(result) }).open();

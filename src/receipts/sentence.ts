@@ -42,7 +42,7 @@ function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Name
     case 'exit':
       return exitOf(body, detail);
     case 'outcome':
-      return `Call ${body.call} ${{ done: 'finished', failed: 'failed', not_dispatched: 'never left', paused: 'paused' }[String(body.status)]}.`;
+      return `Call ${body.call} ${{ done: 'finished', failed: 'failed', unknown: 'got no answer. It may have run', not_dispatched: 'never left', paused: 'paused' }[String(body.status)]}.`;
     case 'mandate':
       return `${body.predecessor ? 'Reissued' : 'Issued'} ${body.name} (${body.mandate.slice(0, 12)}).`;
     case 'lease':

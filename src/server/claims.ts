@@ -34,5 +34,5 @@ export function outcomeFor(caller: Caller, reported: Outcome): Outcome {
   // Its word that nothing left would refund a payment, and a result that it made up could pass for a trusted one.
   // Its word that the call paused would release the call again for nothing.
   const { status, result, callId } = reported;
-  return { status: status === 'done' ? 'done' : 'failed', callId, claimed: { status, result } };
+  return { status: status === 'done' || status === 'unknown' ? status : 'failed', callId, claimed: { status, result } };
 }

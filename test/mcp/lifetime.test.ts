@@ -28,12 +28,13 @@ test.skipIf(!hasProgram('ps')).each([
 });
 
 test('when the server dies, calls in flight are told and the gateway exits with a failure', async () => {
-  const { env } = await homeWith();
+  const { env, unsettled } = await homeWith();
   const gateway = start(proxied('m', awkwardServer().command), env);
 
   const { error } = await gateway.call('die');
 
-  expect(error.message).toMatch(/exited with code 3.*counts as made/);
+  expect(error.message).toMatch(/exited with code 3.*may have run.*counts as made/);
+  expect(await unsettled()).toBe(1);
   expect(await gateway.exited).toBe(1);
   expect(gateway.stderr()).toContain('exited with code 3');
 });
@@ -71,4 +72,19 @@ test('a server that cannot start is reported even to a client that has left', as
     ['no-such-program', 'cat'].map((server) => cli(['proxy', 'empty', '--', server], { input: '' })),
   );
   expect(ends).toMatchObject([{ code: 1, stderr: expect.stringContaining('could not be started') }, { code: 0 }]);
+});
+
+test('a call that its client gave up on is logged and listed as one that may have run, and an answered one is not', async () => {
+  const [{ env, cli }, server] = [await homeWith(), awkwardServer()];
+  const gateway = start(proxied('m', server.command), env);
+  gateway.send({ id: 1, method: 'tools/call', params: { name: 'hang' } });
+  await until(() => expect(server.called()).toEqual(['hang']));
+
+  gateway.send({ method: 'notifications/cancelled', params: { requestId: 1 } });
+  await gateway.call('pay');
+
+  const [log, status] = await Promise.all([cli(['log', 'm']), cli(['status', 'm'])]);
+  expect(log.stdout).toContain('Call 1 got no answer. It may have run.');
+  expect(log.stdout).not.toContain('failed');
+  expect(status.stdout.match(/receipt \d+: .*/g)).toEqual([expect.stringMatching(/^receipt 1: hang, .*may have run/)]);
 });

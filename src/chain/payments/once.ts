@@ -133,7 +133,8 @@ export async function runOnce(wallet: Wallet, session: Session, job: Job, option
     throw error;
   }
   const done = await deliver(wallet, attempt).catch(async (error) => {
-    await session.settle(receipt, { status: 'failed', result: messageOf(error) });
+    const reverted = error instanceof Failure && error.code === 'chain_refused';
+    await session.settle(receipt, { status: reverted ? 'failed' : 'unknown', result: messageOf(error) });
     throw error;
   });
   await session.settle(receipt, { status: 'done', result: { transaction: done.transaction } });

@@ -44,7 +44,7 @@ export interface MandateStatus {
   readonly receipts: number;
   readonly receipts_root: string;
   readonly budgets: readonly BudgetStatus[];
-  /** The latest calls that were released and whose outcome is not recorded. They count as spent. */
+  /** The latest calls that were released and whose outcome is not known. They may have run, and count as spent. */
   readonly unsettled: readonly { readonly receipt: number; readonly tool: string; readonly time: string }[];
   /** Motions that have some votes and lack their quorum. */
   readonly votes: readonly Tally[];

@@ -27,6 +27,7 @@ function read(event: JsonObject): HookEvent {
     conversation,
     ...call,
     failed: name !== 'PostToolUse',
+    interrupted: event.is_interrupt === true,
     result: event.tool_response ?? event.error,
   };
 }

@@ -42,7 +42,8 @@ function read(event: JsonObject): HookEvent {
   const call = callIn(name, event);
   if (/^(pre|before)/.test(name)) return { type: 'before', conversation, ...call };
   const result = event.tool_output ?? event.output ?? event.result_json ?? event.error_message;
-  return { type: 'after', conversation, ...call, failed: name === 'postToolUseFailure', result };
+  const interrupted = event.is_interrupt === true || event.failure_type === 'timeout';
+  return { type: 'after', conversation, ...call, failed: name === 'postToolUseFailure', interrupted, result };
 }
 
 export const cursor: Host = {

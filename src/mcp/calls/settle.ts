@@ -38,8 +38,12 @@ export async function settleAnswer(settlement: Settlement, response: Response, h
 export async function settleSilence(settlement: Settlement, error: unknown): Promise<Response> {
   const unsent = error instanceof NotDispatched;
   // If even this fails the call stays on record as unsettled, and the client still needs to hear the first cause.
-  await settlement.session.settle(settlement.receipt, { status: unsent ? 'not_dispatched' : 'failed' }).catch(() => {});
-  const fate = unsent ? 'The call was not sent.' : 'The call counts as made, and the gateway will not send it again.';
+  await settlement.session
+    .settle(settlement.receipt, { status: unsent ? 'not_dispatched' : 'unknown' })
+    .catch(() => {});
+  const fate = unsent
+    ? 'The call was not sent.'
+    : 'It may have run, so check before you repeat it. The call counts as made, and the gateway will not send it again.';
   const code = error instanceof RpcError ? error.code : ErrorCode.internal;
   return errorFor(settlement.request.id, code, `${messageOf(error)} ${fate}`);
 }

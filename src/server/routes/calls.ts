@@ -41,7 +41,7 @@ const call = z.strictObject({
 
 const releaseTerms = { call_id: identifier.optional(), hand_over: identifier.optional() };
 
-const outcomeStatus = z.enum(['done', 'failed', 'not_dispatched', 'paused']);
+const outcomeStatus = z.enum(['done', 'failed', 'unknown', 'not_dispatched', 'paused']);
 
 const decision = z.object({
   verdict,
