@@ -44,12 +44,13 @@ async function serve(options: ServeOptions): Promise<void> {
       });
     }
     const { url, metricsUrl: metrics } = server;
-    const link = extension && signInLink(home, options.publicUrl?.[0] ?? url);
-    const lines = [
-      `Listening on ${url}`,
-      metrics && `Metrics at ${metrics}`,
-      link && `Open the console with this link, which works once:\n  ${link}`,
-    ];
+    const address = options.publicUrl?.[0] ?? url;
+    // A log is kept, and read by more people than may sign in.
+    const link = extension && process.stdout.isTTY ? signInLink(home, address) : undefined;
+    const signIn = link
+      ? `Open the console with this link, which works once:\n  ${link}`
+      : `For a link to the console, run: mandate console link --url ${address}`;
+    const lines = [`Listening on ${url}`, metrics && `Metrics at ${metrics}`, extension && signIn];
     if (options.json) printJson({ url, metrics, console: link });
     else print(lines.filter(Boolean).join('\n'));
     log('info', 'started', { url, metrics });
@@ -70,7 +71,7 @@ export function addServeCommands(program: Command): void {
     .option('--tls-key <file>', 'PEM private key')
     .option('--behind-proxy', 'allow plain HTTP beyond loopback, because a proxy in front ends TLS')
     .option('--metrics-port <number>', 'serve Prometheus metrics on this port, without a credential', integer)
-    .option('--no-console', 'serve the API alone, and print no sign-in link')
+    .option('--no-console', 'serve the API alone')
     .option('--json', 'print the addresses as JSON')
     .action(serve);
   examples(command, [
