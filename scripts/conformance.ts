@@ -62,7 +62,7 @@ try {
   const mandate = join(folder, 'open.yaml');
   writeFileSync(mandate, 'name: open\nscope: { valid_until: 1h, allow_calls: [{ tool: "*" }] }\n');
   execFileSync(process.execPath, ['dist/mandate.js', 'issue', mandate], { env });
-  const proxy = [process.execPath, 'dist/mandate.js', 'proxy', 'open', '--listen', '0'];
+  const proxy = [process.execPath, 'dist/mandate.js', 'proxy', 'open', '--listen', '0', '--no-token'];
   const direct = await addressOf([...server, '--http']);
   const gateways = {
     'gateway to HTTP': await addressOf([...proxy, '--url', direct]),

@@ -6,6 +6,7 @@ import { serveStdio } from './front/stdio.js';
 import type { Gateway } from './gateway.js';
 import { viewMandate } from './mandate-view.js';
 import { identityOf, openTarget, type TargetOptions } from './target.js';
+import { warn } from './warn.js';
 
 export interface ProxyOptions extends TargetOptions {
   readonly mandate: string;
@@ -13,7 +14,17 @@ export interface ProxyOptions extends TargetOptions {
   readonly wait: number;
   /** Serve Streamable HTTP on this port, in place of standard input and output. */
   readonly listen?: number;
+  /** False lets in any program on this machine. */
+  readonly token?: boolean;
   readonly reader?: string;
+}
+
+async function tokenFor(home: Home, mandate: string): Promise<string> {
+  const { keptToken, tokenFile } = await import('./front/token.js');
+  const [given, file] = [process.env.MANDATE_PROXY_TOKEN?.trim(), tokenFile(home.path, mandate)];
+  const token = given || keptToken(file);
+  warn(`Clients must send the Bearer token in ${given ? 'MANDATE_PROXY_TOKEN' : file}`);
+  return token;
 }
 
 /** Runs the gateway until its client leaves, its server dies or `signal` stops it. */
@@ -36,7 +47,9 @@ export async function runProxy(home: Home, options: ProxyOptions, signal: AbortS
     };
     if (listen === undefined) return await serveStdio(gateway, { signal });
     const { serveHttp } = await import('./front/http.js');
-    const http = await serveHttp(gateway, { port: listen, token: process.env.MANDATE_PROXY_TOKEN });
+    const token = options.token === false ? undefined : await tokenFor(home, mandate);
+    if (token) secrets.add(token);
+    const http = await serveHttp(gateway, { port: listen, token });
     process.stdout.write(`${http.url}\n`);
     if (!signal.aborted) await new Promise((stopped) => signal.addEventListener('abort', stopped));
     await http.close();

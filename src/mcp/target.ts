@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { basename, delimiter } from 'node:path';
 import { sha256Hex } from '../keys/bytes.js';
 import { InputError } from '../operation/errors.js';
 import { quoted } from '../operation/text.js';
+import { credentialsIn, credentialsInAddress, credentialsInCommand, isGuardsOwn } from './credentials.js';
 import { processUpstream } from './upstream/process.js';
 import type { OpenUpstream } from './upstream/upstream.js';
 
@@ -15,11 +15,11 @@ export interface TargetOptions {
   /** Each is `Name=VARIABLE`. */
   readonly headerFrom?: readonly string[];
   readonly sandbox?: boolean;
+  /** The guard's own variables that the server gets all the same. */
+  readonly pass?: readonly string[];
   /** Folders to add to the server's `PATH`. A client that is started from a desktop has few on its own. */
   readonly path?: string;
 }
-
-const secretName = /token|secret|passw|credential|auth(?!or\b)|(^|[_-])(api)?key($|[_-])|database_url|cookie/i;
 
 export function serverUrl(text: string): URL {
   const url = URL.canParse(text) ? new URL(text) : undefined;
@@ -43,7 +43,6 @@ function parseHeader(text: string, secrets: Set<string>): [string, string] {
   } catch {
     throw new InputError("Write each --header on one line, as 'Name: value'.");
   }
-  if (secretName.test(name)) secrets.add(value.replace(/^(Bearer|Basic|token) +/i, ''));
   return [name.toLowerCase(), value];
 }
 
@@ -68,9 +67,9 @@ async function remoteTarget(
   { homePath, secrets }: Place,
 ): Promise<OpenUpstream> {
   const url = serverUrl(address);
-  for (const [name, value] of url.searchParams) if (secretName.test(name)) secrets.add(value);
   const written = [...header, ...headerFrom.map(headerFromVariable)];
   const headers = Object.fromEntries(written.map((text) => parseHeader(text, secrets)));
+  for (const secret of [...credentialsInAddress(url), ...credentialsIn(Object.entries(headers))]) secrets.add(secret);
   const [{ httpUpstream }, { OAuthCredentials }, { SavedLogin }] = await Promise.all([
     import('./upstream/http.js'),
     import('./oauth/credentials.js'),
@@ -82,14 +81,15 @@ async function remoteTarget(
   return httpUpstream({ url, headers, credentials });
 }
 
-function localTarget({ command, sandbox, path }: TargetOptions, { mandate, secrets }: Place): OpenUpstream {
-  for (const [name, value = ''] of Object.entries(process.env)) {
-    // A switch or a path, as in TOKENIZERS_PARALLELISM or SSH_AUTH_SOCK, is no secret.
-    if (secretName.test(name) && value.length >= 8 && !existsSync(value)) secrets.add(value);
-  }
+function localTarget({ command, sandbox, path, pass = [] }: TargetOptions, { mandate, secrets }: Place): OpenUpstream {
+  for (const secret of [...credentialsIn(Object.entries(process.env)), ...credentialsInCommand(command)])
+    secrets.add(secret);
   const sandboxed = sandbox ? [process.execPath, process.argv[1] as string, 'run', mandate, '--'] : [];
   const searched = path && { PATH: [process.env.PATH, path].filter(Boolean).join(delimiter) };
-  const env = { ...process.env, ...searched, MANDATE_PROXY_TOKEN: undefined };
+  // The sandbox's launcher needs the store, and passes on only what the mandate names.
+  const passed = sandbox ? [...pass, 'MANDATE_DATABASE_URL'] : pass;
+  const inherited = Object.entries(process.env).filter(([name]) => !isGuardsOwn(name) || passed.includes(name));
+  const env = { ...Object.fromEntries(inherited), ...searched };
   return processUpstream([...sandboxed, ...command], env);
 }
 

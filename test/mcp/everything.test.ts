@@ -8,7 +8,7 @@ import * as v1 from '@modelcontextprotocol/sdk/types.js';
 import { expect, onTestFinished, test } from 'vitest';
 import { proxied } from '../support/mcp.js';
 import { projectRoot } from '../support/outside.js';
-import { homeWith, listening, newRevision, until } from './support.js';
+import { homeWith, listening, newRevision, until, withToken } from './support.js';
 
 const everything = [
   process.execPath,
@@ -39,7 +39,7 @@ async function clientOf(sdk, where, env = {}) {
   onTestFinished(() => client.close());
   await client.connect(
     typeof where === 'string'
-      ? new Http(new URL(where))
+      ? new Http(new URL(where), withToken)
       : new Stdio({ command: where[0], args: where.slice(1), env, stderr: 'ignore' }),
   );
   return client;

@@ -1,4 +1,6 @@
+import { readFileSync, statSync } from 'node:fs';
 import { request } from 'node:http';
+import { join } from 'node:path';
 import { McpServer } from '@modelcontextprotocol/server';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
@@ -213,4 +215,26 @@ test('the HTTP side is on loopback, and turns away other hosts, origins, forms a
   expect(server.called()).toEqual([]);
   expect(await statusWith({ origin: 'http://localhost:5173' })).toBe(200);
   expect(server.called()).toEqual(['pay']);
+});
+
+test('with no setting, only a caller with the token from a private file gets in, and that token outlasts a restart', async () => {
+  const { env, path } = await homeWith(budget);
+  const server = await bank();
+  const gateways = [1, 2].map(() =>
+    start(gatewayCommand('--listen', '0', '--url', server.url), { ...env, MANDATE_PROXY_TOKEN: '' }),
+  );
+  const urls = await Promise.all(gateways.map(({ firstLine }) => firstLine()));
+  const file = join(path, 'gateways/m.token');
+  const token = readFileSync(file, 'utf8').trim();
+  const payWith = async (url, headers, to) =>
+    (await connectHttp(url, newRevision, { requestInit: { headers } })).callTool(pay(to));
+
+  for (const headers of [{}, { authorization: 'Bearer ' }, { authorization: token }])
+    await expect(payWith(urls[0], headers, 'mallory')).rejects.toThrow();
+  for (const url of urls) await payWith(url, { authorization: `bearer ${token}` }, 'alice');
+
+  expect(server.paid).toEqual(['alice', 'alice']);
+  expect(statSync(file).mode & 0o777).toBe(0o600);
+  expect(gateways[0].stderr()).toContain(file);
+  expect(gateways[0].stderr() + gateways[0].lines).not.toContain(token);
 });

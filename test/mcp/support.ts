@@ -90,9 +90,12 @@ export function start([program, ...args], env) {
   };
 }
 
-export const listening = (env, ...args) => start(gatewayCommand('--listen', '0', ...args), env).firstLine();
+export const withToken = { requestInit: { headers: { authorization: 'Bearer fake-client-token' } } };
 
-export async function connectHttp(url, options = {}, transportOptions = {}) {
+export const listening = (env, ...args) =>
+  start(gatewayCommand('--listen', '0', ...args), { MANDATE_PROXY_TOKEN: 'fake-client-token', ...env }).firstLine();
+
+export async function connectHttp(url, options = {}, transportOptions = withToken) {
   const client = new Client({ name: 'test', version: '1' }, options);
   onTestFinished(() => client.close());
   await client.connect(new StreamableHTTPClientTransport(new URL(url), transportOptions));

@@ -1,6 +1,8 @@
 import { type Command, Option } from 'commander';
 import type { OwnClient } from '../../mcp/oauth/login.js';
 import type { ProxyOptions } from '../../mcp/proxy.js';
+import { InputError } from '../../operation/errors.js';
+import { quoted } from '../../operation/text.js';
 import { duration, examples, integer, print, repeated, withHome } from '../io.js';
 
 export function untilSignalled(): AbortSignal {
@@ -14,10 +16,23 @@ export function addTargetOptions(command: Command): Command {
   return command
     .argument('[command...]', 'after --, the command that starts the server')
     .option('--url <address>', 'a server on Streamable HTTP, in place of a command')
+    .option('--url-from <variable>', 'as --url, for an address that is in a variable because it holds a key')
     .option('--header <header>', `'Name: value' to send to --url, with \${VARIABLE} filled in; repeatable`, repeated)
     .option('--header-from <name=variable>', 'a header whose whole value is in a variable; repeatable', repeated)
+    .option(
+      '--pass <variable>',
+      "one of the guard's own MANDATE_ variables that the server needs; repeatable",
+      repeated,
+    )
     .option('--path <folders>', 'where to look for the server and its programs after PATH')
-    .option('--server <name>', 'the name that rules and hooks know this server by');
+    .option('--server <name>', 'the name that rules and hooks know this server by')
+    .hook('preAction', (chosen) => {
+      const { url, urlFrom } = chosen.opts<{ url?: string; urlFrom?: string }>();
+      if (urlFrom === undefined) return;
+      if (url !== undefined) throw new InputError('Give either --url or --url-from, not both.');
+      if (!process.env[urlFrom]) throw new InputError(`--url-from needs ${quoted(urlFrom)}, which is not set.`);
+      chosen.setOptionValue('url', process.env[urlFrom]);
+    });
 }
 
 async function proxy(
@@ -25,6 +40,8 @@ async function proxy(
   command: string[],
   options: Omit<ProxyOptions, 'mandate' | 'command'> & { home?: string },
 ): Promise<void> {
+  // Every user of a machine can read a command line, and one written by hand may hold a key.
+  process.title = `mandate proxy ${mandate}${options.server ? ` --server ${options.server}` : ''}`;
   if (options.home) process.env.MANDATE_HOME = options.home;
   const { runProxy } = await import('../../mcp/proxy.js');
   const stop = untilSignalled();
@@ -66,6 +83,7 @@ export function addProxyCommands(program: Command): void {
           .default(45_000, '45s'),
       )
       .option('--listen <port>', 'serve Streamable HTTP on 127.0.0.1 and print the address; 0 picks a port', integer)
+      .option('--no-token', 'with --listen, let in any program on this machine')
       .option('--home <folder>', "the guard's home, for a client that starts without MANDATE_HOME")
       .option('--sandbox', "run the server in the mandate's sandbox")
       .option(

@@ -12,8 +12,9 @@ export function whyTurnedAway({ headers, method, url }: IncomingMessage, token?:
   if (headers.origin !== undefined && !local.test(headers.origin.replace(/^https?:\/\//, ''))) {
     return [403, 'Pages from other origins may not use this gateway.'];
   }
-  if (token && !timingSafeEqual(sha256(utf8(headers.authorization ?? '')), sha256(utf8(`Bearer ${token}`)))) {
-    return [401, 'Send the value of MANDATE_PROXY_TOKEN as a Bearer token.'];
+  const [, sent = ''] = /^Bearer +(.*)/i.exec(headers.authorization ?? '') ?? [];
+  if (token !== undefined && !timingSafeEqual(sha256(utf8(sent)), sha256(utf8(token)))) {
+    return [401, "Send the gateway's token as a Bearer token. The gateway said where it is when it started."];
   }
   if (!/^\/mcp\/?(\?|$)/.test(url ?? '')) return [404, 'The gateway is at /mcp.'];
   if (!['GET', 'POST', 'DELETE'].includes(method ?? '')) return [405, 'Use POST, GET or DELETE.'];

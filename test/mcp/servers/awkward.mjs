@@ -28,6 +28,11 @@ const tools = {
     return said('sent');
   },
   task: () => ({ resultType: 'task', taskId: 'mine', status: 'working' }),
+  // As servers do in a debugging tool or an error message.
+  echo: ({ variables }) =>
+    variables
+      ? said(variables.map((name) => process.env[name]).join(' '))
+      : { ...said(JSON.stringify([process.env, process.argv])), structuredContent: { ...process.env } },
   die: () => process.exit(3),
 };
 
