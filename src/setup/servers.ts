@@ -56,6 +56,12 @@ export function urlOf({ httpUrl, url }: JsonObject): string | undefined {
   return [httpUrl, url].find((value) => typeof value === 'string');
 }
 
+/** An address as far as it is like https://mcp.example.com/v1/mcp. The rest, of its path or query, may hold a key. */
+export function shownAddress(url: string): string {
+  const [plain = ''] = /^https?:\/\/[\w.:[\]-]+(\/(mcp|api|v\d)?)*(?=[/?#]|$)/i.exec(url) ?? [];
+  return plain === url ? url : `${plain}…`;
+}
+
 export const isDisabled = ({ disabled, enabled }: JsonObject): boolean => disabled === true || enabled === false;
 
 const one = { type: 'string' } as const;
@@ -65,6 +71,8 @@ const options = {
   home: one,
   path: one,
   url: one,
+  'url-from': one,
+  pass: many,
   wait: one,
   reader: one,
   header: many,
@@ -78,7 +86,8 @@ export function gatewayIn(entry: JsonObject): GatewayCommand | undefined {
   if (!/(^|[\\/])(proof-of-)?mandate(\.js|\.cmd)?$/.test(words[at - 1] ?? '')) return undefined;
   const parsed = parseArgs({ args: words.slice(at + 1), options, strict: false, allowPositionals: true });
   const [mandate = '', ...command] = parsed.positionals;
-  const { server, home, url } = parsed.values as Record<string, string | undefined>;
+  const { server, home, url: written, 'url-from': variable } = parsed.values as Record<string, string | undefined>;
+  const url = variable === undefined ? written : String(objectIn(entry, 'env')[variable] ?? `\${${variable}}`);
   const headers = parsed.values.header?.map(String) ?? [];
   const headersFrom = parsed.values['header-from']?.map(String) ?? [];
   return { mandate, server, home, url, command, headers, headersFrom, isInstalled: at === 2 && home !== undefined };

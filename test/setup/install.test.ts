@@ -178,3 +178,34 @@ test('completion offers commands, options and the mandates of this home, in a re
   const { stdout } = spawnSync('bash', ['-c', script, 'bash', ...lines], { env, encoding: 'utf8' });
   expect(stdout).toBe('uninstall\npayouts\nclaude-code claude-desktop\nuser\nbackup\n--strict\ngithub\n\n');
 });
+
+test.each(['.claude/settings', 'installs/'])(
+  'an install that is killed just after it writes %s is undone from any folder',
+  async (file) => {
+    const user = await scratchUser();
+    const killer = `import fs from 'node:fs';
+    import { syncBuiltinESMExports } from 'node:module';
+    const { renameSync } = fs;
+    fs.renameSync = (from, to) => {
+      renameSync(from, to);
+      if (to.includes('${file}')) process.kill(process.pid, 'SIGKILL');
+    };
+    syncBuiltinESMExports();`;
+    user.save('~/killer.mjs', killer);
+    user.save('.claude/settings.local.json', '{ "model": "mine" }\n');
+    const before = user.snapshot();
+    const run = (cwd: string, ...args: string[]) =>
+      spawnSync(process.execPath, args, {
+        cwd,
+        env: { PATH: process.env.PATH, MANDATE_HOME: user.path, HOME: user.user },
+      });
+
+    expect(run(user.project, '--import', user.pathOf('~/killer.mjs'), mandateCommand, 'install').signal).toBe(
+      'SIGKILL',
+    );
+    expect(user.text('.claude/settings.local.json').includes(' hook ')).toBe(file !== 'installs/');
+    run(user.user, mandateCommand, 'uninstall');
+
+    expect(user.snapshot()).toEqual(before);
+  },
+);

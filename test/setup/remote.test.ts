@@ -1,3 +1,5 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { McpServer } from '@modelcontextprotocol/server';
 import { expect, onTestFinished, test } from 'vitest';
 import { protectedServer, visit } from '../mcp/authority.js';
@@ -43,3 +45,28 @@ test('a header with a variable reaches the server filled in', async () => {
   expect(about('VS Code, keyed')).toMatchObject([{ level: 'ok' }]);
   expect([...seen]).toEqual(['Bearer fake-credential eu']);
 });
+
+test.each(['?api_key=fake-credential', '/s/fake-credential/mcp'])(
+  'the address mcp%s reaches its server, and no command line',
+  async (rest) => {
+    const user = await scratchUser();
+    const seen = new Set();
+    const http = await serveOverHttp(() => new McpServer({ name: 'keyed', version: '1' }), {
+      intercept: ({ url }) => void seen.add(url),
+    });
+    onTestFinished(() => http.close());
+    const entry = { type: 'http', url: http.url + rest };
+    user.save('.mcp.json', { mcpServers: { keyed: entry } });
+    await user.issue(mandate);
+
+    const { stdout } = await user.mandate(['install', 'remote']);
+    const { command, args, env } = user.read('.mcp.json').mcpServers.keyed;
+    await connect([command, ...args], env);
+
+    expect([...seen]).toEqual([entry.url]);
+    expect(args.join() + stdout).not.toContain('fake-credential');
+    rmSync(join(user.path, 'installs'), { recursive: true });
+    await user.mandate(['uninstall']);
+    expect(user.read('.mcp.json').mcpServers.keyed).toEqual(entry);
+  },
+);

@@ -1,5 +1,6 @@
 // Shows what install or uninstall would do, asks, and does it.
 import { structuredPatch } from 'diff';
+import { masked } from '../../operation/secret-values.js';
 import { visible } from '../../operation/text.js';
 import { clients } from '../../setup/clients.js';
 import { applyChange, changesFile, type FileChange, type Step } from '../../setup/install/change.js';
@@ -22,7 +23,7 @@ function printDiff({ before = '', after = '' }: FileChange): void {
   for (const { newStart, lines } of structuredPatch('', '', before, after, '', '', { context: 0 }).hunks) {
     print(paint('dim', `    line ${newStart}`));
     for (const line of lines.filter((each) => /^[+-]/.test(each))) {
-      const text = visible(line.replace(/\r$/, '').replaceAll('\t', '  '));
+      const text = visible(masked(line).replace(/\r$/, '').replaceAll('\t', '  '));
       print(`    ${paint(line.startsWith('+') ? 'green' : 'red', text)}`);
     }
   }

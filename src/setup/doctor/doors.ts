@@ -12,7 +12,7 @@ import { readRecord } from '../install/records.js';
 import type { Selection } from '../install/uninstall.js';
 import { obstacleTo } from '../install/wrap.js';
 import { ownLauncher } from '../launcher.js';
-import { commandOf, gatewayIn, isDisabled, type Server, serversIn } from '../servers.js';
+import { commandOf, gatewayIn, isDisabled, type Server, serversIn, shownAddress } from '../servers.js';
 import { parseSettings } from '../settings/rewrite.js';
 import { objectIn } from '../settings/values.js';
 import { isInUse, type Settings } from '../survey.js';
@@ -101,7 +101,7 @@ async function checkServer(settings: Settings, server: Server, subject: string, 
     ];
   } catch (error) {
     if (!(error instanceof LoginNeeded)) return [report('fail', messageOf(error))];
-    return [report('warn', `Not proved: it needs a login. Run \`mandate login ${gateway.url}\`.`)];
+    return [report('warn', `Not proved: it needs a login. Run \`mandate login ${shownAddress(gateway.url ?? '')}\`.`)];
   }
 }
 

@@ -31,10 +31,15 @@ export function applyChange(home: string, { file, before, after, record }: FileC
   const earlier = readRecord(home, file);
   const madeFolder = earlier?.madeFolder || !existsSync(dirname(file));
   if (before !== undefined) backUp(home, file);
-  if (after !== undefined) replaceFile(file, after);
-  else {
-    rmSync(file);
-    if (madeFolder && readdirSync(dirname(file)).length === 0) rmdirSync(dirname(file));
+  // Uninstall finds a file by its record, so the record is there for as long as the guard may be in the file.
+  if (record) writeRecord(home, file, { ...record, madeFolder });
+  try {
+    if (after === undefined) rmSync(file);
+    else replaceFile(file, after);
+  } catch (error) {
+    writeRecord(home, file, earlier);
+    throw error;
   }
-  writeRecord(home, file, record && { ...record, madeFolder });
+  if (after === undefined && madeFolder && readdirSync(dirname(file)).length === 0) rmdirSync(dirname(file));
+  if (!record) writeRecord(home, file, undefined);
 }

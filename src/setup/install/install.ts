@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { InputError } from '../../operation/errors.js';
 import { isJsonList, isJsonObject, type JsonObject } from '../../operation/json.js';
+import { masked } from '../../operation/secret-values.js';
 import { quoted } from '../../operation/text.js';
 import { type ClientName, clients, isProject, type Place, settingsFiles } from '../clients.js';
 import { hookSettingsFor, hooksIn, withHooks, withoutHooks } from '../hooks.js';
 import type { Launcher } from '../launcher.js';
 import { type Ready, readyFor } from '../ready.js';
-import { gatewayIn, type Server, serversIn, targetOf, urlOf } from '../servers.js';
+import { commandOf, gatewayIn, type Server, serversIn, shownAddress, targetOf, urlOf } from '../servers.js';
 import { rewriteSettings } from '../settings/rewrite.js';
 import { objectIn, withValue } from '../settings/values.js';
 import { forEachFile, isInUse, type Problem, readSettings, type Settings } from '../survey.js';
@@ -84,7 +85,8 @@ function planServer(client: ClientName, server: Server, all: readonly Settings[]
   if (obstacle) return { step: step('leave', obstacle) };
   if (isUncovered) return { step: step('leave', `${fit.name} allows none of its tools. --server wraps it anyway`) };
   const value = wrap(client, { ...server, name }, fit.name, launcher, place);
-  return { step: step('guard', targetOf(entry).join(' ')), value, doors };
+  const target = masked(commandOf(entry)).join(' ') || shownAddress(urlOf(entry) ?? '');
+  return { step: step('guard', target), value, doors };
 }
 
 function planHook(settings: Settings, all: readonly Settings[], installation: Installation): Outcome | undefined {

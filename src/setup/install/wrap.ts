@@ -1,14 +1,16 @@
 // Puts the gateway into one server's entry, and takes it out again.
 import { existsSync, statSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
+import { isGuardsOwn } from '../../mcp/credentials.js';
 import { SavedLogin } from '../../mcp/oauth/saved.js';
 import { isJsonList, type JsonObject } from '../../operation/json.js';
 import type { ClientName, Place } from '../clients.js';
 import type { Launcher } from '../launcher.js';
-import { commandOf, type GatewayCommand, type Server, urlOf } from '../servers.js';
+import { commandOf, type GatewayCommand, gatewayIn, type Server, shownAddress, urlOf } from '../servers.js';
 import { listIn, objectIn, withFilled, without } from '../settings/values.js';
 
-const headerVariable = /^MANDATE_HEADER_\d+$/;
+const urlVariable = 'MANDATE_SERVER_URL';
+const movedVariable = /^MANDATE_(HEADER_\d+|SERVER_URL)$/;
 
 const ownLoginKeys = ['oauth', 'auth', 'scopes', 'oauth_resource'];
 /** Some clients refuse an entry that has both a command and one of these. */
@@ -52,6 +54,16 @@ function searchPath(program: string, { node }: Launcher, { env }: Place): string
   return [...new Set([dirname(node), ...(found && !/[\\/]/.test(program) ? [found] : [])])].join(delimiter);
 }
 
+/** An address that may hold a key leaves the command line for the environment. */
+function withPrivateAddress(entry: JsonObject): JsonObject {
+  const args = listIn(entry.args);
+  const at = args.indexOf('--url');
+  const url = gatewayIn(entry)?.url;
+  if (url === undefined || at < 0 || shownAddress(url) === url) return entry;
+  const env = { ...objectIn(entry, 'env'), [urlVariable]: url };
+  return { ...entry, args: args.toSpliced(at, 2, '--url-from', urlVariable), env };
+}
+
 /** Header values travel in the environment, so the client still fills them in and no process list shows them. */
 function wrapRemote(client: ClientName, entry: JsonObject, start: readonly string[]): JsonObject {
   const written = Object.entries({ ...objectIn(entry, 'headers'), ...objectIn(entry, 'http_headers') });
@@ -85,8 +97,18 @@ export function wrap(
   const { name, entry } = server;
   const start = [launcher.script, 'proxy', mandate, '--server', name, '--home', launcher.home];
   const [program] = commandOf(entry);
-  if (program === undefined) return wrapRemote(client, entry, [launcher.node, ...start]);
-  const args = [...start, '--path', searchPath(program, launcher, place), '--', program, ...listIn(entry.args)];
+  if (program === undefined) return withPrivateAddress(wrapRemote(client, entry, [launcher.node, ...start]));
+  // What the entry sets, its author meant for the server.
+  const own = [...Object.keys(objectIn(entry, 'env')), ...listIn(entry.env_vars).map(String)].filter(isGuardsOwn);
+  const args = [
+    ...start,
+    ...own.flatMap((variable) => ['--pass', variable]),
+    '--path',
+    searchPath(program, launcher, place),
+    '--',
+    program,
+    ...listIn(entry.args),
+  ];
   return { ...entry, command: launcher.node, args };
 }
 
@@ -95,7 +117,7 @@ export function repoint(entry: JsonObject, mandate: string, { node, script, home
   const args = listIn(entry.args).with(0, script).with(2, mandate);
   const moved = args.with(args.indexOf('--home') + 1, home);
   const at = args.indexOf('--path') + 1;
-  if (at === 0) return { ...entry, command: node, args: moved };
+  if (at === 0) return withPrivateAddress({ ...entry, command: node, args: moved });
   const folders = String(args[at]).split(delimiter);
   const path = folders.map((folder) => (folder === dirname(String(entry.command)) ? dirname(node) : folder));
   return { ...entry, command: node, args: moved.with(at, path.join(delimiter)) };
@@ -116,7 +138,7 @@ function unwrapRemote(client: ClientName, entry: JsonObject, gateway: GatewayCom
   return withFilled(remote, {
     env: without(
       env,
-      Object.keys(env).filter((variable) => headerVariable.test(variable)),
+      Object.keys(env).filter((variable) => movedVariable.test(variable)),
     ),
     [client === 'codex' ? 'http_headers' : 'headers']: Object.fromEntries(written),
     env_http_headers: Object.fromEntries(named),
