@@ -60,6 +60,7 @@ type Part = { readonly title: string; readonly depth?: number };
 
 const contextParts: Readonly<Record<keyof OperationContext, Part>> = {
   server: { title: 'Server' },
+  builtin: { title: "The host's own tool" },
   cwd: { title: 'Working folder' },
   paths: { title: 'Real paths', depth: 1 },
   files: { title: 'Files (SHA-256)' },

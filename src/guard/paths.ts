@@ -2,7 +2,6 @@ import { lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, normalize, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { isInsideAnySpelling } from '../policy/value-tests.js';
 
 const mostLinks = 40;
 const longestPath = 4096;
@@ -90,7 +89,7 @@ export function realLocationsOfUrl(url: string): string[] {
   }
 }
 
-/** The places in these folders that a relative path leads to from some working folder above or beside them. */
+/** Where a relative path leads from each working folder above or beside these folders. */
 export function reachedFromOutside(path: string, folders: readonly string[]): string[] {
   const relative = unquoted(path);
   if (isAbsolute(relative)) return [];
@@ -101,6 +100,6 @@ export function reachedFromOutside(path: string, folders: readonly string[]): st
     for (let above = folder; above !== dirname(above); above = dirname(above)) {
       for (const descent of descents) places.push(...realLocations(descent, dirname(above)));
     }
-    return places.filter((place) => isInsideAnySpelling(place, folder));
+    return places;
   });
 }

@@ -8,7 +8,9 @@ import { frozenJson, isJsonList, isJsonObject, type Json, type JsonObject } from
 import type { CallRequest, Operation, OperationContext } from '../operation/operation.js';
 import { quoted } from '../operation/text.js';
 import { compile } from '../policy/decide.js';
+import { mightTakeFolder } from '../policy/folders.js';
 import { compileLookup } from '../policy/lookup.js';
+import { isInsideAnySpelling } from '../policy/value-tests.js';
 import type { ActiveLayer } from './layers.js';
 import type { Chain } from './mandates/chain.js';
 import { absolutePath, reachedFromOutside, realLocations, realLocationsOfUrl, realPath } from './paths.js';
@@ -21,12 +23,12 @@ function isName(value: unknown): value is string {
 
 /** A frozen copy of what the caller passed, so that nothing it does later changes what is judged. */
 export function snapshotRequest(request: CallRequest): CallRequest {
-  const { tool, args, server, definition, cwd, env, input, facts, files } = request;
+  const { tool, args, server, builtin, definition, cwd, env, input, facts, files } = request;
   if (!isName(tool)) throw new InputError(`An operation needs a tool: a name of up to ${longestName} characters.`);
   if (server !== undefined && !isName(server)) throw new InputError('The server of an operation must be a name.');
   const copy = frozenJson(args ?? {});
   if (!isJsonObject(copy)) throw new InputError('The arguments of an operation must be an object.');
-  const context = frozenJson({ server, definition, cwd, env, input, facts, files }) as JsonObject;
+  const context = frozenJson({ server, builtin, definition, cwd, env, input, facts, files }) as JsonObject;
   return { ...context, tool, args: copy };
 }
 
@@ -50,13 +52,15 @@ function pathArguments(rules: readonly CallRule[]): Map<string, string[]> {
 /**
  * Finds the real places behind each path that a rule judges. The tool may have another working folder than the guard,
  * so a relative path that is to be allowed is made absolute. One that only a deny rule judges may be no local path at
- * all: it goes on as it was written, and is judged by all that the tool could take it for.
+ * all: it goes on as it was written, and is judged by all that the tool could take it for. A tool that
+ * might move or remove a folder also reaches the denied ones inside it.
  */
 function resolvePaths(
   given: JsonObject,
   allowed: readonly string[],
   denied: ReadonlyMap<string, readonly string[]>,
   toolCwd: string | undefined,
+  takesFolder: (argument: string) => boolean,
 ): { args: JsonObject; paths: Json } {
   const cwd = resolvePath(toolCwd ?? '.');
   const paths = new Map<string, string[]>();
@@ -67,15 +71,20 @@ function resolvePaths(
   };
   let args = given;
   for (const argument of new Set([...allowed, ...denied.keys()])) {
+    const closed = denied.get(argument) ?? [];
+    const closedBelow = (places: readonly string[]): string[] =>
+      closed.filter((folder) => places.some((place) => isInsideAnySpelling(folder, place)) && takesFolder(argument));
+    const whole = (places: readonly string[]): string[] => [...places, ...closedBelow(places)];
     args = mapAt(args, argument.split('.'), (path) => {
       const isUrl = /^file:\/\//i.test(path);
-      if (isUrl && /ur[il]s?$/i.test(argument)) return note(path, realLocationsOfUrl(path));
-      const places = realLocations(path, cwd);
+      if (isUrl && /ur[il]s?$/i.test(argument)) return note(path, whole(realLocationsOfUrl(path)));
+      const places = whole(realLocations(path, cwd));
       if (places.length === 0) return note(path, places);
       if (allowed.includes(argument)) return note(isAbsolute(path) ? path : normalize(absolutePath(path, cwd)), places);
-      if (isUrl) note(path, realLocationsOfUrl(path));
-      if (toolCwd === undefined) places.push(...reachedFromOutside(path, denied.get(argument) ?? []));
-      return note(path, places);
+      if (isUrl) note(path, whole(realLocationsOfUrl(path)));
+      const elsewhere = toolCwd === undefined ? whole(reachedFromOutside(path, closed)) : [];
+      const isClosed = (place: string): boolean => closed.some((folder) => isInsideAnySpelling(place, folder));
+      return note(path, [...places, ...elsewhere.filter(isClosed)]);
     }) as JsonObject;
   }
   return { args, paths: frozenJson(Object.fromEntries(paths)) };
@@ -109,17 +118,23 @@ export async function resolveOperation(
   chain: Chain,
   layers: readonly ActiveLayer[],
 ): Promise<Operation> {
-  const { tool, args, files: named = [], ...door } = request;
+  const { tool, args, files: named = [], builtin, ...given } = request;
+  // It is left out where it decides nothing, so that an approver is not shown it.
+  const namesServers = ({ scope }: Chain[0]): boolean =>
+    [scope.allow_calls, scope.deny_calls].some((rules) => rules.some(({ server }) => server !== undefined));
+  const door = builtin === true && chain.some(namesServers) ? { ...given, builtin } : given;
   let operation: Operation = Object.freeze({ tool, args: args as JsonObject, context: Object.freeze(door) });
   const cwd = (): string => resolvePath(door.cwd ?? '.');
 
-  const rules = chain.map((mandate) => compile(mandate).rulesFor(tool, door.server));
-  const allowing = rules.flatMap(({ allow }) => allow.map(({ rule }) => rule));
+  const rules = chain.map((mandate) => compile(mandate).rulesMet(tool, door));
+  const allowing = rules.flatMap(({ allow, readings }) => [allow, ...readings].flat().map(({ rule }) => rule));
   const fileArguments = allowing.flatMap(({ files = [] }) => files);
   const allowed = [...pathArguments(allowing).keys(), ...fileArguments];
   const denied = pathArguments(rules.flatMap(({ deny }) => deny.map(({ rule }) => rule)));
   if (allowed.length + denied.size > 0) {
-    const resolved = resolvePaths(operation.args, allowed, denied, door.cwd);
+    const resolved = resolvePaths(operation.args, allowed, denied, door.cwd, (argument) =>
+      chain.some((mandate) => mightTakeFolder(mandate, tool, argument)),
+    );
     operation = withContext(
       { ...operation, args: resolved.args },
       { paths: resolved.paths as OperationContext['paths'] },

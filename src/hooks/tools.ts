@@ -1,6 +1,7 @@
 // Hosts name the same tools differently. Mandates use Claude Code's names, and the rest are translated here.
 import { InputError } from '../operation/errors.js';
 import { isJsonList, type Json, type JsonObject } from '../operation/json.js';
+import { unknownServer } from '../operation/operation.js';
 import { patchedFiles } from '../shell/patch.js';
 import { absolute } from '../shell/pattern.js';
 import { optionalText, type ToolCall, textAt } from './event.js';
@@ -69,12 +70,17 @@ function pageArguments(input: JsonObject): JsonObject {
 }
 
 export function mcpCall(server: string | undefined, tool: string, args: JsonObject, cwd: string): ToolCall {
-  return { request: { tool, server: server ?? 'unknown', args, cwd } };
+  return { request: { tool, server: server ?? unknownServer, args, cwd } };
 }
 
 export function toolCall(name: string, input: JsonObject, cwd: string): ToolCall {
   const [, server, mcpTool] = /^mcp__(.+?)__(.+)$/s.exec(name) ?? [];
   if (mcpTool) return mcpCall(server, mcpTool, input, cwd);
+  const call = builtinCall(name, input, cwd);
+  return { ...call, request: { ...call.request, builtin: true } };
+}
+
+function builtinCall(name: string, input: JsonObject, cwd: string): ToolCall {
   const tool = usualName(name);
   if (tool === 'Bash') return shellCall(input, cwd);
   if (/^(Read|Write|Edit|Delete)$/.test(tool)) return { request: { tool, args: fileArguments(name, input), cwd } };

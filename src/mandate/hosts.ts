@@ -1,3 +1,5 @@
+import ipaddr from 'ipaddr.js';
+
 export interface Endpoint {
   /** In lower case and Punycode, without a final dot. */
   readonly host: string;
@@ -33,6 +35,34 @@ export function hostPattern(text: string): string | undefined {
 export function hostMatches(pattern: string, { host, port }: Endpoint): boolean {
   const subject = /:\d+$/.test(pattern) ? `${host}:${port}` : host;
   return pattern.startsWith('*') ? subject.endsWith(pattern.slice(1)) : subject === pattern;
+}
+
+/** IPv6 ranges that carry an IPv4 address, and the byte at which it starts. */
+const carriers = { '::ffff:0:0/96': 12, '::ffff:0:0:0/96': 12, '64:ff9b::/32': 12, '::/96': 12, '2002::/16': 2 };
+
+/** One name for all the spellings of a host: IPv4 inside IPv6 is that address, and this machine is `localhost`. */
+export function machineOf(host: string): string {
+  const name = host.replace(/^\[|\]$|(?<!\.)\.+$/g, '');
+  if (!ipaddr.isValid(name)) return /(^|\.)localhost$/.test(name) ? 'localhost' : name;
+  const address = ipaddr.parse(name);
+  if (['loopback', 'unspecified'].includes(address.range())) return 'localhost';
+  if (address.kind() === 'ipv4') return `${address}`;
+  const [, start] = Object.entries(carriers).find(([range]) => address.match(ipaddr.parseCIDR(range))) ?? [];
+  return start === undefined
+    ? `[${address}]`
+    : machineOf(
+        address
+          .toByteArray()
+          .slice(start, start + 4)
+          .join('.'),
+      );
+}
+
+/** For a rule that forbids: whether the endpoint is the pattern's under any spelling of either. */
+export function hostMightMatch(pattern: string, endpoint: Endpoint): boolean {
+  const [, name = '', port = ''] = /^(.*?)(:\d+)?$/.exec(pattern) ?? [];
+  const machine = name.startsWith('*') ? name : machineOf(name);
+  return hostMatches(pattern, endpoint) || hostMatches(machine + port, { ...endpoint, host: machineOf(endpoint.host) });
 }
 
 /** The domain of one address, bare or as `Name <address>`. Lists, quoting and `%` or `!` routes yield undefined. */

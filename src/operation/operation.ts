@@ -1,10 +1,15 @@
 import { sha256Hex } from '../keys/bytes.js';
 import { exactEncoding, type Json, type JsonObject } from './json.js';
 
+/** What a door calls an MCP server whose name it was not told. */
+export const unknownServer = 'unknown';
+
 /** What a door knows about a call besides its arguments. It comes from the door, never from the agent. */
 export interface DoorContext {
   /** The name of the MCP server that has the tool. */
   readonly server?: string;
+  /** The tool is the host's own. Without this, a call that names no server might be on any. */
+  readonly builtin?: boolean;
   /** The tool's definition, as its server or framework gives it. */
   readonly definition?: JsonObject;
   /** The working folder. Relative paths are resolved against it; the default is the guard's own. */

@@ -1,17 +1,18 @@
-import { assetKey, type CallRule, type Scope, type SpendLimit } from '../mandate/mandate.js';
-import { amountOf, type Decimal, decimal, numberOf, one } from '../operation/decimal.js';
+import { assetKey, type CallRule, type Scope, type SpendLimit, type SpendSource } from '../mandate/mandate.js';
+import { amountOf, type Decimal, decimal, one } from '../operation/decimal.js';
 import { isJsonList, type Json } from '../operation/json.js';
 import type { Operation } from '../operation/operation.js';
-import { folded, quoted } from '../operation/text.js';
+import { quoted } from '../operation/text.js';
 import { deny, type Verdict } from '../operation/verdict.js';
+import { type Holder, holderOf } from './holder.js';
 import { compileLookup, soleValue } from './lookup.js';
 import type { PlacedRule } from './rules.js';
 
-/** What a call adds to one running total. A meter's name outlasts a reissue, so what was spent stays spent. */
-export interface Charge {
+/** What a call adds to one running total. Under `rate_limit.by`, each holder has a total of its own. */
+export interface Charge extends Partial<Holder> {
   readonly meter: string;
-  /** The value that `rate_limit.by` read. Each has a total of its own. */
-  readonly by?: string;
+  /** The argument or fact that named the holder. */
+  readonly byPath?: string;
   readonly amount: Decimal;
 }
 
@@ -43,7 +44,7 @@ export function spendMeter(asset: string, by?: string): string {
   return `spend:${assetKey(asset)}${by ? ` by ${by}` : ''}`;
 }
 
-/** Rules for one tool are told apart by their order, so that editing a rule's arguments does not reset its count. */
+/** The name of a rule's meter within one issue of a mandate. */
 export function callMeter(scope: Scope, rule: CallRule): string {
   const { tool, server = '', rate_limit } = rule;
   const alike = scope.allow_calls.filter(
@@ -52,26 +53,37 @@ export function callMeter(scope: Scope, rule: CallRule): string {
   return `calls:${server}:${tool}#${alike.indexOf(rule)}${rate_limit?.by ? ` by ${rate_limit.by}` : ''}`;
 }
 
-/** Reads each path once per mandate. A fact comes from the application, so it wins over the agent's argument. */
-function compileReader(): (path: string, operation: Operation, source: 'args' | 'facts first') => Json | undefined {
-  const lookups = new Map<string, ReturnType<typeof compileLookup>>();
-  return (path, { args, context }, source) => {
-    const lookup = lookups.get(path) ?? compileLookup(path);
-    lookups.set(path, lookup);
-    const fact = source === 'facts first' && context.facts ? soleValue(lookup(context.facts)) : undefined;
-    return fact ?? soleValue(lookup(args));
-  };
+/** A fact comes from the application, so it wins over the agent's argument. */
+function factOrArgument(path: string, { args, context }: Operation): Json | undefined {
+  const lookup = compileLookup(path);
+  return (context.facts && soleValue(lookup(context.facts))) ?? soleValue(lookup(args));
 }
 
-/** Another spelling of one customer must not open another budget. */
-function budgetHolder(value: Json | undefined): string | undefined {
-  if (typeof value !== 'string') return numberOf(value)?.toFixed();
-  return folded(value.normalize('NFKC').trim()) || undefined;
+export const holderIn = (operation: Operation, path: string): Holder | undefined =>
+  holderOf(factOrArgument(path, operation));
+
+/** The currencies that are not counted in hundredths: those of ISO 4217, and MGA, which payment APIs count whole. */
+const inWholeUnits = /^(BIF|CLP|DJF|GNF|ISK|JPY|KMF|KRW|MGA|PYG|RWF|UGX|UYI|VND|VUV|XAF|XOF|XPF)$/;
+const inThousandths = /^(BHD|IQD|JOD|KWD|LYD|OMR|TND)$/;
+
+/** A tool that takes any currency in minor units counts each in its own. Any other scale is the same for all. */
+export function decimalsOf({ asset_from, decimals }: SpendSource, asset: string): number {
+  if (asset_from === undefined || (decimals !== 2 && decimals !== 3)) return decimals;
+  if (inWholeUnits.test(asset)) return 0;
+  return inThousandths.test(asset) ? 3 : 2;
+}
+
+/** What a rule's `spend` reads in a call. The asset is empty, or the amount absent, where the call has none. */
+export function priceIn(operation: Operation, spend: SpendSource): { asset: string; amount?: Decimal } {
+  const { arg, asset_from } = spend;
+  const named = asset_from === undefined ? spend.asset : factOrArgument(asset_from, operation);
+  const asset = typeof named === 'string' ? assetKey(named) : '';
+  const written = isJsonList(operation.args[arg]) ? undefined : amountOf(soleValue(compileLookup(arg)(operation.args)));
+  return { asset, amount: written?.times(`1e-${decimalsOf(spend, asset)}`) };
 }
 
 /** Prices an operation under all the rules that match it, or refuses it. */
 export function compileCosts(scope: Scope): (operation: Operation, rules: readonly PlacedRule[]) => Costs | Verdict {
-  const read = compileReader();
   const limits = new Map<string, { limit: SpendLimit; place: string }[]>();
   scope.spend.forEach((limit, at) => {
     const asset = assetKey(limit.asset);
@@ -83,7 +95,7 @@ export function compileCosts(scope: Scope): (operation: Operation, rules: readon
     if (!rules.some(({ rule }) => rule.spend || rule.rate_limit)) return noCosts;
     const amounts = new Map<CallRule, Decimal>();
     const paid = new Map<string, Map<string, Decimal>>();
-    const limited: (Omit<Budget, 'by'> & { readonly byPath: string | undefined })[] = [];
+    const limited: Budget[] = [];
 
     for (const { rule, place } of rules) {
       if (rule.rate_limit) {
@@ -93,19 +105,16 @@ export function compileCosts(scope: Scope): (operation: Operation, rules: readon
         limited.push({ meter, byPath: by, amount: one, most: decimal(String(calls)), per, unit: 'calls', place });
       }
       if (!rule.spend) continue;
-      const { arg, asset_from, decimals } = rule.spend;
-      const written = isJsonList(operation.args[arg]) ? undefined : amountOf(read(arg, operation, 'args'));
-      if (!written) {
+      const { arg, asset_from } = rule.spend;
+      const { asset, amount } = priceIn(operation, rule.spend);
+      if (!amount) {
         const reason = `The argument ${quoted(arg)} must be one amount: a number or a plain decimal, not negative.`;
         return deny('argument_refused', reason, { rule: place });
       }
-      const named = asset_from === undefined ? rule.spend.asset : read(asset_from, operation, 'facts first');
-      const asset = typeof named === 'string' ? assetKey(named) : '';
       if (!limits.has(asset)) {
         const reason = `${quoted(asset_from ?? 'asset')} must name an asset that may be spent: ${[...limits.keys()].join(', ')}.`;
         return deny('argument_refused', reason, { rule: place });
       }
-      const amount = decimals ? written.times(`1e-${decimals}`) : written;
       amounts.set(rule, amount);
       // Two rules that read the same argument describe one payment, not two.
       const byArgument = paid.get(asset) ?? new Map<string, Decimal>();
@@ -134,13 +143,14 @@ export function compileCosts(scope: Scope): (operation: Operation, rules: readon
     }
 
     const budgets: Budget[] = [];
-    for (const { byPath, meter, amount, most, per, unit, place } of limited) {
-      const by = byPath === undefined ? undefined : budgetHolder(read(byPath, operation, 'facts first'));
-      if (byPath !== undefined && by === undefined) {
+    for (const budget of limited) {
+      const { byPath, meter, amount, place } = budget;
+      const holder = byPath === undefined ? undefined : holderIn(operation, byPath);
+      if (byPath !== undefined && !holder) {
         return deny('argument_refused', `${quoted(byPath)} must say whose budget this call uses.`, { rule: place });
       }
-      budgets.push({ meter, by, amount, most, per, unit, place });
-      charges.set(meter, { meter, by, amount });
+      budgets.push({ ...budget, ...holder });
+      charges.set(meter, { meter, byPath, ...holder, amount });
     }
     return { spending, charges: [...charges.values()], budgets, amounts };
   };

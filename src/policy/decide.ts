@@ -4,9 +4,9 @@ import { type Decimal, zero } from '../operation/decimal.js';
 import type { Operation } from '../operation/operation.js';
 import { quoted } from '../operation/text.js';
 import { ask, deny, stricter, type Verdict } from '../operation/verdict.js';
-import { compileAllowedArguments, compileDeniedArguments, type Mismatch } from './arguments.js';
+import { compileAllowedArguments, compileDeniedArguments } from './arguments.js';
 import { type Budget, type Costs, compileCosts, noCosts } from './costs.js';
-import { indexRules, type PlacedRule, type ToolRules } from './rules.js';
+import { indexRules, type PlacedRule, type ToolRules, type Whereabouts } from './rules.js';
 import { refusalFor, type StandingFacts } from './standing.js';
 
 /** No mandate allows this tool, and a call of it asks nobody and does not count toward the breaker. */
@@ -34,6 +34,9 @@ export interface Policy {
   assess(operation: Operation): Ruling;
   /** The second half. */
   conclude(ruling: Ruling, facts: Facts): Verdict;
+  /** The rules that a call meets. */
+  rulesMet(tool: string, at: Whereabouts): ToolRules;
+  /** The rules that every call of a tool meets. With no server, those that name none. */
   rulesFor(tool: string, server: string | undefined): ToolRules;
   /** Whether some call of the tool could be allowed or asked for. */
   inScope(tool: string, server: string | undefined): boolean;
@@ -48,11 +51,22 @@ function once<Key extends object, Value>(make: (key: Key) => Value): (key: Key) 
   };
 }
 
-const allowedArguments = once(compileAllowedArguments);
+export const allowedArguments = once(compileAllowedArguments);
 const deniedArguments = once(compileDeniedArguments);
 
 const deniesEveryCall = ({ rule }: PlacedRule): boolean => Object.keys(rule.args ?? {}).length === 0;
 const unpriced = (verdict: Verdict): Ruling => ({ verdict, rules: [], costs: noCosts, approvers: 1 });
+
+/** The alternatives that cover the arguments, or the refusal when there are some and none does. */
+function coveringRules(alternatives: readonly PlacedRule[], operation: Operation): PlacedRule[] | Verdict {
+  let refusal: Verdict | undefined;
+  const covering = alternatives.filter(({ rule, place }) => {
+    const mismatch = allowedArguments(rule)(operation);
+    if (mismatch) refusal ??= deny('argument_refused', mismatch.reason, { rule: place });
+    return !mismatch;
+  });
+  return covering.length === 0 && refusal ? refusal : covering;
+}
 
 function approvalVerdict({ rule, place }: PlacedRule, { amounts }: Costs): Verdict | undefined {
   if (!rule.approval) return undefined;
@@ -63,28 +77,31 @@ function approvalVerdict({ rule, place }: PlacedRule, { amounts }: Costs): Verdi
 }
 
 function overBudget(budget: Budget, used: Decimal): Verdict {
-  const { amount, most, unit, per, by, place } = budget;
+  const { amount, most, unit, per, written, place } = budget;
   const left = used.gt(most) ? zero : most.minus(used);
-  const whose = by === undefined ? '' : ` for ${quoted(by)}`;
+  const whose = written === undefined ? '' : ` for ${quoted(written)}`;
   const reason = `The limit${whose} is ${most.toFixed()} ${unit} in any ${formatDuration(per)}; ${left.toFixed()} is left, and this call needs ${amount.toFixed()}.`;
   return deny('over_rate_limit', reason, { rule: place });
 }
 
 function compilePolicy(mandate: Mandate): Policy {
   const { scope } = mandate;
-  const rulesFor = indexRules(scope);
+  const rulesMet = indexRules(scope);
   const price = compileCosts(scope);
 
   function assess(operation: Operation): Ruling {
     const { tool, context } = operation;
     if (tool === probeTool) return unpriced(deny('probe', 'This call only tests that the guard is in the way.'));
-    const candidates = rulesFor(tool, context.server);
+    const candidates = rulesMet(tool, context);
     const denying = candidates.deny.find(({ rule }) => deniedArguments(rule)(operation));
     if (denying) {
       const [code, how] = deniesEveryCall(denying)
         ? (['not_in_scope', ''] as const)
         : (['argument_refused', ' with these arguments'] as const);
-      return unpriced(deny(code, `The mandate forbids ${quoted(tool)}${how}.`, { rule: denying.place }));
+      const { server = context.server } = denying.rule;
+      const where =
+        server === context.server ? '' : ` on the server ${quoted(server ?? '')}, which this call might reach`;
+      return unpriced(deny(code, `The mandate forbids ${quoted(tool)}${how}${where}.`, { rule: denying.place }));
     }
     const region = context.facts?.jurisdiction;
     if (
@@ -95,35 +112,35 @@ function compilePolicy(mandate: Mandate): Policy {
         deny('not_in_scope', `The mandate holds only in ${scope.jurisdiction.join(', ')}.`, { rule: 'jurisdiction' }),
       );
     }
-    if (!candidates.named && scope.otherwise === 'ask') {
-      const reason = `The mandate does not name ${quoted(tool)}, so a person must approve the call.`;
-      return unpriced(ask('approval_required', reason, { rule: 'otherwise' }));
-    }
-
-    let refused: (Mismatch & { place: string }) | undefined;
-    const matching = candidates.allow.filter(({ rule, place }) => {
-      const mismatch = allowedArguments(rule)(operation);
-      if (mismatch) refused ??= { ...mismatch, place };
-      return !mismatch;
-    });
-    const [first] = matching;
-    if (!first) {
-      if (refused) return unpriced(deny('argument_refused', refused.reason, { rule: refused.place }));
+    const isLeftOpen = !candidates.named && scope.otherwise === 'ask';
+    if (!isLeftOpen && candidates.allow.length === 0) {
       return unpriced(
         deny('not_in_scope', `The mandate does not allow the tool ${quoted(tool)}. Do without it, or ask the user.`),
       );
     }
 
-    const costs = price(operation, matching);
+    const matching = new Set<PlacedRule>();
+    for (const alternatives of [candidates.allow, ...candidates.readings]) {
+      const covering = coveringRules(alternatives, operation);
+      if ('decision' in covering) return unpriced(covering);
+      for (const placed of covering) matching.add(placed);
+    }
+    const own = candidates.allow.filter((placed) => matching.has(placed));
+
+    const costs = price(operation, [...matching]);
     if ('decision' in costs) return unpriced(costs);
-    let verdict: Verdict = { decision: 'allow', code: 'allowed', reason: 'The mandate allows it.', rule: first.place };
+    let verdict: Verdict = own[0]
+      ? { decision: 'allow', code: 'allowed', reason: 'The mandate allows it.', rule: own[0].place }
+      : ask('approval_required', `The mandate does not name ${quoted(tool)}, so a person must approve the call.`, {
+          rule: 'otherwise',
+        });
     let approvers = 1;
     for (const placed of matching) {
       const asked = approvalVerdict(placed, costs);
       if (asked) approvers = Math.max(approvers, placed.rule.approval?.approvers ?? 1);
       verdict = stricter(verdict, asked);
     }
-    return { verdict, rules: matching.map(({ rule }) => rule), costs, approvers };
+    return { verdict, rules: own.map(({ rule }) => rule), costs, approvers };
   }
 
   function conclude({ verdict, costs }: Ruling, facts: Facts): Verdict {
@@ -140,10 +157,11 @@ function compilePolicy(mandate: Mandate): Policy {
     assess,
     conclude,
     decide: (operation, facts) => conclude(assess(operation), facts),
-    rulesFor,
+    rulesMet,
+    rulesFor: (tool, server) => rulesMet(tool, { server, builtin: true }),
     inScope(tool, server) {
       if (tool === probeTool) return false;
-      const { named, allow, deny: denying } = rulesFor(tool, server);
+      const { named, allow, deny: denying } = rulesMet(tool, { server });
       return (named ? allow.length > 0 : scope.otherwise === 'ask') && !denying.some(deniesEveryCall);
     },
   };

@@ -76,7 +76,7 @@ export function findWidening(child: Scope, parent: Scope): Widening | undefined 
       ? [rule.server]
       : [undefined, ...parent.allow_calls.flatMap(({ server }) => server ?? [])];
     const covered = servers.some((server) => {
-      const { named, allow } = rulesFor(rule.tool, server);
+      const { named, allow } = rulesFor(rule.tool, { server });
       return named ? allow.some((placed) => ruleWithin(rule, placed.rule)) : parent.otherwise === 'ask';
     });
     if (!covered) return wider('allows a tool or a value that its parent does not.', 'allow_calls', at);

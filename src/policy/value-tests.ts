@@ -1,5 +1,5 @@
 import { RE2JS } from 're2js';
-import { type Endpoint, emailDomainOf, endpointOf, hostMatches } from '../mandate/hosts.js';
+import { type Endpoint, emailDomainOf, endpointOf, hostMatches, hostMightMatch } from '../mandate/hosts.js';
 import type { ArgumentRule, Literal } from '../mandate/mandate.js';
 import { amountOf, type Decimal, decimal, numberOf } from '../operation/decimal.js';
 import type { Json } from '../operation/json.js';
@@ -93,14 +93,15 @@ function under(folders: readonly string[], leaning: Leaning): ValueTest {
   };
 }
 
-function located(name: 'host' | 'email_domain', patterns: readonly string[]): ValueTest {
+function located(name: 'host' | 'email_domain', patterns: readonly string[], leaning: Leaning): ValueTest {
+  const matches = leaning === 'deny' ? hostMightMatch : hostMatches;
   const locate: (text: string) => Endpoint | undefined = name === 'host' ? endpointOf : emailDomainOf;
   return {
     name,
     wants: `${name === 'host' ? 'a plain web address on' : 'one mail address at'} ${list(patterns)}`,
     judge(value) {
       const endpoint = typeof value === 'string' ? locate(value) : undefined;
-      return endpoint && patterns.some((pattern) => hostMatches(pattern, endpoint));
+      return endpoint && patterns.some((pattern) => matches(pattern, endpoint));
     },
   };
 }
@@ -114,7 +115,7 @@ export function compileTests(rule: ArgumentRule, leaning: Leaning, isAmount = fa
     rule.max === undefined ? undefined : bounded('max', rule.max, read),
     rule.matches === undefined ? undefined : matching(rule.matches, leaning),
     rule.under && under(rule.under, leaning),
-    rule.host && located('host', rule.host),
-    rule.email_domain && located('email_domain', rule.email_domain),
+    rule.host && located('host', rule.host, leaning),
+    rule.email_domain && located('email_domain', rule.email_domain, leaning),
   ].filter((test) => test !== undefined);
 }

@@ -32,11 +32,12 @@ describe('which rules apply', () => {
   });
 
   test.each([
-    ['read_file', {}, undefined, 'allowed', 'allow_calls[0]'],
+    ['read_file', {}, 'files', 'allowed', 'allow_calls[0]'],
+    ['read_file', {}, undefined, 'not_in_scope', 'deny_calls[1]'],
     ['write_file', { path: 'b' }, undefined, 'allowed', 'allow_calls[2]'],
     ['write_file', { path: 'c' }, undefined, 'argument_refused', 'allow_calls[1]'],
     ['Write_file', { path: 'c' }, undefined, 'not_in_scope', undefined],
-    ['read_FILE', {}, undefined, 'not_in_scope', undefined],
+    ['read_FILE', {}, 'files', 'not_in_scope', undefined],
     ['delete_file', {}, undefined, 'not_in_scope', 'deny_calls[0]'],
     ['DELETE_file', {}, undefined, 'not_in_scope', 'deny_calls[0]'],
     ['move_file', { to: 1 }, undefined, 'argument_refused', 'deny_calls[2]'],
@@ -47,12 +48,12 @@ describe('which rules apply', () => {
   ])('%s %j on %s: %s by %s', (tool, args, server, code, rule) => {
     const verdict = decideWith(mandate, tool, args, { server });
     expect([verdict.decision, verdict.code, verdict.rule]).toEqual([code === 'allowed' ? 'allow' : 'deny', code, rule]);
-    if (code === 'not_in_scope') expect(verdict.reason).toContain(`"${tool}".`);
+    if (code === 'not_in_scope') expect(verdict.reason).toContain(`"${tool}"`);
   });
 
   test('only tools that some call could pass are in scope', () => {
     const tools = ['read_file', 'write_file', 'Write_file', 'move_file', 'delete_file', 'query', 'other'];
-    expect(tools.filter((tool) => compile(mandate).inScope(tool, undefined))).toEqual([
+    expect(tools.filter((tool) => compile(mandate).inScope(tool, 'files'))).toEqual([
       'read_file',
       'write_file',
       'move_file',
@@ -110,7 +111,9 @@ describe('which rules apply', () => {
       rule: 'jurisdiction',
       reason: expect.stringContaining('US, EU'),
     });
-    expect(decideWith(mandate, 'read_file', {}, { facts: { jurisdiction: 'BR' } }).code).toBe('allowed');
+    expect(decideWith(mandate, 'read_file', {}, { server: 'files', facts: { jurisdiction: 'BR' } }).code).toBe(
+      'allowed',
+    );
   });
 });
 
@@ -283,7 +286,7 @@ describe('money', () => {
         { tool: 'pay', ...limited },
       ],
     });
-    expect(costsOf(several, {}).charges).toEqual([['calls::pay#0', undefined, '1']]);
+    expect(costsOf(several, {}, { server: 'y' }).charges).toEqual([['calls::pay#0', undefined, '1']]);
   });
 });
 

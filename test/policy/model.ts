@@ -29,17 +29,24 @@ const forbids = (rule: any, args: any) =>
 
 export function model(scope: any, { tool, args, server }: any, { state, spent, calls }: any): string {
   if (state !== 'live') return state;
-  const about = (rules: any[]) =>
-    rules.filter((rule) => covers(rule.tool, tool) && (!rule.server || rule.server === server));
-  const denials = about(scope.deny_calls).filter((rule) => forbids(rule, args));
+  const about = (rules: any[], on: string | undefined) =>
+    rules.filter((rule) => covers(rule.tool, tool) && (!rule.server || rule.server === on));
+  // A call that names no server might be on any.
+  const servers = server ? [server] : [undefined, 's', 'z'];
+  const denials = servers.flatMap((on) => about(scope.deny_calls, on)).filter((rule) => forbids(rule, args));
   const denial = denials.find((rule) => rule.tool === tool) ?? denials[0];
   if (denial) return Object.keys(denial.args ?? {}).length > 0 ? 'argument_refused' : 'not_in_scope';
 
-  const named = about(scope.allow_calls);
-  if (named.length === 0) return scope.otherwise === 'ask' ? 'approval_required' : 'not_in_scope';
-  const exact = named.filter((rule) => rule.tool === tool);
-  const rules = (exact.length > 0 ? exact : named).filter((rule) => allows(rule, args));
-  if (rules.length === 0) return 'argument_refused';
+  const isNamed = about(scope.allow_calls, server).length > 0;
+  if (!isNamed && scope.otherwise !== 'ask') return 'not_in_scope';
+  const rules: any[] = [];
+  for (const on of servers) {
+    const named = about(scope.allow_calls, on);
+    const exact = named.filter((rule) => rule.tool === tool);
+    const matching = (exact.length > 0 ? exact : named).filter((rule) => allows(rule, args));
+    if (named.length > 0 && matching.length === 0) return 'argument_refused';
+    rules.push(...matching);
+  }
   if (rules.some((rule) => rule.spend)) {
     const [{ cap, rate_limit }] = scope.spend;
     if (typeof args.amount !== 'number' || args.amount < 0) return 'argument_refused';
@@ -48,7 +55,7 @@ export function model(scope: any, { tool, args, server }: any, { state, spent, c
   }
   if (rules.some((rule) => rule.rate_limit && calls >= rule.rate_limit.calls)) return 'over_rate_limit';
   const asks = (rule: any) => rule.approval === 'required' || args.amount > rule.approval?.above;
-  return rules.some(asks) ? 'approval_required' : 'allowed';
+  return !isNamed || rules.some(asks) ? 'approval_required' : 'allowed';
 }
 
 const some = <Value>(...values: Value[]) => fc.constantFrom(...values);

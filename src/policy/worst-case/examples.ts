@@ -123,7 +123,12 @@ export function* proposals(route: Route, mandates: readonly Mandate[], wanted: W
   const supplied = holders.filter((holder) => !fits(holder)).map((holder) => [holder, 'anyone'] as const);
   const cwd = mandates.findLast(({ coding }) => coding)?.coding?.project[0];
   const facts = supplied.length > 0 ? objectFrom(supplied) : undefined;
-  const context = cwd || facts ? { cwd, facts } : undefined;
+  // A call that names no server would meet the rules of every server, which a call from elsewhere does not.
+  const namesServers = mandates.some(({ scope }) =>
+    [...scope.allow_calls, ...scope.deny_calls].some((rule) => rule.server),
+  );
+  const builtin = (server === undefined && namesServers) || undefined;
+  const context = cwd || facts || builtin ? { cwd, facts, builtin } : undefined;
   const tools = [...new Set(['anything', 'x'].map((filling) => route.tool.replaceAll('*', filling)))];
   let left = mostProposals;
   for (let count = 0; count <= 3; count++) {

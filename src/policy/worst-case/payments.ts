@@ -2,6 +2,7 @@ import { type Decimal, decimal, zero } from '../../operation/decimal.js';
 import { numberFromText } from '../../operation/json.js';
 import type { Operation } from '../../operation/operation.js';
 import { quoted } from '../../operation/text.js';
+import { decimalsOf } from '../costs.js';
 import { compile } from '../decide.js';
 import { type Bound, exceeds, unlimited } from './bound.js';
 import { operationOf } from './examples.js';
@@ -12,8 +13,8 @@ import { type Payer, payersOf } from './spending.js';
 import { toolsText } from './words.js';
 
 /** The amounts at which some limit begins or ends, as the tool would be given them, largest first. */
-function amountsToTry({ chain }: Inquiry, route: Route, { spend }: Payer, most: Bound): Decimal[] {
-  const scale = `1e${spend.decimals}`;
+function amountsToTry({ chain }: Inquiry, route: Route, { spend }: Payer, decimals: number, most: Bound): Decimal[] {
+  const scale = `1e${decimals}`;
   const rules = chain.flatMap((mandate) => rulesTouching(mandate, route));
   const limits = chain.flatMap(({ scope }) => scope.spend.flatMap(({ cap, rate_limit }) => [cap, rate_limit?.amount]));
   const top = (most === unlimited ? decimal(hugeAmount) : most).times(scale);
@@ -45,13 +46,13 @@ export async function largestPayment(
   };
   let best: { amount: Decimal; finding: Finding } | undefined;
   for (const payer of inquiry.chain.flatMap((mandate) => payersOf(mandate, asset))) {
-    const { arg, decimals } = payer.spend;
+    const [arg, decimals] = [payer.spend.arg, decimalsOf(payer.spend, asset)];
     for (const whole of routes) {
       if (best && !exceeds(most, best.amount)) return best.finding;
       const tools = common(whole, payer);
       if (!tools) continue;
       const route = { ...whole, ...tools };
-      for (const written of amountsToTry(inquiry, route, payer, most)) {
+      for (const written of amountsToTry(inquiry, route, payer, decimals, most)) {
         const amount = written.times(`1e-${decimals}`);
         if (best?.amount.gte(amount)) break;
         const wanted = { [arg]: [numberFromText(written.toFixed()), written.toFixed()] };

@@ -2,6 +2,7 @@
 import { assetKey, type CallRule, type Mandate, type SpendSource } from '../../mandate/mandate.js';
 import { amountOf, decimal, one, zero } from '../../operation/decimal.js';
 import { stringifyJson } from '../../operation/json.js';
+import { decimalsOf } from '../costs.js';
 import { type Bound, exceeds, greatest, least, mostWithin, product, total, unlimited, type Window } from './bound.js';
 import { canCarry, companionsOf, deniesAllOf, rulesAround, valueOfLiteral } from './covers.js';
 import { common, reachedBy } from './routes.js';
@@ -46,12 +47,12 @@ function holdersUnder(rules: readonly CallRule[], by: string | undefined): Bound
 }
 
 /** The largest number that the rule lets the argument hold without a person, and that is at most `cap`. */
-function largestWritten(mandate: Mandate, rule: CallRule, argument: string, cap: Bound): Bound {
+function largestWritten(mandate: Mandate, rule: CallRule, argument: string, asset: string, cap: Bound): Bound {
   const terms = rule.args?.[argument] ?? {};
   const thresholds = companionsOf(mandate, rule).flatMap(({ rule: { approval, spend } }) => {
     if (!approval) return [];
     if (approval.above === undefined) return [zero];
-    return spend?.arg === argument ? [decimal(approval.above).times(`1e${spend.decimals}`)] : [];
+    return spend?.arg === argument ? [decimal(approval.above).times(`1e${decimalsOf(spend, asset)}`)] : [];
   });
   const denials = rulesAround(mandate, rule).deny.flatMap(({ rule: denial }) => {
     if (deniesAllOf(denial, rule)) return [zero];
@@ -66,8 +67,9 @@ function largestWritten(mandate: Mandate, rule: CallRule, argument: string, cap:
   return greatest(listed?.filter((amount) => !exceeds(amount, most)) ?? [most]);
 }
 
-function channelOf(mandate: Mandate, rule: CallRule, { arg, decimals }: SpendSource, cap: Bound): Channel {
-  const written = largestWritten(mandate, rule, arg, product(cap, decimal(`1e${decimals}`)));
+function channelOf(mandate: Mandate, rule: CallRule, spend: SpendSource, asset: string, cap: Bound): Channel {
+  const [arg, decimals] = [spend.arg, decimalsOf(spend, asset)];
+  const written = largestWritten(mandate, rule, arg, asset, product(cap, decimal(`1e${decimals}`)));
   const calls = companionsOf(mandate, rule).flatMap(({ rule: { rate_limit } }) =>
     rate_limit
       ? [{ most: product(zero.plus(rate_limit.calls), holdersUnder([rule], rate_limit.by)), per: rate_limit.per }]
@@ -85,14 +87,17 @@ function uncountedChannels(mandate: Mandate, chain: readonly Mandate[], asset: s
       const counts = (own: SpendSource | undefined): boolean =>
         own?.arg === spend.arg &&
         (source === mandate ||
-          (own.decimals === spend.decimals &&
+          (decimalsOf(own, asset) === decimalsOf(spend, asset) &&
             (own.asset_from === undefined
               ? assetKey(own.asset ?? '') === asset
               : own.asset_from === spend.asset_from)));
       for (const [at, rule] of mandate.scope.allow_calls.entries()) {
         if (counts(rule.spend) || !canCarry(rule, spend.arg) || !reachedBy(mandate, rule, payer)) continue;
         if (companionsOf(mandate, rule).some((other) => counts(other.rule.spend))) continue;
-        channels.set(`${at} ${spend.decimals} ${spend.arg}`, channelOf(mandate, rule, spend, unlimited));
+        channels.set(
+          `${at} ${decimalsOf(spend, asset)} ${spend.arg}`,
+          channelOf(mandate, rule, spend, asset, unlimited),
+        );
       }
     }
   }
@@ -128,7 +133,7 @@ function limitsOf(
     ),
   );
   const counted = payersOf(mandate, asset)
-    .map((rule) => channelOf(mandate, rule, rule.spend, cap))
+    .map((rule) => channelOf(mandate, rule, rule.spend, asset, cap))
     .filter(({ perCall }) => exceeds(perCall, zero));
   const uncounted = uncountedChannels(mandate, chain, asset);
   const countedCall = least([cap, mostInOneCall(counted)]);
