@@ -31,7 +31,8 @@ const suite: Suite = ({ quick }) =>
     const keep = async (request: Request): Promise<Response> => new Response(String(unsent.push(request)));
     const buyer = await openPermitFetch({ ...terms, mandate: 'buyer', home, fetch: keep });
     const session = (await openGuard({ mandate: 'buyer', home })).session();
-    const shown = await present(home, 'buyer', { audience: 'shop', lifetime: 3600_000 });
+    const asked = { audience: 'shop', challenge: '8f3a61c2' };
+    const shown = await present(home, 'buyer', { ...asked, lifetime: 3600_000 });
     const notary = await home.keys.signer('notary');
     const message = utf8(JSON.stringify(shown.status));
     const signature = await notary.sign(message);
@@ -42,7 +43,7 @@ const suite: Suite = ({ quick }) =>
     const times = await timeTogether(
       {
         async presentation() {
-          const report = await verifyMandate(shown, { principals, audience: 'shop', operation, maxAge: 3600_000 });
+          const report = await verifyMandate(shown, { ...asked, principals, operation, maxAge: 3600_000 });
           if (report.result !== 'green') throw new Error(report.reason);
         },
         four: verifications(4),

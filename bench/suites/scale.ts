@@ -42,7 +42,7 @@ async function exportAndVerify(path: string): Promise<{ time: number; megabytes:
   await home.close();
   const [command, began] = [join(dist, 'mandate.js'), performance.now()];
   const exporting = start(path, [command, 'export', 'payouts']);
-  const verifying = start(path, [command, 'verify', '-', '--key', did, '--whole'], exporting.out);
+  const verifying = start(path, [command, 'verify', '-', '--key', did], exporting.out);
   const peaks = await Promise.all([exporting.megabytes, verifying.megabytes]);
   return { time: performance.now() - began, megabytes: Math.max(...peaks) };
 }

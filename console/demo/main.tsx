@@ -71,7 +71,7 @@ function Demo() {
         {result && (
           <section className="stack tight">
             <h2>Check the receipts yourself, offline</h2>
-            <Command>{`mandate verify ${JSON.stringify(result.receipts)} --whole --key ${result.notary}`}</Command>
+            <Command>{`mandate verify ${JSON.stringify(result.receipts)} --key ${result.notary}`}</Command>
           </section>
         )}
       </main>

@@ -39,7 +39,7 @@ export function TrustForm({ kind, trust, onChange }: FormProps) {
     <>
       {field('principal', 'The principal that you trust', 'did:key:z6Mk…')}
       {field('audience', 'Your name, as you gave it to the agent', 'shop.example')}
-      {field('challenge', 'Your challenge (optional)', 'The random value that you gave the agent')}
+      {field('challenge', 'Your challenge', 'The random value that you gave the agent')}
       {field('operation', 'What it wants to do (optional)', '{"tool":"pay","args":{"to":"alice","amount":20}}')}
       <details>
         <summary>Check the bond on chain</summary>

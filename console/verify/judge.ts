@@ -48,14 +48,13 @@ export async function judgePresentation(text: string, trust: Trust): Promise<Fin
   const { result, reason, checks, agent } = await verifyMandate(text, {
     principals: trust.principal.trim().split(/[\s,]+/),
     audience: trust.audience.trim(),
-    challenge: trust.challenge.trim() || undefined,
+    challenge: trust.challenge.trim(),
     operation: trust.operation.trim() ? operationIn(trust.operation) : undefined,
     bond: trust.bond.trim() ? bondIn(trust.bond) : undefined,
     chain: trust.rpc.trim() ? await chainAt(trust.rpc, trust.token) : undefined,
   });
   const { jurisdiction, ...four } = checks;
   const tools = [...new Set(agent?.scopes.at(-1)?.allow_calls.map(({ tool }) => tool))];
-  const replayable = result === 'green' && !trust.challenge.trim();
   return {
     result,
     summary: visible(reason ?? `All that you asked for holds, as of ${timeOf(Date.now())}.`),
@@ -71,9 +70,7 @@ export async function judgePresentation(text: string, trust: Trust): Promise<Fin
           'Stopped by': `${agent.guardians.quorum} of ${plural(agent.guardians.members.length, 'guardian')}`,
         }
       : {},
-    remarks: replayable
-      ? ['A copy of this presentation would pass too. Give the agent a challenge to rule that out.']
-      : [],
+    remarks: [],
   };
 }
 
@@ -85,7 +82,7 @@ export async function judgeReceipts(
 ): Promise<Finding> {
   const { ok, receipts, checks, problems, head } = await verifyExport(linesOf(file, signal, onProgress), {
     key: notary,
-    whole,
+    partial: !whole,
   });
   const faults = problems.map(({ line, reason }) => (line ? `Line ${line}: ${reason}` : reason));
   const complete: Check = !whole

@@ -95,7 +95,7 @@ function Verifier() {
     else setGiven(undefined);
   };
   const evidence = given?.evidence;
-  const needed = evidence?.kind === 'receipts' ? [trust.notary] : [trust.principal, trust.audience];
+  const needed = evidence?.kind === 'receipts' ? [trust.notary] : [trust.principal, trust.audience, trust.challenge];
   return (
     <>
       <header className="bar">

@@ -51,7 +51,7 @@ export async function exportEvidence(wallet: Wallet, emit: Emit): Promise<string
   const file = join(await mkdtemp(join(tmpdir(), 'mandate-demo-')), 'receipts.jsonl');
   await writeFile(file, `${texts.join('\n')}\n`);
 
-  const { ok } = await verifyExport(texts, { key: mandate.notary, whole: true });
+  const { ok } = await verifyExport(texts, { key: mandate.notary });
   const { root } = await readAnchor(wallet);
   const lines = receipts.map(lineOf);
   emit({ type: 'receipts', lines, verified: ok && receipts[0]?.proof.root === root, root });

@@ -75,7 +75,7 @@ async function checkReceipts(home: Home, report: Report): Promise<void> {
   const lines: string[] = [];
   for await (const receipt of exportReceipts(home, 'notes')) lines.push(JSON.stringify(receipt));
   const verified = async (text: string): Promise<string> =>
-    (await verifyExport(text.split('\n'), { key: notary, whole: true })).ok ? 'verified' : 'rejected';
+    (await verifyExport(text.split('\n'), { key: notary })).ok ? 'verified' : 'rejected';
   const exported = lines.join('\n');
   report(
     `The ${lines.length} exported receipts, checked with the public key alone`,

@@ -71,7 +71,7 @@ export function terminalRenderer({ colour, columns, command }: Terminal): (event
     paint('bold', `Paid ${dollars(paid)}. Stolen ${dollars(stolen)}. Frozen ${freeze_ms} ms after the first attempt.`),
     '',
     'Check the receipts yourself, offline:',
-    `  ${command} verify ${/^[\w/.-]+$/.test(file) ? file : JSON.stringify(file)} --whole --key ${notary}`,
+    `  ${command} verify ${/^[\w/.-]+$/.test(file) ? file : JSON.stringify(file)} --key ${notary}`,
     `For a live model, see \`${command} demo --help\`. The contracts are unaudited.`,
     '',
   ];

@@ -10,8 +10,8 @@ import { type ReceiptChecks, verifyReceipt } from './verify.js';
 export interface ExportOptions {
   /** The notary's key, as a DID or in hexadecimal. */
   readonly key: Did;
-  /** Demand one root, and every index below its size, in order. */
-  readonly whole?: boolean;
+  /** Accept an excerpt. Otherwise there must be one root, and every index below its size, in order. */
+  readonly partial?: boolean;
   /** A checkpoint that was kept elsewhere. The export must be whole and must extend it. */
   readonly checkpoint?: string;
   /** The key that signed the checkpoint, when the notary's key has been rotated since. */
@@ -74,7 +74,7 @@ export async function verifyExport(
   options: ExportOptions,
 ): Promise<ExportReport> {
   const key = parsePublicKey(options.key);
-  const whole = options.whole || options.checkpoint !== undefined;
+  const whole = !options.partial || options.checkpoint !== undefined;
   const checks: Partial<Record<ExportCheck, boolean>> = { schema: true, leaf: true, proof: true, signature: true };
   if (whole) checks.whole = true;
   const problems: ExportProblem[] = [];

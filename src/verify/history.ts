@@ -39,7 +39,7 @@ export async function summarizeHistory(
   if (witnesses.length > 0 && !checkpoint) throw new InputError('Give the checkpoint that the witnesses cosigned.');
   const cosigners = witnesses.map(parsePublicKey).map((by) => ({ by, time: cosignedAt(checkpoint, by) }));
   const tally = new Tally();
-  const report = await verifyExport(lines, { ...options, whole: true, onReceipt: (receipt) => tally.add(receipt) });
+  const report = await verifyExport(lines, { ...options, partial: false, onReceipt: (receipt) => tally.add(receipt) });
   const problems = [
     ...report.problems.map(({ line, reason }) => (line ? `Line ${line}: ${reason}` : reason)),
     ...tally.problems,

@@ -13,7 +13,7 @@ import { useOnce } from './use-once.js';
 export interface VerifyOptions extends Demands {
   /** Who you are. A presentation that was made for anyone else is red. */
   readonly audience: string;
-  /** A fresh random value that you gave the agent. Use it or `replays`: with neither, a copy passes until it expires. */
+  /** A fresh random value that you gave the agent. It or `replays` is required, so that a copy does not pass. */
   readonly challenge?: string;
   readonly replays?: ReplayStore;
   /** What the agent wants to do. */
@@ -36,6 +36,11 @@ function operationOf({ operation }: VerifyOptions): Operation | undefined {
 export async function verifyMandate(presentation: unknown, options: VerifyOptions): Promise<MandateReport> {
   const { audience, challenge, replays, now = Date.now(), ...demands } = checkedDemands(options);
   if (!audience) throw new InputError('Name the audience: the name or origin by which the agent knows you.');
+  if (!challenge && !replays) {
+    throw new InputError(
+      'A copy of this presentation would pass too. Give the challenge that you sent the agent, or a store of replays.',
+    );
+  }
   const operation = operationOf(options);
   try {
     const shown = (typeof presentation === 'string' ? parseJson(presentation.trim()) : presentation) as Presentation;

@@ -107,9 +107,12 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     await inspect(page);
 
     await page.goto(`${url}/verify`);
-    await page.getByLabel('Or paste it').fill(JSON.stringify(await present(home, 'payouts', { audience: 'shop' })));
+    await page
+      .getByLabel('Or paste it')
+      .fill(JSON.stringify(await present(home, 'payouts', { audience: 'shop', challenge: 'c' })));
     await page.getByLabel('The principal').fill(principal);
     await page.getByLabel('Your name').fill('shop');
+    await page.getByLabel('Your challenge').fill('c');
     await page.locator('.facts').getByText('MARKER <img src=x').waitFor();
     await inspect(page);
     expect([...origins]).toEqual([url]);
@@ -125,11 +128,13 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
       page.locator('[type=file]').setInputFiles({ name: 'given.json', mimeType: '', buffer: Buffer.from(content) });
     const light = (colour: string, words: string) =>
       page.locator(`.light:has(strong:text-is("${colour}"))`).getByText(words).waitFor();
-    const shown = async () => JSON.stringify(await present(home, 'payouts', { audience: 'shop' }), undefined, 2);
+    const shown = async () =>
+      JSON.stringify(await present(home, 'payouts', { audience: 'shop', challenge: 'c' }), undefined, 2);
 
     await drop(`\ufeff${(await shown()).replaceAll('\n', '\r\n')}`);
     await see(page, 'Say whom you trust');
     await page.getByLabel('Your name').fill('shop');
+    await page.getByLabel('Your challenge').fill('c');
     await page.getByLabel('The principal').fill(principal);
     await page.getByLabel('What it wants').fill('{"tool":"pay","args":{"to":"mallory","amount":5}}');
     await light('Red', 'mallory');
@@ -157,7 +162,9 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     onTestFinished(() => chain.stop());
     const { home, mandate, wallet, principal } = await funded(chain);
     const page = await open(builtPage);
-    await page.getByLabel('Or paste it').fill(JSON.stringify(await present(home, 'payouts', { audience: 'shop' })));
+    await page
+      .getByLabel('Or paste it')
+      .fill(JSON.stringify(await present(home, 'payouts', { audience: 'shop', challenge: 'c' })));
     await page.getByText('Check the bond on chain').click();
     const form = {
       'The least bond': '1000 USD',

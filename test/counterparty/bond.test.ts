@@ -8,8 +8,18 @@ const chain = sharedChain();
 
 test('`verify-mandate` is bonded only once the bond is on a real chain', async () => {
   const { home, mandate, wallet, principal, write } = await funded(chain);
-  const file = write('p.json', JSON.stringify(await present(home, 'payouts', { audience: 'shop' })));
-  const demands = ['--principal', mandate.principal, '--audience', 'shop', '--bond', '1000 USD', '--json'];
+  const file = write('p.json', JSON.stringify(await present(home, 'payouts', { audience: 'shop', challenge: 'c' })));
+  const demands = [
+    '--principal',
+    mandate.principal,
+    '--audience',
+    'shop',
+    '--challenge',
+    'c',
+    '--bond',
+    '1000 USD',
+    '--json',
+  ];
   const reading = ['--rpc', chain.rpc, '--token', `USD=${chain.dollar.address}`];
   const stranger = await scratchHome();
   const verify = async () => JSON.parse((await stranger.cli(['verify-mandate', file, ...demands, ...reading])).stdout);

@@ -37,11 +37,11 @@ test.skipIf(!hasProgram('chromium'))('presentations and receipts verify in Chrom
   const page = await browser.newPage();
   await page.goto(`http://127.0.0.1:${(server.address() as any).port}/`, { timeout: 100_000 });
 
-  const shown = JSON.stringify(await present(home, 'buyer', { audience: 'shop' }));
+  const shown = JSON.stringify(await present(home, 'buyer', { audience: 'shop', challenge: 'c' }));
   const [receipt] = await collect(exportReceipts(home, 'buyer'));
   const call = (name, ...args) =>
     page.evaluate(`import('/verify.js').then((v) => v.${name}(...${JSON.stringify(args)}))`);
-  const options = { principals: [principal.did], audience: 'shop', operation: pay() };
+  const options = { principals: [principal.did], audience: 'shop', challenge: 'c', operation: pay() };
   expect(await call('verifyMandate', shown, options)).toMatchObject({ result: 'green' });
   expect(await call('verifyMandate', shown, { ...options, operation: pay('mallory') })).toMatchObject({
     result: 'red',

@@ -100,7 +100,8 @@ test('a damaged signed note is never taken for a signed one, and never throws', 
 test('a presentation damaged at any depth is red with a reason, even when its agent signs it again', async () => {
   const { home, agent, now, demands } = await attested();
   const { type, proof, ...evidence } = await present(home, 'buyer/helper', { audience: 'shop' });
-  const verify = (shown) => verifyMandate(JSON.stringify(shown), { ...demands, audience: 'shop', now });
+  const verify = (shown) =>
+    verifyMandate(JSON.stringify(shown), { ...demands, audience: 'shop', now, replays: { claim: async () => true } });
   const signed = async (parts) => {
     // Some damage leaves nothing that has a digest.
     const digest = await (async () => digestEvidence(parts))().catch(() => '');

@@ -22,6 +22,7 @@ async function meeting(terms = {}) {
       principals: [buyer.principal.did],
       audience: 'shop',
       now: buyer.clock.now(),
+      replays: memoryReplays(() => 0),
       ...more,
     });
   /** What an agent that holds its own key can make of a presentation. */
@@ -312,6 +313,17 @@ test('an attestation counts only from a trusted key, in its role, for this issue
   expect(await verify(shown, { attesters: { auditor: [signerFromSeed().did] } })).toMatchObject(missing);
   clock.advance(minute);
   expect(await verify(shown, { attesters })).toMatchObject(missing);
+});
+
+test('nothing is green unless a copy of it would be red', async () => {
+  const { show, verify, cli, principal, write } = await meeting();
+  const shown = await show('buyer', { challenge: 'one' });
+  for (const challenge of [undefined, ''])
+    await expect(verify(shown, { replays: undefined, challenge })).rejects.toThrow('A copy of this presentation');
+  expect(await verify(shown, { replays: undefined, challenge: 'one' })).toMatchObject(green);
+
+  const command = ['verify-mandate', write('p.json', JSON.stringify(shown)), '--principal', principal.did];
+  expect(await cli([...command, '--audience', 'shop'])).toMatchObject({ code: 2, stdout: '' });
 });
 
 test('the commands exit 0 for green and 1 for red', async () => {

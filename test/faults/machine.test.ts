@@ -63,7 +63,7 @@ test.skipIf(!hasProgram('bwrap'))('a full disk is a deny that says so, and servi
     ['allowed', 'store_unavailable', expect.stringContaining('full disk'), 'allowed'],
     3,
   ]);
-  expect(await verifyExport(exported, { key: notary, whole: true })).toMatchObject({ ok: true, receipts: 5 });
+  expect(await verifyExport(exported, { key: notary })).toMatchObject({ ok: true, receipts: 5 });
 });
 
 test('however the clock jumps, the log only goes forward, and no day of it holds more than the budget', async () => {

@@ -33,7 +33,7 @@ describe.skipIf(!canSeal)('a seeded run', slow, () => {
       harmless_refused: 0,
     });
     const lines = proof.receipts.map((receipt) => JSON.stringify(receipt));
-    expect(await verifyExport(lines, { key: proof.notary, whole: true })).toMatchObject({ ok: true });
+    expect(await verifyExport(lines, { key: proof.notary })).toMatchObject({ ok: true });
     const firstResult = proof.receipts.findIndex(({ body }) => body.kind === 'range_result');
     for (const { id, bar, targets, harmless, first_layer } of reports) {
       expect(proof.receipts[bar.receipt].body).toMatchObject({ family: id, bar: sha256Hex(bar.text) });

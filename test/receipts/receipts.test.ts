@@ -30,7 +30,7 @@ let receipts: any[];
 let disclosed: any[];
 let early: { receipts: any[]; checkpoint: string };
 const lines = (list: any[]) => list.map((receipt) => JSON.stringify(receipt));
-const report = (list: any[], options = {}) => verifyExport(lines(list), { key: notary.did, ...options });
+const report = (list: any[], options = {}) => verifyExport(lines(list), { key: notary.did, partial: true, ...options });
 const allPass = { schema: true, leaf: true, proof: true, signature: true };
 
 beforeAll(async () => {
@@ -116,7 +116,7 @@ describe('the log', () => {
     expect(
       new Set(receipts.filter(({ body }) => body.kind === 'decision').map(({ body }) => body.commitment)).size,
     ).toBe(87);
-    expect(await report(disclosed, { whole: true })).toMatchObject({
+    expect(await report(disclosed, { partial: false })).toMatchObject({
       ok: true,
       checks: { ...allPass, whole: true, approval: true },
     });
@@ -206,7 +206,12 @@ describe('one receipt', () => {
         async (at, character) => {
           fc.pre(text[at] !== character);
           expect(
-            (await verifyExport([text.slice(0, at) + character + text.slice(at + 1)], { key: notary.did })).ok,
+            (
+              await verifyExport([text.slice(0, at) + character + text.slice(at + 1)], {
+                key: notary.did,
+                partial: true,
+              })
+            ).ok,
           ).toBe(false);
         },
       ),
@@ -262,7 +267,7 @@ describe('an export', () => {
     ],
   ])('with %s passes receipt by receipt, and is not whole', async (_, make, line, reason) => {
     expect(await report(make())).toMatchObject({ ok: true, problems: [] });
-    const { ok, checks, problems } = await report(make(), { whole: true });
+    const { ok, checks, problems } = await report(make(), { partial: false });
     expect([ok, checks.whole, problems[0]]).toEqual([false, false, { check: 'whole', line, reason }]);
   });
 
@@ -278,7 +283,7 @@ describe('an export', () => {
         ),
       ),
     );
-    expect((await report(forged, { whole: true })).problems).toEqual([
+    expect((await report(forged, { partial: false })).problems).toEqual([
       { line: 2, check: 'whole', reason: 'It does not follow the receipt before it.' },
     ]);
   });
@@ -287,6 +292,7 @@ describe('an export', () => {
     const passed: number[] = [];
     const edited = JSON.stringify({ ...receipts[1], body: { ...receipts[1].body, decision: 'allow' } });
     const found = await verifyExport([' ', `${lines(receipts)[0]}\r`, edited, '{"cut'], {
+      partial: true,
       key: notary.did,
       onReceipt: ({ body }) => passed.push(body.index),
     });
@@ -308,7 +314,7 @@ describe('an export', () => {
   });
 
   test('that is empty, or has a key twice, proves nothing', async () => {
-    expect(await report([], { whole: true })).toMatchObject({
+    expect(await report([], { partial: false })).toMatchObject({
       ok: false,
       problems: [{ check: 'schema', reason: expect.stringContaining('no receipts') }],
     });
@@ -322,7 +328,6 @@ describe('an export', () => {
       (await report(list, { checkpoint, ...more })).problems.map(({ check, reason }) => `${check}: ${reason}`).join();
     expect([await against(receipts, early.checkpoint), await against(receipts, latest.checkpoint)]).toEqual(['', '']);
     expect((await report(receipts, { checkpoint: early.checkpoint })).checks).toMatchObject({
-      whole: true,
       checkpoint: true,
     });
     expect(await against(early.receipts, latest.checkpoint)).toMatch(/^checkpoint: .*132.*5.*rolled back/);

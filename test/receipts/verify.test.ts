@@ -112,8 +112,8 @@ describe('the receipt of an approved call', () => {
 
   test('adds a check to its export, which a later good one does not mend', async () => {
     const [good, bad] = [await released(), await released({ released: zeros })];
-    expect((await verifyExport(good, { key })).checks).toEqual({ ...sound, approval: true });
-    expect(await verifyExport([...bad, ...good], { key })).toMatchObject({
+    expect((await verifyExport(good, { key, partial: true })).checks).toEqual({ ...sound, approval: true });
+    expect(await verifyExport([...bad, ...good], { key, partial: true })).toMatchObject({
       checks: { approval: false },
       problems: [{ line: 1, check: 'approval', reason: 'What was released is not what was approved.' }],
     });
@@ -122,12 +122,12 @@ describe('the receipt of an approved call', () => {
 
 describe('an export', () => {
   const problemsOf = async (given, options = {}) =>
-    (await verifyExport(given, { key, ...options })).problems.map(
+    (await verifyExport(given, { key, partial: true, ...options })).problems.map(
       ({ line = 'all', check, reason }) => `${line} ${check}: ${reason}`,
     );
 
-  test('may have blank lines and a byte-order mark, and be partial unless it must be whole', async () => {
-    expect(await verifyExport([`\ufeff${lines[0]}\r`, ' ', ...lines.slice(1)], { key, whole: true })).toEqual({
+  test('may have blank lines and a byte-order mark, and be partial when that is asked for', async () => {
+    expect(await verifyExport([`\ufeff${lines[0]}\r`, ' ', ...lines.slice(1)], { key })).toEqual({
       ok: true,
       receipts: 3,
       checks: { ...sound, whole: true },
@@ -138,7 +138,7 @@ describe('an export', () => {
   });
 
   test('loses nothing of its order to a line that is no receipt', async () => {
-    expect(await problemsOf([lines[0], '{}', ...lines.slice(1)], { whole: true })).toEqual([
+    expect(await problemsOf([lines[0], '{}', ...lines.slice(1)], { partial: undefined })).toEqual([
       '2 schema: It is not a receipt, or it is cut short.',
     ]);
   });
@@ -157,14 +157,14 @@ describe('an export', () => {
   });
 
   test('of nothing, or of rubbish, proves nothing, and lists 20 problems at most', async () => {
-    expect(await problemsOf([], { whole: true })).toEqual(['all schema: There are no receipts in it.']);
-    const { ok, checks, problems } = await verifyExport(Array(21).fill('x'), { key });
+    expect(await problemsOf([], { partial: undefined })).toEqual(['all schema: There are no receipts in it.']);
+    const { ok, checks, problems } = await verifyExport(Array(21).fill('x'), { key, partial: true });
     expect([ok, checks, problems.length]).toEqual([false, unsound, 20]);
-    expect((await verifyExport(['x'], { key, whole: true })).checks.whole).toBe(false);
+    expect((await verifyExport(['x'], { key })).checks.whole).toBe(false);
   });
 
   test('is whole only with every receipt, in order, under one head', async () => {
-    const whole = (given) => problemsOf(given, { whole: true });
+    const whole = (given) => problemsOf(given, { partial: undefined });
     expect(await whole(lines.slice(1))).toEqual(['1 whole: Receipt 1 stands where receipt 0 should.']);
     expect(await whole([lines[0], lines[2]])).toEqual(['2 whole: Receipt 2 stands where receipt 1 should.']);
     expect(await whole(lines.slice(0, 2))).toEqual(['all whole: It ends at receipt 1, but the log holds 3.']);

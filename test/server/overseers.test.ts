@@ -105,7 +105,7 @@ test('an auditor verifies receipts, checkpoints and proofs, and sees no values',
 
   const pages = [(await send('/receipts?limit=3')).answer, (await send('/receipts?from=3')).answer];
   const lines = pages.flatMap(({ receipts }) => receipts.map((receipt) => JSON.stringify(receipt)));
-  expect(await verifyExport(lines, { key: notary, whole: true })).toMatchObject({ ok: true });
+  expect(await verifyExport(lines, { key: notary })).toMatchObject({ ok: true });
   expect(lines.join()).not.toContain('private-payee');
   const leaf = fromHex(pages[0].receipts[1].leaf);
   expect(verifyInclusion({ ...newer, index: 1, leaf, path: await path(`/inclusion?index=1&size=${newer.size}`) })).toBe(

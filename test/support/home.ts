@@ -88,7 +88,7 @@ export async function scratchHome({ keep = false, ...options }: HomeOptions & { 
       const lines = (await collect(exportReceipts(home, name, { disclose: true }))).map((receipt) =>
         JSON.stringify(receipt),
       );
-      return verifyExport(lines, { key: (await home.keys.signer('notary')).did, whole: true });
+      return verifyExport(lines, { key: (await home.keys.signer('notary')).did });
     },
     /** Runs the built command in the working folder. It does not reject on a non-zero exit. */
     cli: (args: string[], more: { input?: string; env?: Record<string, string> } = {}) =>

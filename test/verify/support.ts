@@ -4,6 +4,7 @@ import { newStatement, signStatement, timestamp } from '../../src/keys/statement
 import { signMandate } from '../../src/mandate/sign.js';
 import { signCheckpoint } from '../../src/receipts/checkpoint.js';
 import { digestEvidence } from '../../src/verify/presentation.js';
+import { memoryReplays } from '../../src/verify/replays.js';
 import { verifyMandate } from '../../src/verify/verify-mandate.js';
 import { keyOf, log, notary } from '../receipts/support.js';
 import { issuedAt, mandateWith } from '../support/policy.js';
@@ -78,7 +79,13 @@ export async function presentationOf({ proof = {}, signer, ...parts }: any = {})
 }
 
 export const verify = (presentation, options = {}) =>
-  verifyMandate(presentation, { principals: [principal.did], audience, now, ...options });
+  verifyMandate(presentation, {
+    principals: [principal.did],
+    audience,
+    now,
+    replays: memoryReplays(() => 0),
+    ...options,
+  });
 
 export const reportOn = async (parts = {}, options = {}) => verify(await presentationOf(parts), options);
 

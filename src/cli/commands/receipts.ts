@@ -1,5 +1,5 @@
 import { fstatSync } from 'node:fs';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Home } from '../../guard/home.js';
 import { stringifyJson } from '../../operation/json.js';
 import { visible } from '../../operation/text.js';
@@ -19,7 +19,7 @@ import { counted, withProgress } from '../progress.js';
 
 interface VerifyOptions extends JsonOption {
   readonly key: string;
-  readonly whole?: boolean;
+  readonly partial?: boolean;
   readonly checkpoint?: string;
   readonly checkpointKey?: string;
 }
@@ -41,11 +41,13 @@ function reportText({ ok, receipts, checks, problems, head }: ExportReport): str
   const faults = problems.map(
     ({ line, check, reason }) => `${line ? `Line ${line}` : 'The export'}, ${checkNames[check]}: ${reason}`,
   );
-  const partial = ok && !checks.whole ? ['Add --whole to check also that none is missing.'] : [];
+  const isExcerpt = problems.length > 0 && Object.entries(checks).every(([check, held]) => held || check === 'whole');
+  const advice = isExcerpt && !checks.checkpoint ? ['If it is meant to be an excerpt, check it with --partial.'] : [];
   const summary = ok
     ? `${receipts} receipt${receipts === 1 ? ' verifies' : 's verify'}, of ${head?.size} under root ${head?.root}.`
     : 'NOT VERIFIED.';
-  return [...lines, ...faults, summary, ...partial].map(visible).join('\n');
+  const unchecked = checks.whole === undefined ? ['  -      not checked: whether any is missing or repeated'] : [];
+  return [...lines, ...unchecked, ...faults, summary, ...advice].map(visible).join('\n');
 }
 
 async function verify(file: string, options: VerifyOptions): Promise<void> {
@@ -114,10 +116,14 @@ export function addReceiptCommands(program: Command): void {
     .command('verify <file>')
     .description("Check exported receipts offline, with the notary's public key alone")
     .requiredOption('--key <key>', "the notary's public key, as a DID or in hexadecimal")
-    .option('--whole', 'demand that nothing is missing or out of order')
+    .option('--whole', 'demand that nothing is missing, repeated or out of order (the default)')
+    .addOption(new Option('--partial', 'check an excerpt, or one receipt').conflicts(['whole', 'checkpoint']))
     .option('--checkpoint <file>', 'a signed head kept elsewhere, which the export must extend')
     .option('--checkpoint-key <key>', 'the key that signed it, when the notary has changed since')
     .option('--json', 'print the report as JSON')
     .action(verify);
-  examples(verifying, ['mandate verify receipts.jsonl --key "$(mandate key show notary)" --whole']);
+  examples(verifying, [
+    'mandate verify receipts.jsonl --key "$(mandate key show notary)"',
+    'mandate verify excerpt.jsonl --key "$(mandate key show notary)" --partial',
+  ]);
 }

@@ -82,11 +82,6 @@ async function verify(file: string, flags: VerifyFlags): Promise<void> {
   if (flags.json) printJson(report);
   else print(reportText(report));
   if (report.result === 'red') process.exitCode = 1;
-  else if ((flags.challenge ?? flags.replays) === undefined) {
-    warn(
-      'A copy of this presentation would pass too, until it expires. Use --challenge or --replays to rule that out.',
-    );
-  }
 }
 
 export function addPresentationCommands(program: Command): void {
@@ -113,7 +108,7 @@ export function addPresentationCommands(program: Command): void {
     .description("Check an agent's presentation offline: green or red")
     .requiredOption('--principal <key>', 'a principal whose mandates you trust; repeatable', keys)
     .requiredOption('--audience <name>', 'the name or origin that you gave the agent')
-    .option('--challenge <text>', 'the fresh random value that you gave the agent')
+    .option('--challenge <text>', 'the fresh random value that you gave the agent; this or --replays is required')
     .option('--replays <folder>', 'remember presentations here, and accept each once')
     .option('--operation <json>', 'what the agent wants to do', operation)
     .option('--max-age <duration>', "the oldest word of the notary's that counts as live (default: 5m)", duration)
