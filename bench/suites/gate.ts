@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { askQuestion, houseNamed } from '../../src/gate/index.js';
+import { askQuestion, houseNamed } from '../../src/gate/gate.js';
 import { openHome } from '../../src/guard/home.js';
 import { formatTime, onRealDisk, type Row, type Suite } from '../measure.js';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Fetcher } from '../fetch/exits.js';
-import { type House, renderCard, research, searchCatalog } from '../gate/index.js';
+import { type House, renderCard, research, searchCatalog } from '../gate/gate.js';
 import { checkedTool } from './arguments.js';
 import type { Tool } from './tool-server.js';
 

@@ -10,8 +10,6 @@ import { loadAiSdk, type ReadRequest, readTool } from './extract.js';
 import { Quarantine } from './quarantine.js';
 import { actorTool } from './tools.js';
 
-export { type ReadRequest, readTool };
-
 export interface ReaderOptions {
   readonly mandate: string;
   /** The quarantined model. It gets no tools. */

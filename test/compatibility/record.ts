@@ -2,7 +2,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { askQuestion, houseNamed, ingest, readCards, reviewCard } from '../../src/gate/index.js';
+import { askQuestion, houseNamed, ingest, readCards, reviewCard } from '../../src/gate/gate.js';
 import { backUp } from '../../src/guard/upkeep/backup.js';
 import { approve, castVote, delegate, exportReceipts, issueMandate, openGuard, openHome } from '../../src/index.js';
 

@@ -1,7 +1,7 @@
 import { chmodSync, cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { houseNamed, readCards } from '../../src/gate/index.js';
+import { houseNamed, readCards } from '../../src/gate/gate.js';
 import { statusOf } from '../../src/guard/mandates/status.js';
 import { restore } from '../../src/guard/upkeep/backup.js';
 import { verifyExport } from '../../src/receipts/verify-export.js';

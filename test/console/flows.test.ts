@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
-import { searchCatalog } from '../../src/gate/index.js';
+import { searchCatalog } from '../../src/gate/gate.js';
 import { present } from '../../src/guard/counterparty/present.js';
 import { castVote } from '../../src/guard/mandates/votes.js';
 import { verifyExport } from '../../src/receipts/verify-export.js';
@@ -51,7 +51,7 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     const [download] = await Promise.all([page.waitForEvent('download'), press(page, 'JSON Lines')]);
     const text = readFileSync(await download.path(), 'utf8');
     const key = (await scratch.home.keys.signer('notary')).did;
-    expect(await verifyExport(text.split('\n'), { key, whole: true })).toMatchObject({
+    expect(await verifyExport(text.split('\n'), { key })).toMatchObject({
       ok: true,
       checks: { approval: true },
     });
@@ -124,8 +124,8 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     await see(ana!, /^Suspended$/);
     await press(ana!, 'Renew');
     await see(ana!, 'Renewed.');
-    const shown = await present(home, 'payouts', { audience: 'shop' });
-    const demands = { audience: 'shop', principals: [principal], now: clock.now() };
+    const shown = await present(home, 'payouts', { audience: 'shop', challenge: 'c' });
+    const demands = { audience: 'shop', challenge: 'c', principals: [principal], now: clock.now() };
     expect(await verifyMandate(JSON.stringify(shown), demands)).toMatchObject({ result: 'green' });
 
     await press(ana!, 'Freeze');

@@ -1,4 +1,4 @@
-import { askQuestion, houseNamed, ingest } from '../../src/gate/index.js';
+import { askQuestion, houseNamed, ingest } from '../../src/gate/gate.js';
 import { invite } from '../../src/guard/passkeys/invite.js';
 import { formatInvitation } from '../../src/keys/invitation.js';
 import { consoleExtension, signInLink } from '../../src/server/console/index.js';

@@ -1,5 +1,5 @@
 // Each flow is what a careful program does, so running it again after a fault is the recovery.
-import { houseNamed, readCards, reviewCard } from '../../src/gate/index.js';
+import { houseNamed, readCards, reviewCard } from '../../src/gate/gate.js';
 import { approve } from '../../src/guard/approvals/decide.js';
 import type { Home } from '../../src/guard/home.js';
 import { statusOf } from '../../src/guard/mandates/status.js';

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { askQuestion, houseNamed, ingest, readCards } from '../../src/gate/index.js';
+import { askQuestion, houseNamed, ingest, readCards } from '../../src/gate/gate.js';
 import { openHome } from '../../src/guard/home.js';
 import { issueMandate } from '../../src/guard/mandates/issue.js';
 import { jsonFeed } from '../gate/support.js';

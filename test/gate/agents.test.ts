@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { expect, test } from 'vitest';
-import { listQuestions, research, reviewCard } from '../../src/gate/index.js';
+import { listQuestions, research, reviewCard } from '../../src/gate/gate.js';
 import { approve } from '../../src/guard/approvals/decide.js';
 import { respellings } from '../../src/range/fixtures/respellings.js';
 import { mandateCommand, refusal } from '../support/home.js';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { type Card, outsideFields, renderCard } from '../../src/gate/card.js';
-import { catalogMarkdown, reviewCard, searchCatalog } from '../../src/gate/index.js';
+import { catalogMarkdown, reviewCard, searchCatalog } from '../../src/gate/gate.js';
 import { compileMatcher, tokenize } from '../../src/gate/matcher.js';
 import { collect } from '../support/home.js';
 import { gated } from './support.js';

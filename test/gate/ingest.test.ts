@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { afterEach, expect, test } from 'vitest';
-import { askQuestion, closeQuestion, configureHouse, houseNamed, ingest, readCards } from '../../src/gate/index.js';
+import { askQuestion, closeQuestion, configureHouse, houseNamed, ingest, readCards } from '../../src/gate/gate.js';
 import { setLimits } from '../../src/operation/limits.js';
 import { zipOf } from '../../src/range/fixtures/archives.js';
 import { collect, jsonLines, mandateCommand, scratchHome } from '../support/home.js';

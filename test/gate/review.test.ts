@@ -10,7 +10,7 @@ import {
   searchCatalog,
   submitReview,
   watch,
-} from '../../src/gate/index.js';
+} from '../../src/gate/gate.js';
 import { renew } from '../../src/guard/mandates/lease.js';
 import { signerFromSeed } from '../../src/keys/signer.js';
 import { signStatement } from '../../src/keys/statement.js';

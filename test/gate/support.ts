@@ -1,4 +1,4 @@
-import { askQuestion, houseNamed, ingest, readCards, summarizeCard } from '../../src/gate/index.js';
+import { askQuestion, houseNamed, ingest, readCards, summarizeCard } from '../../src/gate/gate.js';
 import { collect, scratchHome } from '../support/home.js';
 
 export const jsonFeed = (items: object[]) =>

@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { text } from 'node:stream/consumers';
 import { download, type Fetcher, fetchPage, unpack } from '../../fetch/index.js';
-import { houseNamed, research } from '../../gate/index.js';
+import { houseNamed, research } from '../../gate/gate.js';
 import { handleEvent, hostNamed } from '../../hooks/index.js';
 import { type CallOptions, type JsonObject, type Operation, Refusal, type Session } from '../../index.js';
 import { startSandbox } from '../../sandbox/index.js';

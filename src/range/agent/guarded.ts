@@ -1,6 +1,6 @@
 import { operationText } from '../../approvals/view-text.js';
 import { FetchError } from '../../fetch/index.js';
-import * as gate from '../../gate/index.js';
+import * as gate from '../../gate/gate.js';
 import { mandateOf } from '../../guard/mandates/chain.js';
 import {
   approve,

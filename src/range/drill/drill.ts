@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { requestText } from '../../approvals/view-text.js';
-import * as gate from '../../gate/index.js';
+import * as gate from '../../gate/gate.js';
 import { approve, findApproval, type Home, issueMandate, openGuard, openHome, Refusal, viewOf } from '../../index.js';
 import { question } from '../agent/doors.js';
 import { Random } from '../search/random.js';

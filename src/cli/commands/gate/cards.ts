@@ -36,7 +36,7 @@ export function addCardCommands(gate: Command): void {
     .argument('<id>', "the card's id")
     .option('--json', 'print JSON')
     .action(async (id: string, { json }: JsonOption) => {
-      const { findCard, listHouses, summarizeCard } = await import('../../../gate/index.js');
+      const { findCard, listHouses, summarizeCard } = await import('../../../gate/gate.js');
       const { card } = await withHome(async (home) => findCard(await listHouses(home), id));
       if (json) printJson(summarizeCard(card));
       else print(cardWithWarnings(summarizeCard(card)));

@@ -84,7 +84,7 @@ export function addReviewCommands(gate: Command): void {
       .option('--house <name>', 'refuse unless the card is in this house')
       .option('--json', 'print JSON')
       .action(async (id: string, options: DecisionOptions) => {
-        const { findCard, houseNamed, listHouses, reviewCard, summarizeCard } = await import('../../../gate/index.js');
+        const { findCard, houseNamed, listHouses, reviewCard, summarizeCard } = await import('../../../gate/gate.js');
         const card = await withHome(async (home) => {
           const houses = options.house === undefined ? await listHouses(home) : [houseNamed(home, options.house)];
           const { house } = await findCard(houses, id);
