@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { signerFromSeed } from '../../src/keys/signer.js';
@@ -93,4 +93,15 @@ test('the reference has every command, code and limit, and the README leads to e
       pages.flatMap(({ name }) => (name === 'README.md' ? [] : [`(${name})`])),
     ),
   ]).toEqual([]);
+});
+
+test('every function and value that the package exports is in the docs', async () => {
+  const manual = pages.flatMap(({ name, prose, fences }) =>
+    name === 'CHANGELOG.md' ? [] : [...(prose.match(/`[^`\n]+`/g) ?? []), ...fences.map(({ code }) => code)],
+  );
+  const words = new Set(manual.join(' ').match(/\w+/g));
+  const { exports } = JSON.parse(readFileSync(join(projectRoot, 'package.json'), 'utf8'));
+  const files = Object.values<any>(exports).flatMap((entry) => entry.default ?? []);
+  const names = await Promise.all(files.map(async (file) => Object.keys(await import(join(projectRoot, file)))));
+  expect(names.flat().filter((name) => !words.has(name))).toEqual([]);
 });
