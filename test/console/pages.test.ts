@@ -171,6 +171,7 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
       'The token': `USD=${chain.dollar.address}`,
       'Your own node': chain.rpc,
       'Your name': 'shop',
+      'Your challenge': 'c',
       'The principal': mandate.principal,
     };
     for (const [label, value] of Object.entries(form)) await page.getByLabel(label).fill(value);
