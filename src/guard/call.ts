@@ -2,6 +2,7 @@
 import { Failure, InputError, messageOf, NotDispatched, Paused, Refusal } from '../operation/errors.js';
 import type { Operation } from '../operation/operation.js';
 import { deny, type Verdict } from '../operation/verdict.js';
+import { isErrorResult } from '../provenance/results.js';
 import type { CallOptions, Dispatch, Finished, Outcome, Release, Session } from './api.js';
 
 /** Any failure of ours is a deny that says why. */
@@ -52,8 +53,9 @@ export async function dispatchAndSettle<Result, Args>(
     release = await releasing;
   } catch (error) {
     if (!(error instanceof Repeated)) throw error;
-    if (error.earlier.status === 'failed') throw new Error(textOf(error.earlier.result ?? error.message));
-    return error.earlier.result as Result;
+    const { status, result } = error.earlier;
+    if (status === 'failed' && !isErrorResult(result)) throw new Error(textOf(result ?? error.message));
+    return result as Result;
   }
   const { operation, verdict } = release;
   const { receipt } = verdict;
@@ -84,5 +86,9 @@ export async function dispatchAndSettle<Result, Args>(
     // The agent reads an error as it reads a result, so the original may not travel on, even as a cause.
     throw readable === message ? error : new (unsent ? NotDispatched : Error)(textOf(readable));
   }
-  return (await session.settle(receipt, { status: 'done', result, callId })) as Result;
+  return (await session.settle(receipt, {
+    status: isErrorResult(result) ? 'failed' : 'done',
+    result,
+    callId,
+  })) as Result;
 }

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { pipeline } from 'node:stream';
 import { build } from 'esbuild';
 import { expect, onTestFinished, test } from 'vitest';
 import { approve, reject } from '../../src/guard/approvals/decide.js';
@@ -114,6 +115,13 @@ test.each([
   ['an allow with no operation', (response) => response.end('{"verdict":{"decision":"allow","receipt":1}}')],
   ['a redirect', (response) => response.writeHead(307, { location: '/elsewhere' }).end()],
   ['silence', () => undefined],
+  [
+    'a drip',
+    (response) => {
+      const drip = setInterval(() => response.write(' '), 20);
+      response.on('close', () => clearInterval(drip));
+    },
+  ],
 ])('another program on the port, answering with %s, releases nothing', async (_, answer) => {
   const other = createServer((_request, response) => answer(response)).listen(0, '127.0.0.1');
   onTestFinished(() => other.close().closeAllConnections());
@@ -124,6 +132,20 @@ test.each([
   const guard = await openGuard({ mandate: 'payouts', url, token: 'fake', timeout: 200 });
   expect((await refusal(guard.session().call(pay(1), tool))).code).toBe('server_unreachable');
   expect(calls).toEqual([]);
+});
+
+test('an answer of 300 MB is refused long before its end', async () => {
+  let sent = 0;
+  function* megabytes() {
+    for (sent = 0; sent < 300; sent += 1) yield Buffer.alloc(2 ** 20, ' ');
+  }
+  const other = createServer((_request, response) => pipeline(megabytes, response, () => {})).listen(0, '127.0.0.1');
+  onTestFinished(() => other.close().closeAllConnections());
+  await once(other, 'listening');
+  const url = `http://127.0.0.1:${(other.address() as any).port}`;
+  const guard = await openGuard({ mandate: 'payouts', url, token: 'fake' });
+  expect((await guard.session().check(pay(1))).reason).toContain('larger than');
+  expect(sent).toBeLessThan(100);
 });
 
 test('bad settings are named when the guard opens, and never fall back to a local store', async () => {

@@ -1,5 +1,6 @@
 import { Failure, InputError, messageOf } from '../../operation/errors.js';
 import { isJsonObject, type Json, parseJson, stringifyJson } from '../../operation/json.js';
+import { limit } from '../../operation/limits.js';
 import { quoted, visible } from '../../operation/text.js';
 import type { Code } from '../../operation/verdict.js';
 
@@ -10,7 +11,7 @@ export interface RemoteOptions {
   readonly url: string;
   /** What `mandate credential issue` printed. */
   readonly token?: string;
-  /** How long to wait for one answer, in milliseconds. Default: 15,000. */
+  /** How long one request may take, to the last byte of its answer, in milliseconds. Default: 15,000. */
   readonly timeout?: number;
 }
 
@@ -36,6 +37,19 @@ function baseOf(url: string): string {
   return address.origin + address.pathname.replace(/\/$/, '');
 }
 
+/** An answer repeats what was sent, with some context. Whatever is much larger is not the guard's. */
+async function textOf({ body }: Response): Promise<string> {
+  const most = 2 * limit('http_body_bytes');
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of body ?? []) {
+    size += chunk.length;
+    if (size > most) throw new Error(`The answer is larger than ${most} bytes`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
+
 export function connect({ mandate, url, token = '', timeout = 15_000 }: RemoteOptions): Connection {
   const base = baseOf(url);
   if (!/^[!-~]+$/.test(token.trim())) throw new InputError('Give the token that `mandate credential issue` printed.');
@@ -44,17 +58,26 @@ export function connect({ mandate, url, token = '', timeout = 15_000 }: RemoteOp
     new Failure('server_unreachable', `The guard at ${base} gave no usable answer (${visible(cause)}).`);
 
   // Nothing is sent twice: a request whose answer was lost may already have spent an approval or a budget.
-  async function send<Answer>(path: string, init: RequestInit): Promise<Answer> {
+  async function send<Answer>(path: string, init: RequestInit, wait = 0): Promise<Answer> {
+    // A timer of our own: Node may collect an `AbortSignal.timeout` that only `AbortSignal.any` holds, and never fire it.
+    const deadline = new AbortController();
+    const timer = setTimeout(
+      () => deadline.abort(new Error(`No whole answer in ${timeout + wait} ms`)),
+      timeout + wait,
+    );
+    const signal = init.signal ? AbortSignal.any([init.signal, deadline.signal]) : deadline.signal;
     let status: number | undefined;
     let answer: Json;
     try {
       const target = `${base}/v1/mandates/${encodeURIComponent(mandate)}${path}`;
-      const response = await fetch(target, { ...init, headers, redirect: 'error' });
+      const response = await fetch(target, { ...init, signal, headers, redirect: 'error' });
       status = response.status;
-      answer = parseJson(await response.text());
+      answer = parseJson(await textOf(response));
     } catch (error) {
       const cause = messageOf(error instanceof Error ? (error.cause ?? error) : error) || messageOf(error);
       throw unreachable(status ? `HTTP ${status}. ${cause}` : cause);
+    } finally {
+      clearTimeout(timer);
     }
     if (!isJsonObject(answer)) throw unreachable(`HTTP ${status}`);
     const { error } = answer;
@@ -68,10 +91,8 @@ export function connect({ mandate, url, token = '', timeout = 15_000 }: RemoteOp
   return {
     get(path, query = {}, signal) {
       const search = new URLSearchParams(Object.entries(query).map(([name, value]) => [name, String(value)]));
-      const deadline = AbortSignal.timeout(timeout + Number(query.wait_ms ?? 0));
-      return send(`${path}?${search}`, { signal: signal ? AbortSignal.any([signal, deadline]) : deadline });
+      return send(`${path}?${search}`, { signal }, Number(query.wait_ms ?? 0));
     },
-    post: (path, body) =>
-      send(path, { method: 'POST', body: stringifyJson(body), signal: AbortSignal.timeout(timeout) }),
+    post: (path, body) => send(path, { method: 'POST', body: stringifyJson(body) }),
   };
 }
