@@ -1,6 +1,7 @@
 import { X } from 'lucide-react';
 import { useEffect, useMemo, useRef, useState } from 'react';
 import type { ApprovalStatus } from '../../src/approvals/request.js';
+import { isOpen } from '../../src/approvals/request.js';
 import { type RequestView, viewRequest } from '../../src/approvals/view.js';
 import { rootName } from '../../src/mandate/mandate.js';
 import { digestOperation } from '../../src/operation/operation.js';
@@ -47,7 +48,7 @@ function Shown({ answer }: { answer: RequestAnswer }) {
   // The digest is this browser's own, of what it draws, and is held from the moment that the page opened.
   const digest = useMemo(() => digestOperation(request.operation), [request]);
   const [opened] = useState(digest);
-  const intact = digest === opened && digest === request.digest;
+  const intact = !isOpen(request.status) || (digest === opened && digest === request.digest);
   const stale = useStale();
   return (
     <>
@@ -81,7 +82,7 @@ function Shown({ answer }: { answer: RequestAnswer }) {
         <OperationRows view={view.operation} />
       </section>
       {view.difference && <Difference difference={view.difference} />}
-      <Facts facts={{ Digest: <code>{digest}</code> }} />
+      <Facts facts={{ Digest: <code>{isOpen(request.status) ? digest : request.digest}</code> }} />
       {successor && (
         <Notice tone="warn">
           The agent has since asked for something else, in{' '}

@@ -4,6 +4,9 @@ import type { Code } from '../operation/verdict.js';
 
 export type ApprovalStatus = 'pending' | 'approved' | 'rejected' | 'used' | 'expired';
 
+/** Whether the request can still be decided or used. */
+export const isOpen = (status: ApprovalStatus): boolean => status === 'pending' || status === 'approved';
+
 /** What an approver signs, as the subject of a statement of type `approval`. The signature says who. */
 export interface ApprovalSubject {
   readonly request: string;
@@ -35,6 +38,8 @@ export interface ApprovalRequest {
   readonly status: ApprovalStatus;
   readonly digest: string;
   readonly operation: Operation;
+  /** The request has ended and its secrets are masked, so `operation` does not match `digest`. */
+  readonly masked?: boolean;
   readonly salt: string;
   readonly requester: string;
   /** Why the guard asks. */

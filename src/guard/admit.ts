@@ -1,13 +1,16 @@
 // The step that holds the write lock: decide again on the present state, then reserve and write the receipt.
+
 import { digestOperation, type Operation } from '../operation/operation.js';
 import { deny, type Verdict } from '../operation/verdict.js';
 import { isStrike } from '../policy/breaker.js';
 import type { CallOptions, Finished } from './api.js';
 import { type Answer, answerAsk } from './approvals/answer.js';
+import { maskLapsed } from './approvals/records.js';
 import { strike, watchSpending } from './breaker.js';
 import { type Entry, forget, keep, keptOf, type Life, lifeOf, setLife } from './entries.js';
 import { findHandOver, handOver } from './hand-over.js';
 import { hashedKey } from './journal/keys.js';
+import { maskValues } from './journal/masking.js';
 import type { Draft } from './journal/view.js';
 import { type Case, judge, takenOver } from './judge.js';
 import { accountOf, type Debit, debit, type Payment } from './ledger.js';
@@ -42,7 +45,11 @@ export function recordDecision(
   const { tool, context } = detail.operation ?? {};
   const operation = verdict.code === 'secret_in_arguments' ? { tool } : detail.operation;
   const body = { ...said, ...fields, mandate, kind: 'decision', tool, server: context?.server };
-  return { ...verdict, receipt: draft.append(body, { ...detail, operation, reason }) };
+  const receipt = draft.append(body, { ...detail, operation, reason });
+  // Doors print a refusal, and hosts keep it.
+  return verdict.decision === 'allow'
+    ? { ...verdict, receipt }
+    : { ...verdict, reason: maskValues({ operation, reason }).reason, receipt };
 }
 
 async function reserve(draft: Draft, { chain, rulings }: Case): Promise<Payment | undefined> {
@@ -83,6 +90,7 @@ export async function admit(
   const { operation, chain } = given;
   const { id: mandate, name, agent } = leafOf(chain);
   const { entry, takeOver } = options;
+  await maskLapsed(draft);
   const life = entry && (await lifeOf(draft, entry.key));
   const released = entry && hashedKey(entry.secret, mandate, digestOperation(operation));
   // A release covers the next entry into the very same operation, if the call paused or never left.

@@ -37,6 +37,15 @@ export interface Layer {
   settled?(call: SettledCall, scope: CallScope, draft: Draft): Promise<{ result: unknown } | undefined>;
 }
 
+/** What an erasure reaches. Whatever a layer erases, none of its verdicts may become looser. */
+export interface Erasing {
+  covers(receipt: number | undefined): boolean;
+  /** Everything up to this time, when the erasure goes by age. */
+  readonly before?: number;
+  /** The sessions of the erased receipts. */
+  readonly sessions: ReadonlySet<string>;
+}
+
 export interface ReleasedCall {
   readonly operation: Operation;
   /** The index of the receipt that released it. */

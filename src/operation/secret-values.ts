@@ -20,7 +20,7 @@ const keyVariable = /^(?!.*(?:PUBLIC|IDEMPOTENCY))(?:[A-Z\d_]+_KEY(?:_[A-Z\d_]+)
 
 /** Whether an argument, variable, header, flag or query parameter of this name holds a secret. */
 export function namesSecret(name: string): boolean {
-  if (name.length > 128) return false;
+  if (name.length > 128 || /[/\\]/.test(name)) return false;
   const words = name
     .replace(/([a-z\d])([A-Z])/g, '$1_$2')
     .replace(/[^A-Za-z\d]+/g, '_')

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../operation/json.js';
+import { masked } from '../operation/secret-values.js';
 import type { Memory, TrustedValue } from './memory.js';
 import type { Source } from './sketch.js';
 import type { Trust } from './trust.js';
@@ -21,6 +22,8 @@ function isSteered(args: JsonObject, trust: Trust): boolean {
 /** Notes the arguments of an effect, made after untrusted content, for comparison with what later comes back. */
 export function withWrittenArguments(memory: Memory, args: JsonObject): Memory {
   if (memory.written === null) return memory;
+  // A secret is not kept, even without its punctuation.
+  if (masked(args) !== args) return { ...memory, written: null };
   const written = `${memory.written}${bare(args)} `;
   return { ...memory, written: written.length > mostWritten ? null : written };
 }

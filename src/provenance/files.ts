@@ -1,3 +1,5 @@
+import { erasedPath } from '../operation/erased-path.js';
+import { maskMark } from '../operation/secret-values.js';
 import { folded } from '../operation/text.js';
 
 const mostPaths = 2000;
@@ -13,8 +15,13 @@ function spelled(path: string): string {
 
 /** The receipt of a write that reading this path would bring back: of the file, or of one in the folder. */
 export function writeBehind(files: UntrustedFiles, path: string): number | undefined {
-  const read = spelled(path);
-  return Object.entries(files).find(([written]) => read.startsWith(written) || written.startsWith(read))?.[1];
+  // A path that comes back from a receipt may be masked in part, and then stands for the folder above that part.
+  const hidden = path.indexOf(maskMark);
+  const plain = spelled(hidden < 0 ? path : path.slice(0, path.lastIndexOf('/', hidden) + 1));
+  const forms = [plain, erasedPath(plain)];
+  const overlaps = (written: string): boolean =>
+    forms.some((read) => read.startsWith(written) || written.startsWith(read));
+  return Object.entries(files).find(([written]) => overlaps(written))?.[1];
 }
 
 /** When the list is full, its deepest paths give way to their folders: it forgets detail, never a file. */

@@ -82,6 +82,21 @@ export function withTrusted(memory: Memory, values: readonly TrustedValue[]): Me
   return added.length > 0 ? { ...memory, trusted: [...memory.trusted, ...added].slice(-mostTrustedValues) } : memory;
 }
 
+/** The memory with none of its texts. It trusts nothing, and stays as exposed as it was. */
+export function withoutValues(memory: Memory): Memory {
+  const { untrusted, sources } = memory;
+  return {
+    ...memory,
+    prompts: [],
+    trusted: [],
+    untrusted: untrusted && { origin: 'content whose record was erased', receipt: untrusted.receipt },
+    sources: [],
+    forgot: memory.forgot || sources.length > 0,
+    // An echo is told by the sources as well as by what was written.
+    written: memory.written === '' && sources.length === 0 ? '' : null,
+  };
+}
+
 /** `memory`, once it has also been exposed to all that `other` has. No trust is carried over. */
 export function withExposureOf(memory: Memory, other: Memory): Memory {
   return {

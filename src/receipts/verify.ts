@@ -64,11 +64,13 @@ function releasedAsApproved({ body: { release, log }, disclosure }: Receipt): bo
       signersOf(statement, ({ logs }) => logs.includes(log)).length > 0,
   );
   if (!signed || !disclosure) return signed;
-  const { operation, approval_salt } = parseJson(disclosure.values) as unknown as {
+  const { operation, approval_salt, masked } = parseJson(disclosure.values) as unknown as {
     operation: Operation;
     approval_salt: string;
+    masked?: boolean;
   };
-  return commit(approval_salt, digestOperation(operation)) === release.released;
+  // A masked operation cannot be digested again, so it is checked as one that is not disclosed.
+  return masked === true || commit(approval_salt, digestOperation(operation)) === release.released;
 }
 
 /** Checks one receipt against the notary's key, given as a DID or in hexadecimal. Only a malformed key throws. */

@@ -1,3 +1,4 @@
+import { erasedPath } from '../operation/erased-path.js';
 import { type EffectOf, isRemote, type Loader, type Source } from './effects.js';
 import { baseName, isExact, isWithin, parentOf, relate } from './pattern.js';
 
@@ -57,6 +58,8 @@ export class Material {
   constructor(
     marks: Iterable<readonly [string, Mark]>,
     private readonly namesBelow: NamesBelow,
+    /** The marks whose paths were erased, by what is left of each path. */
+    private readonly erased?: ReadonlyMap<string, Mark>,
   ) {
     this.marks = new Map(marks);
   }
@@ -77,7 +80,7 @@ export class Material {
   /** The nearest mark at or above a path, which may be `own`. */
   nearest(path: string): Marked | undefined {
     for (let at = path; ; at = parentOf(at)) {
-      const mark = this.marks.get(at);
+      const mark = this.marks.get(at) ?? this.erased?.get(erasedPath(at));
       if (mark) return { ...mark, path: at };
       if (at === '/') return undefined;
     }

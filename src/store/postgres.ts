@@ -1,6 +1,7 @@
 import pg from 'pg';
 import { Failure, messageOf } from '../operation/errors.js';
 import { limit } from '../operation/limits.js';
+import { purge } from './postgres-purge.js';
 import { migrate, migrations, versionQuery } from './postgres-schema.js';
 import type { Changes, LogReader, Store, StoredEntry, StoredRecord } from './store.js';
 import { refuseOtherVersion } from './versions.js';
@@ -140,6 +141,11 @@ export class PostgresStore implements Store {
       await this.#run(client, 'COMMIT');
       return result;
     });
+  }
+
+  async purge(): Promise<void> {
+    await this.#ready();
+    await this.#withClient((client) => purge(client, this.#wait)).catch((error) => Promise.reject(explain(error)));
   }
 
   async close(): Promise<void> {

@@ -34,6 +34,7 @@ const queries = {
   remove: 'DELETE FROM records WHERE log = ? AND kind = ? AND key = ?',
   clearReceipts: `DELETE FROM receipts WHERE position >= ${first} AND position < ${first} + (1 << 40)`,
   clearRecords: `DELETE FROM records WHERE log = ${logId}`,
+  rewrite: 'VACUUM',
   emptyWal: 'PRAGMA wal_checkpoint(TRUNCATE)',
 };
 
@@ -123,7 +124,8 @@ export class SqliteStore implements Store {
       return (query) => changes && apply(query, log, changes);
     });
     // Erased values would otherwise stay in the write-ahead log. A reader can keep that from working until later.
-    if (changes?.erase?.length) await this.#run((query) => query('emptyWal').get()).catch(() => undefined);
+    if (changes?.shred || changes?.erase?.length)
+      await this.#run((query) => query('emptyWal').get()).catch(() => undefined);
   }
 
   replace(log: string, prepare: (reader: LogReader) => Promise<AsyncIterable<Changes> | undefined>): Promise<void> {
@@ -146,6 +148,25 @@ export class SqliteStore implements Store {
     }
   }
 
+  purge(): Promise<void> {
+    const emptyWal = async (): Promise<void> => {
+      const deadline = performance.now() + limit('store_wait_ms');
+      while (await this.#run((query) => (query('emptyWal').get() as { busy: number }).busy)) {
+        if (performance.now() >= deadline) {
+          const next = 'Erase again when it has finished.';
+          throw new Failure('store_unavailable', `Another program, such as a backup, is reading ${this.file}. ${next}`);
+        }
+        await sleep(5);
+      }
+    };
+    return this.#inTurn(async () => {
+      await emptyWal();
+      // `secure_delete` misses the copies that are left in a page when its rows move to another.
+      await this.#run((query) => query('rewrite').run());
+      await emptyWal();
+    });
+  }
+
   /** Closes the file to every program, running or not, except those that open it `evenIfMoved`. */
   markMoved(): Promise<void> {
     return this.#locked(async () => (query) => {
@@ -164,7 +185,7 @@ export class SqliteStore implements Store {
   /** `prepare` returns the last writes, which are made together with the commit, so that no read can come between. */
   #locked(prepare: () => Promise<(query: Query) => unknown>): Promise<void> {
     const deadline = performance.now() + limit('store_wait_ms');
-    const done = this.#turn.then(async () => {
+    return this.#inTurn(async () => {
       await this.#run((query) => query('begin').run(), deadline);
       try {
         await this.#run((query) => refuseOtherSchema(query('version').pluck().get() as number, this.options));
@@ -174,6 +195,10 @@ export class SqliteStore implements Store {
         if (this.#connection?.database.inTransaction) await this.#run((query) => query('rollback').run());
       }
     });
+  }
+
+  #inTurn(task: () => Promise<void>): Promise<void> {
+    const done = this.#turn.then(task);
     this.#turn = done.catch(() => undefined);
     return done;
   }

@@ -46,6 +46,8 @@ export interface Changes {
   readonly records: readonly { readonly kind: string; readonly key: string; readonly value: string | null }[];
   /** Indexes of entries whose `detail` is to be erased. */
   readonly erase?: readonly number[];
+  /** What these changes replace is private, so the store drops its older copies where that is cheap. */
+  readonly shred?: boolean;
 }
 
 /**
@@ -66,5 +68,7 @@ export interface Store {
   replace(log: string, prepare: (reader: LogReader) => Promise<AsyncIterable<Changes> | undefined>): Promise<void>;
   /** Reads the log as it was at one moment, however long that takes, without holding back commits. */
   snapshot<Result>(log: string, task: (reader: LogReader) => Promise<Result>): Promise<Result>;
+  /** Rewrites the store's files without the older copies of what was erased or replaced, or rejects and says why not. */
+  purge(): Promise<void>;
   close(): Promise<void>;
 }

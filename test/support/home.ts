@@ -1,4 +1,4 @@
-import { execFile } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -103,3 +103,10 @@ export async function scratchHome({ keep = false, ...options }: HomeOptions & { 
 }
 
 export type Scratch = Awaited<ReturnType<typeof scratchHome>>;
+
+/** The files below a folder whose bytes hold a text, in any letter case. Another process reads them, so that no lock is dropped. */
+export function filesHolding(folder: string, text: string) {
+  const { status, stdout, stderr } = spawnSync('grep', ['-rlaiF', '--', text, folder], { encoding: 'utf8' });
+  if (status !== 0 && status !== 1) throw new Error(stderr);
+  return stdout.split('\n').filter(Boolean);
+}

@@ -110,7 +110,7 @@ export function addFleetCommands(program: Command): void {
 
   const erase = program
     .command('erase <name>')
-    .description('Erase the values behind receipts; the receipts stay and still verify')
+    .description('Erase the values behind receipts, and what sessions remember; the receipts stay and still verify')
     .option('--older-than <duration>', 'all that are older; 0 for all', duration)
     .option('--receipt <index...>', 'these receipts')
     .option('--json', 'print JSON')
@@ -119,9 +119,18 @@ export function addFleetCommands(program: Command): void {
         if ((olderThan === undefined) === (receipt === undefined))
           throw new InputError('Give either --older-than or --receipt.');
         const erasure = olderThan === undefined ? { receipts: (receipt ?? []).map(integer) } : { olderThan };
-        const erased = await (await import('../../guard/upkeep/erase.js')).erase(home, name, erasure);
-        if (json) printJson({ erased });
-        else print(`Erased the values of ${erased} receipt${erased === 1 ? '' : 's'}.`);
+        const { erased, left } = await (await import('../../guard/upkeep/erase.js')).eraseFromDisk(home, name, erasure);
+        const count = `${erased} receipt${erased === 1 ? '' : 's'}`;
+        if (json) printJson(left.length > 0 ? { erased, left } : { erased });
+        if (left.length > 0)
+          throw new Failure(
+            'store_unavailable',
+            `The values of ${count} were removed, but not all is gone. ${left.join(' ')}`,
+          );
+        if (json) return;
+        print(`Erased the values of ${count}.`);
+        if (process.env.MANDATE_DATABASE_URL)
+          print("PostgreSQL's write-ahead log, with its archives, keeps older copies until the server recycles it.");
       }),
     );
   examples(erase, ['mandate erase payouts --older-than 90d', 'mandate erase payouts --receipt 17 18']);

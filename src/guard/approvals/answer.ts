@@ -119,6 +119,7 @@ async function answerByGrant(
     if (!countSigners(draft, tried.chain, request, [grant], approversNeeded(tried)).met) continue;
     const use: Answer['use'] = () => {
       setAllowance(draft, 'grants', id, { ...allowance, uses: allowance.uses - 1 });
+      if (allowance.uses === 1) writeRequest(draft, { ...request, status: 'used' });
       return { body: { grant: id }, detail: { grant } };
     };
     return { verdict: released(id, asked, `The grant made on request ${id}`), use };

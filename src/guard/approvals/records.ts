@@ -1,4 +1,4 @@
-import type { ApprovalRequest, ApprovalStatus } from '../../approvals/request.js';
+import { type ApprovalRequest, type ApprovalStatus, isOpen } from '../../approvals/request.js';
 import { type RequestView, viewRequest } from '../../approvals/view.js';
 import { timestamp } from '../../keys/statement.js';
 import { Failure } from '../../operation/errors.js';
@@ -6,7 +6,8 @@ import { parseJson, stringifyJson } from '../../operation/json.js';
 import type { CallRequest, Operation } from '../../operation/operation.js';
 import { quoted } from '../../operation/text.js';
 import type { Home } from '../home.js';
-import { sortable } from '../journal/keys.js';
+import { hashedKey, sortable } from '../journal/keys.js';
+import { maskValues } from '../journal/masking.js';
 import type { Allowance } from '../journal/state.js';
 import type { Draft, View } from '../journal/view.js';
 import { standingOf } from '../mandates/chain.js';
@@ -26,8 +27,11 @@ export function usable(view: View, allowance: Allowance | undefined): allowance 
 }
 
 /** How often an approval can still be used is in the sealed state, so putting an old record back gains nothing. */
-function statusOf(view: View, { id, name, mandate, status, expires }: StoredRequest): ApprovalStatus {
-  if (status === 'rejected' || status === 'used') return status;
+function statusOf(
+  view: View,
+  { id, name, mandate, status, expires }: Omit<ApprovalRequest, 'operation'>,
+): ApprovalStatus {
+  if (!isOpen(status)) return status;
   const allowance = view.state.approved?.[id] ?? view.state.grants?.[id];
   if (allowance?.uses === 0) return 'used';
   if (view.state.mandates[name]?.id !== mandate) return 'expired';
@@ -37,19 +41,54 @@ function statusOf(view: View, { id, name, mandate, status, expires }: StoredRequ
 
 export async function readRequest(view: View, id: string): Promise<ApprovalRequest | undefined> {
   const stored = isRequestId(id) ? await view.get<StoredRequest>('approval', id) : undefined;
-  return (
-    stored && {
-      ...stored,
-      status: statusOf(view, stored),
-      operation: parseJson(stored.operation, Infinity) as unknown as Operation,
-    }
-  );
+  if (!stored) return undefined;
+  const operation = parseJson(stored.operation, Infinity) as unknown as Operation;
+  const request = { ...stored, status: statusOf(view, stored), operation };
+  return isOpen(request.status) ? request : maskValues(request);
 }
 
+function noteUnmasked(draft: Draft, id: string, held?: { mandate: string; until: number }): void {
+  const { [id]: before, ...others } = draft.state.unmasked ?? {};
+  if (before && !held) draft.shred();
+  if (before || held) draft.state = { ...draft.state, unmasked: held ? { ...others, [id]: held } : others };
+}
+
+/** A request keeps its secrets only while it is open: people must see them, and a resumed call must send them. */
 export function writeRequest(draft: Draft, request: ApprovalRequest): void {
-  draft.put('approval', request.id, { ...request, operation: stringifyJson(request.operation) });
+  const { id, mandate, status, expires } = request;
+  const hidden = maskValues(request);
+  const kept = isOpen(status) ? request : hidden;
+  const until = (draft.state.approved?.[id] ?? draft.state.grants?.[id])?.expires ?? Date.parse(expires);
+  noteUnmasked(draft, id, kept === hidden ? undefined : { mandate, until });
+  draft.put('approval', id, { ...kept, operation: stringifyJson(kept.operation) });
   if (request.status === 'pending') draft.put('pending', pendingKey(request), { id: request.id, name: request.name });
   else draft.delete('pending', pendingKey(request));
+}
+
+/** Masks the stored secrets of requests that ended with no write of their own: by time, or by a reissue. */
+export async function maskLapsed(draft: Draft): Promise<void> {
+  for (const [id, { mandate, until }] of Object.entries(draft.state.unmasked ?? {})) {
+    if (draft.now < until && Object.values(draft.state.mandates).some((standing) => standing.id === mandate)) continue;
+    const request = await readRequest(draft, id);
+    if (request) writeRequest(draft, request);
+    else noteUnmasked(draft, id);
+  }
+}
+
+/** Removes a request. A rejection that still stands is kept without its values, so that the call stays refused. */
+export async function eraseRequest(draft: Draft, id: string): Promise<void> {
+  const request = await readRequest(draft, id);
+  if (!request) return;
+  if (request.status === 'rejected' && draft.now < Date.parse(request.expires)) {
+    const operation = { tool: request.operation.tool, args: {}, context: {} };
+    const rejection = { by: request.rejection?.by ?? '', reason: '' };
+    writeRequest(draft, { ...request, operation, rejection, reason: '', note: undefined, masked: true });
+    return;
+  }
+  noteUnmasked(draft, id);
+  draft.delete('approval', id);
+  draft.delete('pending', pendingKey(request));
+  draft.delete('asked', hashedKey(request.mandate, request.requester, request.digest));
 }
 
 /** The requests that have not expired and were pending when last written, oldest first. */

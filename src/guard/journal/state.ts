@@ -53,6 +53,8 @@ export interface LogState {
   readonly passkeys?: Readonly<
     Record<string, { readonly member: string; readonly expires: number; readonly enrolment?: string }>
   >;
+  /** The open requests that hold a secret, each with its mandate's id and the time at which it ends. */
+  readonly unmasked?: Readonly<Record<string, { readonly mandate: string; readonly until: number }>>;
   readonly approved?: Readonly<Record<string, Allowance>>;
   readonly grants?: Readonly<Record<string, Allowance>>;
 }

@@ -7,6 +7,7 @@ import { appendLeaf, leafHash, rootOf } from '../../receipts/merkle.js';
 import { saltBytes } from '../../receipts/receipt.js';
 import type { Changes, KeyRange, StoredEntry, StoredRecord } from '../../store/store.js';
 import { type Head, sealHead } from './head.js';
+import { maskValues } from './masking.js';
 import { Snapshot } from './snapshot.js';
 import type { Draft, ReceiptFields } from './view.js';
 
@@ -20,6 +21,7 @@ export class Transaction extends Snapshot implements Draft {
   readonly #erased: number[] = [];
   /** By kind and key: JSON text, or null for a deletion. */
   readonly #records = new Map<string, Map<string, string | null>>();
+  #shredded = false;
   #undo: (() => void)[] = [];
   /** What is committed cannot change under the lock, and calls that share a commit ask for the same window. */
   readonly #ranges = new Map<string, Promise<StoredRecord[]>>();
@@ -82,7 +84,7 @@ export class Transaction extends Snapshot implements Draft {
 
   append(fields: ReceiptFields, values?: object): number {
     const index = this.size;
-    const detail = values ? randomHex(saltBytes) + stringifyJson(values) : null;
+    const detail = values ? randomHex(saltBytes) + stringifyJson(maskValues(values)) : null;
     const commitment = detail === null ? undefined : sha256Hex(detail);
     const body = canonical({
       ...fields,
@@ -103,6 +105,10 @@ export class Transaction extends Snapshot implements Draft {
     this.#erased.push(index);
   }
 
+  shred(): void {
+    this.#shredded = true;
+  }
+
   /** The next head and what the store must write for it; undefined when nothing changed. */
   async finish(notary: Signer): Promise<{ head: Head; changes: Changes } | undefined> {
     const { head: base, seal } = this.source;
@@ -119,7 +125,7 @@ export class Transaction extends Snapshot implements Draft {
     const stored = sealHead(sealed, seal);
     return {
       head: { ...sealed, subtrees: this.#subtrees, stored },
-      changes: { head: stored, entries: this.#entries, records, erase: this.#erased },
+      changes: { head: stored, entries: this.#entries, records, erase: this.#erased, shred: this.#shredded },
     };
   }
 

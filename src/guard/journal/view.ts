@@ -32,8 +32,10 @@ export interface Draft extends View {
   state: LogState;
   put(kind: string, key: string, value: unknown): void;
   delete(kind: string, key: string): void;
-  /** Appends a receipt and returns its index. The body commits to `detail`, which is stored beside the log. */
+  /** Appends a receipt and returns its index. The body commits to `detail`, which is stored beside the log with its secrets masked. */
   append(fields: ReceiptFields, detail?: object): number;
   /** Erases the detail of an earlier receipt. */
   erase(index: number): void;
+  /** Asks the store to keep no copy of what this commit replaces, as far as it can without waiting. */
+  shred(): void;
 }

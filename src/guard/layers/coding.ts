@@ -9,7 +9,8 @@ import { inspectArchives } from './coding/composition.js';
 import { describe, shellTools, textsIn } from './coding/describe.js';
 import { filesOf, flowOf, kindsOf } from './coding/flow.js';
 import { finish, putMark, putUnfinished } from './coding/marks.js';
-import { type Examined, pageKey, pageRecords, review, startTrail } from './coding/review.js';
+import { notePage } from './coding/pages.js';
+import { type Examined, review, startTrail } from './coding/review.js';
 
 /** File systems stamp files by a coarse clock, which runs up to this many milliseconds behind. */
 const clockLag = 10;
@@ -60,7 +61,7 @@ const shell: Layer = {
 
   async released({ operation, receipt }, scope, draft) {
     if (scope.mandate.coding && /^(web_?)?fetch$/i.test(operation.tool)) {
-      for (const url of textsIn(operation.args.url)) draft.put(pageRecords, pageKey(scope.session, url), receipt);
+      for (const url of textsIn(operation.args.url)) notePage(draft, scope.session, url, receipt);
     }
     const call = await examine(operation, scope);
     if (call) await mark(call, receipt, scope, draft);

@@ -1,5 +1,7 @@
 // An approver or a guardian on a machine of their own. They check what the server says, and sign it here.
+
 import type { ApprovalRequest } from '../../approvals/request.js';
+import { isOpen } from '../../approvals/request.js';
 import type { Signer } from '../../keys/signer.js';
 import { type Statement, signStatement } from '../../keys/statement.js';
 import type { VerifiedMandate } from '../../mandate/mandate.js';
@@ -15,6 +17,8 @@ import type { Connection } from './connection.js';
 /** A signature covers the digest, so it must be that of the operation which the person is shown. */
 function checked(request: ApprovalRequest): ApprovalRequest {
   if (digestOperation(request.operation) === request.digest) return request;
+  // Nothing is signed for a request that has ended, so it is returned without the digest that a signature would need.
+  if (request.masked && !isOpen(request.status)) return { ...request, digest: '' };
   throw new Failure('approval_mismatch', `The digest of request ${quoted(request.id)} is not that of its operation.`);
 }
 

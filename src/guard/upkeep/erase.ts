@@ -1,8 +1,17 @@
+import { existsSync } from 'node:fs';
+import { InputError, messageOf } from '../../operation/errors.js';
 import type { ReceiptBody } from '../../receipts/receipt.js';
-import { readRequest } from '../approvals/records.js';
+import { sqliteFileIn } from '../../store/open.js';
+import { SqliteStore } from '../../store/sqlite.js';
+import { eraseRequest, maskLapsed } from '../approvals/records.js';
 import { forget } from '../entries.js';
 import type { Home } from '../home.js';
 import type { Draft } from '../journal/view.js';
+import type { Erasing } from '../layer.js';
+import { eraseMarks } from '../layers/coding/marks.js';
+import { erasePages } from '../layers/coding/pages.js';
+import { eraseFiles } from '../layers/provenance/files.js';
+import { eraseSessions } from '../layers/provenance/session-store.js';
 import { standingOf } from '../mandates/chain.js';
 import { readReceipts } from '../receipts.js';
 
@@ -10,6 +19,7 @@ import { readReceipts } from '../receipts.js';
 export type Erasure = { readonly receipts: readonly number[] } | { readonly olderThan: number };
 
 const mostPerCommit = 1000;
+const routineInterval = 3_600_000;
 
 /** Mandates and leases hold nothing of an agent's work, and an audit of the log needs them. */
 const isErasable = ({ kind }: ReceiptBody): boolean => kind !== 'mandate' && kind !== 'lease';
@@ -19,7 +29,7 @@ async function eraseAll(draft: Draft, name: string, bodies: readonly ReceiptBody
     draft.erase(index);
     forget(draft, typeof call === 'number' ? call : index);
     // The request for an approval holds a copy of the operation.
-    if (typeof approval === 'string' && (await readRequest(draft, approval))) draft.delete('approval', approval);
+    if (typeof approval === 'string') await eraseRequest(draft, approval);
   }
   const indexes = bodies.map(({ index }) => index);
   draft.append({
@@ -31,16 +41,43 @@ async function eraseAll(draft: Draft, name: string, bodies: readonly ReceiptBody
   });
 }
 
-/** Erases the values behind receipts. The receipts stay, and still verify. Returns how many were erased. */
-export async function erase(home: Home, name: string, erasure: Erasure): Promise<number> {
+export interface Erased {
+  /** How many receipts lost their values. */
+  readonly erased: number;
+  /** What should be gone and is not, each in a sentence that says what to do. */
+  readonly left: readonly string[];
+}
+
+async function eraseRecords(draft: Draft, home: Home, erasing: Erasing): Promise<string[]> {
+  draft.shred();
+  draft.put('upkeep', 'searched', draft.now);
+  await maskLapsed(draft);
+  await eraseSessions(draft, erasing);
+  await eraseFiles(draft, erasing);
+  await erasePages(draft, erasing);
+  return (await eraseMarks(draft, home, erasing)).map(
+    (receipt) =>
+      `Call ${receipt} may still be bringing files from outside, so its folders and addresses are kept. Erase again when it has ended, or in an hour.`,
+  );
+}
+
+/** Erases the values behind receipts, and what the layers remember of them. The receipts stay, and still verify. */
+export async function erase(home: Home, name: string, erasure: Erasure, isRoutine = true): Promise<Erased> {
   const journal = home.journal(name);
-  const { now, swept } = await journal.read(async (view) => ({
+  const { now, size, swept, searched } = await journal.read(async (view) => ({
     now: view.now,
+    size: view.size,
+    searched: (await view.get<number>('upkeep', 'searched')) ?? 0,
     swept: standingOf(view, name) && ((await view.get<number>('upkeep', 'erased')) ?? 0),
   }));
+  const chosen = new Set('receipts' in erasure ? erasure.receipts : []);
+  const missing = [...chosen].find((index) => index >= size);
+  if (missing !== undefined) throw new InputError(`There is no receipt ${missing}: the last is ${size - 1}.`);
+  const before = 'olderThan' in erasure ? now - erasure.olderThan : undefined;
+  const sessions = new Set<string>();
   const ranges =
     'receipts' in erasure
-      ? erasure.receipts.toSorted((a, b) => a - b).map((from) => ({ from, to: from + 1 }))
+      ? [...chosen].sort((a, b) => a - b).map((from) => ({ from, to: from + 1 }))
       : [{ from: swept }];
   let [batch, erased, reached] = [[] as ReceiptBody[], 0, swept];
   const commit = async (): Promise<void> => {
@@ -53,14 +90,39 @@ export async function erase(home: Home, name: string, erasure: Erasure): Promise
   };
   for (const range of ranges) {
     for await (const { body, detail } of readReceipts(home, name, range)) {
-      if ('olderThan' in erasure) {
-        if (Date.parse(body.time) > now - erasure.olderThan) break;
+      if (before !== undefined) {
+        if (Date.parse(body.time) > before) break;
         reached = body.index + 1;
       }
       if (detail && isErasable(body)) batch.push(body);
+      const session = body.kind === 'session' ? detail?.id : detail?.session;
+      if (typeof session === 'string') sessions.add(session);
       if (batch.length === mostPerCommit) await commit();
     }
   }
   await commit();
-  return erased;
+  const covers = (receipt = -1): boolean => (before === undefined ? chosen.has(receipt) : receipt < reached);
+  // Each hook is a new process that applies `retain`, and going through every session is too much for each call.
+  if (isRoutine && before !== undefined && searched > Math.max(before, now - routineInterval))
+    return { erased, left: [] };
+  return { erased, left: await journal.write((draft) => eraseRecords(draft, home, { covers, before, sessions })) };
+}
+
+/** The file that `migrate` copied from is never written again. */
+async function leftByMigration(home: Home, log: string): Promise<string[]> {
+  const file = sqliteFileIn(home.path);
+  if (home.store instanceof SqliteStore || !existsSync(file)) return [];
+  const moved = new SqliteStore(file, { evenIfMoved: true });
+  const logs = await moved.logs().finally(() => moved.close());
+  return logs.includes(log) ? [`${file} holds the values from before the move to PostgreSQL. Delete it.`] : [];
+}
+
+/** Like `erase`, and then clears the store's files of every older copy. Running it again finishes what was left. */
+export async function eraseFromDisk(home: Home, name: string, erasure: Erasure): Promise<Erased> {
+  const { erased, left } = await erase(home, name, erasure, false);
+  const inFiles = await home.store.purge().then(
+    () => [],
+    (error) => [`The erased values may still be in the store's files. ${messageOf(error)}`],
+  );
+  return { erased, left: [...left, ...inFiles, ...(await leftByMigration(home, home.journal(name).name))] };
 }

@@ -1,10 +1,13 @@
+import { erasedPath, isErasedName } from '../../../operation/erased-path.js';
 import { InputError } from '../../../operation/errors.js';
+import { masked } from '../../../operation/secret-values.js';
 import { quoted } from '../../../operation/text.js';
 import { type Mark, type Marked, Material } from '../../../shell/material.js';
 import type { Home } from '../../home.js';
 import type { Draft, View } from '../../journal/view.js';
+import type { Erasing } from '../../layer.js';
 import { realPath } from '../../paths.js';
-import { changedSince, exists, namesBelow } from './disk.js';
+import { changedSince, entriesOf, exists, namesBelow } from './disk.js';
 
 /** A released call that has not yet said how it ended. What it left behind is found by looking. */
 export interface Unfinished {
@@ -17,6 +20,8 @@ export interface Unfinished {
 
 const marks = 'outside';
 const unfinished = 'outside-unfinished';
+/** A call that has not reported back for so long is taken to be over. */
+const longestCall = 3_600_000;
 
 function found({ since, fills }: Unfinished, home: Home): [string, Mark][] {
   return fills.flatMap(({ path: folder, ...mark }) =>
@@ -27,18 +32,44 @@ function found({ since, fills }: Unfinished, home: Home): [string, Mark][] {
 export async function loadMaterial(view: View, home: Home): Promise<Material> {
   const recorded = (await view.list<Mark>(marks)).map(({ key, value }): [string, Mark] => [key, value]);
   const appearing = (await view.list<Unfinished>(unfinished)).flatMap(({ value }) => found(value, home));
-  return new Material([...appearing, ...recorded], namesBelow);
+  const erased = new Map(recorded.filter(([path]) => isErased(path)));
+  const plain = recorded.filter(([path]) => !erased.has(path));
+  return new Material([...appearing, ...onDisk(erased), ...plain], namesBelow, erased.size > 0 ? erased : undefined);
+}
+
+const isErased = (path: string): boolean => isErasedName(path.split('/')[1] ?? '');
+
+/** The marks with erased paths whose files are there, under the names that the disk has for them. */
+function onDisk(erased: ReadonlyMap<string, Mark>): [string, Mark][] {
+  const folders = new Map<string, Map<string, string>>();
+  const step = (folder: string | undefined, hidden: string): string | undefined => {
+    if (folder === undefined) return undefined;
+    if (!folders.has(folder))
+      folders.set(folder, new Map(entriesOf(`${folder}/`).map(({ name }) => [erasedPath(name), `${folder}/${name}`])));
+    return folders.get(folder)?.get(hidden);
+  };
+  return [...erased].flatMap(([hidden, mark]): [string, Mark][] => {
+    const path = hidden.split('/').slice(1).reduce(step, '');
+    return path ? [[path, mark]] : [];
+  });
 }
 
 /** Marks a path. It covers all below it from now on, also what was the agent's own. */
 export async function putMark(draft: Draft, path: string, mark: Mark): Promise<void> {
   // `0` is the character after `/`.
-  for (const { key } of await draft.list(marks, { after: `${path}/`, before: `${path}0` })) draft.delete(marks, key);
-  draft.put(marks, path, mark);
+  for (const top of [erasedPath(path), path]) {
+    for (const { key } of await draft.list(marks, { after: `${top}/`, before: `${top}0` })) draft.delete(marks, key);
+    draft.delete(marks, top);
+  }
+  draft.put(marks, path, masked(mark));
 }
 
 export function putUnfinished(draft: Draft, receipt: number, call: Unfinished): void {
-  if (call.fills.length + call.removes.length > 0) draft.put(unfinished, String(receipt), call);
+  if (call.fills.length + call.removes.length > 0)
+    draft.put(unfinished, String(receipt), {
+      ...call,
+      fills: call.fills.map((fill) => ({ ...fill, origin: masked(fill.origin) })),
+    });
 }
 
 /** Records what one call left behind, or with no receipt, what all calls did that never reported back. */
@@ -48,9 +79,26 @@ export async function finish(draft: Draft, home: Home, receipt?: number): Promis
     const call = await draft.get<Unfinished>(unfinished, key);
     if (!call) continue;
     for (const [path, mark] of found(call, home)) draft.put(marks, path, mark);
-    for (const path of call.removes) if (!exists(path)) draft.delete(marks, path);
+    for (const path of call.removes.filter((one) => !exists(one)))
+      for (const form of [path, erasedPath(path)]) draft.delete(marks, form);
     draft.delete(unfinished, key);
   }
+}
+
+/** The marks stay in force, without their paths and origins. Returns the receipts of calls whose paths are still needed. */
+export async function eraseMarks(draft: Draft, home: Home, { covers }: Erasing): Promise<number[]> {
+  const running: number[] = [];
+  for (const { key, value } of await draft.list<Unfinished>(unfinished)) {
+    if (!covers(Number(key))) continue;
+    if (value.fills.length > 0 && Date.now() - value.since < longestCall) running.push(Number(key));
+    else await finish(draft, home, Number(key));
+  }
+  for (const { key: path, value: mark } of await draft.list<Mark>(marks)) {
+    if (isErased(path) || !covers(mark.receipt)) continue;
+    draft.delete(marks, path);
+    draft.put(marks, erasedPath(path), { ...mark, origin: 'a place whose record was erased' });
+  }
+  return running;
 }
 
 /** Marks files or folders as outside material. Call it before the bytes land. */

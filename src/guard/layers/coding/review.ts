@@ -10,7 +10,8 @@ import { contentObjection, type Inspections, transformationObjection } from './c
 import { type Description, distinctEffects } from './describe.js';
 import { Trail } from './follow.js';
 import { loadMaterial } from './marks.js';
-import { intentObjection, requestsIn, savedSources, siteOf, transportObjection } from './network.js';
+import { intentObjection, requestsIn, savedSources, transportObjection } from './network.js';
+import { wasPageRead } from './pages.js';
 import { temporaryFolders, userHome } from './places.js';
 import { protectionObjection } from './protection.js';
 import { inTime } from './timer.js';
@@ -18,10 +19,6 @@ import { inTime } from './timer.js';
 export interface Examined extends Description {
   readonly inspections: Inspections;
 }
-
-/** The sites that a session's page reader was pointed at. */
-export const pageRecords = 'page-read';
-export const pageKey = (session: string, url: string): string => `${siteOf(url)} ${session}`;
 
 const projectsOf = ({ cwd }: Description, { mandate }: CallScope): readonly string[] =>
   mandate.coding?.project ?? [realPath(cwd, '/')];
@@ -55,7 +52,7 @@ async function composition(call: Examined, scope: CallScope, view: View): Promis
   for (const request of requestsIn(distinctEffects(call))) {
     if (!coding) break;
     const isKept = saved.has(request.url);
-    const wasRead = isKept && (await view.get(pageRecords, pageKey(scope.session, request.url))) !== undefined;
+    const wasRead = isKept && (await wasPageRead(view, scope.session, request.url));
     found.intent.push(intentObjection(request, coding, wasRead));
     found.transport.push(transportObjection(request, coding, isKept));
   }

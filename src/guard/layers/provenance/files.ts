@@ -1,7 +1,9 @@
+import { erasedPath } from '../../../operation/erased-path.js';
 import { quoted } from '../../../operation/text.js';
 import { type UntrustedFiles, withWritten, writeBehind } from '../../../provenance/files.js';
 import type { Origin } from '../../../provenance/memory.js';
 import type { Draft, View } from '../../journal/view.js';
+import type { Erasing } from '../../layer.js';
 import { readAnchored, writeAnchored } from './records.js';
 
 // One list for a whole log, because a file outlives the session that wrote it.
@@ -28,6 +30,13 @@ export async function noteWrites(draft: Draft, paths: readonly string[], receipt
   const files = await loadFiles(draft);
   const updated = withWritten(files, paths, receipt);
   if (updated !== files) writeAnchored(draft, key, updated);
+}
+
+/** The files stay untrusted, under names that cannot be read. */
+export async function eraseFiles(draft: Draft, { covers }: Erasing): Promise<void> {
+  const files = Object.entries(await loadFiles(draft));
+  const erased = files.map(([path, receipt]) => [covers(receipt) ? erasedPath(path) : path, receipt] as const);
+  if (erased.some(([path], at) => path !== files[at]?.[0])) writeAnchored(draft, key, Object.fromEntries(erased));
 }
 
 export function forgetFiles(draft: Draft): void {

@@ -1,7 +1,8 @@
 import { limit } from '../../../operation/limits.js';
-import { cleanMemory, lostMemory, type Memory } from '../../../provenance/memory.js';
+import { cleanMemory, lostMemory, type Memory, withoutValues } from '../../../provenance/memory.js';
 import { sharedSession } from '../../../provenance/shared-session.js';
 import type { Draft, View } from '../../journal/view.js';
+import type { Erasing } from '../../layer.js';
 import { keyOf, nextVersion, readAnchored, type Versioned, writeAnchored } from './records.js';
 
 const shards = 64;
@@ -23,7 +24,13 @@ interface Shard {
 /** A sub-agent has no memory of its own: sharing its parent's is how it inherits and hands back. */
 type Stored = { readonly memory: Memory } | { readonly parent: string };
 
-type Listed = Versioned<Stored> & { readonly mandate: string; readonly id: string; readonly changed: number };
+type Listed = Versioned<Stored> & {
+  readonly mandate: string;
+  readonly id: string;
+  readonly changed: number;
+  /** When its oldest value was written; null while it has had none since an erasure. The first release had no such time. */
+  readonly since?: number | null;
+};
 
 /** One session under one mandate. */
 export interface SessionState {
@@ -86,14 +93,16 @@ async function withRoom(draft: Draft, shard: Shard): Promise<Shard> {
   return { ...shard, live, pruned: [...shard.pruned, ...old.map(endOf)].slice(-prunedPerShard) };
 }
 
-async function writeStored(draft: Draft, mandate: string, id: string, value: Stored): Promise<void> {
+async function writeStored(draft: Draft, mandate: string, id: string, value: Stored, isErased = false): Promise<void> {
   const key = keyOf(mandate, id);
+  const before = await draft.get<Listed>(sessionKind, key).catch(() => undefined);
+  const since = isErased ? null : before && before.since !== null ? (before.since ?? before.changed) : draft.now;
   const name = shardOf(key);
   const found = await readShard(draft, name);
   const shard = found.live[key] ? found : await withRoom(draft, found);
   // The shard's version never repeats, so no record from before a reset or a pruning can pass for this one.
   const version = nextVersion(draft, name);
-  draft.put(sessionKind, key, { version, value, mandate, id, changed: draft.now });
+  draft.put(sessionKind, key, { version, value, mandate, id, changed: draft.now, since });
   writeAnchored(draft, name, {
     ...shard,
     live: { ...shard.live, [key]: [version, id === sharedSession ? null : draft.now] },
@@ -116,18 +125,35 @@ export async function replaceSession(draft: Draft, mandate: string, id: string, 
   await writeStored(draft, mandate, id, value);
 }
 
+async function* allSessions(view: View): AsyncGenerator<Listed> {
+  for (let after: string | undefined = ''; after !== undefined; ) {
+    const page: { key: string; value: Listed }[] = await view.list(sessionKind, { after, limit: 100 });
+    for (const { value } of page) yield value;
+    after = page.at(-1)?.key;
+  }
+}
+
 /** The ids of a mandate's sessions, sub-agents aside, with the one that changed last first. */
 export async function listSessions(view: View, mandate: string): Promise<{ id: string; changed: number }[]> {
   const found: { id: string; changed: number }[] = [];
-  for (let after: string | undefined = ''; after !== undefined; ) {
-    const page: { key: string; value: Listed }[] = await view.list(sessionKind, { after, limit: 100 });
-    for (const { value: record } of page) {
-      if (record.mandate === mandate && 'memory' in record.value)
-        found.push({ id: record.id, changed: record.changed });
-    }
-    after = page.at(-1)?.key;
-  }
+  for await (const record of allSessions(view))
+    if (record.mandate === mandate && 'memory' in record.value) found.push({ id: record.id, changed: record.changed });
   return found.sort((a, b) => b.changed - a.changed);
+}
+
+/** A session's values have no times of their own, so they go together, once the oldest is due. */
+export async function eraseSessions(draft: Draft, { before, sessions }: Erasing): Promise<void> {
+  const named = new Set<string>();
+  for (const mandate of Object.keys(draft.state.mandates))
+    for (const id of sessions) named.add((await loadSession(draft, mandate, id)).id);
+  for await (const { mandate, id, value, changed, since } of allSessions(draft)) {
+    const isNamed = named.has(id) && (before === undefined || since === undefined);
+    if (!('memory' in value) || since === null || !(isNamed || (since ?? changed) <= (before ?? -1))) continue;
+    await deleteAttachments(draft, keyOf(mandate, id));
+    // Loading it checks its version, so that an older copy of the record is not made good by being written again.
+    const { memory } = await loadSession(draft, mandate, id);
+    await writeStored(draft, mandate, id, { memory: withoutValues(memory) }, true);
+  }
 }
 
 /** Lets new sessions start clean again after a shard was lost. Only a person may vouch for that. */
