@@ -13,7 +13,7 @@ import { hashedKey } from './journal/keys.js';
 import { maskValues } from './journal/masking.js';
 import type { Draft } from './journal/view.js';
 import { type Case, judge, takenOver } from './judge.js';
-import { accountOf, type Debit, debit, type Payment } from './ledger.js';
+import { accountOf, book, type Debit, noteCharges, type Payment } from './ledger.js';
 import { leafOf, standingOf, stoppage } from './mandates/chain.js';
 import type { Notice } from './notify.js';
 import { findOpenCall, openCall } from './open-calls.js';
@@ -52,16 +52,21 @@ export function recordDecision(
     : { ...verdict, reason: maskValues({ operation, reason }).reason, receipt };
 }
 
+/** Charges the call whose receipt comes next. */
 async function reserve(draft: Draft, { chain, rulings }: Case): Promise<Payment | undefined> {
   const debits: Debit[] = [];
+  const holders = new Map<string, string>();
   for (const [depth, { name }] of chain.entries()) {
     for (const charge of rulings[depth]?.costs.charges ?? []) {
       const account = accountOf(standingOf(draft, name), charge);
-      await debit(draft, account, charge.amount);
+      await book(draft, [{ account, time: draft.now, amount: charge.amount }]);
+      if (charge.byPath !== undefined) holders.set(charge.byPath, hashedKey(charge.by));
       // Only money is ever given back: a call that failed still counts toward a call rate.
       if (charge.meter.startsWith('spend:')) debits.push({ account, amount: charge.amount.toFixed() });
     }
   }
+  if (debits.length + holders.size > 0)
+    noteCharges(draft, draft.size, { debits, holders: Object.fromEntries(holders) });
   return debits.length > 0 ? { time: draft.now, debits } : undefined;
 }
 

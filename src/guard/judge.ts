@@ -5,7 +5,7 @@ import { type Budget, noCosts } from '../policy/costs.js';
 import { compile, type Ruling } from '../policy/decide.js';
 import type { View } from './journal/view.js';
 import type { ActiveLayer } from './layers.js';
-import { accountOf, usedSince } from './ledger.js';
+import { usedUnder } from './ledger.js';
 import { type Chain, standingFacts, standingOf, stoppage } from './mandates/chain.js';
 
 /** A resolved call, with all that could be worked out before the write lock is taken. */
@@ -48,10 +48,7 @@ export async function judge(view: View, { operation, chain, rulings, layers }: C
     const ruling = rulings[depth] as Ruling;
     const usage = new Map<Budget, Decimal>();
     for (const budget of ruling.costs.budgets) {
-      usage.set(
-        budget,
-        await usedSince(view, accountOf(standingOf(view, mandate.name), budget), view.now - budget.per),
-      );
+      usage.set(budget, await usedUnder(view, standingOf(view, mandate.name), budget, view.now - budget.per));
     }
     const facts = { ...standingFacts(view, mandate.name), used: (budget: Budget) => usage.get(budget) ?? budget.most };
     const own = compile(mandate).conclude(ruling, facts);

@@ -1,6 +1,9 @@
 // Rolling budgets at a constant cost. Each meter has a total of all time, and a row with that total for each moment
 // at which it was charged; what a window holds is the total less the last row before the window. The totals are in
 // the sealed state, so deleting rows from the store can only make a budget look more used.
+//
+// Its records: `totals` (a shard of per-holder totals), `ledger` (a row), `credit` and `refunded` (what was given back),
+// `charged` (what a recount needs of a call) and `lapsed` (a delegation's name that was in use).
 import { type Decimal, decimal, zero } from '../operation/decimal.js';
 import type { Charge } from '../policy/costs.js';
 import { hashedKey, sortable } from './journal/keys.js';
@@ -27,8 +30,26 @@ interface Shard {
   readonly totals: Readonly<Record<Account, string>>;
 }
 
-export function accountOf({ since }: Standing, { meter, by }: Omit<Charge, 'amount'>): Account {
-  return by === undefined ? `${since} ${meter}` : `#${hashedKey(since, meter, by).slice(0, 32)}`;
+/** What outlasts the erasure of a call's values. Without it, a recount takes the worst for granted. */
+interface Charged {
+  readonly debits?: readonly Debit[];
+  /** The hash of the holder that each `by` read. */
+  readonly holders?: Readonly<Record<string, string>>;
+  /** Its money in the meters of later issues. */
+  readonly recounted?: readonly Debit[];
+}
+
+type Meter = Omit<Charge, 'amount'>;
+
+export function accountNamed(since: number, id: string, holder?: string): Account {
+  return holder === undefined ? `${since} ${id}` : `#${hashedKey(since, id, holder).slice(0, 32)}`;
+}
+
+/** Where a call is charged. An asset's own total keeps its name through every issue. */
+export function accountOf({ since, meters }: Standing, { meter, by }: Meter): Account {
+  const id = by === undefined && meter.startsWith('spend:') ? meter : (meters?.[meter] ?? meter);
+  // A recount numbers its meters, and may know a holder only by its hash.
+  return accountNamed(since, id, by !== undefined && /^\d/.test(id) ? hashedKey(by) : by);
 }
 
 /** There is no bound on per-value meters, so their totals are spread over records whose versions are sealed. */
@@ -66,17 +87,55 @@ export async function usedSince(view: View, account: Account, since: number): Pr
   return used.lt(zero) ? zero : used;
 }
 
-export async function debit(draft: Draft, account: Account, amount: Decimal): Promise<void> {
-  const total = (await totalOf(draft, account)).plus(amount).toFixed();
-  const name = shardOf(account);
-  if (name) {
-    const { version, totals } = await readShard(draft, name);
-    draft.put('totals', name, { version: version + 1, totals: { ...totals, [account]: total } });
-    draft.state = { ...draft.state, shards: { ...draft.state.shards, [name]: version + 1 } };
-  } else {
-    draft.state = { ...draft.state, totals: { ...draft.state.totals, [account]: total } };
+/**
+ * What a limit has counted: its account, what a recount added for all holders, and the account of the holder as it is
+ * written, which is how homes of format 1 name it.
+ */
+export async function usedUnder(view: View, standing: Standing, charge: Meter, since: number): Promise<Decimal> {
+  const accounts = new Set([
+    accountOf(standing, charge),
+    accountNamed(standing.since, standing.meters?.[charge.meter] ?? charge.meter),
+    accountOf(standing, { ...charge, by: charge.written }),
+  ]);
+  let used = zero;
+  for (const account of accounts) used = used.plus(await usedSince(view, account, since));
+  return used;
+}
+
+/** Charges accounts. None may have a row that is later than the one it gets. */
+export async function book(
+  draft: Draft,
+  rows: readonly { readonly account: Account; readonly time: number; readonly amount: Decimal }[],
+): Promise<void> {
+  if (rows.length === 0) return;
+  const [sealed, versions] = [{ ...draft.state.totals }, { ...draft.state.shards }];
+  const shards = new Map<string, Record<Account, string>>();
+  for (const { account, time, amount } of rows) {
+    const name = shardOf(account);
+    if (name && !shards.has(name)) shards.set(name, { ...(await readShard(draft, name)).totals });
+    const totals = (name && shards.get(name)) || sealed;
+    totals[account] = amount.plus(totals[account] ?? 0).toFixed();
+    draft.put('ledger', rowKey(account, time), totals[account]);
   }
-  draft.put('ledger', rowKey(account, draft.now), total);
+  for (const [name, totals] of shards) {
+    versions[name] = (versions[name] ?? 0) + 1;
+    draft.put('totals', name, { version: versions[name], totals });
+  }
+  draft.state = { ...draft.state, totals: sealed, ...(shards.size > 0 && { shards: versions }) };
+}
+
+export const chargesOf = (view: View, receipt: number): Promise<Charged | undefined> =>
+  view.get('charged', sortable(receipt));
+
+export function noteCharges(draft: Draft, receipt: number, charged: Charged): void {
+  draft.put('charged', sortable(receipt), charged);
+}
+
+export const hasLapsed = async (view: View, name: string): Promise<boolean> =>
+  (await view.get('lapsed', name)) === true;
+
+export function noteLapse(draft: Draft, name: string): void {
+  draft.put('lapsed', name, true);
 }
 
 export async function wasRefunded(view: View, receipt: number): Promise<boolean> {
@@ -84,9 +143,11 @@ export async function wasRefunded(view: View, receipt: number): Promise<boolean>
 }
 
 /** Gives back what one receipt charged. The keys name the receipt, so doing it twice gives nothing more. */
-export function refund(draft: Draft, receipt: number, { time, debits }: Payment): void {
+export async function refund(draft: Draft, receipt: number, { time, debits }: Payment): Promise<void> {
+  const { recounted = [] } = (await chargesOf(draft, receipt)) ?? {};
   draft.put('refunded', sortable(receipt), true);
-  for (const { account, amount } of debits) draft.put('credit', `${rowKey(account, time)}\t${receipt}`, amount);
+  for (const { account, amount } of [...debits, ...recounted])
+    draft.put('credit', `${rowKey(account, time)}\t${receipt}`, amount);
   draft.state = { ...draft.state, credited: Math.max(draft.state.credited ?? 0, time) };
 }
 

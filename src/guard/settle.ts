@@ -71,7 +71,7 @@ export async function settle(
   const { mandate, payment } = call;
   if (outcome.status === 'unknown') openCall(draft, { ...call, unanswered: true });
   else closeCall(draft, receipt);
-  if (outcome.status === 'not_dispatched' && payment) refund(draft, receipt, payment);
+  if (outcome.status === 'not_dispatched' && payment) await refund(draft, receipt, payment);
   const detail = settlement.resultHash === undefined ? undefined : { result_sha256: settlement.resultHash };
   draft.append({ mandate, kind: 'outcome', call: receipt, status: outcome.status }, detail);
   const result = outcome.status === 'paused' ? undefined : await screen(draft, home, call, settlement);

@@ -1,4 +1,4 @@
-import { sha256Hex } from '../../keys/bytes.js';
+import { sha256Hex, toHex } from '../../keys/bytes.js';
 import { parseJson } from '../../operation/json.js';
 import { inclusionRanges, leafHash, rootOf, verifyInclusion } from '../../receipts/merkle.js';
 import { type ReceiptBody, saltBytes } from '../../receipts/receipt.js';
@@ -22,6 +22,13 @@ export function openDetail(log: string, { index, detail }: StoredEntry, body: Re
   if (sha256Hex(detail) !== body.commitment) throw tampered(log, `the values of receipt ${index} were changed`);
   return detail.slice(saltBytes * 2);
 }
+
+function valuesOf<Value>(log: string, entry: StoredEntry, body: ReceiptBody): Value | undefined {
+  const values = openDetail(log, entry, body);
+  return values === undefined ? undefined : (parseJson(values, Infinity) as Value);
+}
+
+const entriesPerRead = 256;
 
 /** A view of what is committed. */
 export class Snapshot implements View {
@@ -57,6 +64,24 @@ export class Snapshot implements View {
     return this.source.reader.records(kind, range);
   }
 
+  history(): ReturnType<View['history']> {
+    return this.historyFrom(this.source.head.leaf, []);
+  }
+
+  protected async *historyFrom(latest: Head['leaf'], pending: readonly StoredEntry[]): ReturnType<View['history']> {
+    const { log, reader, head } = this.source;
+    let [expected, entries] = [latest, [...pending]];
+    for (let left = head.size + pending.length; left > 0; left -= 1) {
+      if (entries.length === 0) entries = await reader.entries(Math.max(0, left - entriesPerRead), left);
+      const entry = entries.pop();
+      if (!entry || toHex(leafHash(entry.body)) !== expected)
+        throw tampered(log, `receipt ${left - 1} does not match the signed head`);
+      const body: ReceiptBody = JSON.parse(entry.body);
+      expected = body.prev;
+      yield { body, values: <Value>() => valuesOf<Value>(log, entry, body) };
+    }
+  }
+
   async detail<Value>(index: number): Promise<Value | undefined> {
     const { log, reader, head } = this.source;
     if (!(index >= 0 && index < head.size)) return undefined;
@@ -68,7 +93,6 @@ export class Snapshot implements View {
     if (!entry || !verifyInclusion({ ...proof, leaf: leafHash(entry.body) })) {
       throw tampered(log, `receipt ${index} does not match the signed head`);
     }
-    const values = openDetail(log, entry, JSON.parse(entry.body));
-    return values === undefined ? undefined : (parseJson(values, Infinity) as Value);
+    return valuesOf(log, entry, JSON.parse(entry.body));
   }
 }

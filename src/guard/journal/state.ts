@@ -7,6 +7,8 @@ export interface Standing {
   /** The receipt of its first issue. Its meters are named by it, so they outlast every reissue. */
   readonly since: number;
   readonly status: 'active' | 'frozen' | 'revoked';
+  /** The ledger's name for each meter of the issue in force, where a reissue has made the two differ. */
+  readonly meters?: Readonly<Record<string, string>>;
   /** Counts freezes, thaws and revocations. A vote names it, so a vote is good for one state only. */
   readonly epoch: number;
   /** The latest lease, in milliseconds since 1970. Its statement is the record `lease`. */

@@ -74,6 +74,10 @@ export class Transaction extends Snapshot implements Draft {
     return records;
   }
 
+  override history(): ReturnType<Draft['history']> {
+    return this.historyFrom(this.#leaf, this.#entries);
+  }
+
   put(kind: string, key: string, value: unknown): void {
     this.#write(kind, key, JSON.stringify(value));
   }

@@ -1,3 +1,4 @@
+import type { ReceiptBody } from '../../receipts/receipt.js';
 import type { KeyRange } from '../../store/store.js';
 import type { LogState } from './state.js';
 
@@ -14,6 +15,8 @@ export interface View {
   readonly root: string;
   /** The values behind a receipt's commitment; undefined once erased. */
   detail<Value>(index: number): Promise<Value | undefined>;
+  /** Every receipt, the latest first, each shown to be the one that the next names. */
+  history(): AsyncIterable<{ readonly body: ReceiptBody; values<Value>(): Value | undefined }>;
   get<Value>(kind: string, key: string): Promise<Value | undefined>;
   list<Value>(kind: string, range?: KeyRange): Promise<{ key: string; value: Value }[]>;
 }

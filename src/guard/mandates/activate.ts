@@ -7,6 +7,7 @@ import type { ParsedMandate } from '../../mandate/parse.js';
 import { signMandate } from '../../mandate/sign.js';
 import type { Standing } from '../journal/state.js';
 import type { Draft } from '../journal/view.js';
+import { applyRecount, recount } from '../recount.js';
 import { mandateById } from './chain.js';
 import { newLease, recordLease } from './lease.js';
 
@@ -61,6 +62,7 @@ export async function putInForce(
   let signed = await signMandate(mandate, issuer);
   for (const cosigner of cosigners) signed = await signStatement(signed, cosigner);
   const id = signed.mandate;
+  const counted = await recount(draft, mandate, previous);
   draft.put('mandate', id, signed);
   const recovered_by = cosigners[0]?.did;
   const since = draft.append(
@@ -73,7 +75,9 @@ export async function putInForce(
   const standing: Standing = revived
     ? { id, since: before.since, status: 'active', epoch: before.epoch + 1 }
     : { ...before, id, lease: undefined };
-  draft.state = { ...draft.state, mandates: { ...draft.state.mandates, [name]: standing } };
+  const meters = Object.keys(counted.meters).length > 0 ? counted.meters : undefined;
+  draft.state = { ...draft.state, mandates: { ...draft.state.mandates, [name]: { ...standing, meters } } };
+  await applyRecount(draft, standing.since, counted);
   if (mandate.heartbeat === undefined || !lease) draft.delete('lease', name);
   else recordLease(draft, name, await signStatement(newLease({ ...mandate, id }, draft.now), issuer));
   return mandateById(draft, id);

@@ -23,7 +23,7 @@ export function credit(home: Home, name: string, receipt: number, reason: string
       );
     if (await wasRefunded(draft, receipt)) throw new InputError(`Receipt ${receipt} was credited already.`);
     if (open) closeCall(draft, receipt);
-    if (payment) refund(draft, receipt, payment);
+    if (payment) await refund(draft, receipt, payment);
     const statement = await signStatement(newStatement('credit', root.id, { receipt }, draft.now), principal);
     return draft.append(
       { mandate: root.id, kind: 'credit', cites: [receipt], by: [principal.did], statement },

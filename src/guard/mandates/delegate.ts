@@ -5,6 +5,7 @@ import { limit } from '../../operation/limits.js';
 import { findWidening } from '../../policy/narrower.js';
 import type { Home } from '../home.js';
 import type { Draft } from '../journal/view.js';
+import { noteLapse } from '../ledger.js';
 import { activate, type Parties, predecessorOf, refuseUnsoundParties } from './activate.js';
 import { chainOf, clockTolerance, leafOf, mandateById, stoppage } from './chain.js';
 import { agentKeyName } from './issue.js';
@@ -24,7 +25,9 @@ async function forgetExpired(draft: Draft): Promise<void> {
   );
   const owners = new Set(kept.map(([, { since }]) => since));
   const totals = Object.entries(draft.state.totals).filter(([account]) => owners.has(Number.parseInt(account, 10)));
-  draft.state = { ...draft.state, mandates: Object.fromEntries(kept), totals: Object.fromEntries(totals) };
+  const mandates = Object.fromEntries(kept);
+  for (const name of Object.keys(draft.state.mandates)) if (!Object.hasOwn(mandates, name)) noteLapse(draft, name);
+  draft.state = { ...draft.state, mandates, totals: Object.fromEntries(totals) };
 }
 
 /**

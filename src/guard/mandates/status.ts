@@ -7,7 +7,7 @@ import { callMeter, spendMeter } from '../../policy/costs.js';
 import type { MandateState } from '../../policy/standing.js';
 import type { Home } from '../home.js';
 import type { View } from '../journal/view.js';
-import { accountOf, usedSince } from '../ledger.js';
+import { usedUnder } from '../ledger.js';
 import { listOpenCalls } from '../open-calls.js';
 import { chainOf, leafOf, standingOf, stoppage } from './chain.js';
 import { type Tally, tally } from './votes.js';
@@ -73,7 +73,7 @@ async function budgetsOf(view: View, { name, scope }: VerifiedMandate): Promise<
   ];
   const budgets: BudgetStatus[] = [];
   for (const { what, meter, limit, per, by } of limits) {
-    const used = by ? undefined : await usedSince(view, accountOf(standingOf(view, name), { meter }), view.now - per);
+    const used = by ? undefined : await usedUnder(view, standingOf(view, name), { meter }, view.now - per);
     const left = used && (used.gt(limit) ? zero : decimal(limit).minus(used));
     budgets.push({ ...what, limit, per: formatDuration(per), by, used: used?.toFixed(), left: left?.toFixed() });
   }

@@ -1,5 +1,7 @@
 import type { Home } from '../../guard/home.js';
 import { mandateOf } from '../../guard/mandates/chain.js';
+import { recount } from '../../guard/recount.js';
+import { timestamp } from '../../keys/statement.js';
 import type { Mandate, VerifiedMandate } from '../../mandate/mandate.js';
 import type { ParsedMandate } from '../../mandate/parse.js';
 import { type Decimal, zero } from '../../operation/decimal.js';
@@ -24,6 +26,8 @@ export interface ChangedCall {
 
 export interface ReissuePreview {
   readonly wider: readonly Widened[];
+  /** Limits that must count earlier calls whose amount or holder is not on record, and until when. */
+  readonly guessed: readonly { readonly rule: string; readonly calls: number; readonly until: string }[];
   readonly past: {
     readonly compared: number;
     /** Calls whose values are no longer kept. */
@@ -106,6 +110,16 @@ async function comparePast(
   };
 }
 
+async function guessesFor(home: Home, before: VerifiedMandate, after: Mandate): Promise<ReissuePreview['guessed']> {
+  const { shares } = await home.journal(before.name).read((view) => recount(view, after, before));
+  const guesses = new Map<string, ReissuePreview['guessed'][number]>();
+  for (const { limit, time } of shares.filter(({ isGuess }) => isGuess)) {
+    const calls = (guesses.get(limit.place)?.calls ?? 0) + 1;
+    guesses.set(limit.place, { rule: limit.place, calls, until: timestamp(time + limit.per) });
+  }
+  return [...guesses.values()];
+}
+
 /** What issuing the file would change, over the latest `past` calls. */
 export async function previewReissue(home: Home, { terms }: ParsedMandate, past: number): Promise<ReissuePreview> {
   const before = await mandateOf(home, terms.name);
@@ -125,6 +139,7 @@ export async function previewReissue(home: Home, { terms }: ParsedMandate, past:
   });
   return {
     wider: await whatBecameWider(before, after, home.clock()),
+    guessed: await guessesFor(home, before, after),
     past: await comparePast(home, before, after, past),
   };
 }

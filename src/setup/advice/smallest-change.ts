@@ -1,5 +1,5 @@
 import type { Home } from '../../guard/home.js';
-import { accountOf, usedSince } from '../../guard/ledger.js';
+import { usedUnder } from '../../guard/ledger.js';
 import { type Chain, standingOf } from '../../guard/mandates/chain.js';
 import type { VerifiedMandate } from '../../mandate/mandate.js';
 import { type Decimal, zero } from '../../operation/decimal.js';
@@ -40,11 +40,9 @@ async function usageAt(
   await home.journal(mandate.name).read(async (view) => {
     if (time === undefined) return;
     for (const budget of compile(mandate).assess(operation).costs.budgets) {
-      const account = accountOf(standingOf(view, mandate.name), budget);
-      usage.set(
-        budget.place,
-        (await usedSince(view, account, time - budget.per)).minus(await usedSince(view, account, time)),
-      );
+      const usedSince = (since: number): Promise<Decimal> =>
+        usedUnder(view, standingOf(view, mandate.name), budget, since);
+      usage.set(budget.place, (await usedSince(time - budget.per)).minus(await usedSince(time)));
     }
   });
   return ({ place }) => usage.get(place) ?? zero;

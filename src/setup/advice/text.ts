@@ -62,7 +62,7 @@ export function worstCaseText(report: WorstCaseReport): string {
 const outcomes: Readonly<Record<Decision, string>> = { allow: 'run', ask: 'ask', deny: 'be refused' };
 const pastOutcomes: Readonly<Record<Decision, string>> = { allow: 'runs', ask: 'asks', deny: 'is refused' };
 
-export function previewText({ wider, past }: ReissuePreview): string {
+export function previewText({ wider, guessed, past }: ReissuePreview): string {
   const { compared, erased, changed, provenance_changed } = past;
   const widenings = wider.flatMap((one) => [
     remarkLine(one),
@@ -88,6 +88,10 @@ export function previewText({ wider, past }: ReissuePreview): string {
     ...(wider.length > 0
       ? ['Wider than the mandate in force:', ...indented(widenings)]
       : ['Nothing is wider than in the mandate in force.']),
+    ...guessed.map(
+      ({ rule, calls, until }) =>
+        `${rule}: the record of ${counted(calls, 'earlier call')} does not say how much or for whom. Until ${until}, this limit takes the worst for granted.`,
+    ),
     ...(compared + erased > 0 ? [summary, ...indented([...calls, ...notes])] : []),
   ]);
 }
