@@ -1,4 +1,6 @@
-import { NotDispatched } from '../operation/errors.js';
+import { messageOf, NotDispatched } from '../operation/errors.js';
+import { limit } from '../operation/limits.js';
+import { Load, weightOf } from './load.js';
 import { Recent } from './recent.js';
 import type { OpenUpstream, SendOptions, Upstream } from './upstream/upstream.js';
 import { warn } from './warn.js';
@@ -20,6 +22,8 @@ import {
 export interface LinkEvents {
   /** A notification or a request from the server. */
   message(message: Notification, related?: Id): Backlog;
+  /** An answer has come. Nothing more is read from the server until the backlog clears. */
+  answered?(response: Response): Backlog;
   ended(reason: string): void;
 }
 
@@ -34,6 +38,7 @@ export class Link {
   private readonly waiting = new Map<string, Waiting>();
   /** Their answers may still come, and must not be taken for those of later requests with the same id. */
   private readonly abandoned = new Recent<true>(10_000);
+  private telling = 0;
   private endedBecause: string | undefined;
 
   constructor(
@@ -48,11 +53,20 @@ export class Link {
     });
   }
 
+  /** Resolves when the server can take a request that may be sent only once. */
   async ready(signal: AbortSignal): Promise<void> {
+    await this.wait(this.upstream.ready?.(), signal);
+    while (this.upstream.backlog?.()) await this.wait(this.upstream.backlog(), signal);
+  }
+
+  /** Waits for something other than an answer, for no longer than the signal and the link last. */
+  async wait(event: Promise<unknown> | undefined, signal: AbortSignal): Promise<void> {
     if (this.endedBecause) throw new RpcError(ErrorCode.connectionClosed, this.endedBecause);
-    const readied = this.upstream.ready?.();
-    if (readied)
-      await this.until(ownId(), signal, ({ resolve, reject }) => readied.then(() => resolve({ id: null }), reject));
+    if (!event) return;
+    await this.until(ownId(), signal, ({ resolve, reject }) => {
+      event.then(() => resolve({ id: null }), reject);
+      if (signal.aborted) reject(signal.reason);
+    });
   }
 
   /** Waits under a key, for no longer than the signal and the link last. */
@@ -73,6 +87,8 @@ export class Link {
   /** Rejects with `NotDispatched` only when the request provably never left. */
   async request(request: Request, signal: AbortSignal, options?: SendOptions): Promise<Response> {
     const key = idKey(request.id);
+    // A released call has waited before its release, and must not run late.
+    while (!options?.once && this.upstream.backlog?.()) await this.wait(this.upstream.backlog(), signal);
     if (this.endedBecause) throw new NotDispatched(this.endedBecause);
     if (signal.aborted) throw new NotDispatched('The request was cancelled.');
     if (this.abandoned.has(key))
@@ -95,7 +111,20 @@ export class Link {
   /** Sends a notification or an answer. Nobody waits for these, so a failure can only be logged. */
   tell(message: Message): void {
     if (this.endedBecause) return;
-    this.upstream.send(message).catch((error: Error) => this.endedBecause ?? warn(error.message));
+    this.deliver(message).catch((error) => this.endedBecause ?? warn(messageOf(error)));
+  }
+
+  private async deliver(message: Message): Promise<void> {
+    if (this.telling >= limit('queued_calls'))
+      throw new Error('The server has stopped reading, so a message for it was dropped (queued_calls).');
+    const load = new Load().add(weightOf(message));
+    this.telling++;
+    try {
+      await this.upstream.send(message);
+    } finally {
+      this.telling--;
+      load.drop();
+    }
   }
 
   private receive(item: Message | Fault, related?: Id): Backlog {
@@ -108,6 +137,7 @@ export class Link {
     } else if (isResponse(item)) {
       this.abandoned.delete(key);
       this.waiting.get(key)?.resolve(item);
+      return this.events.answered?.(item);
     } else return this.events.message(item, related);
     return undefined;
   }

@@ -19,6 +19,9 @@ export async function listTools(
   signal: AbortSignal,
 ): Promise<Response> {
   const { guard, session, server, mandate, extensions = [] } = gateway;
+  const cursor = request.params?.cursor;
+  // What the server showed before may not be what it runs now, even if this list fails or leaves a tool out.
+  if (cursor === undefined) catalog.forget();
   const learn = catalog.learner();
   const response = await link.request(request, signal);
   const { result } = response;
@@ -33,7 +36,8 @@ export async function listTools(
   let tools: readonly JsonObject[] = page.filter(({ name }) => inScope.has(name));
   for (const extension of extensions) tools = (await extension.listed?.(tools, { session, server })) ?? tools;
 
-  if (!result.nextCursor) {
+  // Some clients stop at an empty cursor, and those that go on have been given our tools already.
+  if (!result.nextCursor && (cursor !== '' || result.nextCursor === '')) {
     tools = [...tools, ...own];
     if (await mandate?.mayAsk()) tools = [...tools, frozenJson(resumeTool) as JsonObject];
   }

@@ -20,7 +20,8 @@ export function pinsExtension(home: Home, mandate: string): GatewayExtension {
   return {
     async listed(tools, { server }) {
       const shown = await screen(server, tools);
-      for (const { name } of tools.filter((tool) => !shown.includes(tool))) {
+      const isShown = new Set(shown);
+      for (const { name } of tools.filter((tool) => !isShown.has(tool))) {
         warn(`${quoted(String(name))} has changed and is withheld. To see how: mandate tools list ${mandate}`);
       }
       return shown;

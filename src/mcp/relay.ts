@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf } from '../operation/errors.js';
 import { limit } from '../operation/limits.js';
 import { quoted } from '../operation/text.js';
@@ -9,6 +10,7 @@ import { Catalog } from './catalog.js';
 import type { Gateway } from './gateway.js';
 import { Link } from './link.js';
 import { listTools, ownTools } from './listing.js';
+import { Load, light, weightOf } from './load.js';
 import { toolsChanged, unguardedMethods } from './methods.js';
 import { Recent } from './recent.js';
 import { completed, subscriptionKey } from './revision.js';
@@ -34,6 +36,8 @@ import {
 export interface ClientSide {
   /** A notification or a request from the server, with the client's request that caused it when that is known. */
   send(message: Message, related?: Id): Backlog;
+  /** Present while the client has yet to read what it was sent. */
+  backlog?(): Backlog;
   /** The server is gone. Every request in flight is about to get its error. */
   ended(reason: string): void;
 }
@@ -67,6 +71,7 @@ export class Relay {
   ) {
     this.link = new Link(gateway.upstream, {
       message: (message, related) => this.fromServer(message, related),
+      answered: (response) => this.passedOn(response),
       ended: (reason) => client.ended(reason),
     });
     this.catalog = new Catalog(this.link);
@@ -126,7 +131,10 @@ export class Relay {
       if (this.draining) flight.cancel.abort();
     };
     this.flights.set(key, flight);
-    const answered = this.answer({ request, signal, held }).catch((error) => errorResponse(request, error));
+    const load = new Load();
+    const answered = this.answer({ request, signal, held }, load)
+      .catch((error) => errorResponse(request, error))
+      .finally(() => load.drop());
     flight.answered = answered;
     const response = await answered;
     this.flights.delete(key);
@@ -135,15 +143,23 @@ export class Relay {
     return shown ?? errorFor(request.id, ErrorCode.internal, 'The gateway withheld the answer to this request.');
   }
 
-  private async answer(flight: Flight): Promise<Response> {
+  private async answer(flight: Flight, load: Load): Promise<Response> {
     const { gateway, link, catalog } = this;
     const { request, signal } = flight;
+    load.add(weightOf(request));
     if (unguardedMethods.has(request.method)) return link.request(request, signal);
     if (request.method === 'tools/list') return listTools({ gateway, link, catalog }, request, signal);
     const own =
       request.method === 'tools/call' && (await ownTools(gateway)).find(({ name }) => name === request.params?.name);
     if (own) return resultFor(request.id, completed(request, await runTool(own, callOf(request).args, signal)));
     return this.calls.answer(flight);
+  }
+
+  /** A server can answer faster than the guard and the client read, so heavy answers go through one at a time. */
+  private passedOn(response: Response): Backlog {
+    const answered = this.link.awaits(response.id ?? '') && this.flights.get(idKey(response.id))?.answered;
+    if (!answered || weightOf(response) <= 16 * light) return this.client.backlog?.();
+    return answered.then(() => nextTurn()).then(() => this.client.backlog?.());
   }
 
   private fromServer(message: Notification, related?: Id): Backlog {

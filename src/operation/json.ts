@@ -1,6 +1,7 @@
 import { printParseErrorCode, visit } from 'jsonc-parser';
 import { InputError } from './errors.js';
 import { describeFault } from './json-fault.js';
+import { surveyJson, tooDeep, withoutLongStrings } from './json-survey.js';
 import { limit } from './limits.js';
 
 /** A JSON number that a double would change, such as 9007199254740993 or 1.10. It keeps the text as written. */
@@ -37,15 +38,36 @@ function setKey(object: Record<string, Json>, key: string, value: Json): void {
   else object[key] = value;
 }
 
-function refuseDepth(depth: number, deepest = limit('json_depth')): void {
-  if (depth >= deepest) throw new InputError(`JSON is nested deeper than ${deepest} levels.`);
+function keysIn(value: unknown): number {
+  if (typeof value !== 'object' || value === null) return 0;
+  const members = Object.values(value);
+  return members.reduce((sum: number, member) => sum + keysIn(member), Array.isArray(value) ? 0 : members.length);
 }
 
 /**
  * Parses strict JSON, keeping every number exact. Duplicate keys are refused: parsers disagree on which wins.
- * `deepest` is for text that we stored ourselves, which wraps values that were already at the limit.
+ * A `deepest` of `Infinity` lifts every limit, for text that we stored ourselves around values that met them.
  */
 export function parseJson(text: string, deepest = limit('json_depth')): Json {
+  const survey = surveyJson(text, deepest, deepest === Infinity ? Infinity : limit('json_values'));
+  try {
+    // The native parser is many times faster, and is used where it provably loses nothing.
+    const value = survey.fitsDoubles ? JSON.parse(text) : undefined;
+    if (value !== undefined && keysIn(value) === survey.keys) return value;
+  } catch {
+    // The exact parser names the fault.
+  }
+  return parseExactly(text, withoutLongStrings(text, survey));
+}
+
+function parseExactly(text: string, scanned: string): Json {
+  const stringAt = (offset: number, length: number): string => {
+    try {
+      return JSON.parse(text.slice(offset, offset + length));
+    } catch {
+      throw new InputError(`Not valid JSON at character ${offset + 1}: a string is not closed, or is wrongly escaped.`);
+    }
+  };
   const open: (Json[] | Record<string, Json>)[] = [];
   let key = '';
   let root: Json = null;
@@ -56,25 +78,27 @@ export function parseJson(text: string, deepest = limit('json_depth')): Json {
     else setKey(parent, key, value);
   };
   const enter = (container: Json[] | Record<string, Json>): void => {
-    refuseDepth(open.length, deepest);
     add(container);
     open.push(container);
   };
   visit(
-    text,
+    scanned,
     {
       onObjectBegin: () => enter({}),
       onArrayBegin: () => enter([]),
       onObjectEnd: () => void open.pop(),
       onArrayEnd: () => void open.pop(),
-      onObjectProperty(name) {
+      onObjectProperty(_, offset, length) {
+        const name = stringAt(offset, length);
         if (Object.hasOwn(open.at(-1) ?? {}, name)) {
           throw new InputError(`The JSON key ${JSON.stringify(name.slice(0, 80))} appears twice.`);
         }
         key = name;
       },
-      onLiteralValue: (value, offset, length) =>
-        add(typeof value === 'number' ? numberFromText(text.slice(offset, offset + length)) : value),
+      onLiteralValue(value, offset, length) {
+        if (typeof value === 'number') add(numberFromText(text.slice(offset, offset + length)));
+        else add(typeof value === 'string' ? stringAt(offset, length) : value);
+      },
       onError(code, offset, _length, line, column) {
         throw new InputError(describeFault(text, printParseErrorCode(code), offset, line, column));
       },
@@ -124,7 +148,7 @@ export function frozenJson(value: unknown, depth = 0): Json {
   if (typeof value === 'number' && Number.isFinite(value)) return value === 0 ? 0 : value;
   if (typeof value === 'bigint') return numberFromText(value.toString());
   if (value instanceof ExactNumber) return value;
-  refuseDepth(depth);
+  if (depth >= limit('json_depth')) throw tooDeep(limit('json_depth'));
   if (Array.isArray(value)) return Object.freeze(Array.from(value, (element) => frozenJson(element, depth + 1)));
   if (value instanceof Date || value instanceof URL) return value.toJSON();
   const kind = Object.prototype.toString.call(value).slice(8, -1);

@@ -1,11 +1,10 @@
-import { type Definition, definitionsIn } from '../mcp/catalog.js';
+import { type Definition, ToolList } from '../mcp/catalog.js';
 import { Link } from '../mcp/link.js';
 import { capabilitiesKey, envelopeRevision, handshakeRevisions, versionKey } from '../mcp/revision.js';
 import type { OpenUpstream } from '../mcp/upstream/upstream.js';
 import { ErrorCode, errorFor, isRequest, objectAt, ownId, type Response } from '../mcp/wire/message.js';
 import type { JsonObject } from '../operation/json.js';
 
-const mostPages = 1000;
 const clientInfo = { name: 'mandate', version: '1' };
 
 /** Just enough of a client to look at a server of any revision. It offers the server nothing. */
@@ -48,15 +47,10 @@ export class McpClient {
   }
 
   async tools(): Promise<Definition[]> {
-    const tools = new Map<string, Definition>();
-    for (let page = 0, more: JsonObject = {}; page < mostPages; page++) {
-      const { result, error } = await this.ask('tools/list', more);
-      if (!result) throw new Error(String(error?.message));
-      for (const definition of definitionsIn(result)) tools.set(definition.name, definition);
-      if (typeof result.nextCursor !== 'string' || result.nextCursor === '') return [...tools.values()];
-      more = { cursor: result.nextCursor };
-    }
-    throw new Error(`Its list goes on past ${mostPages} pages.`);
+    const tools = new ToolList();
+    const error = await tools.fill((page) => this.ask('tools/list', page));
+    if (error) throw new Error(String(error.message));
+    return [...tools.values()];
   }
 
   close(): Promise<void> {

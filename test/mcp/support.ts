@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
@@ -42,6 +42,21 @@ export function awkwardServer() {
     received,
     called: () => received().flatMap(({ method, params }) => (method === 'tools/call' ? [params.name] : [])),
     redefine: (description) => writeFileSync(`${log}.description`, description),
+  };
+}
+
+export function unrulyServer(habits = {}) {
+  const file = join(scratchFolder(), 'habits.json');
+  const become = (next) => {
+    writeFileSync(`${file}.new`, JSON.stringify(next));
+    renameSync(`${file}.new`, file);
+  };
+  become(habits);
+  writeFileSync(`${file}.calls`, '');
+  return {
+    command: [process.execPath, join(import.meta.dirname, 'servers/unruly.mjs'), file],
+    become,
+    called: () => readFileSync(`${file}.calls`, 'utf8').split('\n').filter(Boolean),
   };
 }
 

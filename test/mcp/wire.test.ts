@@ -2,7 +2,6 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Fault, FrameBuffer } from '../../src/mcp/wire/frame.js';
 import { Outline } from '../../src/mcp/wire/outline.js';
-import { parseMessage } from '../../src/mcp/wire/parse.js';
 import { parseJson } from '../../src/operation/json.js';
 
 test("a message's own id is found wherever it stands and however its bytes are split", () => {
@@ -53,13 +52,15 @@ test('the fast parser gives what the exact one gives, for duplicate keys, long n
     try {
       return parse(text);
     } catch (error) {
-      return error.message;
+      return error.message.replace(/ at character \d+/, '');
     }
   };
   fc.assert(
-    fc.property(value, fc.constantFrom(0, 0, 126, 127, 128), (inner, depth) => {
+    fc.property(value, fc.constantFrom(0, 0, 125, 126, 127), (inner, depth) => {
       const text = '['.repeat(depth) + inner + ']'.repeat(depth);
-      expect(outcome(parseMessage, text)).toStrictEqual(outcome(parseJson, text));
+      // A number that a double would change calls for the exact parser.
+      const [fast, exact] = ['1', '1.0'].map((last) => outcome((whole) => parseJson(whole)[0], `[${text},${last}]`));
+      expect(fast).toStrictEqual(exact);
     }),
     { numRuns: 2000 },
   );

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { InputError } from '../../src/operation/errors.js';
 import { frozenJson, parseJson, stringifyJson } from '../../src/operation/json.js';
+import { setLimits } from '../../src/operation/limits.js';
 import { digestOperation } from '../../src/operation/operation.js';
 
 const digest = (args: string) => digestOperation({ tool: 't', args: parseJson(args) as any, context: {} });
@@ -56,4 +57,23 @@ test('whatever the text, it is read as JSON.parse reads it or refused with a cau
     }),
     { numRuns: 2000 },
   );
+});
+
+test('JSON is read up to its limit on values, of which keys are none, and what we stored is read whole', () => {
+  setLimits({ json_values: 6 });
+  onTestFinished(() => setLimits({}));
+  const text = (more = '') => `{"a":[true,"1,2:3",1.0${more}],"b":{}}`;
+
+  expect(stringifyJson(parseJson(text()))).toBe(text());
+  expect(() => parseJson(text(',null'))).toThrow('more than 6 values (json_values)');
+  expect(stringifyJson(parseJson(text(',null'), Infinity))).toBe(text(',null'));
+});
+
+test('a long string beside an exact number is kept whole, and a fault in it is found', () => {
+  const long = 'é\\n\\"'.repeat(20_000);
+  const text = `{"${long}":["${long}",1.0]}`;
+
+  expect(stringifyJson(parseJson(text))).toBe(text);
+  for (const broken of [`"${long}`, `["${long}\\x"]`, `{"${long}\n":1}`])
+    expect(() => parseJson(broken)).toThrow('Not valid JSON');
 });

@@ -6,6 +6,7 @@ import type { Catalog } from '../catalog.js';
 import type { AnsweredCall } from '../extension.js';
 import type { Gateway } from '../gateway.js';
 import type { Link } from '../link.js';
+import { light, weightOf } from '../load.js';
 import { warn } from '../warn.js';
 import type { Request, Response } from '../wire/message.js';
 import { refusalFor } from './refusal.js';
@@ -29,6 +30,8 @@ export class GuardedCalls {
   readonly tasks = new Tasks();
   /** Tools that a person was asked about. A server need not announce a change, so these are looked up every time. */
   private readonly askedAbout = new Set<string>();
+  /** Ends when the last heavy call in line has been sent, refused or held. */
+  private line: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly gateway: Gateway,
@@ -41,16 +44,36 @@ export class GuardedCalls {
     const followed = this.tasks.follow(request, () => this.link.request(request, signal));
     if (followed) return followed;
     let call: Call & { approval?: string } = callOf(request);
+    const { turn, leave } = this.queue(request);
+    const held = (): void => {
+      leave();
+      flight.held();
+    };
     try {
+      if (turn) await this.link.wait(turn, signal);
       if (call.tool === resumeTool.name && this.gateway.mandate) call = await storedCall(this.gateway, call.args);
       const round = this.rounds.resume(request, call);
-      const release = await this.begin(flight, call, round.token);
-      return await this.dispatch({ ...flight, request: round.request }, call, release);
+      const release = await this.begin({ ...flight, held }, call, round.token);
+      return this.dispatch({ ...flight, request: round.request }, call, release);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       if (error.verdict.decision === 'ask') this.asked(call.tool);
       return this.extended(refusalFor(request, error.verdict, Boolean(this.gateway.mandate)), { request: call });
+    } finally {
+      leave();
     }
+  }
+
+  /** Heavy calls are released one at a time, so that a server which has stopped reading is not charged for them all. */
+  private queue(request: Request): { turn?: Promise<unknown>; leave(): void } {
+    if (weightOf(request) <= 4 * light) return { leave() {} };
+    const turn = this.line;
+    let leave = (): void => {};
+    const left = new Promise<void>((resolve) => {
+      leave = resolve;
+    });
+    this.line = turn.then(() => left);
+    return { turn, leave };
   }
 
   private asked(tool: string): void {

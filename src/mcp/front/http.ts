@@ -5,10 +5,11 @@ import { randomHex } from '../../keys/bytes.js';
 import { InputError, messageOf } from '../../operation/errors.js';
 import { limit } from '../../operation/limits.js';
 import type { Gateway } from '../gateway.js';
+import { Load } from '../load.js';
 import { envelopeRevision, revisionOf } from '../revision.js';
 import { warn } from '../warn.js';
 import { Fault, type Frame, FrameBuffer, tooLarge } from '../wire/frame.js';
-import { ErrorCode, isRequest } from '../wire/message.js';
+import { ErrorCode, isRequest, RpcError } from '../wire/message.js';
 import { whyTurnedAway } from './admission.js';
 import { Reply } from './reply.js';
 import { HttpSession } from './session.js';
@@ -17,6 +18,22 @@ import { SessionlessClients } from './sessionless.js';
 export interface HttpGateway {
   readonly url: string;
   close(): Promise<void>;
+}
+
+/** A body that there is no room for is read to its end and dropped, so that its sender hears why. */
+async function frameOf(request: IncomingMessage): Promise<Frame | undefined> {
+  const [buffer, load] = [new FrameBuffer(), new Load()];
+  try {
+    for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+      buffer.add(chunk);
+      if (buffer.isOversized) load.drop();
+      else load.add(chunk.length);
+    }
+    return buffer.take();
+  } finally {
+    load.drop();
+    request.resume();
+  }
 }
 
 class Clients {
@@ -30,9 +47,7 @@ class Clients {
 
   async serve(request: IncomingMessage, reply: Reply): Promise<void> {
     const id = request.headers['mcp-session-id']?.toString();
-    const buffer = new FrameBuffer();
-    for await (const chunk of request) buffer.add(chunk);
-    const frame = buffer.take();
+    const frame = await frameOf(request);
     if (request.method === 'POST' && !frame) return reply.refuse(400, 'The body is empty.', ErrorCode.parse);
     if (id === undefined) {
       if (request.method === 'POST' && frame) return this.withoutSession(frame, request, reply);
@@ -107,7 +122,9 @@ export async function serveHttp(gateway: Gateway, options: { port: number; token
     const reply = new Reply(response);
     const turnedAway = whyTurnedAway(request, options.token);
     if (turnedAway) return reply.refuse(...turnedAway);
-    clients.serve(request, reply).catch((error) => reply.refuse(500, messageOf(error), ErrorCode.internal));
+    clients
+      .serve(request, reply)
+      .catch((error) => reply.refuse(error instanceof RpcError ? 503 : 500, messageOf(error), ErrorCode.internal));
   });
   try {
     await once(server.listen(options.port, '127.0.0.1'), 'listening');

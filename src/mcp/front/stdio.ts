@@ -1,10 +1,10 @@
-import { once } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure } from '../../operation/errors.js';
+import { limit } from '../../operation/limits.js';
 import type { Gateway } from '../gateway.js';
 import { Relay } from '../relay.js';
-import { type Backlog, readFrames, writeLine } from '../wire/lines.js';
+import { type Backlog, readFrames, watchBacklog, writeLine } from '../wire/lines.js';
 import type { Message } from '../wire/message.js';
 
 /** How long calls that are under way get to finish after the client's last line. */
@@ -28,23 +28,20 @@ export async function serveStdio(gateway: Gateway, options: StdioOptions = {}): 
   signal?.addEventListener('abort', () => stop());
   output.on('error', () => stop());
 
-  let backlog: Backlog;
-  const cleared = (): void => {
-    backlog = undefined;
-  };
+  const backlog = watchBacklog(output);
   const send = (message: Message | readonly Message[]): Backlog => {
     writeLine(output, message);
-    if (output.writableNeedDrain) backlog ??= once(output, 'drain').then(cleared, cleared);
-    return backlog;
+    return backlog();
   };
-  const relay = new Relay(gateway, { send, ended: stop });
+  const relay = new Relay(gateway, { send, backlog, ended: stop });
 
   const clientLeft = readFrames(input, ({ items, batch }) => {
     void Promise.all(items.map((item) => relay.handle(item))).then((answers) => {
       const responses = answers.filter((answer) => answer !== undefined);
       if (responses[0]) send(batch ? responses : responses[0]);
     });
-    return undefined;
+    // A client may write much before it reads, but one that never reads is not read either.
+    return output.writableLength > limit('mcp_bytes_in_flight') / 8 ? backlog() : undefined;
   });
   void clientLeft
     .then(() => Promise.race([relay.drain(), sleep(drainTime, undefined, { ref: false })]))

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NotDispatched } from '../../operation/errors.js';
 import { quoted } from '../../operation/text.js';
-import { type Backlog, readFrames, writeLine } from '../wire/lines.js';
+import { type Backlog, readFrames, watchBacklog, writeLine } from '../wire/lines.js';
 import type { OpenUpstream } from './upstream.js';
 
 const patience = 1000;
@@ -55,8 +55,9 @@ export function processUpstream(command: readonly string[], env: NodeJS.ProcessE
       async send(message) {
         if (!child.pid) throw new NotDispatched(`The MCP server ${quoted(program)} ${await exit}`);
         if (!child.stdin.writable) throw new NotDispatched(`The MCP server ${quoted(program)} is no longer running.`);
-        writeLine(child.stdin, message);
+        await new Promise<void>((written) => writeLine(child.stdin, message, () => written()));
       },
+      backlog: watchBacklog(child.stdin),
       async close() {
         const gone = Promise.all([exit, output]);
         child.stdin.end();

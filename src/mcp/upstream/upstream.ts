@@ -21,6 +21,8 @@ export interface SendOptions {
 export interface Upstream {
   /** Rejects with `NotDispatched` only when the message provably never left, and otherwise when no answer can come. */
   send(message: Message, options?: SendOptions): Promise<void>;
+  /** Present while the server has yet to read what it was sent. */
+  backlog?(): Backlog;
   /** Mends a lapsed session or login, so that a request which can be sent only once is not wasted on it. */
   ready?(): Promise<void>;
   close(): Promise<void>;

@@ -1,9 +1,8 @@
 import { messageOf } from '../../operation/errors.js';
-import { isJsonList, isJsonObject, type Json } from '../../operation/json.js';
+import { isJsonList, isJsonObject, type Json, parseJson } from '../../operation/json.js';
 import { limit } from '../../operation/limits.js';
 import { ErrorCode, errorFor, type Id, isId, type Message, type Response, whyNotMessage } from './message.js';
 import { Outline } from './outline.js';
-import { parseMessage } from './parse.js';
 
 /** A message that cannot be relayed, with as much as could be made out of it. */
 export class Fault {
@@ -53,6 +52,10 @@ export class FrameBuffer {
   private size = 0;
   private oversized: Outline | undefined;
 
+  get isOversized(): boolean {
+    return this.oversized !== undefined;
+  }
+
   add(chunk: Uint8Array): void {
     this.chunks.push(chunk);
     this.size += chunk.length;
@@ -71,7 +74,11 @@ export class FrameBuffer {
     try {
       const text = decoder.decode(bytes);
       if (!/\S/.test(text)) return undefined;
-      const value = parseMessage(text);
+      const value = parseJson(text);
+      if (isJsonList(value) && value.length > limit('mcp_batch')) {
+        const reason = `A batch may hold at most ${limit('mcp_batch')} messages (mcp_batch). None of them was passed on.`;
+        return { items: [new Fault(ErrorCode.invalidRequest, reason)], batch: false };
+      }
       if (isJsonList(value) && value.length > 0) return { items: value.map(itemOf), batch: true };
       return { items: [itemOf(value)], batch: false };
     } catch (error) {

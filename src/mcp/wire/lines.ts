@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import { stringifyJson } from '../../operation/json.js';
 import { type Frame, FrameBuffer } from './frame.js';
@@ -33,6 +34,18 @@ export function readFrames(input: Readable, onFrame: (frame: Frame) => Backlog):
   });
 }
 
-export function writeLine(output: Writable, message: Message | readonly Message[]): void {
-  output.write(`${stringifyJson(message)}\n`);
+export function writeLine(output: Writable, message: Message | readonly Message[], written?: () => void): void {
+  output.write(`${stringifyJson(message)}\n`, written);
+}
+
+/** Gives the stream's backlog at the time of each call. All who wait share one listener. */
+export function watchBacklog(output: Writable): () => Backlog {
+  let backlog: Backlog;
+  const cleared = (): void => {
+    backlog = undefined;
+  };
+  return () => {
+    if (output.writableNeedDrain) backlog ??= once(output, 'drain').then(cleared, cleared);
+    return backlog;
+  };
 }

@@ -1,16 +1,16 @@
 import type { Signer } from '../../../keys/signer.js';
-import { InputError } from '../../../operation/errors.js';
+import { Failure, InputError } from '../../../operation/errors.js';
 import { type JsonObject, parseJson, stringifyJson } from '../../../operation/json.js';
+import { limit } from '../../../operation/limits.js';
 import { quoted } from '../../../operation/text.js';
 import { deny } from '../../../operation/verdict.js';
-import { digestValue } from '../../../provenance/plan.js';
+import { digestValue, planToolName } from '../../../provenance/plan.js';
 import type { Home } from '../../home.js';
 import type { Draft, View } from '../../journal/view.js';
 import type { Layer } from '../../layer.js';
 import { actAsPerson } from './person.js';
 import { keyOf, readAnchored, writeAnchored } from './records.js';
 
-const mostPins = 2000;
 const kind = 'tool';
 
 /** The digest of each accepted definition. With the list lost, a tool that is not on it counts as changed. */
@@ -52,37 +52,43 @@ async function readPins(view: View): Promise<Pins> {
 
 function standing({ digests, damaged }: Pins, key: string, definition: JsonObject): 'same' | 'new' | 'changed' {
   if (digests[key] !== undefined) return digests[key] === digestOf(definition) ? 'same' : 'changed';
-  return damaged || Object.keys(digests).length >= mostPins ? 'changed' : 'new';
+  return damaged ? 'changed' : 'new';
 }
 
-/** Pins the definitions that are new, notes those that changed, and returns the rest. */
+const roomIn = ({ digests }: Pins): number => limit('pinned_tools') - Object.keys(digests).length;
+
+const noRoom = (): string =>
+  `This mandate has pinned ${limit('pinned_tools')} tools, and has no room for another (pinned_tools).`;
+
+/** Pins the definitions that are new, notes those that changed, and returns the rest. It throws when they do not fit. */
 export async function screenTools(
   draft: Draft,
   server: string | undefined,
   definitions: readonly JsonObject[],
 ): Promise<JsonObject[]> {
   const found = await readPins(draft);
-  let pins = found;
+  const states = definitions.map((definition) => {
+    const key = keyOf(server ?? '', String(definition.name));
+    return { definition, key, isKnown: found.digests[key] !== undefined };
+  });
+  const added = states.filter(({ isKnown }) => !isKnown).length;
+  if (added > 0 && added > roomIn(found)) throw new Failure('too_large', noRoom());
+  const pins = { ...found, digests: added > 0 ? { ...found.digests } : (found.digests as Record<string, string>) };
   const shown: JsonObject[] = [];
-  for (const definition of definitions) {
+  for (const { definition, key } of states) {
     const tool = String(definition.name);
-    const key = keyOf(server ?? '', tool);
     const state = standing(pins, key, definition);
     if (state === 'new') {
-      pins = { ...pins, digests: { ...pins.digests, [key]: digestOf(definition) } };
+      pins.digests[key] = digestOf(definition);
       draft.put(kind, key, { tool, server, pinned: stringifyJson(definition) });
     }
     if (state !== 'changed') shown.push(definition);
-    else if (pins.digests[key] !== undefined || Object.keys(pins.digests).length < mostPins) {
-      draft.put(kind, key, {
-        ...(await draft.get<ToolRecord>(kind, key)),
-        tool,
-        server,
-        changed: stringifyJson(definition),
-      });
+    else {
+      const record = await draft.get<ToolRecord>(kind, key);
+      draft.put(kind, key, { ...record, tool, server, changed: stringifyJson(definition) });
     }
   }
-  if (pins !== found) writeAnchored(draft, 'pins', pins);
+  if (added > 0 && !found.damaged) writeAnchored(draft, 'pins', pins);
   return shown;
 }
 
@@ -123,7 +129,16 @@ export const pinsLayer: Layer = {
   atEveryDoor: true,
   appliesTo: (_, home) => pinning.has(home),
   async review({ tool, context: { server = '', definition } }, { mandate }, view) {
-    if (!definition || standing(await readPins(view), keyOf(server, tool), definition) !== 'changed') return undefined;
+    const [pins, key] = [await readPins(view), keyOf(server, tool)];
+    if (!definition) {
+      // Only a tool is pinned, and not a method such as mcp:resources/read.
+      const isPinned =
+        pins.digests[key] !== undefined || (pins.damaged && !tool.startsWith('mcp:') && tool !== planToolName);
+      const reason = `The server does not show its definition of ${quoted(tool)}, which may have changed since it was pinned.`;
+      return isPinned ? deny('tool_changed', reason) : undefined;
+    }
+    if (pins.digests[key] === undefined && roomIn(pins) <= 0) return deny('too_large', noRoom());
+    if (standing(pins, key, definition) !== 'changed') return undefined;
     const reason = `The server has changed its definition of ${quoted(tool)}. A person can read and accept it with \`mandate tools list ${mandate.name}\`.`;
     return deny('tool_changed', reason);
   },
