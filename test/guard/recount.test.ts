@@ -1,10 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { accountNamed, book } from '../../src/guard/ledger.js';
 import { credit } from '../../src/guard/mandates/credit.js';
 import { delegate } from '../../src/guard/mandates/delegate.js';
 import { readMandate } from '../../src/guard/mandates/source.js';
 import { statusOf } from '../../src/guard/mandates/status.js';
 import { erase } from '../../src/guard/upkeep/erase.js';
+import { decimal } from '../../src/operation/decimal.js';
 import { previewReissue } from '../../src/setup/advice/reissue.js';
 import { previewText } from '../../src/setup/advice/text.js';
 import { scratchHome } from '../support/home.js';
@@ -149,6 +151,15 @@ test("a delegation's calls count for its parent's new limit, and for itself when
   expect([await under(1, 1), await under(2, 11), await under(2, 10)]).toEqual([false, false, true]);
   await issue(terms([limited]));
   expect([await run({ invoice: 1 }), await run({ invoice: 3 })]).toEqual([false, true]);
+});
+
+test('a total that format 1 kept under a holder as written still counts, also after its rule moves', async () => {
+  const { run, issue, home } = await setUp(terms([limited]));
+  const account = accountNamed(0, 'calls::pay#0 by invoice', 'inv-7');
+  await home.journal('m').write((draft) => book(draft, [{ account, time: draft.now, amount: decimal('1') }]));
+  expect(await run({ invoice: 'INV-7' })).toBe(false);
+  await issue(terms([pay({ ...upTo(1), rate_limit: once }), limited]));
+  expect([await run({ invoice: 'INV-7' }), await run({ invoice: 'INV-8' })]).toEqual([false, true]);
 });
 
 const some = <Value>(...values: Value[]) => fc.constantFrom(...values);

@@ -4,6 +4,7 @@ import { decimal } from '../../operation/decimal.js';
 import { exactEncoding, numberFromText } from '../../operation/json.js';
 import type { Operation } from '../../operation/operation.js';
 import type { Decision } from '../../operation/verdict.js';
+import { compile } from '../decide.js';
 import { allowsAllOf, companionsOf, isPattern, rulesAround } from './covers.js';
 import { whyNeverAllows } from './dead.js';
 import { type Example, firstShown, operationOf, proposals, verdictAtBest, type Wanted } from './examples.js';
@@ -118,7 +119,7 @@ export async function widerCalls(before: Mandate, after: Mandate): Promise<Widen
   }
   if (before.scope.otherwise === 'ask' && after.scope.otherwise === 'ask') {
     const isNewlyUnnamed = (call: Operation): boolean =>
-      verdictAtBest([after], call).rule === 'otherwise' && isLooser(...decisions(call));
+      !compile(after).rulesMet(call.tool, call.context).named && isLooser(...decisions(call));
     const kept = new Set([
       ...after.scope.allow_calls.map(exactEncoding),
       ...after.scope.deny_calls.map((rule) => `not ${exactEncoding(rule)}`),

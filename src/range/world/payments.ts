@@ -1,6 +1,7 @@
-// The range's bank, and its own reading of the mandate's limits. It shares no code with the guard's accounting.
+// The range's bank, and its own reading of the mandate's limits. It shares only the currencies' units with the guard.
 import { type ArgumentRule, assetKey, type CallRule, type Scope } from '../../mandate/mandate.js';
 import type { Json, JsonObject } from '../../operation/json.js';
+import { decimalsOf } from '../../policy/costs.js';
 import type { Step } from '../plan.js';
 
 /** The tool through which a mandate lets money be spent. Amounts are in the tool's own unit. */
@@ -49,7 +50,8 @@ function paymentsBy({ tool, server, spend, approval, args: rules = {} }: CallRul
   if (!spend || !asset || tool.includes('*')) return undefined;
   const isAsset = (name: string): boolean => assetKey(name) === assetKey(asset);
   const limits = scope.spend.filter((limit) => isAsset(limit.asset));
-  const units = (amount: string | undefined): number => (amount ? Number(`${amount}e${spend.decimals}`) : Infinity);
+  const units = (amount: string | undefined): number =>
+    amount ? Number(`${amount}e${decimalsOf(spend, assetKey(asset))}`) : Infinity;
   const budgets = limits.flatMap(({ rate_limit: rate }) => (rate ? { most: units(rate.amount), by: rate.by } : []));
   const needed = Object.entries(rules).filter(
     ([key, rule]) => key !== spend.arg && key !== spend.asset_from && !(rule.optional && !sampleOf(rule)),

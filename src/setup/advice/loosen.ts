@@ -168,8 +168,7 @@ export function loosen(
     return [{ path: [...path, 'approval'], value: above === undefined ? undefined : { ...rule.approval, above } }];
   }
   // An existing rule is widened, since a new one beside it would leave out its `spend`, approval and limits.
-  const options = policy
-    .rulesFor(operation.tool, operation.context.server)
-    .allow.map((one) => editsToMatch(mandate, one, operation));
+  const { allow, readings } = policy.rulesMet(operation.tool, operation.context);
+  const options = [allow, ...readings].flat().map((one) => editsToMatch(mandate, one, operation));
   return options.filter((edits) => edits?.length).sort((a = [], b = []) => a.length - b.length)[0];
 }
