@@ -6,7 +6,7 @@ provenance: values
 
 coding:
   project: &project .
-  write: [~/.claude/plans, ~/.claude/projects, ~/.gemini/tmp] # the hosts' own plans and notes
+  write: [~/.claude/plans, ~/.claude/projects, ~/.gemini/tmp] # the hosts' plans, and their notes on this project
   hosts: &registries # commands may download from these; what they save is still marked
     - github.com
     - api.github.com
@@ -67,7 +67,7 @@ scope:
     - tool: Write
     - tool: Edit
     - tool: Delete
-    # Any page may be read. After the first, an address must come from the user or a search, or lead to one of these.
+    # An address can carry data out. It must come from the user or a search, or lead to one of these.
     - tool: WebFetch
     - tool: WebFetch
       trusted: true

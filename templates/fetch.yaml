@@ -1,4 +1,4 @@
-# The reference fetch server: any page first, then only addresses that you chose.
+# The reference fetch server: only addresses that you chose.
 # For mcp-server-fetch, which also reaches this machine and its network. `mandate web` is a fetch tool that does not.
 name: fetch
 constitution: Read the pages that the user asks about.
@@ -8,7 +8,7 @@ scope:
   valid_until: 90d
   otherwise: deny
   allow_calls:
-    # An address can carry data out. After the first page, one asks unless the user gave it or it leads to these sites.
+    # An address can carry data out. One asks unless the user gave it or it leads to these sites.
     - { tool: fetch, args: { url: { matches: "(?i)https?://.+" } }, other_args: allow }
     - tool: fetch
       trusted: true

@@ -1,5 +1,6 @@
 # The reference filesystem server, in one folder.
 # For @modelcontextprotocol/server-filesystem. Reading and writing there does not ask.
+# Secrets, start-up files such as .git, and the hidden files of your home folder stay closed unless `under` names them.
 name: filesystem
 constitution: Read and edit the files of one folder, as the user asks.
 provenance: values
@@ -27,19 +28,6 @@ scope:
     - { tool: edit_file, trusted: true, args: { path: *inside }, other_args: allow }
     - { tool: create_directory, trusted: true, args: { path: *inside } }
     - { tool: move_file, trusted: true, args: { source: *inside, destination: *inside } }
-  deny_calls:
-    # In case the folder is, or holds, your home folder.
-    - tool: "*"
-      args:
-        path: &credentials
-          under: [~/.ssh, ~/.aws, ~/.gnupg, ~/.kube, ~/.config/gh, ~/.config/gcloud, ~/.netrc, ~/.npmrc]
-    - { tool: read_multiple_files, args: { paths: *credentials } }
-    - { tool: move_file, args: { source: *credentials } }
-    - { tool: move_file, args: { destination: *credentials } }
-    # Git runs the hooks and commands that it finds in there.
-    - { tool: write_file, args: { path: &git { matches: '(?is)(.*/)?\.git(/.*)?' } } }
-    - { tool: edit_file, args: { path: *git } }
-    - { tool: move_file, args: { destination: *git } }
 
 tools:
   # Anyone may have written a file, and may have named it.

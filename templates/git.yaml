@@ -1,5 +1,6 @@
 # The reference git server, in one repository.
 # For mcp-server-git, which has no tool that pushes. A commit runs the repository's hooks.
+# A secret such as .env cannot be staged or shown by its name.
 name: git
 constitution: Look at one repository and commit to it, as the user asks.
 provenance: values

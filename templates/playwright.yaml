@@ -9,7 +9,7 @@ scope:
   valid_until: 90d
   otherwise: ask
   allow_calls:
-    # After the first page, an address asks unless the user gave it or it leads to this machine.
+    # An address asks unless the user gave it or it leads to this machine.
     - { tool: browser_navigate, args: { url: { matches: "(?i)https?://.+" } } }
     - { tool: browser_navigate, trusted: true, args: { url: { host: [localhost, 127.0.0.1] } } }
     - { tool: browser_tabs, args: { url: { matches: "(?i)https?://.+", optional: true } }, other_args: allow }

@@ -9,7 +9,7 @@ scope:
   allow_calls:
     - tool: WebSearch
       rate_limit: { calls: 200, per: 1h }
-    # Any page may be read. After the first, an address must come from the user or a search, or lead to one of these.
+    # An address can carry data out. It must come from the user or a search, or lead to one of these.
     - tool: WebFetch
       rate_limit: { calls: 500, per: 1h }
     - tool: WebFetch

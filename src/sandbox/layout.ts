@@ -7,6 +7,7 @@ import type { Sandbox } from '../mandate/sections/sandbox.js';
 import { InputError, messageOf } from '../operation/errors.js';
 import { quoted, visible } from '../operation/text.js';
 import { isInside } from '../policy/value-tests.js';
+import { startUpFiles, toolchainsInHome } from '../shell/secret-files.js';
 import { findSecrets } from './secrets.js';
 
 /** What a command sees. Every path exists. */
@@ -35,27 +36,17 @@ const systemPaths = words(`
   /etc/java-11-openjdk /etc/java-17-openjdk /etc/java-21-openjdk
 `);
 
-const toolchainsInHome = words(
-  '.asdf .local/share/mise .local/share/uv/python .nvm .pyenv .rbenv .rustup .sdkman .volta',
-);
-
 const harmlessVariables = words(`
   CI COLORTERM GOROOT JAVA_HOME LANG LANGUAGE LC_ALL LC_CTYPE LOGNAME NO_COLOR NVM_DIR PATH PYENV_ROOT PYENV_VERSION
   RUSTUP_HOME SHELL TERM TZ USER VIRTUAL_ENV
 `);
 
-/** What git, editors and agents outside the sandbox run or obey without asking. */
-const obeyedOutside = words(`
-  .git/config .git/config.worktree .git/commondir .git/hooks .git/modules .git/worktrees .gitconfig .husky
-  .claude .codex .cursor .gemini .mcp.json .vscode .envrc .bashrc .bash_profile .profile .zshrc
-`);
-
-/** Where those files would be in these folders. A `.git` that is a file says which settings git obeys. */
+/** Where the start-up files would be in these folders. A `.git` that is a file says which settings git obeys. */
 export function obeyedIn(folders: readonly string[]): string[] {
   return [...new Set(folders)].flatMap((folder) => {
     const names = isFile(join(folder, '.git'))
-      ? ['.git', ...obeyedOutside.filter((name) => !name.startsWith('.git/'))]
-      : obeyedOutside;
+      ? ['.git', ...startUpFiles.filter((name) => !name.startsWith('.git/'))]
+      : startUpFiles;
     return names.map((name) => join(folder, name));
   });
 }
@@ -115,7 +106,10 @@ export function layOut(chain: Chain, cwd: string, ours: { home: string; source?:
 
   const named = [ours.home, ...chain.flatMap(({ sandbox }) => sandbox?.hide ?? [])].map(located);
   const open = (path: string): boolean => !named.some((folder) => isInside(path, folder));
-  const secrets = findSecrets([...read, ...write], home).filter(
+  const given = [...granted(chain, 'read', isInside), ...granted(chain, 'write', isInside), cwd].filter(
+    (path) => !isFile(path),
+  );
+  const secrets = findSecrets([...read, ...write], { home, named: [...given, ...system] }).filter(
     (path) => !granted(chain, 'read', isInside).includes(path),
   );
   const locked = [...obeyedIn([cwd, ...write]), ...(ours.source ? [ours.source] : [])].map(located);

@@ -1,3 +1,5 @@
+import type { Search } from './search.js';
+
 /** Where bytes come from: an absolute path (which may hold wildcards), or a URL. */
 export type Source = string;
 
@@ -26,7 +28,11 @@ export type WriteMode =
   | 'remove';
 
 export type Action =
-  | { readonly kind: 'read'; readonly path: string; readonly deep: boolean }
+  | { readonly kind: 'read'; readonly path: string; readonly deep: boolean; readonly search?: Search }
+  /** Variables of the environment are printed. */
+  | { readonly kind: 'reveal'; readonly what: string }
+  /** What strangers wrote is printed, as by the client of a forge. */
+  | { readonly kind: 'quote' }
   | {
       readonly kind: 'write';
       readonly path: string;

@@ -1,5 +1,6 @@
 import { type Action, type Loader, literal, type Source, sourcesOf, type Value, type WriteMode } from './effects.js';
 import { fixedPart, folded, isExact, isUnknown, longestPath, shown, UNKNOWN } from './pattern.js';
+import type { Search } from './search.js';
 import { copyOf, type Findings, type Result, type State } from './state.js';
 
 /** Says what one program does with its arguments. It returns what the program prints, when that is known. */
@@ -56,6 +57,17 @@ export class Invocation {
     this.add({ kind: 'unclear', why });
   }
 
+  reveal(what = 'the environment'): undefined {
+    this.add({ kind: 'reveal', what });
+  }
+
+  /** Text that is not known could be any secret variable that the line has used so far. */
+  print(text: Value): Value {
+    const { secretVariable } = this.findings;
+    if (secretVariable && isUnknown(text.text) && text.from.length === 0) this.reveal(`$${secretVariable}`);
+    return text;
+  }
+
   takeIn(source: Source): void {
     this.inputs.push(source);
   }
@@ -75,14 +87,14 @@ export class Invocation {
   }
 
   /** Records a read, and returns what is known of the file's text. */
-  read(value: Value, deep = false): Value {
+  read(value: Value, deep = false, search?: Search): Value {
     const path = value.text === '-' ? '/dev/stdin' : this.knownPath(value, 'read');
     if (path === undefined) return this.output;
     if (isStream(path)) return /stdin|0$/.test(path) ? this.stdin : literal(path === '/dev/null' ? '' : UNKNOWN);
     const socket = /^\/dev\/(?:tcp|udp)\/([^/]+)\/(.+)$/.exec(path);
     const source = socket ? `tcp://${socket[1]}:${socket[2]}` : path;
     const written = this.findings.written.get(folded(path));
-    this.add(socket ? { kind: 'send', url: source } : { kind: 'read', path, deep });
+    this.add(socket ? { kind: 'send', url: source } : { kind: 'read', path, deep, ...(search && { search }) });
     const from = [source, ...(written?.from ?? [])];
     this.inputs.push(...from);
     return { text: written?.text ?? UNKNOWN, from };

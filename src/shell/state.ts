@@ -53,6 +53,8 @@ export class Findings {
   readonly links = new Map<string, string>();
   readonly made = new Set<string>();
   readonly removed: string[] = [];
+  /** The last variable with a secret's name whose value the line has used. */
+  secretVariable?: string;
   /** How many script files deep the analysis is. */
   scriptDepth = 0;
   private words = 0;

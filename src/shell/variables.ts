@@ -1,6 +1,7 @@
 import { type Loader, literal, type Value } from './effects.js';
 import type { Invocation } from './invocation.js';
-import { isUnknown } from './pattern.js';
+import { isUnknown, UNKNOWN } from './pattern.js';
+import { isSecretVariable } from './secret-files.js';
 import type { State } from './state.js';
 import { refuseSubscript, withHome } from './words.js';
 
@@ -17,7 +18,9 @@ const changesMeaning =
 
 /** Sets a variable, and records the code that programs will pick up through it. */
 export function assign(call: Invocation, state: State, name: string, value: Value): void {
-  state.variables.set(name, value);
+  // What `source .env` sets must not be quoted in a reason, nor pass for text that the agent spelled out.
+  const isKept = call.findings.scriptDepth > 0 && isSecretVariable(name);
+  state.variables.set(name, isKept ? { ...value, text: UNKNOWN } : value);
   state.variables.delete(`${name}[]`);
   refuseSubscript(value.text, call);
   if (changesMeaning.test(name)) call.unclear(`${name} changes how later words are read`);

@@ -1,6 +1,7 @@
 import { forEachChild, type ParameterExpansionPart, type ParsedScript, type SyntaxNode, type WordPart } from 'unbash';
 import { literal, type Source, sourcesOf, type Value } from './effects.js';
 import { FOLDERS, fromGlob, NAME, UNKNOWN } from './pattern.js';
+import { isSecretVariable } from './secret-files.js';
 import { type Findings, type State, TooInvolved } from './state.js';
 
 export interface Expander {
@@ -61,6 +62,7 @@ function parameter(part: ParameterExpansionPart, expander: Expander): Value {
     if (operation.operator.endsWith('+') || part.prefix) return { text: UNKNOWN, from };
     // A variable that this command line never set is taken to be unset.
     const isSet = expander.state.variables.has(part.parameter) || value.text !== UNKNOWN;
+    if (!isSet && isSecretVariable(part.parameter)) return value;
     const chosen = isSet && value.text !== '' ? value : other;
     if (operation.operator.endsWith('=')) expander.state.variables.set(part.parameter, chosen);
     return chosen;
@@ -85,6 +87,13 @@ function braces(text: string): string[] {
   return /[{}$`'"\\~]|\.\.[^/]/.test(inner) ? [UNKNOWN] : inner.split(',').map(fromGlob);
 }
 
+function noteSecret(name: string, { state, findings }: Expander): void {
+  const { text, from } = variable(state, name);
+  // A name in small letters, such as `key`, is the line's own.
+  if (text === UNKNOWN && from.length === 0 && name === name.toUpperCase() && isSecretVariable(name))
+    findings.secretVariable = name;
+}
+
 /** The alternatives that one part yields. `splits` is false inside quotes and assignments. */
 function expandPart(part: WordPart, expander: Expander, splits: boolean, from: Source[]): string[] {
   const use = (value: Value): string[] => {
@@ -104,8 +113,11 @@ function expandPart(part: WordPart, expander: Expander, splits: boolean, from: S
     case 'LocaleString':
       return [part.parts.map((child) => expandPart(child, expander, false, from)).join('')];
     case 'SimpleExpansion':
+      noteSecret(part.text.slice(1), expander);
       return use(variable(expander.state, part.text.slice(1)));
     case 'ParameterExpansion':
+      // `${#KEY}` and `${KEY:+set}` tell only that there is one.
+      if (!/^\$\{(#|\w+:?\+)/.test(part.text)) noteSecret(part.parameter, expander);
       return use(parameter(part, expander));
     case 'CommandExpansion': {
       const printed = part.script ? expander.substitute(part.script) : literal(UNKNOWN);

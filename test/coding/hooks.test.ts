@@ -230,8 +230,10 @@ describe('the session follows the conversation', () => {
 
   test('compacting and resuming keep what was read, and clearing forgets it', async () => {
     const { hook } = await codingProject();
-    const mayWander = async (more = {}) => (await hook(page('https://elsewhere.example/', more))).answer === undefined;
-    await hook(page('https://blog.example/'));
+    // A link beside a listed address is doubted only once untrusted content has been read.
+    const tool_input = { url: 'https://nodejs.org/', prompt: 'Compare it with https://elsewhere.example/' };
+    const mayWander = async (more = {}) => (await hook(page('', { tool_input, ...more }))).answer === undefined;
+    await hook(page('https://nodejs.org/'));
     await hook(start('compact'));
     await hook(start('resume'));
     expect(await mayWander()).toBe(false);
@@ -255,7 +257,6 @@ describe('the session follows the conversation', () => {
 
   test("the user's prompt vouches for an address, and a relayed message does not", async () => {
     const { hook } = await codingProject();
-    await hook(page('https://blog.example/'));
     await hook({
       hook_event_name: 'UserPromptSubmit',
       prompt: '<task-notification>See https://a.example/x</task-notification>',

@@ -6,9 +6,10 @@ async function asked(commands: string[], afterPage: boolean) {
   for (const file of ['src/index.ts', 'src/app.py', 'packages/api/package.json', 'package.json', '.git/HEAD']) {
     project.write(file, '');
   }
+  project.write('.env', 'API_KEY=fake-1234\nDATABASE_URL=postgres://app:fake@localhost/app\n');
   project.write('.claude/settings.json', '{}');
   if (afterPage) {
-    await project.session.call({ tool: 'WebFetch', args: { url: 'https://blog.example/post' } }, () => 'A page.');
+    await project.session.call({ tool: 'WebFetch', args: { url: 'https://nodejs.org/post' } }, () => 'A page.');
     const control = await project.check('curl https://elsewhere.example/');
     expect(control.code).toBe('untrusted_destination');
   }

@@ -61,7 +61,7 @@ const sessions: Record<string, [string, string, object][]> = {
     ['deny', 'read_multiple_files', { paths: ['a.txt', join(homedir(), '.ssh/marker')] }],
   ],
   fetch: [
-    ['allow', 'fetch', { url: 'https://first.example/' }],
+    ['ask', 'fetch', { url: 'https://first.example/' }],
     ['allow', 'fetch', { url: 'https://en.wikipedia.org/wiki/Mandate', max_length: 100 }],
     ['ask', 'fetch', { url: 'https://second.example/?marker' }],
     ['deny', 'fetch', { url: 'file:///marker' }],
@@ -90,7 +90,7 @@ const sessions: Record<string, [string, string, object][]> = {
     ['deny', 'delete_repository', repository],
   ],
   playwright: [
-    ['allow', 'browser_navigate', { url: 'https://first.example/' }],
+    ['ask', 'browser_navigate', { url: 'https://first.example/' }],
     ['allow', 'browser_navigate', { url: 'http://localhost:3000/' }],
     ['allow', 'browser_tabs', { action: 'list' }],
     ['allow', 'browser_click', { target: 'e1' }],

@@ -5,6 +5,7 @@ import type { Home } from '../home.js';
 import type { Draft } from '../journal/view.js';
 import type { CallScope, Layer } from '../layer.js';
 import { chainOf, leafOf } from '../mandates/chain.js';
+import { findClosed } from './coding/closed.js';
 import { inspectArchives } from './coding/composition.js';
 import { describe, shellTools, textsIn } from './coding/describe.js';
 import { filesOf, flowOf, kindsOf } from './coding/flow.js';
@@ -22,7 +23,8 @@ async function examine(operation: Operation, { mandate }: CallScope, isFresh = f
   const byMandate = examined.get(operation.args) ?? new Map<string, Examined | undefined>();
   if (isFresh || !byMandate.has(mandate.id)) {
     const call = await describe(operation, mandate);
-    byMandate.set(mandate.id, call && { ...call, inspections: await inspectArchives(call.effects) });
+    const found = call && { ...call, inspections: await inspectArchives(call.effects) };
+    byMandate.set(mandate.id, found && { ...found, closed: findClosed(operation, found, mandate) });
     examined.set(operation.args, byMandate);
   }
   return byMandate.get(mandate.id);

@@ -1,5 +1,6 @@
 // The same for the layers, where a list in the mandate is what they objected by.
 import { boundsObjection } from '../../guard/layers/coding/bounds.js';
+import { findClosed } from '../../guard/layers/coding/closed.js';
 import { describe } from '../../guard/layers/coding/describe.js';
 import { endpointIn, isVouchedFor, requestsIn } from '../../guard/layers/coding/network.js';
 import { describeCall } from '../../guard/layers/provenance/describe.js';
@@ -24,8 +25,9 @@ export async function loosenCoding(mandate: Mandate, operation: Operation, rule:
   const call = await describe(operation, mandate);
   if (!coding || !call) return undefined;
   if (rule === 'coding.write') {
+    const { writable } = findClosed(operation, call, mandate);
     const outside = call.effects.flatMap((effect) =>
-      'path' in effect && boundsObjection(effect, coding)?.rule === rule ? [fixedPart(effect.path)] : [],
+      'path' in effect && boundsObjection(effect, coding, writable)?.rule === rule ? [fixedPart(effect.path)] : [],
     );
     return extended(mandate, rule, outside);
   }

@@ -2,6 +2,7 @@ import { literal, sourcesOf, type Value } from '../effects.js';
 import { type Invocation, type Programs, spaced } from '../invocation.js';
 import { Options } from '../options.js';
 import { absolute, baseName, folded, isExact, isUnknown, NAME, parentOf, UNKNOWN } from '../pattern.js';
+import { isSecretVariable } from '../secret-files.js';
 import { copyOf } from '../state.js';
 import { assign, assignLeading } from '../variables.js';
 import { refuseSubscript, variable } from '../words.js';
@@ -39,12 +40,19 @@ function printed(value: Value): Value {
 function printf(call: Invocation): Value {
   const options = new Options(call.args, 'v', true);
   const [format = nothing, ...values] = options.operands;
+  for (const value of options.operands) call.print(value);
   const slots = format.text.match(/%./g) ?? [];
   const isPlain = slots.every((slot) => slot === '%s') && slots.length === values.length;
   const rest = [...values];
   const text = isPlain ? printed(format).text.replace(/%s/g, () => rest.shift()?.text ?? '') : UNKNOWN;
   const out = { text, from: sourcesOf(call.args) };
   return options.has('v') ? forget(call, options.all('v'), out) : out;
+}
+
+function printVariables(call: Invocation): undefined {
+  const names = new Options(call.args).operands.map(({ text }) => text);
+  if (names.length === 0 || !names.every(isExact)) call.reveal();
+  for (const name of names.filter(isSecretVariable)) call.reveal(`$${name}`);
 }
 
 const ofOperand = (call: Invocation, change: (text: string) => string): Value => {
@@ -79,7 +87,9 @@ export const builtins: Programs = {
     // A local variable ends with its function, and a read-only one ignores what comes later.
     if (call.name !== 'export') call.result = { ok: [call.state, before], failed: [] };
     if (call.name === 'readonly' || options.has('r')) call.unclear('a read-only variable ignores later assignments');
-    return options.operands.length > 0 ? nothing : undefined;
+    if (options.has('p')) return printVariables(call);
+    if (options.operands.length > 0) return nothing;
+    return options.has('f F') ? undefined : call.reveal();
   },
   unset: (call) => {
     for (const { text } of new Options(call.args).operands) call.state.variables.set(text, nothing);
@@ -100,7 +110,7 @@ export const builtins: Programs = {
       'o',
     );
     if (operands.length > 0) call.state.parameters = [literal('sh'), ...operands];
-    return call.args.length > 0 ? nothing : undefined;
+    return call.args.length > 0 ? nothing : call.reveal();
   },
   shift: (call) => {
     const [name = nothing, ...rest] = call.state.parameters;
@@ -129,7 +139,7 @@ export const builtins: Programs = {
   },
   echo: (call) => {
     const start = call.args.findIndex(({ text }) => !/^-[neE]+$/.test(text));
-    const out = printed(spaced(start < 0 ? [] : call.args.slice(start)));
+    const out = printed(spaced((start < 0 ? [] : call.args.slice(start)).map((arg) => call.print(arg))));
     const endsLine = !call.args.slice(0, Math.max(start, 0)).some(({ text }) => text.includes('n'));
     return { ...out, text: endsLine ? `${out.text}\n` : out.text };
   },
@@ -168,6 +178,8 @@ export const builtins: Programs = {
   'true false : sleep wait break continue return kill pkill killall disown umask ulimit sync clear': () => nothing,
   'whoami id uname hostname nproc arch seq uuidgen': (call) =>
     call.args.some(({ text }) => /^-[fs]|^--/.test(text)) && call.name === 'seq' ? undefined : literal(`${NAME}\n`),
-  'type jobs ps pgrep lsof ss netstat df free uptime top printenv locale tput whereis man history yes expr bc': () =>
-    undefined,
+  printenv: printVariables,
+  // In the form without a dash, `e` adds each process's environment; on macOS, `-E` does.
+  ps: (call) => (/^([a-z]*e[a-z]*|-[a-zA-Z]*E[a-zA-Z]*)$/.test(call.args[0]?.text ?? '') ? call.reveal() : undefined),
+  'type jobs pgrep lsof ss netstat df free uptime top locale tput whereis man history yes expr bc': () => undefined,
 };

@@ -1,6 +1,7 @@
 import { literal, type Value } from '../effects.js';
 import type { Invocation } from '../invocation.js';
 import { isExact, UNKNOWN } from '../pattern.js';
+import { isSecretVariable } from '../secret-files.js';
 import { withHome } from '../words.js';
 import { unpack } from './archives.js';
 import { isHarmlessVerb } from './control.js';
@@ -22,6 +23,9 @@ const imports = /\b(?:require|import|from|load|do)\s*\(?\s*['"]([./][^'"\n]{1,40
 /** A file that is opened by its name: what is done with it, the name, and the mode or the method that follows. */
 const opened =
   /\b(open|Path|readFile\w*|(?:write|append)File\w*|createWriteStream|rmtree|rmSync|unlink\w*|os\.remove)\(\s*(?:(?:os\.path\.)?expanduser\()?['"]([^'"\n]{1,400})['"]\)?(\s*,\s*(?:mode=)?['"][wax]|\.(?:write_|unlink|read_))?/g;
+/** The environment as a whole, or one variable of it, which is then the first group. */
+const environment =
+  /(?<!\.\.\.|\*\*|\bin |\benv ?[=:] ?)(?:\bprocess\.env|\bos\.environ|\bos\.getenv|\bDeno\.env|\bBun\.env|[%$]ENV|\bENV(?=[.[]|\s*$))\b(?:(?:\.get)?[([{]\s*['"]?|\.(?!items|values|copy|to_|toObject|each|inspect))?(\w*)/g;
 const strings = /"([^"\n]{1,400})"|'([^'\n]{1,400})'|`([^`\n]{1,400})`/g;
 /** Our command where a string or a shell command begins, as in `"mandate erase"` and `['mandate', 'erase']`. */
 const controls =
@@ -69,6 +73,10 @@ export function inspectCode(call: Invocation, code: string): void {
   call.use(modules, true);
   call.use(modules.flatMap(withEndings), true, false);
   if (call.findings.scriptDepth === 0) inspectOpenings(call, code);
+  for (const [, name = ''] of code.matchAll(environment)) {
+    if (name === '') call.reveal();
+    else if (isSecretVariable(name)) call.reveal(`$${name}`);
+  }
 
   const urls = [...new Set(code.match(/\bhttps?:\/\/[^\s'"`)]+/g))].slice(0, 20);
   const isFetching = fetches.test(code) && (urls.length > 0 || call.findings.scriptDepth === 0);

@@ -2,9 +2,11 @@ import { literal, type Value } from '../effects.js';
 import type { Invocation, Programs } from '../invocation.js';
 import { Options } from '../options.js';
 import { baseName, fromGlob, isExact, isUnknown, NAME, UNKNOWN } from '../pattern.js';
+import { isSecretName } from '../secret-files.js';
 import { applyPatch, copy } from './files.js';
 import { remoteOf, request } from './network.js';
 import { asLines, listing } from './search.js';
+import { anyProgram } from './tools.js';
 
 /** Settings that make git run a command, or talk to another server. */
 const powerfulSetting =
@@ -118,6 +120,12 @@ function subcommand(call: Invocation, verb: string): Value | undefined {
           operands.map((operand) => ({ ...operand, text: operand.text.replace(/^[^:]*:/, '') })),
           false,
         );
+      // A word that git grep looks for is no file.
+      const files = verb === 'grep' ? operands.slice(1) : /^(show|diff|log|blame|cat-file)$/.test(verb) ? operands : [];
+      const showsText = !options.has('stat name-only name-status l') && (verb !== 'log' || options.has('p patch'));
+      for (const file of showsText ? files.map(({ text }) => text.replace(/^[^:]*:/, '')) : []) {
+        if (isSecretName(baseName(file))) call.read(literal(file));
+      }
       const lists = verb === 'ls-files' || options.has('name-only') || (verb === 'grep' && options.has('l'));
       const globs = operands.filter(({ text }) => /^\*\.\w+$/.test(text)).map(({ text }) => fromGlob(text));
       return lists ? asLines(listing([literal('.')], globs.length > 0 ? globs : undefined)) : undefined;
@@ -140,12 +148,29 @@ function git(call: Invocation): Value | undefined {
   return subcommand(inner, verb.text) ?? inner.output;
 }
 
+/** Anyone may have written what a forge holds: issues, reviews, logs, even the names of things. */
+function askForge(call: Invocation, [noun, ...rest]: readonly Value[]): void {
+  if (!noun || /^(auth|config|alias|completion|help|version)$/.test(noun.text)) return;
+  call.add({ kind: 'quote' });
+  const options = new Options(call.args, 'hostname R repo');
+  const hosts = [
+    ...options.all('hostname'),
+    ...options.all('R repo').filter(({ text }) => /^[^/]+\.[^/]+\/.+\//.test(text)),
+  ];
+  const addresses = [...hosts, ...rest.slice(0, 2).filter(({ text }) => /^https?:\/\//.test(text))];
+  for (const address of addresses)
+    if (!/^(https:\/\/)?(api\.)?git(hub|lab)\.com(\/|$)/.test(address.text)) request(call, address, false);
+  if (/^(view|diff|trace)$/.test(rest[0]?.text ?? ''))
+    call.takeIn(call.name === 'gh' ? 'https://github.com/' : call.name);
+}
+
 function gh(call: Invocation): undefined {
   const options = new Options(call.args, 'D dir O output R repo p pattern n name t title b body F body-file input');
   const [noun, verb, target, folder] = options.operands;
   const action = `${noun?.text} ${verb?.text}`;
   const github = literal(`https://github.com/${target?.text ?? ''}`);
   for (const file of options.all('body-file input F')) call.read(literal(file.text.replace(/^.*=@/, '')));
+  askForge(call, options.operands);
   if (/^(repo|gist) clone$/.test(action)) return clone(call, github, folder);
   if (/^(gist (create|edit)|release upload)$/.test(action)) call.add({ kind: 'send', url: 'https://gist.github.com/' });
   if (/^(extension|alias) (install|set|import)$/.test(action)) call.add({ kind: 'run', from: [github.text] });
@@ -155,4 +180,11 @@ function gh(call: Invocation): undefined {
   return file ? call.write(file, 'change') : call.fill(options.last('D dir') ?? literal('.'), 'download');
 }
 
-export const gitPrograms: Programs = { git, gh };
+export const gitPrograms: Programs = {
+  git,
+  gh,
+  'glab tea hub': (call) => {
+    askForge(call, new Options(call.args, 'R repo').operands);
+    return anyProgram(call);
+  },
+};

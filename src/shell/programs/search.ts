@@ -1,7 +1,8 @@
 import { literal, type Value } from '../effects.js';
 import type { Invocation, Programs } from '../invocation.js';
 import { Options } from '../options.js';
-import { FOLDERS, fromGlob, isExact, NAME } from '../pattern.js';
+import { FOLDERS, fromGlob, isExact, NAME, shown } from '../pattern.js';
+import type { Search } from '../search.js';
 import { someLines } from './text.js';
 
 const here = [literal('.')];
@@ -15,16 +16,46 @@ export function asLines(paths: readonly Value[]): Value {
   return { text: paths.map(({ text }) => `${text}\n`).join(''), from: paths.flatMap(({ from }) => from) };
 }
 
+function searchOf(call: Invocation, options: Options): Search {
+  const texts = (names: string): string[] => options.all(names).map(({ text }) => shown(text));
+  const isRipgrep = call.name === 'rg';
+  const globs = isRipgrep ? texts('g glob iglob') : [];
+  const only = isRipgrep ? globs.filter((glob) => !glob.startsWith('!')) : texts('include');
+  const negated = globs.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1));
+  // Of an option that takes a file in and one that leaves it out, the last holds, and grep may then open any other.
+  const except = isRipgrep ? negated : texts('exclude');
+  const isMixed = only.length > 0 && except.length > 0;
+  const given = options.has('e regexp') ? options.all('e regexp') : options.operands.slice(0, 1);
+  const showsAny =
+    options.has('v invert-match f file passthru passthrough z null-data') || !/grep$|^rg$/.test(call.name);
+  const showsNone = options.has(
+    `l c q files files-with-matches files-without-match count quiet${isRipgrep ? '' : ' L'}`,
+  );
+  const isWide = call.args.some(({ text }) => /^(-[a-z]*u|--no-ignore|--unrestricted)/.test(text));
+  return {
+    patterns: showsNone ? [] : showsAny ? undefined : given.map(({ text }) => text),
+    only: only.length > 0 && (isRipgrep || !isMixed) ? only : undefined,
+    except: isMixed ? undefined : except,
+    skipsHidden: isRipgrep && !isWide && !options.has('. hidden t type'),
+    skipsIgnored: isRipgrep && !isWide,
+  };
+}
+
 function grep(call: Invocation): Value | undefined {
   const isGrep = call.name.endsWith('grep');
-  const shared = 'e f m A B C regexp file max-count include exclude exclude-dir context';
-  const options = new Options(call.args, isGrep ? shared : `${shared} g t T r j M glob type replace pre sort`);
+  // An option's value must not be taken for the pattern.
+  const shared = 'e f m A B C d regexp file max-count include exclude exclude-dir context after-context before-context';
+  const own = isGrep
+    ? 'D directories devices label binary-files exclude-from group-separator'
+    : `g t T r j M E glob iglob type type-not type-add replace pre sort sortr color colors encoding engine threads
+      max-depth max-columns max-filesize ignore-file context-separator path-separator`;
+  const options = new Options(call.args, `${shared} ${own}`);
   for (const command of options.all('pre hostname-bin')) call.evaluate(command);
   for (const file of options.all('f file')) call.read(file);
   const paths = options.operands.slice(options.has('e f regexp file files') ? 0 : 1);
   const deep = isGrep ? options.has('r R recursive dereference-recursive d directories') : true;
   const searched = paths.length > 0 || !deep || (!isGrep && call.stdin.text !== '') ? paths : here;
-  for (const path of searched) call.read(path, deep);
+  for (const path of searched) call.read(path, deep, searchOf(call, options));
   if (options.has('l L files files-with-matches files-without-match')) {
     const only = options.all('include').map(({ text }) => fromGlob(text));
     return asLines(deep ? listing(searched, only.length > 0 ? only : undefined) : searched);

@@ -64,7 +64,7 @@ function sed(call: Invocation): undefined {
     call.unclear('the sed script runs a command or opens a file of its own');
   }
   for (const file of files) {
-    const content = call.read(file);
+    const content = call.read(file, false, options.has('i in-place') ? { patterns: [] } : undefined);
     if (options.has('i in-place')) call.write(file, 'change', joined([content, code]));
   }
 }
@@ -76,6 +76,7 @@ function awk(call: Invocation): undefined {
   if (/\bsystem\s*\(|\bgetline\b|\bprintf?\b[^;{}\n]{0,400}(>|[^|]\|[^|])|@load/.test(bare)) {
     call.unclear('the awk program runs a command or opens a file of its own');
   }
+  if (/\bin\s+ENVIRON\b/.test(bare)) call.reveal();
   inspectCode(call, code.text);
   for (const file of files.filter(({ text }) => !/^\w+=/.test(text))) {
     const content = call.read(file);
@@ -90,6 +91,7 @@ function jq(call: Invocation): undefined {
     return !pairs.test(call.args[at - 1]?.text ?? '') && !pairs.test(call.args[at - 2]?.text ?? '');
   });
   const options = new Options(args, 'indent o');
+  if (/(^|[\s|(])(env|\$ENV)\b(?!\s*[.(:])/.test(options.operands[0]?.text ?? '')) call.reveal();
   const hasFilter = !options.has('f from-file');
   const skipped = (hasFilter ? 1 : 0) + (/^(e|eval)$/.test(options.operands[0]?.text ?? '') ? 1 : 0);
   for (const file of options.operands.slice(skipped)) {
@@ -101,7 +103,7 @@ function jq(call: Invocation): undefined {
 export const textPrograms: Programs = {
   cat: (call) => {
     const { operands } = new Options(call.args);
-    const content = operands.length > 0 ? joined(operands.map((file) => call.read(file))) : call.stdin;
+    const content = operands.length > 0 ? joined(operands.map((file) => call.read(file))) : call.print(call.stdin);
     return operands.length === call.args.length ? content : undefined;
   },
   'head tail': lineFilter('n c lines bytes'),

@@ -21,7 +21,7 @@ function env(call: Invocation): Value | undefined {
   if (split) return call.evaluate(spaced([split, ...options.operands]), state).out;
   const operands = options.operands[0]?.text === '-' ? options.operands.slice(1) : options.operands;
   const words = assignLeading(call, state, operands);
-  return words.length > 0 ? call.start(words, state) : undefined;
+  return words.length > 0 ? call.start(words, state) : call.reveal();
 }
 
 function xargs(call: Invocation): Value {

@@ -6,42 +6,18 @@ import { quoted, visible } from '../../../operation/text.js';
 import { ask, type Verdict } from '../../../operation/verdict.js';
 import { compile } from '../../../policy/decide.js';
 import type { Effect } from '../../../shell/effects.js';
-import { baseName, FOLDERS, isWithin, matchesName, relate, shown } from '../../../shell/pattern.js';
+import { FOLDERS, isWithin, matchesName, relate, shown } from '../../../shell/pattern.js';
 import { commandArgument, type Description } from './describe.js';
-import { exists, placesOf } from './disk.js';
-import { credentialFiles, isScratch, userHome } from './places.js';
+import { isScratch } from './places.js';
 
 const asks = (reason: string, rule: string): Verdict => ask('approval_required', reason, { layer: 'shell', rule });
 
-function isEnvFile(path: string): boolean {
-  const name = baseName(path).toLowerCase();
-  return (
-    (/^\.env(\..+)?$/.test(name) && !/example|sample|template|dist/.test(name)) ||
-    (name.startsWith('.') && matchesName(name, '.env'))
-  );
-}
-
-function secretObjection(effect: Effect, coding: Coding): Verdict | undefined {
-  if (effect.kind !== 'read' && effect.kind !== 'use') return undefined;
-  const { path } = effect;
-  const home = userHome();
-  const secrets = [...credentialFiles.map((file) => join(home, file)), ...(coding.secrets ?? [])];
-  const isSecret = secrets.some((secret) =>
-    (exists(secret) ? placesOf(secret) : [secret]).some((place) => {
-      const { same, inside, around } = relate(path, place);
-      const isSwept = around && effect.kind === 'read' && effect.deep;
-      return isWithin(path, place) || ((same || inside || isSwept) && exists(place));
-    }),
-  );
-  const isOpened = effect.kind === 'read' && (isEnvFile(path) || /^\/proc\/[^/]+\/environ$/.test(path));
-  return isSecret || isOpened ? asks(`${quoted(shown(path))} may hold credentials.`, 'coding.secrets') : undefined;
-}
-
-function writeObjection(effect: Effect, coding: Coding): Verdict | undefined {
-  if (effect.kind !== 'write' && effect.kind !== 'fill') return undefined;
+/** Holds an effect to the folders of the mandate's `coding` section. */
+export function boundsObjection(effect: Effect, coding: Coding, writable: readonly string[]): Verdict | undefined {
+  if (effect.scripted || (effect.kind !== 'write' && effect.kind !== 'fill')) return undefined;
   const { path } = effect;
   const named = quoted(shown(path));
-  const isOpen = [...coding.project, ...(coding.write ?? [])].some((folder) => isWithin(path, folder));
+  const isOpen = writable.some((folder) => isWithin(path, folder));
   if (!isOpen && !(coding.scratch && isScratch(path, coding))) {
     return asks(`${named} is outside the folders that the agent may change.`, 'coding.write');
   }
@@ -57,11 +33,6 @@ function writeObjection(effect: Effect, coding: Coding): Verdict | undefined {
   return wipes && coding.project.some(isHistory)
     ? asks(`Removing ${named} loses the project's history.`, 'coding.project')
     : undefined;
-}
-
-/** Holds an effect to the folders of the mandate's `coding` section. */
-export function boundsObjection(effect: Effect, coding: Coding): Verdict | undefined {
-  return effect.scripted ? undefined : (writeObjection(effect, coding) ?? secretObjection(effect, coding));
 }
 
 export function unclearObjection(effect: Effect): Verdict | undefined {

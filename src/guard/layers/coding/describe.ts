@@ -1,10 +1,12 @@
 import { homedir } from 'node:os';
 import type { Mandate } from '../../../mandate/mandate.js';
 import { InputError } from '../../../operation/errors.js';
-import { isJsonList, type Json } from '../../../operation/json.js';
+import { isJsonList, type Json, type JsonObject } from '../../../operation/json.js';
 import type { Operation } from '../../../operation/operation.js';
+import { labelsFor } from '../../../provenance/call.js';
 import { type Action, type Analysis, type Effect, isRemote } from '../../../shell/effects.js';
 import { absolute, fromGlob, longestPath } from '../../../shell/pattern.js';
+import type { Search } from '../../../shell/search.js';
 import { placesOf, surroundingsAt } from './disk.js';
 import { inTime, interruptible } from './timer.js';
 
@@ -18,7 +20,7 @@ export interface Description extends Analysis {
 export const shellTools =
   /^(bash|sh|shell|terminal|monitor|(run|exec|execute)_?(shell_|terminal_)?(command|cmd)|(run|local)_shell)$/i;
 const pathArgument = /^(\w*paths?|files?|file_?name|source|destination|dir|directory|folder|into)$/i;
-const onlyReads = /^(read|get|list|search|view|find|show|stat|directory)/i;
+export const onlyReads = /^(read|get|list|search|view|find|show|stat|directory)/i;
 
 /** For checks that do not depend on the order of effects. */
 export function distinctEffects({ effects }: Description): Effect[] {
@@ -39,10 +41,25 @@ const changing = (path: string, mode: 'author' | 'change' | 'remove'): Action =>
   deep: mode === 'remove',
 });
 
+/** Hosts search with ripgrep, hidden files included. Claude Code takes several globs in one text. */
+function searchOf(args: JsonObject): Search {
+  const globs = [args.glob, args.include, args.include_pattern]
+    .flatMap(textsIn)
+    .flatMap((text) => text.replace(/["']/g, '').split(/\s+/))
+    .flatMap((glob) => (glob.includes('{') ? glob : glob.split(',')));
+  const only = globs.filter((glob) => glob !== '' && !glob.startsWith('!'));
+  const showsLines = args.output_mode !== 'files_with_matches' && args.output_mode !== 'count';
+  return {
+    patterns: showsLines ? (typeof args.pattern === 'string' ? [args.pattern] : undefined) : [],
+    only: only.length > 0 ? only : undefined,
+    skipsIgnored: !args.no_ignore,
+  };
+}
+
 /** The file tools of coding agents, under the names that hooks give them. */
-const fileTools = new Map<string, (path: string) => Action>([
+const fileTools = new Map<string, (path: string, args: JsonObject) => Action>([
   ['Read', (path) => ({ kind: 'read', path: fromGlob(path), deep: true })],
-  ['Grep', (path) => ({ kind: 'read', path, deep: true })],
+  ['Grep', (path, args) => ({ kind: 'read', path, deep: true, search: searchOf(args) })],
   ['Glob', (path) => ({ kind: 'use', path, runs: false })],
   ['Write', (path) => changing(path, 'author')],
   ['Edit', (path) => changing(path, 'change')],
@@ -98,10 +115,11 @@ export async function describe(operation: Operation, mandate: Mandate): Promise<
   const paths = Object.keys(args).flatMap((key) => (pathArgument.test(key) ? textsIn(args[key]).map(locate) : []));
   const fileTool = context.server === undefined ? fileTools.get(tool) : undefined;
   if (tool === 'Grep' && paths.length === 0) paths.push(start);
-  if (paths.length === 0) return undefined;
+  const isLabelled = labelsFor(mandate, operation).some(({ reads, writes }) => reads ?? writes);
+  if (paths.length === 0 && !isLabelled && context.paths === undefined) return undefined;
   if (fileTool && paths.some(({ length }) => length > longestPath))
     throw new InputError('The path is too long to be one.');
-  const actions = fileTool ? paths.map(fileTool) : otherActions(operation, paths, locate);
+  const actions = fileTool ? paths.map((path) => fileTool(path, args)) : otherActions(operation, paths, locate);
   const effects = madeReal(actions.map((action) => ({ ...action, program: tool })));
   return { tool: fileTool ? 'file' : 'other', cwd: start, effects, commands: [], parts: [] };
 }

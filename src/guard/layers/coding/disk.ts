@@ -27,6 +27,12 @@ export const isFolder = (path: string): boolean => statOf(path)?.isDirectory() =
 export const entriesOf = (folder: string): Dirent[] =>
   orNothing(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 
+/** A file's bytes as text, unless there are more than so many. */
+export function textOf(path: string, longest = 4 * 1024 * 1024): string | undefined {
+  const stats = statOf(path);
+  return stats?.isFile() && stats.size <= longest ? orNothing(() => readFileSync(path, 'utf8')) : undefined;
+}
+
 /** Only variables that name folders are passed on, so that no secret can reach a reason or a receipt. */
 export function surroundingsAt(cwd: string, env: Readonly<Record<string, string | undefined>>): Surroundings {
   const known = Object.entries(env).filter(
@@ -39,9 +45,7 @@ export function surroundingsAt(cwd: string, env: Readonly<Record<string, string 
     variables: { HOME: homedir(), TMPDIR: tmpdir(), PATH: '/usr/bin', ...Object.fromEntries(known) },
     isFolder,
     script(path: string): string | undefined {
-      const stats = statOf(path);
-      const text =
-        stats?.isFile() && stats.size <= longestScript ? orNothing(() => readFileSync(path, 'utf8')) : undefined;
+      const text = textOf(path, longestScript);
       return text?.includes('\0') ? undefined : text;
     },
   };

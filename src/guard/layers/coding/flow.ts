@@ -34,7 +34,7 @@ export function flowOf(effects: readonly Effect[], coding: Coding | undefined): 
     ).slice(0, mostPaths);
   const [reads, writes] = [paths('read'), paths('write', 'fill').filter((path) => !isFolder(path))];
   const traits: Trait[] = [];
-  if (requests.length > 0) traits.push('untrusted');
+  if (requests.length > 0 || effects.some(({ kind }) => kind === 'quote')) traits.push('untrusted');
   if (destinations.length > 0) traits.push('sends');
   if (writes.length > 0) traits.push('changes');
   return Object.fromEntries(

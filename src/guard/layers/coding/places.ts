@@ -5,13 +5,6 @@ import type { Coding } from '../../../mandate/sections/coding.js';
 import { isWithin } from '../../../shell/pattern.js';
 import { realPath } from '../../paths.js';
 
-/** Where well-known programs keep credentials, below the user's home folder. */
-export const credentialFiles: readonly string[] = [
-  ...['.ssh', '.aws', '.azure', '.gnupg', '.kube', '.docker/config.json', '.config/gh', '.config/gcloud'],
-  ...['.netrc', '.npmrc', '.pypirc', '.pgpass', '.git-credentials', '.cargo/credentials.toml', '.password-store'],
-  ...['.claude/.credentials.json', '.codex/auth.json', '.gemini/oauth_creds.json', 'Library/Keychains'],
-];
-
 /** Files through which a host's hooks or MCP servers are set, below a project or the user's home folder. */
 export const hostSettingsFiles: readonly string[] = [
   ...['.claude/settings.json', '.claude/settings.local.json', '.claude.json', '.mcp.json'],

@@ -6,6 +6,7 @@ import type { View } from '../../journal/view.js';
 import type { CallScope } from '../../layer.js';
 import { realPath } from '../../paths.js';
 import { boundsObjection, partObjections, unclearObjection } from './bounds.js';
+import type { Closed } from './closed.js';
 import { contentObjection, type Inspections, transformationObjection } from './composition.js';
 import { type Description, distinctEffects } from './describe.js';
 import { Trail } from './follow.js';
@@ -18,6 +19,7 @@ import { inTime } from './timer.js';
 
 export interface Examined extends Description {
   readonly inspections: Inspections;
+  readonly closed: Closed;
 }
 
 const projectsOf = ({ cwd }: Description, { mandate }: CallScope): readonly string[] =>
@@ -105,7 +107,7 @@ export async function review(
   const { coding } = scope.mandate;
   const rules = coding?.commands;
   const protecting = await protection(call, scope, view);
-  if (call.tool === 'other') return strictest(protecting);
+  if (call.tool === 'other') return strictest([...protecting, ...call.closed.objections]);
   return strictest([
     ...protecting,
     ...(call.tool === 'shell' ? await composition(call, scope, view) : []),
@@ -113,7 +115,8 @@ export async function review(
       (verdict) => verdict && { ...verdict, layer: 'shell' },
     ),
     ...partObjections(operation, call, scope.mandate),
-    ...(coding ? inTime(distinctEffects(call), (effect) => boundsObjection(effect, coding)) : []),
+    ...(coding ? inTime(distinctEffects(call), (effect) => boundsObjection(effect, coding, call.closed.writable)) : []),
+    ...call.closed.objections,
     ...call.effects.map(unclearObjection),
   ]);
 }

@@ -1,7 +1,7 @@
 import type { Mandate } from '../../../mandate/mandate.js';
 import { InputError } from '../../../operation/errors.js';
 import type { Operation } from '../../../operation/operation.js';
-import { deny, type Verdict } from '../../../operation/verdict.js';
+import { ask, deny, type Verdict } from '../../../operation/verdict.js';
 import type { Call } from '../../../provenance/call.js';
 import { askAbout, doubtOfCopy, doubtsAbout, judgeRuleOfTwo } from '../../../provenance/judge.js';
 import type { Memory } from '../../../provenance/memory.js';
@@ -27,6 +27,17 @@ async function reviewNewPlan({ args }: Operation, memory: Memory): Promise<Verdi
     if (error instanceof InputError) return deny('invalid_operation', error.message);
     throw error;
   }
+}
+
+/** An address can carry data out, and the guard does not see all that steers an agent: a project's own files can. */
+function reviewAddresses(call: Call, trust: Trust): Verdict | undefined {
+  const destinations = call.destinations?.filter(
+    ({ text, argument = 'url' }) => /ur[il]s?$/i.test(argument) || text.includes('://'),
+  );
+  const [doubt] = doubtsAbout({ ...call, destinations, links: [] }, trust).filter(
+    ({ code }) => code === 'untrusted_destination',
+  );
+  return doubt && ask(doubt.code, doubt.reason);
 }
 
 async function reviewValues(
@@ -66,6 +77,10 @@ export async function reviewCall(
   }
   if (mandate.provenance === 'rule-of-two')
     return judgeRuleOfTwo({ ...describeCall(mandate, operation), traits }, memory);
-  if (mandate.provenance !== 'values' || !memory.untrusted) return undefined;
+  if (mandate.provenance !== 'values') return undefined;
+  if (!memory.untrusted) {
+    const fetches = traits.has('untrusted') && traits.has('sends');
+    return fetches ? reviewAddresses(describeCall(mandate, operation), new Trust(mandate, memory)) : undefined;
+  }
   return reviewValues(describeCall(mandate, operation), mandate, state, view);
 }
