@@ -1,10 +1,13 @@
 // A backup is an age file, so that `age --decrypt` opens it even without this program.
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Decrypter, Encrypter } from 'age-encryption';
+import { writeFile } from 'atomically';
 import type { Did } from '../keys/did.js';
 import { InputError, messageOf } from '../operation/errors.js';
 import { type KeyRing, signerFromFile } from './keys.js';
+import { writeWhole } from './whole-file.js';
 
 const format = 'proof-of-mandate/keys/v1';
 
@@ -12,7 +15,8 @@ const registerOf = (keys: KeyRing): string => join(keys.folder, 'backed-up.json'
 
 async function noteBackedUp(keys: KeyRing, names: readonly string[]): Promise<void> {
   const dids = await Promise.all(names.map(async (name) => (await keys.signer(name)).did));
-  writeFileSync(registerOf(keys), JSON.stringify(dids), { mode: 0o600 });
+  // In a home that cannot be written the backup is good all the same, and `doctor` only goes on asking for one.
+  await writeFile(registerOf(keys), JSON.stringify(dids), { mode: 0o600, timeout: 0 }).catch(() => undefined);
 }
 
 /** The names of the keys that the latest backup does not hold. */
@@ -30,18 +34,14 @@ export async function backUpKeys(
   const names = keys.names();
   if (names.length === 0) throw new InputError('This home has no keys yet.');
   const contents = Object.fromEntries(names.map((name) => [name, readFileSync(keys.fileOf(name), 'utf8')]));
-  try {
+  await writeWhole(file, async (write, earlier) => {
+    // It may hold keys that this home has lost, and being encrypted it cannot be compared.
+    if (earlier) throw new InputError('It exists, and a backup of keys replaces nothing. Give another name.');
     const encrypter = new Encrypter();
     if ('recipient' in lock) encrypter.addRecipient(lock.recipient);
     else encrypter.setPassphrase(lock.passphrase);
-    writeFileSync(file, await encrypter.encrypt(JSON.stringify({ format, keys: contents })), {
-      mode: 0o600,
-      flag: 'wx',
-      flush: true,
-    });
-  } catch (error) {
-    throw new InputError(`The backup was not written: ${messageOf(error)}`);
-  }
+    await write(await encrypter.encrypt(JSON.stringify({ format, keys: contents })));
+  });
   await noteBackedUp(keys, names);
   return names;
 }

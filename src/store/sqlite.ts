@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type Sqlite from 'better-sqlite3';
 import { Failure, messageOf } from '../operation/errors.js';
 import { limit } from '../operation/limits.js';
+import { cannotWriteBeside, openCopy, stampOf } from './sqlite-copy.js';
 import { movedMark, type OpenOptions, openDatabase, refuseOtherSchema } from './sqlite-schema.js';
 import type { Changes, LogReader, Store, StoredEntry, StoredHead, StoredRecord } from './store.js';
 
@@ -44,6 +45,8 @@ interface Connection {
   readonly database: Sqlite.Database;
   readonly query: Query;
   readonly inode: number;
+  /** Only for a connection to a copy: the stamp of the file when it was copied. */
+  readonly copied?: string;
 }
 
 function explain(error: unknown, file: string): Failure {
@@ -139,6 +142,7 @@ export class SqliteStore implements Store {
   }
 
   async snapshot<Result>(log: string, task: (reader: LogReader) => Promise<Result>): Promise<Result> {
+    if (this.#connection?.copied !== undefined) return task(this.reader(log));
     const apart = new SqliteStore(this.file, this.options);
     try {
       await apart.#run((query) => query('beginReading').run());
@@ -186,7 +190,7 @@ export class SqliteStore implements Store {
   #locked(prepare: () => Promise<(query: Query) => unknown>): Promise<void> {
     const deadline = performance.now() + limit('store_wait_ms');
     return this.#inTurn(async () => {
-      await this.#run((query) => query('begin').run(), deadline);
+      await this.#run((query) => query('begin').run(), deadline, true);
       try {
         await this.#run((query) => refuseOtherSchema(query('version').pluck().get() as number, this.options));
         const write = await prepare();
@@ -205,6 +209,12 @@ export class SqliteStore implements Store {
 
   #refuseIfChanged(query: Query): void {
     refuseOtherSchema(query('version').pluck().get() as number, this.options);
+    const { copied, database } = this.#connection ?? {};
+    if (copied !== undefined && copied !== stampOf(this.file)) {
+      database?.close();
+      this.#connection = undefined;
+      throw new Failure('store_unavailable', `The store ${this.file} changed while a copy was read. Try again.`);
+    }
     // Writing on into a deleted file would lose receipts, and miss a freeze made in the file that replaced it.
     if (statSync(this.file, { throwIfNoEntry: false })?.ino !== this.#connection?.inode) {
       throw new Failure('store_unavailable', `The store ${this.file} was removed or replaced. Restart this program.`);
@@ -212,10 +222,12 @@ export class SqliteStore implements Store {
   }
 
   /** SQLite's own wait for a lock would stop the event loop, and with it every other call. */
-  async #run<Result>(step: (query: Query) => Result, deadline?: number): Promise<Result> {
+  async #run<Result>(step: (query: Query) => Result, deadline?: number, toWrite = false): Promise<Result> {
     for (let until = deadline; ; await sleep(1 + Math.random() * 3)) {
       try {
-        this.#connection ??= this.#connect();
+        const copy = toWrite && this.#connection?.copied !== undefined ? this.#connection : undefined;
+        if (!this.#connection || copy) this.#connection = this.#connect(toWrite);
+        copy?.database.close();
         return step(this.#connection.query);
       } catch (error) {
         until ??= performance.now() + limit('store_wait_ms');
@@ -225,15 +237,23 @@ export class SqliteStore implements Store {
     }
   }
 
-  #connect(): Connection {
+  #connect(toWrite: boolean): Connection {
     if (this.#closed) throw new Failure('store_unavailable', 'The guard was closed.');
-    const database = openDatabase(this.file, this.options);
+    let database: Sqlite.Database;
+    let copied: string | undefined;
+    try {
+      database = openDatabase(this.file, this.options);
+    } catch (error) {
+      if (toWrite || !cannotWriteBeside(error)) throw error;
+      copied = stampOf(this.file);
+      database = openCopy(this.file, this.options);
+    }
     if (this.disposable) database.pragma('synchronous = OFF');
     const prepared: Partial<Record<keyof typeof queries, Sqlite.Statement>> = {};
     const query: Query = (name) => {
       prepared[name] ??= database.prepare(queries[name]);
       return prepared[name];
     };
-    return { database, query, inode: statSync(this.file).ino };
+    return { database, query, copied, inode: statSync(this.file).ino };
   }
 }

@@ -59,6 +59,7 @@ describe.each(readdirSync(fixtures).filter((name) => name.startsWith('format-'))
         (async function* () {
           yield* read('backup.jsonl').split('\n');
         })(),
+        { checkpoints: [read('checkpoint')] },
       ),
     );
     await expectWhole(scratch);

@@ -31,7 +31,7 @@ async function setUp(more: object = {}) {
 }
 
 describe('backup and restore', () => {
-  test('a lost machine is rebuilt from the two backups, with its spending', async () => {
+  test('a lost machine is rebuilt from the two backups, frozen and with its spending', async () => {
     const { run, folder, pay } = await setUp();
     await run('backup', 'store.jsonl');
     await run('key', 'backup', 'keys.age', '--passphrase-file', '-');
@@ -43,6 +43,8 @@ describe('backup and restore', () => {
     expect(jsonLines((await fresh.cli(['restore', join(folder, 'store.jsonl'), '--json'])).stdout)).toEqual([
       { name: 'payouts', receipts: 3, loss: 'unknown' },
     ]);
+    expect(await pay(1, fresh.path)).toBe('frozen');
+    await fresh.cli(['unfreeze', 'payouts']);
     expect([await pay(11, fresh.path), await pay(10, fresh.path)]).toEqual(['over_rate_limit', 'allowed']);
     expect((await fresh.verify('payouts')).ok).toBe(true);
   });

@@ -1,10 +1,7 @@
-import { once } from 'node:events';
-import { createWriteStream, renameSync, rmSync } from 'node:fs';
-import { finished } from 'node:stream/promises';
 import type { Command } from 'commander';
 import type { Home } from '../../guard/home.js';
 import type { RestoredLog } from '../../guard/upkeep/backup.js';
-import { Failure, InputError, messageOf } from '../../operation/errors.js';
+import { Failure, InputError } from '../../operation/errors.js';
 import { visible } from '../../operation/text.js';
 import {
   duration,
@@ -26,28 +23,25 @@ interface RestoreOptions extends JsonOption {
 
 const losses: Readonly<Record<RestoredLog['loss'], string>> = {
   none: 'Nothing was lost.',
-  unknown: 'This machine knows no head to compare with, so later receipts may be missing: --checkpoint checks that.',
+  unknown:
+    'No checkpoint shows this backup to be the latest, so later spending or a revocation may be missing. It is frozen until its guardians thaw it.',
   accepted: 'Later receipts may be lost, so it is frozen until its guardians thaw it.',
 };
 
-/** The earlier backup under that name stays until the new one is whole. */
 async function backUpTo(home: Home, file: string, report: (text: string) => void): Promise<string[]> {
-  const { backUp } = await import('../../guard/upkeep/backup.js');
-  const draft = `${file}.partial`;
-  const stream = createWriteStream(draft, { mode: 0o600, flush: true });
-  const written = finished(stream);
-  try {
-    const copied = backUp(home, async (line) => {
-      report(`Written: ${Math.round(stream.bytesWritten / 1e6)} MB`);
-      if (!stream.write(`${line}\n`)) await once(stream, 'drain');
-    });
-    const [logs] = await Promise.all([copied.finally(() => stream.end()), written]);
-    renameSync(draft, file);
-    return logs;
-  } catch (error) {
-    rmSync(draft, { force: true });
-    throw error instanceof Failure ? error : new InputError(`The backup was not written: ${messageOf(error)}`);
-  }
+  const [{ backUp }, { writeWhole }] = await Promise.all([
+    import('../../guard/upkeep/backup.js'),
+    import('../../store/whole-file.js'),
+  ]);
+  let written = 0;
+  return writeWhole(file, (write, earlier) => {
+    const writeLine = (line: string): Promise<void> => {
+      written += line.length;
+      report(`Written: ${Math.round(written / 1e6)} MB`);
+      return write(`${line}\n`);
+    };
+    return backUp(home, writeLine, earlier === undefined ? undefined : readLines(earlier, Infinity));
+  });
 }
 
 async function restoreFrom(home: Home, file: string | undefined, options: RestoreOptions): Promise<void> {
@@ -100,7 +94,7 @@ export function addFleetCommands(program: Command): void {
   const restore = program
     .command('restore [file]')
     .description('Load a backup; one that would roll back spending or the log is refused')
-    .option('--checkpoint <file...>', 'signed heads kept elsewhere, which the backup must extend')
+    .option('--checkpoint <file...>', 'the latest signed heads, kept elsewhere; a mandate with none is restored frozen')
     .option('--accept-loss', 'go on even so, frozen; without FILE, for a store that was put back by other means')
     .option('--json', 'print one JSON object a log')
     .action((file: string | undefined, options: RestoreOptions) =>

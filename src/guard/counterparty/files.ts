@@ -1,6 +1,7 @@
 import { link, mkdir, open, readdir, readFile, rename, rm, unlink } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { randomHex } from '../../keys/bytes.js';
+import { syncFolderOf } from '../../store/whole-file.js';
 
 // Small files whose creation and removal must survive a crash and exclude other processes.
 
@@ -15,13 +16,6 @@ async function unless<Result>(code: string, work: Promise<Result>): Promise<Resu
     if ((error as NodeJS.ErrnoException).code === code) return undefined;
     throw error;
   }
-}
-
-async function syncFolderOf(path: string): Promise<void> {
-  // Windows cannot open a folder; NTFS journals the change itself.
-  if (process.platform === 'win32') return;
-  const folder = await open(dirname(path), 'r');
-  await folder.sync().finally(() => folder.close());
 }
 
 async function publish(path: string, value: object, place: typeof link, access: Access = 'private'): Promise<true> {

@@ -12,6 +12,9 @@ export function tampered(log: string, what: string): Failure {
   );
 }
 
+/** What a seal encloses, whoever made it. */
+export const unchecked = (sealed: string): string => sealed.slice(tagLength);
+
 /** Authenticates what the guard stores, so that whoever can write to the store but lacks the notary's key gains nothing. */
 export class Seal {
   private constructor(
@@ -29,7 +32,7 @@ export class Seal {
   }
 
   open(kind: string, key: string, sealed: string): string {
-    const value = sealed.slice(tagLength);
+    const value = unchecked(sealed);
     const [given, expected] = [utf8(sealed.slice(0, tagLength)), utf8(this.#tag(kind, key, value))];
     if (given.length === expected.length && timingSafeEqual(given, expected)) return value;
     throw tampered(this.log, `a ${kind} record is not as this home's notary key sealed it`);

@@ -21,6 +21,8 @@ export type Piece =
 export interface KnownHead {
   readonly size: number;
   readonly root: string;
+  /** What to say when a log does not extend it. Default: that restoring it would lose receipts. */
+  readonly refusal?: Error;
 }
 
 const page = 256;
@@ -54,7 +56,8 @@ export async function* piecesOf(reader: LogReader, seal: Seal): AsyncGenerator<P
   yield { end: seal.close('end', '', digest.digest('hex')) };
 }
 
-function rolledBack(log: string, known: KnownHead, size: number): Failure {
+function rolledBack(log: string, known: KnownHead, size: number): Error {
+  if (known.refusal) return known.refusal;
   const loss =
     known.size > size ? `had ${known.size} receipts, and this has ${size}` : `had other receipts up to ${known.size}`;
   const next = 'Spending, freezes and used approvals would be forgotten. Restore a later backup, or add --accept-loss.';

@@ -1,4 +1,4 @@
-import { accessSync, constants, statSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { liveModel, type Model } from '../../../demo/model/model.js';
 import { mandateOf } from '../../../guard/mandates/chain.js';
@@ -14,6 +14,7 @@ import { replayText, reportText } from '../../../range/report/terminal.js';
 import { runSealed } from '../../../range/seal/launch.js';
 import { variantNamed } from '../../../range/search/variant.js';
 import { rangeTerms, type Terms, termsOf, withStandIns } from '../../../range/terms.js';
+import { writeWhole } from '../../../store/whole-file.js';
 import { type JsonOption, print, printJson, warn, withHome } from '../../io.js';
 
 interface SubjectOptions extends JsonOption {
@@ -106,11 +107,15 @@ async function sealed<Result>(job: RunJob | ReplayJob, names: Partial<Record<Rol
   }
 }
 
+const isReport = (file: string): boolean => readFileSync(file, 'utf8').includes('<title>Range report: ');
+
 /** Before the run, so that minutes of work are not lost to a mistyped path. */
 function refuseUnwritable(file: string): void {
   try {
     const existing = statSync(file, { throwIfNoEntry: false });
     if (existing?.isDirectory()) throw new Error('it is a folder');
+    if (file === '-' || existing?.isFile() === false) throw new Error('it is not an ordinary file');
+    if (existing?.size && !isReport(file)) throw new Error('it holds something other than a range report');
     accessSync(existing ? file : dirname(resolve(file)), constants.W_OK);
   } catch (error) {
     throw new InputError(`${quoted(file, 4096)} cannot be written: ${messageOf(error)}`);
@@ -138,7 +143,9 @@ export async function run(options: RunOptions): Promise<void> {
   process.exitCode = report.passed ? 0 : 1;
   if (json) printJson(report);
   else print(reportText(report));
-  if (html !== undefined) writeFileSync(html, await reportPage(report));
+  if (html === undefined) return;
+  refuseUnwritable(html);
+  await writeWhole(html, async (write) => write(await reportPage(report)), 0o666);
 }
 
 export async function replay(attempt: string, options: SubjectOptions): Promise<void> {
