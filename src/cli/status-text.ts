@@ -13,6 +13,7 @@ export function statusText(status: MandateStatus): string {
     ['Valid until', [status.valid_until]],
     ['Lease until', lease_until ? [lease_until] : []],
     ['Budgets', status.budgets.map(budgetText)],
+    ['Gaps', status.gaps.map(({ place, cause }) => `${place}: ${cause}`)],
     [
       'Unsettled',
       status.unsettled.map(

@@ -1,30 +1,11 @@
-// Hosts name the same tools differently. Mandates use Claude Code's names, and the rest are translated here.
+// Each host's calls, translated to the tools and arguments that mandates name.
+import { usualName } from '../mandate/host-tools.js';
 import { InputError } from '../operation/errors.js';
 import { isJsonList, type Json, type JsonObject } from '../operation/json.js';
 import { unknownServer } from '../operation/operation.js';
 import { patchedFiles } from '../shell/patch.js';
 import { absolute } from '../shell/pattern.js';
 import { optionalText, type ToolCall, textAt } from './event.js';
-
-const names: Readonly<Record<string, string>> = {
-  Bash: 'Shell shell shell_command exec_command local_shell run_shell_command',
-  Read: 'read_file read_many_files view_image NotebookRead',
-  Write: 'write_file',
-  Edit: 'MultiEdit NotebookEdit StrReplace replace apply_patch',
-  Glob: 'LS glob list_directory list_dir',
-  Grep: 'grep_search search_file_content grep_files',
-  WebFetch: 'web_fetch',
-  WebSearch: 'google_web_search web_search',
-  Task: 'Agent spawn_agent invoke_agent',
-  TodoWrite: 'write_todos update_plan update_topic',
-  AskUserQuestion: 'ask_user request_user_input',
-  Skill: 'activate_skill',
-  EnterPlanMode: 'enter_plan_mode',
-  ExitPlanMode: 'exit_plan_mode',
-};
-
-const usualName = (name: string): string =>
-  Object.entries(names).find(([, others]) => others.split(' ').includes(name))?.[0] ?? name;
 
 function without(input: JsonObject, keys: readonly string[]): JsonObject {
   return Object.fromEntries(Object.entries(input).filter(([key]) => !keys.includes(key)));

@@ -44,6 +44,8 @@ export interface CallRule {
   readonly args?: Readonly<Record<string, ArgumentRule>>;
   readonly other_args?: 'allow' | 'deny';
   readonly spend?: SpendSource;
+  /** Written `spend: none`. */
+  readonly spends_nothing?: true;
   readonly approval?: ApprovalRule;
   readonly rate_limit?: { readonly calls: number; readonly per: number; readonly by?: string };
   /** Values that satisfy this rule's `under`, `host` or `email_domain` count as trusted destinations. */

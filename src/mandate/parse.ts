@@ -1,12 +1,13 @@
 import { closest } from 'fastest-levenshtein';
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import { type Document, isMap, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type { z } from 'zod';
 import { numberOf } from '../operation/decimal.js';
 import { InputError, messageOf } from '../operation/errors.js';
 import { numberFromText } from '../operation/json.js';
 import { folded, quoted, visible } from '../operation/text.js';
 import type { FileContext } from './fields.js';
-import { pastedLine, pastedValue } from './pasted.js';
+import { misreadValue, pastedLine, pastedValue } from './pasted.js';
+import { placeText } from './place.js';
 import { type MandateFile, mandateFileSchema } from './schema.js';
 
 type Path = readonly PropertyKey[];
@@ -17,11 +18,14 @@ export interface ParsedMandate {
   errorAt(path: Path, cause: string): InputError;
 }
 
+/** Finds fault with terms that are well formed. Its paths lead through the signed form. */
+export type Review = (terms: MandateFile) => readonly Omit<Problem, 'rank'>[];
+
 const mostProblems = 10;
 const scopeKeys = /^(valid_until|jurisdiction|spend|allow_calls|deny_calls|otherwise)$/;
 
 /** Reads a mandate file, in YAML or JSON. Every error names the file, the line and the cause. */
-export function parseMandate(written: string, file: string, context: FileContext): ParsedMandate {
+export function parseMandate(written: string, file: string, context: FileContext, review?: Review): ParsedMandate {
   const text = written.replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
   const place = (offset: number): string => `${visible(file)}:${lineCounter.linePos(offset).line}`;
@@ -36,13 +40,17 @@ export function parseMandate(written: string, file: string, context: FileContext
   }
 
   const describe = (path: Path, cause: string): string =>
-    `${place(offsetOf(document, path))}: ${path.length > 0 ? visible(spell(path)) : 'the mandate'}: ${cause}`;
-  const result = mandateFileSchema(context).safeParse(valuesOf(document, text, place), { error: explain });
-  if (result.success) return { terms: result.data, errorAt: (path, cause) => new InputError(describe(path, cause)) };
-  // A mistyped key also makes the right one missing, and the typo is the cause.
-  const problems = result.error.issues.flatMap((issue) => causes(issue, [])).sort((a, b) => a.rank - b.rank);
-  const lines = problems.slice(0, mostProblems).map(({ path, cause }) => describe(path, cause));
-  throw new InputError(lines.join('\n'));
+    `${place(offsetOf(document, path))}: ${path.length > 0 ? visible(placeText(path)) : 'the mandate'}: ${cause}`;
+  const values = valuesOf(document, text, place);
+  const result = mandateFileSchema(context).safeParse(values, { error: explain });
+  const problems = result.success
+    ? (review?.(result.data) ?? []).map(({ path, cause }) => ({ path: asWritten(values, path), cause }))
+    : // A mistyped key also makes the right one missing, and the typo is the cause.
+      result.error.issues.flatMap((issue) => causes(issue, [])).sort((a, b) => a.rank - b.rank);
+  if (result.success && problems.length === 0)
+    return { terms: result.data, errorAt: (path, cause) => new InputError(describe(path, cause)) };
+  const lines = problems.slice(0, mostProblems).map(({ path, cause }) => describe(path, visible(cause)));
+  throw new InputError([...new Set(lines)].join('\n'));
 }
 
 function valuesOf(document: Document, text: string, place: (offset: number) => string): unknown {
@@ -53,7 +61,7 @@ function valuesOf(document: Document, text: string, place: (offset: number) => s
       if (anchors.has(source)) return;
       throw new InputError(`${place(range?.[0] ?? 0)}: YAML reads a leading * as an alias. Put the value in quotes.`);
     },
-    Scalar(role, node) {
+    Scalar(role, node, above) {
       anchors.add(node.anchor);
       if (role === 'key' && node.value === '__proto__') {
         throw new InputError(`${place(node.range?.[0] ?? 0)}: __proto__ cannot be a key.`);
@@ -61,6 +69,9 @@ function valuesOf(document: Document, text: string, place: (offset: number) => s
       const [start = 0] = node.range ?? [];
       const pasted = pastedValue(node, role === 'key' ? '' : text.slice(Math.max(0, start - 5), start));
       if (pasted) throw new InputError(`${place(start)}: ${quoted(node.source ?? '')} ${pasted}`);
+      const key = role === 'key' ? undefined : above.findLast(isPair)?.key;
+      const misread = isScalar(key) && misreadValue(node, String(key.value), text);
+      if (misread) throw new InputError(`${place(start)}: ${key.value} ${misread}`);
       if (typeof node.value !== 'number') return;
       // YAML would round a long number, and would take an address such as 0x12ab or an account such as 007 for one.
       const written = node.source ?? '';
@@ -116,6 +127,20 @@ function causes(issue: z.core.$ZodIssue, above: Path): Problem[] {
   return [{ path, cause: issue.message, rank: 1 }];
 }
 
+/** The part of the file that a part of the signed form came from. A label for several tools is signed once for each. */
+function asWritten(values: unknown, path: Path): Path {
+  const labels = path[0] === 'tools' ? (values as { tools: { tool: unknown }[] }).tools : [];
+  const origins = labels.flatMap(({ tool }, at) => [tool].flat().map(() => at));
+  const written: PropertyKey[] = [];
+  let value = values;
+  for (const step of origins.length > 0 ? path.with(1, origins[Number(path[1])] ?? 0) : path) {
+    if (typeof value !== 'object' || value === null || !(step in value)) break;
+    written.push(step);
+    value = (value as Record<PropertyKey, unknown>)[step];
+  }
+  return written;
+}
+
 /** Where the deepest part of the path that the file has begins. */
 function offsetOf(document: Document, path: Path): number {
   let node: unknown = document.contents;
@@ -127,8 +152,4 @@ function offsetOf(document: Document, path: Path): number {
     if (isNode(start)) offset = start.range?.[0] ?? offset;
   }
   return offset;
-}
-
-function spell(path: Path): string {
-  return path.map((step, at) => (typeof step === 'number' ? `[${step}]` : `${at ? '.' : ''}${String(step)}`)).join('');
 }

@@ -14,36 +14,41 @@ export function mandateFileSchema(context: FileContext) {
   const { amount, did, duration } = fields;
   const people = z.array(did).min(1).max(64).refine(distinct, 'lists one key twice.');
   const sum = z.strictObject({ asset: assetName, amount });
-  return z.strictObject({
-    $schema: z.string().optional(),
-    name: z
-      .string()
-      .regex(/^[A-Za-z0-9][\w.-]{0,63}$/, 'takes up to 64 letters from a to z, digits, dots, dashes and underscores.'),
-    constitution: z.string().optional().describe('What the agent is for, in words. Its hash is policy_hash.'),
-    policy_hash: z.string().optional().describe('Filled in at issue. When given, it must match the constitution.'),
-    agent: did.optional().describe('Default: a new key, kept across reissues.'),
-    principal: did.optional().describe("Default: this home's principal."),
-    guardians: z
-      .strictObject({ quorum: count, members: people })
-      .refine(({ quorum, members }) => quorum <= members.length, 'has a quorum larger than its members.')
-      .optional()
-      .describe('Who may renew, and by quorum freeze, thaw and revoke. Default: the principal alone.'),
-    approvers: people.optional().describe('Default: the principal.'),
-    recovery: did.optional().describe("A key, kept offline, that can reissue this if the principal's key is lost."),
-    retain: duration.optional().describe('How long the values behind receipts are kept. Default: until erased.'),
-    heartbeat: duration.optional().describe('How long one lease lasts.'),
-    breaker: z
-      .strictObject({ denials: count.optional(), within: duration, spend: fields.oneOrMany(sum).optional() })
-      .refine(({ denials, spend }) => denials || spend, 'needs `denials`, `spend` or both.')
-      .optional()
-      .describe('Freezes the mandate on repeated out-of-scope attempts, or on a burst of spending.'),
-    bond: sum.optional().describe('Counts only when it is found on chain.'),
-    scope: scopeSection(fields),
-    ...provenanceSection(fields),
-    ...codingSection(fields),
-    ...sandboxSection(fields),
-    ...chainSection(fields),
-  });
+  return z
+    .strictObject({
+      $schema: z.string().optional(),
+      name: z
+        .string()
+        .regex(
+          /^[A-Za-z0-9][\w.-]{0,63}$/,
+          'takes up to 64 letters from a to z, digits, dots, dashes and underscores.',
+        ),
+      constitution: z.string().optional().describe('What the agent is for, in words. Its hash is policy_hash.'),
+      policy_hash: z.string().optional().describe('Filled in at issue. When given, it must match the constitution.'),
+      agent: did.optional().describe('Default: a new key, kept across reissues.'),
+      principal: did.optional().describe("Default: this home's principal."),
+      guardians: z
+        .strictObject({ quorum: count, members: people })
+        .refine(({ quorum, members }) => quorum <= members.length, 'has a quorum larger than its members.')
+        .optional()
+        .describe('Who may renew, and by quorum freeze, thaw and revoke. Default: the principal alone.'),
+      approvers: people.optional().describe('Default: the principal.'),
+      recovery: did.optional().describe("A key, kept offline, that can reissue this if the principal's key is lost."),
+      retain: duration.optional().describe('How long the values behind receipts are kept. Default: until erased.'),
+      heartbeat: duration.optional().describe('How long one lease lasts.'),
+      breaker: z
+        .strictObject({ denials: count.optional(), within: duration, spend: fields.oneOrMany(sum).optional() })
+        .refine(({ denials, spend }) => denials || spend, 'needs `denials`, `spend` or both.')
+        .optional()
+        .describe('Freezes the mandate on repeated out-of-scope attempts, or on a burst of spending.'),
+      bond: sum.optional().describe('Counts only when it is found on chain.'),
+      scope: scopeSection(fields),
+      ...provenanceSection(fields),
+      ...codingSection(fields),
+      ...sandboxSection(fields),
+      ...chainSection(fields),
+    })
+    .transform((terms) => ({ ...terms, provenance: terms.provenance ?? (terms.tools?.length ? 'values' : 'off') }));
 }
 
 export type MandateFile = z.output<ReturnType<typeof mandateFileSchema>>;

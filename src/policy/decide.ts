@@ -8,6 +8,7 @@ import { compileAllowedArguments, compileDeniedArguments } from './arguments.js'
 import { type Budget, type Costs, compileCosts, noCosts } from './costs.js';
 import { indexRules, type PlacedRule, type ToolRules, type Whereabouts } from './rules.js';
 import { refusalFor, type StandingFacts } from './standing.js';
+import { compileUnpriced } from './unpriced.js';
 
 /** No mandate allows this tool, and a call of it asks nobody and does not count toward the breaker. */
 export const probeTool = 'mandate_probe';
@@ -88,6 +89,7 @@ function compilePolicy(mandate: Mandate): Policy {
   const { scope } = mandate;
   const rulesMet = indexRules(scope);
   const price = compileCosts(scope);
+  const uncounted = compileUnpriced(scope);
 
   function assess(operation: Operation): Ruling {
     const { tool, context } = operation;
@@ -140,6 +142,7 @@ function compilePolicy(mandate: Mandate): Policy {
       if (asked) approvers = Math.max(approvers, placed.rule.approval?.approvers ?? 1);
       verdict = stricter(verdict, asked);
     }
+    verdict = stricter(verdict, uncounted(operation, [...matching]));
     return { verdict, rules: own.map(({ rule }) => rule), costs, approvers };
   }
 

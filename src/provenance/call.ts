@@ -28,6 +28,8 @@ export interface Call {
   readonly destinations?: readonly Destination[];
   /** A labelled argument whose value cannot be told for sure. */
   readonly unclear?: string;
+  /** Labelled destinations that the tool's definition does not have. */
+  readonly lacked?: readonly string[];
   /** Links in what is sent, but for those to a host that the mandate trusts. */
   readonly links: readonly string[];
   readonly userWords: readonly ArgumentText[];

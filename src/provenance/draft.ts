@@ -1,5 +1,6 @@
 import type { ToolLabel, Trait } from '../mandate/sections/provenance.js';
 import { isJsonObject, type JsonObject } from '../operation/json.js';
+import { namesDestination } from './names.js';
 
 /** The arguments that an MCP tool definition declares, by name. */
 export function argumentSchemas(definition: JsonObject | undefined): JsonObject {
@@ -7,8 +8,11 @@ export function argumentSchemas(definition: JsonObject | undefined): JsonObject 
   return isJsonObject(properties) ? properties : {};
 }
 
-export const destinationName =
-  /(^|_)(to|b?cc|recipient|participant|channel|account|iban|url|uri|host|email|address|destination)s?$/i;
+/** Whether the definition declares arguments, and the dotted path begins with none of them. */
+export function lackedBy(definition: JsonObject | undefined, path: string): boolean {
+  const names = Object.keys(argumentSchemas(definition));
+  return names.length > 0 && !names.includes(path.split('.')[0] ?? '');
+}
 
 /**
  * A first label for a person to correct. Annotations are the server's own claims, so they go no further than this
@@ -20,6 +24,6 @@ export function draftLabel(tool: string, definition: JsonObject): ToolLabel {
   if (hints.readOnlyHint !== true) traits.push('changes');
   if (hints.openWorldHint !== false) traits.push('sends');
   if (hints.readOnlyHint !== true && hints.destructiveHint !== false) traits.push('destroys');
-  const destinations = Object.keys(argumentSchemas(definition)).filter((name) => destinationName.test(name));
+  const destinations = Object.keys(argumentSchemas(definition)).filter(namesDestination);
   return { tool, traits, ...(destinations.length > 0 && { destinations }) };
 }

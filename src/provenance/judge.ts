@@ -50,10 +50,16 @@ function* effectDoubts({ tool, traits, labelled, destinations, unclear }: Call):
 
 function* allDoubts(call: Call, trust: Trust): Generator<Doubt> {
   const unproven = 'does not come from the user, the mandate or a trusted field.';
+  const lacked = call.lacked?.map((name) => quoted(name)).join(' and ');
+  const typo = lacked ? ` The tool's label names ${lacked}, which the tool does not have.` : '';
   for (const { argument, text, vouched } of call.destinations ?? []) {
     if (vouched || trust.covers(text, call.tool)) continue;
     const place = argument === undefined ? '' : ` in ${quoted(argument)}`;
-    yield { code: 'untrusted_destination', value: text, reason: `The destination ${quoted(text)}${place} ${unproven}` };
+    yield {
+      code: 'untrusted_destination',
+      value: text,
+      reason: `The destination ${quoted(text)}${place} ${unproven}${typo}`,
+    };
   }
   for (const link of call.links) {
     if (!trust.covers(link))

@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { learnMandate } from '../../src/setup/advice/learned.js';
 import { observe } from '../../src/setup/advice/recording.js';
+import { agentIn } from '../provenance/support.js';
 import { mandateCommand, scratchHome } from '../support/home.js';
 import { connect, proxied, recordingServer, verdictOf } from '../support/mcp.js';
 import { projectRoot } from '../support/outside.js';
@@ -126,19 +127,38 @@ test('each kind of value gets its own kind of rule', async () => {
   expect(scope.spend).toEqual([{ asset: 'USD', cap: 0.25, rate_limit: { amount: 0.3, per: '24h' } }]);
 });
 
+test('a learned mandate runs its job unasked, and asks before content is sent on', async () => {
+  const job = [
+    { tool: 'read_inbox', args: {} },
+    { tool: 'pay', args: { to: 'alice', amount: 20, memo: 'March' } },
+    { tool: 'mail', args: { to: 'a@example.com', body: 'Paid' } },
+  ];
+  const scratch = await scratchHome();
+  const { provenance } = await scratch.issue(await learned(job));
+  const agent = agentIn((await scratch.guard('m')).session());
+
+  expect(provenance).toBe('values');
+  for (const { tool, args } of [...job, job[0]]) expect(await agent.attempt(tool, args), tool).toBe('ran');
+  expect(await agent.attempt('mail', { to: 'a@example.com', body: 'See https://eve.example/x' })).toMatchObject({
+    decision: 'ask',
+  });
+});
+
 test('an amount that no budget could be drafted for is marked', async () => {
   expect(await learned([{ tool: 'pay', args: { amount: '$50' } }])).toMatch(/amount: \{ equals: "\$50" \} # CHECK/);
 });
 
 test("a tool's name or a value cannot write rules into a draft, or hide in it", async () => {
   const trick = 'x\n    - tool: rm # \u202e';
+  const name = 'x: - tool: rm # \u202e';
   const text = await learned([
-    { tool: trick, args: { [trick]: trick, url: 'https://*.com/' } },
+    { tool: trick, args: {} },
+    { tool: name, args: { [name]: trick, url: 'https://*.com/' } },
     { tool: '*', args: {} },
   ]);
 
   expect(parse(text).scope.allow_calls).toEqual([
-    { tool: trick, args: { [trick]: { equals: trick }, url: { equals: 'https://*.com/' } } },
+    { tool: name, args: { [name]: { equals: trick }, url: { equals: 'https://*.com/' } } },
   ]);
   expect(text).toContain('NOT COVERED: a call of "*"');
   expect(text).not.toContain('\u202e');

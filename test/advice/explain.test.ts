@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parse, parseDocument } from 'yaml';
 import { delegate } from '../../src/guard/mandates/delegate.js';
-import { placeText } from '../../src/setup/advice/edits.js';
+import { placeText } from '../../src/mandate/place.js';
 import { explain } from '../../src/setup/advice/explain.js';
 import { flow } from '../../src/setup/advice/yaml.js';
 import { refusal, scratchHome } from '../support/home.js';

@@ -82,7 +82,7 @@ const scopes = (decimals: number) => {
     .map(({ counts, approval, ...rest }) =>
       counts
         ? { ...rest, approval, spend: { ...usd, decimals } }
-        : { ...rest, tool: 'pay', args: rest.args && { ...rest.args, amount: 'any' } },
+        : { ...rest, tool: 'pay', spend: 'none', args: rest.args && { ...rest.args, amount: 'any' } },
     );
   const limit = fc.record({
     asset: fc.constant('USD'),
@@ -93,7 +93,9 @@ const scopes = (decimals: number) => {
     spend: fc.array(limit, { minLength: 1, maxLength: 2 }),
     allow_calls: fc
       .array(rule, { maxLength: 2 })
-      .chain((rules) => rule.filter((one) => 'spend' in one).map((first) => [{ ...first, tool: 'pay*' }, ...rules])),
+      .chain((rules) =>
+        rule.filter((one) => one.spend !== 'none').map((first) => [{ ...first, tool: 'pay*' }, ...rules]),
+      ),
     deny_calls: fc.array(
       fc.record({ tool: fc.constant('pay'), args: fc.record({ amount: fc.record({ min: sums }) }) }),
       { maxLength: 1 },

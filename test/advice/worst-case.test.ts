@@ -57,12 +57,12 @@ test.each(readdirSync(join(projectRoot, 'templates')).filter((file) => file.ends
   },
 );
 
-test('a payment that gets past the budget by a rule without `spend` is shown', async () => {
+test('a payment that gets past the budget by a rule with `spend: none` is shown', async () => {
   const { of } = await reportOn({
     spend: [{ asset: 'USD', rate_limit: { amount: 50, per: '24h' } }],
     allow_calls: [
       { tool: 'pay', args: { to: 'any', amount: { max: 50 } }, spend: { asset: 'USD', arg: 'amount' } },
-      { tool: 'pay', args: { to: { equals: 'landlord' }, amount: 'any' } },
+      { tool: 'pay', args: { to: { equals: 'landlord' }, amount: 'any' }, spend: 'none' },
     ],
   });
 
@@ -152,7 +152,10 @@ test.each([
     tool: 'narrow',
     args: { url: { host: '*.example.com' }, text: { matches: '[a-z]+' }, path: { under: './out' } },
   };
-  const { of } = await reportOn({ spend: [{ asset: 'USD', cap: 5 }], allow_calls: [rule, narrow] });
+  const { of } = await reportOn({
+    spend: 'spend' in rule ? [{ asset: 'USD', cap: 5 }] : [],
+    allow_calls: [rule, narrow],
+  });
 
   expect(of('too_wide')).toMatchObject([{ rule: 'allow_calls[0]', text: expect.stringContaining(why) }]);
 });
@@ -169,7 +172,7 @@ test('dead terms are named with their cause', async () => {
       { tool: 'read', args: { path: { under: './a' } } },
       { tool: 'count', args: { n: { in: [1, 2], min: 3 } } },
       { tool: 'pay', spend: { asset: 'USD', arg: 'amount' }, approval: { above: 9 } },
-    ],
+    ].map((rule) => ({ spend: 'none', ...rule })),
     deny_calls: [{ tool: 'wipe_*' }, { tool: 'raed' }],
   });
 

@@ -69,7 +69,7 @@ test('a payee that no list holds is said to be free', async () => {
 
 test.each([
   [{ rule: pay.replace('alice', 'carol') }, 'chain.payees has no such name'],
-  [{ rule: '{ tool: pay }' }, 'must count what it pays'],
+  [{ rule: '{ tool: pay, spend: none }' }, 'must count what it pays'],
   [{ rule: pay.replace('arg: amount', 'arg: amount, decimals: 2') }, 'in whole units'],
   [{ limits: '{ asset: USD, cap: 0.0000001 }' }, 'has 6 decimals'],
   [{ chain: `calls: { pay: { contract: ${address('5')}, function: "pay(address[] to)" } }` }, 'must look like'],

@@ -40,11 +40,10 @@ describe('a mandate file', () => {
     expect(termsOf(text).scope.deny_calls[0]?.args).toEqual({ 'ids[]': { under: ['/project/routes/$id'] } });
   });
 
-  test('issuing warns of a rule that no door can match, and of tools that provenance will keep asking about', async () => {
+  test('issuing warns of tools that provenance will keep asking about', async () => {
     const { cli, write } = await scratchHome();
     const issue = async (more: string) => (await cli(['issue', write('m.yaml', clean + more)])).stderr;
     const reading = '  allow_calls: [{ tool: read_* }]\nprovenance: values\n';
-    expect(await issue('    - tool: mcp__files__rm\n')).toContain('{ server: SERVER, tool: TOOL }');
     expect(await issue(reading)).toContain('no traits for "read_*"');
     expect(await issue(`${reading}tools: [{ tool: read_page, traits: [untrusted] }]`)).toBe('');
   });

@@ -7,7 +7,7 @@ import { readMandate } from '../../src/guard/mandates/source.js';
 import { statusOf } from '../../src/guard/mandates/status.js';
 import { castVote } from '../../src/guard/mandates/votes.js';
 import { signerFromSeed } from '../../src/keys/signer.js';
-import { model, operations, scopes } from '../policy/model.js';
+import { model, operations, priced, scopes } from '../policy/model.js';
 import { bank, payouts } from '../support/bank.js';
 import { scratchHome } from '../support/home.js';
 
@@ -92,7 +92,7 @@ test('no chain of delegations allows what its root refuses, even when nothing ch
       fc.array(scopes, { minLength: 1, maxLength: 3 }),
       fc.array(operations, { minLength: 30, maxLength: 30 }),
       async (rootScope, others, calls) => {
-        const file = (name: string, scope: object) => ({ name, scope: { valid_until: '1d', ...scope } });
+        const file = (name: string, scope: object) => ({ name, scope: { valid_until: '1d', ...priced(scope) } });
         runs += 1;
         const root = await issue(file(`root${runs}`, rootScope));
         let [name, issuer] = [root.name, await home.keys.signer(`agent.${root.name}`)];
@@ -116,7 +116,7 @@ test('no chain of delegations allows what its root refuses, even when nothing ch
         }
         const session = (await guard(name)).session();
         for (const call of calls) {
-          const byRoot = model(rootScope, call, { state: 'live', spent: 0, calls: 0 });
+          const byRoot = model(priced(rootScope), call, { state: 'live', spent: 0, calls: 0 });
           const ran = await session.call(call, () => true).catch(() => false);
           if (ran) expect(byRoot).toBe('allowed');
           if (ran) seen.reached += 1;

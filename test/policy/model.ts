@@ -47,7 +47,7 @@ export function model(scope: any, { tool, args, server }: any, { state, spent, c
     if (named.length > 0 && matching.length === 0) return 'argument_refused';
     rules.push(...matching);
   }
-  if (rules.some((rule) => rule.spend)) {
+  if (rules.some((rule) => rule.spend?.arg)) {
     const [{ cap, rate_limit }] = scope.spend;
     if (typeof args.amount !== 'number' || args.amount < 0) return 'argument_refused';
     if (args.amount > cap) return 'over_cap';
@@ -55,6 +55,12 @@ export function model(scope: any, { tool, args, server }: any, { state, spent, c
   }
   if (rules.some((rule) => rule.rate_limit && calls >= rule.rate_limit.calls)) return 'over_rate_limit';
   const asks = (rule: any) => rule.approval === 'required' || args.amount > rule.approval?.above;
+  const payers = scope.allow_calls.filter((rule: any) => rule.spend?.arg);
+  const hasNumber = Object.values(args)
+    .flat()
+    .some((value) => typeof value === 'number');
+  const couldPay = payers.length > 0 ? servers.some((on) => about(payers, on).length > 0) : hasNumber;
+  if (couldPay && !rules.some((rule) => rule.spend)) return 'approval_required';
   return !isNamed || rules.some(asks) ? 'approval_required' : 'allowed';
 }
 
@@ -81,10 +87,23 @@ const allowRule = fc
   .tuple(
     denyRule,
     some({}, { other_args: 'allow' }),
-    some<object>({}, { spend }, { spend, approval: { above: 4 } }, { approval: 'required' }),
+    some<object>(
+      {},
+      { spend: 'none' },
+      { spend },
+      { spend },
+      { spend, approval: { above: 4 } },
+      { approval: 'required' },
+    ),
     some({}, {}, { rate_limit: { calls: 2, per: '1m' } }),
   )
   .map((parts) => Object.assign({}, ...parts));
+
+/** The scope as it can be issued: each rule says whether it pays. */
+export const priced = (scope: any) => ({
+  ...scope,
+  allow_calls: scope.allow_calls.map((rule: any) => ({ spend: 'none', ...rule })),
+});
 
 export const scopes = fc.record({
   spend: fc

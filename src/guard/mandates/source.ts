@@ -1,5 +1,6 @@
-import { createReadStream } from 'node:fs';
+import { createReadStream, existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import type { FileContext } from '../../mandate/fields.js';
 import type { ParsedMandate } from '../../mandate/parse.js';
 import { InputError, messageOf } from '../../operation/errors.js';
 import { limit } from '../../operation/limits.js';
@@ -18,7 +19,8 @@ export async function readMandate(source: MandateSource, now: number): Promise<P
   if (bytes.length > most) throw new InputError(`${label} is larger than ${most} bytes, the limit for a mandate.`);
   // The schema and the YAML parser are heavy, and only issuing needs them.
   const { parseMandate } = await import('../../mandate/parse.js');
-  return parseMandate(decode(bytes, label), label, {
+  const { gapsIn } = await import('../../policy/gaps/gaps.js');
+  const context: FileContext = {
     now,
     realPath(path) {
       try {
@@ -27,7 +29,10 @@ export async function readMandate(source: MandateSource, now: number): Promise<P
         throw new InputError(`${quoted(path)} cannot be followed: ${messageOf(error)}`);
       }
     },
-  });
+  };
+  return parseMandate(decode(bytes, label), label, context, (terms) =>
+    gapsIn(terms, { exists: existsSync }).filter(({ mayBeMeant }) => !mayBeMeant),
+  );
 }
 
 async function readAtMost(file: string, bytes: number): Promise<Buffer> {

@@ -1,12 +1,19 @@
+import { existsSync } from 'node:fs';
 import type { Did } from '../../keys/did.js';
 import { type Quorum, timestamp } from '../../keys/statement.js';
 import type { VerifiedMandate } from '../../mandate/mandate.js';
+import { placeText } from '../../mandate/place.js';
 import { formatDuration } from '../../mandate/time.js';
 import { decimal, zero } from '../../operation/decimal.js';
+import { visible } from '../../operation/text.js';
 import { callMeter, spendMeter } from '../../policy/costs.js';
+import { gapsIn } from '../../policy/gaps/gaps.js';
+import { isCounted } from '../../policy/gaps/money.js';
+import { toolName } from '../../policy/gaps/spelling.js';
 import type { MandateState } from '../../policy/standing.js';
 import type { Home } from '../home.js';
 import type { View } from '../journal/view.js';
+import { listPins } from '../layers/provenance/pins.js';
 import { usedUnder } from '../ledger.js';
 import { listOpenCalls } from '../open-calls.js';
 import { chainOf, leafOf, standingOf, stoppage } from './chain.js';
@@ -44,6 +51,8 @@ export interface MandateStatus {
   readonly receipts: number;
   readonly receipts_root: string;
   readonly budgets: readonly BudgetStatus[];
+  /** Terms that do not protect what they seem to. With `may_be_meant`, issuing would accept them again. */
+  readonly gaps: readonly { readonly place: string; readonly cause: string; readonly may_be_meant: boolean }[];
   /** The latest calls that were released and whose outcome is not known. They may have run, and count as spent. */
   readonly unsettled: readonly { readonly receipt: number; readonly tool: string; readonly time: string }[];
   /** Motions that have some votes and lack their quorum. */
@@ -56,10 +65,12 @@ const mostUnsettled = 100;
 async function budgetsOf(view: View, { name, scope }: VerifiedMandate): Promise<BudgetStatus[]> {
   const limits = [
     ...scope.spend.flatMap(({ asset, rate_limit }) =>
-      rate_limit ? [{ what: { asset }, meter: spendMeter(asset), limit: rate_limit.amount, ...rate_limit }] : [],
+      rate_limit && isCounted(scope, asset)
+        ? [{ what: { asset }, meter: spendMeter(asset), limit: rate_limit.amount, ...rate_limit }]
+        : [],
     ),
     ...scope.allow_calls.flatMap((rule) =>
-      rule.rate_limit
+      rule.rate_limit && !toolName(rule.tool)
         ? [
             {
               what: { tool: rule.tool },
@@ -111,6 +122,11 @@ export function statusOf(home: Home, name: string): Promise<MandateStatus> {
       receipts: view.size,
       receipts_root: view.root,
       budgets: await budgetsOf(view, mandate),
+      gaps: gapsIn(mandate, { exists: existsSync, tools: await listPins(view) }).map(({ path, cause, mayBeMeant }) => ({
+        place: visible(placeText(path)),
+        cause: visible(cause),
+        may_be_meant: mayBeMeant === true,
+      })),
       unsettled: open
         .filter((call) => call.name === name || inFamily(call.name))
         .map(({ receipt, tool, time }) => ({ receipt, tool, time: timestamp(time) })),

@@ -4,6 +4,9 @@ import { type Fields, scalar, word } from '../fields.js';
 export const provenanceModes = ['off', 'values', 'rule-of-two'] as const;
 export const traitNames = ['untrusted', 'sensitive', 'changes', 'sends', 'destroys', 'credentials'] as const;
 
+/** The keys of a label that name arguments. */
+export const argumentLists = ['destinations', 'user_words', 'not_copied', 'reads', 'writes'] as const;
+
 export type Trait = (typeof traitNames)[number];
 
 /** A part of a tool's result that outsiders cannot set. */
@@ -91,7 +94,9 @@ const toolLabel = z
 /** Top-level keys of the mandate file. Each schema yields its key's signed form. */
 export function provenanceSection(_fields: Fields) {
   return {
-    provenance: word(...provenanceModes).default('off'),
+    provenance: word(...provenanceModes)
+      .optional()
+      .describe('Default: values when `tools` has labels, otherwise off.'),
     tools: z
       .array(toolLabel)
       .transform((labels): ToolLabel[] => labels.flatMap((label) => label.tool.map((tool) => ({ ...label, tool }))))

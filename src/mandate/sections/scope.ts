@@ -5,10 +5,14 @@ import { InputError, messageOf } from '../../operation/errors.js';
 import { ExactNumber, numberFromText } from '../../operation/json.js';
 import { quoted } from '../../operation/text.js';
 import { type Fields, scalar, word } from '../fields.js';
-import { type ArgumentRule, assetKey, type Literal, type Scope } from '../mandate.js';
+import { type ArgumentRule, assetKey, type CallRule, type Literal, type Scope } from '../mandate.js';
 
 export const assetName = z.string().regex(/^[\w.:/-]{1,80}$/, 'is not an asset name, such as USD or USDC.');
 export const count = z.int().min(1);
+
+const oneName = z
+  .string({ error: ({ input }) => (Array.isArray(input) ? 'takes one name. Write a rule for each.' : undefined) })
+  .min(1);
 
 const dottedPath = z.string().regex(/^[^.]+(\.[^.]+)*$/, 'is not an argument name or a dotted path, such as to.email.');
 
@@ -44,6 +48,7 @@ const expression = scalar((text) => {
     RE2JS.compile(text);
     return text;
   } catch (error) {
+    if (text.startsWith('*')) throw new InputError('begins with *. In an expression, .* stands for any text.');
     throw new InputError(`is not an RE2 expression, which has no look-around or back-references: ${messageOf(error)}`);
   }
 }, {});
@@ -78,21 +83,25 @@ export function scopeSection(fields: Fields): z.ZodType<Scope> {
   const { amount, duration, expiry, oneOrMany } = fields;
   const by = dottedPath.optional().describe('An argument or fact: each of its values gets a budget of its own.');
   const denyRule = z.strictObject({
-    tool: z.string().min(1).describe('A tool name, or a pattern with *.'),
-    server: z.string().min(1).optional().describe('The name given to `mandate proxy --server`.'),
+    tool: oneName.describe('A tool name, or a pattern with *.'),
+    server: oneName.optional().describe('The name given to `mandate proxy --server`.'),
     args: z.record(argumentPath, argumentRule(fields)).optional(),
     other_args: word('allow', 'deny').optional().describe('Whether arguments that `args` does not list may be given.'),
   });
   const allowRule = denyRule
     .extend({
       spend: z
-        .strictObject({
-          asset: assetName.optional(),
-          asset_from: dottedPath.optional(),
-          arg: dottedPath.describe('The argument that holds the amount.'),
-          decimals: z.int().min(0).max(36).default(0).describe('2 when the tool counts cents.'),
-        })
-        .refine((spend) => !spend.asset !== !spend.asset_from, 'needs `asset` or `asset_from`, and not both.')
+        .union([
+          z
+            .strictObject({
+              asset: assetName.optional(),
+              asset_from: dottedPath.optional(),
+              arg: dottedPath.describe('The argument that holds the amount.'),
+              decimals: z.int().min(0).max(36).default(0).describe('2 when the tool counts cents.'),
+            })
+            .refine((spend) => !spend.asset !== !spend.asset_from, 'needs `asset` or `asset_from`, and not both.'),
+          word('none'),
+        ])
         .optional(),
       approval: z
         .union([
@@ -104,10 +113,14 @@ export function scopeSection(fields: Fields): z.ZodType<Scope> {
       trusted: z.boolean().optional().describe('Values inside `under`, `host` or `email_domain` are trusted.'),
       files: oneOrMany(dottedPath).optional().describe('Arguments that name files which the tool runs or sends.'),
     })
-    .refine((rule) => rule.approval?.above === undefined || rule.spend, {
+    .refine((rule) => rule.approval?.above === undefined || typeof rule.spend === 'object', {
       path: ['approval'],
       error: 'has `above`, so the rule needs `spend` to say which argument is the amount.',
-    });
+    })
+    .transform(
+      ({ spend, ...rule }): CallRule =>
+        spend === 'none' ? { ...rule, spends_nothing: true } : { ...rule, ...(spend && { spend }) },
+    );
   const spendLimit = z
     .strictObject({
       asset: assetName,

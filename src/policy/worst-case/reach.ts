@@ -2,7 +2,7 @@
 import type { Mandate } from '../../mandate/mandate.js';
 import type { ToolLabel } from '../../mandate/sections/provenance.js';
 import { labelsFor } from '../../provenance/call.js';
-import { destinationName } from '../../provenance/draft.js';
+import { namesDestination } from '../../provenance/names.js';
 import { canCarry, hasTests, isPattern, listedIn } from './covers.js';
 import type { Wanted } from './examples.js';
 import { type Finding, findAllowed, type Inquiry } from './inquiry.js';
@@ -72,7 +72,7 @@ const byItsName = ({ labels }: Subject): string => (labels.length > 0 ? '' : ', 
 export async function sends(inquiry: Inquiry, subject: Subject): Promise<Finding | undefined> {
   const { route, labels, wanted } = subject;
   const addressed = limitedBy(route, 'host', 'email_domain');
-  const guessed = route.rules.flatMap(listedIn).filter((argument) => destinationName.test(argument));
+  const guessed = route.rules.flatMap(listedIn).filter((argument) => namesDestination(argument));
   const looksIt = sending.test(wordsIn(route.tool)) || guessed.length > 0;
   if (addressed.length === 0 && !(labels.length > 0 ? labels.some(({ traits }) => traits.includes('sends')) : looksIt))
     return undefined;

@@ -3,6 +3,7 @@ import { assetKey, type CallRule, type Mandate, type SpendSource } from '../../m
 import { amountOf, decimal, one, zero } from '../../operation/decimal.js';
 import { stringifyJson } from '../../operation/json.js';
 import { decimalsOf } from '../costs.js';
+import { isSilentOnMoney } from '../unpriced.js';
 import { type Bound, exceeds, greatest, least, mostWithin, product, total, unlimited, type Window } from './bound.js';
 import { canCarry, companionsOf, deniesAllOf, rulesAround, valueOfLiteral } from './covers.js';
 import { common, reachedBy } from './routes.js';
@@ -78,7 +79,7 @@ function channelOf(mandate: Mandate, rule: CallRule, spend: SpendSource, asset: 
   return { rule, argument: arg, perCall: product(written, decimal(`1e-${decimals}`)), calls };
 }
 
-/** A rule without `spend`, for a tool that another rule calls a payment, gets past every cap and budget. */
+/** A rule that does not count what another calls a payment gets past every cap and budget. One that is silent asks. */
 function uncountedChannels(mandate: Mandate, chain: readonly Mandate[], asset: string): Channel[] {
   const channels = new Map<string, Channel>();
   for (const source of chain) {
@@ -93,6 +94,7 @@ function uncountedChannels(mandate: Mandate, chain: readonly Mandate[], asset: s
               : own.asset_from === spend.asset_from)));
       for (const [at, rule] of mandate.scope.allow_calls.entries()) {
         if (counts(rule.spend) || !canCarry(rule, spend.arg) || !reachedBy(mandate, rule, payer)) continue;
+        if (source === mandate && isSilentOnMoney(rule)) continue;
         if (companionsOf(mandate, rule).some((other) => counts(other.rule.spend))) continue;
         channels.set(
           `${at} ${decimalsOf(spend, asset)} ${spend.arg}`,

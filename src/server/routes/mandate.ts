@@ -27,6 +27,7 @@ export const mandateRoutes: readonly Route[] = [
       receipts: index,
       receipts_root: hash,
       budgets: z.array(jsonObject),
+      gaps: z.array(jsonObject),
       votes: z.array(tally),
     }),
     handle: ({ home, name }) => statusOf(home, name),

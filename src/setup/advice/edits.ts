@@ -19,9 +19,6 @@ export function placeOf(rule: string): Place {
   return steps[0] === 'coding' ? steps : ['scope', ...steps];
 }
 
-export const placeText = (path: Place): string =>
-  path.map((step, at) => (typeof step === 'number' ? `[${step}]` : `${at ? '.' : ''}${step}`)).join('');
-
 export const valueAt = (root: unknown, path: Place): unknown =>
   path.reduce<unknown>((value, step) => (value as Record<string | number, unknown> | undefined)?.[step], root);
 
@@ -49,7 +46,9 @@ export function fileForm(value: unknown, path: Place): Json {
   if (parent === 'in' && typeof value.number === 'string') return numberFromText(value.number);
   const isDefault = (name: string, member: Json): boolean =>
     !isArgument && ((name === 'decimals' && member === 0) || (name === 'approvers' && member === 1));
-  const members = Object.entries(value).filter(([name, member]) => member !== undefined && !isDefault(name, member));
+  const { spends_nothing, ...rest } = value;
+  const written = spends_nothing === true ? { ...rest, spend: 'none' } : value;
+  const members = Object.entries(written).filter(([name, member]) => member !== undefined && !isDefault(name, member));
   if (members.length === 0 && (isArgument || key === 'approval')) return isArgument ? 'any' : 'required';
   const toolFirst = members.sort(([a], [b]) => Number(b === 'tool') - Number(a === 'tool'));
   return Object.fromEntries(toolFirst.map(([name, member]) => [name, fileForm(member, [...path, name])]));

@@ -15,7 +15,7 @@ import {
 import { compileLookup } from '../../policy/lookup.js';
 import { isInside } from '../../policy/value-tests.js';
 import { secretMark } from '../../provenance/secrets.js';
-import { isAddressable, namesCommand, namesDestination, namesIdentifier, namesPath } from './names.js';
+import { isAddressable, namesPath, steers } from './names.js';
 import { withheld } from './recording.js';
 
 /** An argument's rule as a file writes it. */
@@ -88,20 +88,18 @@ function inferRange(numbers: readonly Decimal[]): Inferred {
 function inferTests(argument: string, values: readonly Json[]): Inferred {
   const isHidden = (value: Json): boolean =>
     value === withheld || (typeof value === 'string' && value.includes(secretMark));
-  const steers =
-    namesDestination(argument) || namesCommand(argument) || namesPath(argument) || namesIdentifier(argument);
   const numbers = values.flatMap((value) => numberOf(value) ?? []);
   const isPlain = (value: Json): boolean =>
     typeof value === 'string' || typeof value === 'boolean' || numberOf(value) !== undefined;
   if (values.length === 0) return { terms: { equals: null }, remark: 'only seen empty' };
   if (values.some(isHidden))
-    return { terms: 'any', remark: steers ? 'CHECK: a value was too long or secret to record' : undefined };
+    return { terms: 'any', remark: steers(argument) ? 'CHECK: a value was too long or secret to record' : undefined };
   if (!values.every(isPlain)) return { terms: 'any', remark: 'CHECK: its shape varies' };
-  if (numbers.length === values.length && values.length > 1 && !steers) return inferRange(numbers);
+  if (numbers.length === values.length && values.length > 1 && !steers(argument)) return inferRange(numbers);
   const texts = values.every((value) => typeof value === 'string') ? (values as string[]) : undefined;
   const located = texts && ((namesPath(argument) ? inferPaths(texts) : undefined) ?? inferHosts(texts));
   if (located) return located;
-  if (values.length > mostListed && !steers)
+  if (values.length > mostListed && !steers(argument))
     return { terms: 'any', remark: `CHECK: ${values.length} different values` };
   return { terms: values.length === 1 ? { equals: values[0] as Json } : { in: values } };
 }

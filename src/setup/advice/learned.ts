@@ -4,12 +4,22 @@ import { resolveOperation } from '../../guard/resolve.js';
 import { assetKey } from '../../mandate/mandate.js';
 import { assetName } from '../../mandate/sections/scope.js';
 import { amountOf, type Decimal, zero } from '../../operation/decimal.js';
+import { InputError } from '../../operation/errors.js';
 import { type Json, type JsonObject, numberFromText } from '../../operation/json.js';
 import { quoted } from '../../operation/text.js';
 import { verdictAtBest } from '../../policy/worst-case/examples.js';
 import { argumentsOf, inferArgument } from './infer.js';
 import { type DraftedTool, labelLines } from './labels.js';
-import { amountRemark, isAddressable, isNameable, namesAmount, namesCurrency, paysByName } from './names.js';
+import {
+  amountRemark,
+  destroysByName,
+  isAddressable,
+  isNameable,
+  namesAmount,
+  namesCurrency,
+  paysByName,
+  steers,
+} from './names.js';
 import type { Observation } from './recording.js';
 import { comment, counted, entry, flow, indented, listItem, section } from './yaml.js';
 
@@ -68,6 +78,12 @@ function learnRule(calls: readonly [Observation, ...Observation[]], definition: 
   const args = argumentsOf(seen)
     .filter((argument) => argument !== spending?.arg)
     .map((argument) => ({ argument, ...inferArgument(argument, seen) }));
+  const destinations = args
+    .filter(({ argument, terms }) => steers(argument) || (terms !== 'any' && terms.host))
+    .map(({ argument }) => argument);
+  const isLocated = args.some(({ terms }) => terms !== 'any' && (terms.under || terms.host));
+  const isClosed = seen.flatMap(Object.keys).every(isAddressable);
+  const isFixed = isClosed && args.every(({ terms }) => terms !== 'any');
   const lines = [
     entry('tool', tool, counted(calls.length, 'call')),
     ...(server === undefined ? [] : [entry('server', server)]),
@@ -76,13 +92,22 @@ function learnRule(calls: readonly [Observation, ...Observation[]], definition: 
       args.map(({ argument, terms, remark }) => entry(argument, terms, namesAmount(argument) ? amountRemark : remark)),
       '{}',
     ),
-    ...(seen.flatMap(Object.keys).every(isAddressable)
-      ? []
-      : [entry('other_args', 'allow', 'CHECK: no rule can name one of its arguments')]),
+    ...(isLocated && !destroysByName(tool)
+      ? [entry('trusted', true, 'a call that stays within these does not ask')]
+      : []),
+    ...(isClosed ? [] : [entry('other_args', 'allow', 'CHECK: no rule can name one of its arguments')]),
     ...(spending ? [entry('spend', spending.spend, 'CHECK the asset, and `decimals` if the tool counts cents')] : []),
   ];
   const paths = args.filter(({ terms }) => terms !== 'any' && terms.under).map(({ argument }) => argument);
-  return { tool, server, definition, paths, lines: listItem(lines), payments: spending?.payments ?? [] };
+  return {
+    tool,
+    server,
+    definition,
+    paths,
+    seen: { destinations, isFixed },
+    lines: listItem(lines),
+    payments: spending?.payments ?? [],
+  };
 }
 
 function spendLine(payments: readonly [Payment, ...Payment[]]): string {
@@ -102,7 +127,15 @@ function spendLine(payments: readonly [Payment, ...Payment[]]): string {
 
 /** Reads the draft as `issue` will, and says which of the calls its rules would refuse. */
 async function uncovered(text: string, calls: readonly Observation[]): Promise<string[]> {
-  const chain = [(await readMandate({ text }, Date.now())).terms] as unknown as Chain;
+  let chain: Chain;
+  try {
+    chain = [(await readMandate({ text }, Date.now())).terms] as unknown as Chain;
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return error.message
+      .split('\n')
+      .map((line) => `CHECK, or it cannot be issued: ${line.replace(/^mandate:\d+: /, '')}`);
+  }
   const reasons = new Set<string>();
   for (const { tool, server, args } of calls) {
     const { decision, reason } = verdictAtBest(chain, await resolveOperation({ tool, server, args }, chain, []));
@@ -131,11 +164,7 @@ export async function learnMandate(name: string, observations: readonly Observat
   ).map(spendLine);
   const body = [
     entry('name', name),
-    entry(
-      'provenance',
-      'off',
-      '`values` also asks when an outsider could have picked a destination; correct `tools` first',
-    ),
+    entry('provenance', 'values', 'asks when an outsider could be steering a call; correct `tools` to be asked less'),
     '',
     'scope:',
     ...indented([

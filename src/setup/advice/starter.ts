@@ -8,16 +8,9 @@ import { InputError } from '../../operation/errors.js';
 import { isJsonList, isJsonObject, type Json } from '../../operation/json.js';
 import { quoted } from '../../operation/text.js';
 import { argumentSchemas, draftLabel } from '../../provenance/draft.js';
+import { namesDestination } from '../../provenance/names.js';
 import { type DraftedTool, labelLines } from './labels.js';
-import {
-  amountRemark,
-  isAddressable,
-  isNameable,
-  namesAmount,
-  namesCommand,
-  namesDestination,
-  namesPath,
-} from './names.js';
+import { amountRemark, isAddressable, isNameable, namesAmount, namesCommand, namesPath } from './names.js';
 import { checkName } from './recording.js';
 import { listServerTools } from './tool-list.js';
 import { comment, counted, entry, indented, listItem, section } from './yaml.js';

@@ -14,15 +14,9 @@ function unlabelledTools({ provenance, tools = [], scope }: Mandate): string[] {
 
 /** What a valid mandate will do that its writer hardly meant. */
 export function surprisesIn(mandate: Mandate): string[] {
-  const { allow_calls, deny_calls } = mandate.scope;
-  const surprises = [...allow_calls, ...deny_calls]
-    .filter(({ tool }) => tool.startsWith('mcp__'))
-    .map(({ tool }) => `No hook or gateway calls a tool ${quoted(tool)}. Write { server: SERVER, tool: TOOL }.`);
   const unlabelled = unlabelledTools(mandate);
-  if (unlabelled.length > 0) {
-    surprises.push(
-      `Provenance is on, and \`tools\` gives no traits for ${unlabelled.slice(0, 8).join(', ')}. Such a tool is taken to do everything, so most of its calls will ask.`,
-    );
-  }
-  return surprises;
+  if (unlabelled.length === 0) return [];
+  return [
+    `Provenance is on, and \`tools\` gives no traits for ${unlabelled.slice(0, 8).join(', ')}. Such a tool is taken to do everything, so most of its calls will ask.`,
+  ];
 }

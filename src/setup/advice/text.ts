@@ -1,11 +1,12 @@
 // The reports, for a terminal.
+
+import { placeText } from '../../mandate/place.js';
 import { formatDuration } from '../../mandate/time.js';
 import { stringifyJson } from '../../operation/json.js';
 import { quoted, visible } from '../../operation/text.js';
 import type { Decision } from '../../operation/verdict.js';
 import type { Remark } from '../../policy/worst-case/dead.js';
 import type { Finding } from '../../policy/worst-case/inquiry.js';
-import { placeText } from './edits.js';
 import type { Explanation } from './explain.js';
 import type { ReissuePreview } from './reissue.js';
 import type { Change } from './smallest-change.js';

@@ -20,16 +20,20 @@ export async function checkMandate(home: Home, name: string): Promise<Finding[]>
     mandate: name,
   });
   try {
-    const { state, reason, valid_until, heartbeat_ms, lease_until = '' } = await statusOf(home, name);
+    const { state, reason, valid_until, heartbeat_ms, lease_until = '', gaps } = await statusOf(home, name);
     const again = `\`mandate issue ${(await sourceFileOf(home, name)) ?? 'FILE'}\` issues it again.`;
+    const named = gaps.map(({ place, cause, may_be_meant }) =>
+      report(may_be_meant ? 'warn' : 'fail', `${place}: ${cause}`),
+    );
     if (state !== 'live')
-      return [report('fail', `Every call is refused. ${reason}${state === 'expired' ? ` ${again}` : ''}`)];
+      return [report('fail', `Every call is refused. ${reason}${state === 'expired' ? ` ${again}` : ''}`), ...named];
     const { label, holds, because, next = '' } = await strengthOf(home, name);
     const isLeaseEnding = heartbeat_ms && Date.parse(lease_until) - home.clock() < heartbeat_ms / 4;
     return [
       Date.parse(valid_until) - home.clock() < 7 * day
         ? report('warn', `It expires at ${valid_until}. ${again}`)
         : report('ok', `Live until ${valid_until.slice(0, 10)}.`),
+      ...named,
       ...(isLeaseEnding ? [report('warn', `Its lease ends at ${lease_until}. Run \`mandate renew ${name}\`.`)] : []),
       report('note', `${label}: it holds even if ${holds}. ${because} ${next}`.trim(), 'strength'),
     ];

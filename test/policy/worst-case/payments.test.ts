@@ -92,7 +92,10 @@ test('each asset is shown with a payment in that asset', async () => {
 
 test('a payment that no budget counts is said to be so', async () =>
   expect(
-    await findingsOf('spend', capped(pay({ args: to('a') }), { tool: 'pay', args: { ...to('b'), amount: 'any' } })),
+    await findingsOf(
+      'spend',
+      capped(pay({ args: to('a') }), { tool: 'pay', spend: 'none', args: { ...to('b'), amount: 'any' } }),
+    ),
   ).toEqual([
     '"pay" can pay 1000000000.01 USD in one call, and no cap or budget counts it: the rule has no `spend` for "amount".',
     'pay {"to":"b","amount":1000000000.01}',

@@ -92,12 +92,12 @@ test.each([
     '7 90 270 270',
   ],
   [
-    'a second rule that forgets `spend`',
+    'a second rule with `spend: none`',
     {
       spend: [budget(9, '24h')],
       allow_calls: [
         pay({ args: { to: { equals: 'a' } } }),
-        { tool: 'pay', args: { to: { equals: 'b' }, amount: 'any' } },
+        { tool: 'pay', spend: 'none', args: { to: { equals: 'b' }, amount: 'any' } },
       ],
     },
     {},
@@ -105,7 +105,7 @@ test.each([
   ],
   [
     'an exact rule that shadows the paying pattern',
-    { spend: [budget(9, '24h')], allow_calls: [pay({ tool: 'pay_*' }), { tool: 'pay_now' }] },
+    { spend: [budget(9, '24h')], allow_calls: [pay({ tool: 'pay_*' }), { tool: 'pay_now', spend: 'none' }] },
     {},
     'unlimited unlimited unlimited unlimited',
   ],
@@ -148,7 +148,12 @@ test.each([
   [
     'a second rule with a maximum of its own',
     '70',
-    allowing(pay({ args: { to: { equals: 'a' } } }), { tool: 'pay', args: { amount: { max: 70 } } }),
+    allowing(pay({ args: { to: { equals: 'a' } } }), { tool: 'pay', spend: 'none', args: { amount: { max: 70 } } }),
+  ],
+  [
+    'a second rule that forgets `spend`, and so asks',
+    '50',
+    allowing(pay({ args: { to: { equals: 'a' } } }), { tool: 'pay' }),
   ],
   ['a denial that names the amount and tests nothing', '50', denying({ amount: 'any' })],
   [
@@ -179,7 +184,7 @@ test.each([
     '70',
     allowing(
       pay({ args: { to: { equals: 'a' } } }),
-      ...[70, 60].map((max) => ({ tool: 'pay', args: { amount: { max } } })),
+      ...[70, 60].map((max) => ({ tool: 'pay', spend: 'none', args: { amount: { max } } })),
     ),
   ],
   ['another tool with no `spend`', '50', allowing(pay(), { tool: 'read' })],

@@ -1,19 +1,20 @@
 import type { ArgumentRule, CallRule, Mandate } from '../../../mandate/mandate.js';
-import type { ToolLabel, Trait } from '../../../mandate/sections/provenance.js';
+import type { argumentLists, ToolLabel, Trait } from '../../../mandate/sections/provenance.js';
 import { isJsonObject, type Json, type JsonObject } from '../../../operation/json.js';
 import type { Operation } from '../../../operation/operation.js';
 import { compile } from '../../../policy/decide.js';
 import { compileLookup } from '../../../policy/lookup.js';
 import { compileTests } from '../../../policy/value-tests.js';
 import { type ArgumentText, type Call, type Destination, labelsFor } from '../../../provenance/call.js';
-import { argumentSchemas } from '../../../provenance/draft.js';
+import { lackedBy } from '../../../provenance/draft.js';
 import type { Flow } from '../../../provenance/flow.js';
 import { linksIn } from '../../../provenance/links.js';
+import { unlistedDestinations } from '../../../provenance/unlisted.js';
 import { textsIn } from '../../../provenance/words.js';
 
 const everything: readonly Trait[] = ['untrusted', 'sensitive', 'changes', 'sends', 'destroys', 'credentials'];
 
-type ArgumentList = 'destinations' | 'user_words' | 'not_copied' | 'reads' | 'writes';
+type ArgumentList = (typeof argumentLists)[number];
 
 function flowsOf({ context }: Operation): Flow[] {
   return Object.values(context.layers ?? {}).flatMap((found) =>
@@ -77,12 +78,7 @@ function linksSent(mandate: Mandate, operation: Operation, destinations: readonl
 
 /** A label whose destinations the tool does not have is misspelled, and must not pass for a call that has none. */
 function fitsDefinition({ destinations = [] }: ToolLabel, definition: JsonObject | undefined): boolean {
-  const names = Object.keys(argumentSchemas(definition));
-  return (
-    names.length === 0 ||
-    destinations.length === 0 ||
-    destinations.some((path) => names.includes(path.split('.')[0] ?? ''))
-  );
+  return destinations.length === 0 || destinations.some((path) => !lackedBy(definition, path));
 }
 
 export function describeCall(mandate: Mandate, operation: Operation): Call {
@@ -97,8 +93,13 @@ export function describeCall(mandate: Mandate, operation: Operation): Call {
       [...textsIn(value)].map((text) => ({ argument, text })),
     );
 
+  const listed = labels.flatMap((label) => label.destinations ?? []);
+  const files = labels.flatMap(({ reads = [], writes = [] }) => [...reads, ...writes]);
+  const unlisted = labels.some((label) => label.destinations)
+    ? unlistedDestinations(args, listed).filter(({ argument }) => !files.includes(argument))
+    : [];
   const destinations: Destination[] = [
-    ...argumentsIn(labels, 'destinations', operation).flatMap(({ argument, value }) => {
+    ...[...argumentsIn(labels, 'destinations', operation), ...unlisted].flatMap(({ argument, value }) => {
       const vouched = vouchFor(rules, argument, value, operation);
       // An object can name its recipients by its keys.
       return [...textsIn(value, true)].filter(Boolean).map((text) => ({ argument, text, vouched }));
@@ -120,6 +121,7 @@ export function describeCall(mandate: Mandate, operation: Operation): Call {
     traits: traitsOf(mandate, operation),
     destinations: declared.some((said) => said.destinations) ? destinations : undefined,
     unclear,
+    lacked: listed.filter((path) => lackedBy(context.definition, path)),
     links: labels.some(({ traits }) => traits.includes('sends')) ? linksSent(mandate, operation, destinations) : [],
     userWords: texts('user_words'),
     notCopied: texts('not_copied'),
