@@ -7,13 +7,15 @@ import { serveOverHttp } from './servers/http.mjs';
 import { until } from './support.js';
 
 /** A real authorization server, at which the user is always willing, and an MCP server that demands its tokens. */
-export async function protectedServer(clients: object[] = []) {
+export async function protectedServer(clients: object[] = [], discovery = {}) {
   const authority = createServer();
   await once(authority.listen(0, '127.0.0.1'), 'listening');
   const issuer = `http://127.0.0.1:${authority.address().port}`;
-  const seen = { logins: 0, tokens: [] as string[] };
+  const seen = { logins: 0, tokens: [] as string[], clients: [] as string[] };
+  const delays = { token: async () => {} };
   const provider = new Provider(issuer, {
     clients,
+    discovery,
     scopes: ['tools', 'offline_access'],
     cookies: { keys: ['fake-cookie-key'] },
     ttl: { AccessToken: 3600, RefreshToken: 3600, Grant: 3600, Interaction: 600, Session: 600 },
@@ -22,16 +24,19 @@ export async function protectedServer(clients: object[] = []) {
     features: {
       devInteractions: { enabled: false },
       registration: { enabled: true },
+      revocation: { enabled: true },
       resourceIndicators: { useGrantedResource: () => true, getResourceServerInfo: () => ({ scope: 'tools' }) },
     },
   });
   authority.on('request', async (request, response) => {
+    if (request.url === '/token') await delays.token();
     if (!request.url!.startsWith('/interaction/')) return provider.callback()(request, response);
     const { params } = await provider.interactionDetails(request, response);
     const grant = new provider.Grant({ accountId: 'user', clientId: params.client_id });
     grant.addOIDCScope(params.scope);
     grant.addResourceScope(params.resource, 'tools');
     seen.logins++;
+    seen.clients.push(params.client_id);
     await provider.interactionFinished(request, response, {
       login: { accountId: 'user' },
       consent: { grantId: await grant.save() },
@@ -56,7 +61,13 @@ export async function protectedServer(clients: object[] = []) {
     authority.close().closeAllConnections();
     await http.close();
   });
-  return { url: http.url, seen, revoke: async (token) => (await provider.AccessToken.find(token)).destroy() };
+  return {
+    url: http.url,
+    seen,
+    delays,
+    isGood: async (token) => Boolean(await provider.AccessToken.find(token)),
+    revoke: async (token) => (await provider.AccessToken.find(token)).destroy(),
+  };
 }
 
 /** Does what the user's browser would with the page that a command printed. */

@@ -1,7 +1,9 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { connect, textOf } from '../support/mcp.js';
+import { projectRoot } from '../support/outside.js';
 import { protectedServer, visit } from './authority.js';
 import { gatewayCommand, homeWith, start, until } from './support.js';
 
@@ -40,7 +42,7 @@ test('a login that nobody finishes does not outlive the client', async () => {
   expect(await gateway.exited).toBe(0);
 });
 
-test('mandate login works ahead of time with a client that the user registered, and logout forgets it', async () => {
+test('mandate login works ahead of time with a client that the user registered, and logout ends it', async () => {
   const server = await protectedServer([
     {
       client_id: 'mine',
@@ -63,6 +65,53 @@ test('mandate login works ahead of time with a client that the user registered, 
   expect(textOf(await client.callTool({ name: 'whoami' }))).toBe('user');
   await client.close();
 
+  expect(await server.isGood(server.seen.tokens[0])).toBe(true);
   expect(await start([...mandate, 'logout', server.url], env).exited).toBe(0);
   expect(readdirSync(join(env.MANDATE_HOME, 'logins'))).toEqual([]);
+  expect(await server.isGood(server.seen.tokens[0])).toBe(false);
 });
+
+async function loggedIn(server, ...options) {
+  const env = { ...(await homeWith()).env, BROWSER: 'true' };
+  const login = start([...gatewayCommand().slice(0, 2), 'login', server.url, ...options], env);
+  await visit(() => login.lines.join('\n'));
+  expect(await login.exited).toBe(0);
+  const file = join(env.MANDATE_HOME, 'logins', readdirSync(join(env.MANDATE_HOME, 'logins'))[0]);
+  const lapse = () => writeFileSync(file, JSON.stringify({ ...JSON.parse(readFileSync(file, 'utf8')), renewAt: 0 }));
+  return { file, lapse, open: () => connect(gatewayCommand('--url', server.url), env) };
+}
+
+test('gateways that share a login refresh it once between them, and a lock that a dead one left does not stop them', async () => {
+  const server = await protectedServer();
+  const { file, lapse, open } = await loggedIn(server);
+  const clients = await Promise.all([open(), open()]);
+  const whoami = async (client) => textOf(await client.callTool({ name: 'whoami' }));
+  let refreshes = 0;
+  server.delays.token = () => sleep(500, void refreshes++);
+
+  lapse();
+  expect(await Promise.all(clients.map(whoami))).toEqual(['user', 'user']);
+  expect(refreshes).toBe(1);
+
+  lapse();
+  writeFileSync(`${file}.lock`, '');
+  utimesSync(`${file}.lock`, 0, 0);
+  expect(await whoami(clients[0])).toBe('user');
+  expect([refreshes, server.seen.logins]).toEqual([2, 1]);
+});
+
+// This authorization server cannot fetch a document, so it is given the one from the docs beforehand.
+test.each([true, false])(
+  'a Client ID Metadata Document takes the place of registration only where it is supported (%s)',
+  async (supported) => {
+    const docs = readFileSync(join(projectRoot, 'docs/mcp.md'), 'utf8');
+    const document = JSON.parse(/\{\s+"client_id"[^}]+\}/.exec(docs)![0]);
+    const server = await protectedServer([document], { client_id_metadata_document_supported: supported });
+    const { lapse, open } = await loggedIn(server, '--client-metadata', document.client_id);
+
+    lapse();
+    expect(textOf(await (await open()).callTool({ name: 'whoami' }))).toBe('user');
+
+    expect(server.seen.clients.map((id) => id === document.client_id)).toEqual([supported]);
+  },
+);

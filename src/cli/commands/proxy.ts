@@ -64,8 +64,9 @@ async function login(url: string, options: OwnClient): Promise<void> {
 
 async function logout(url: string): Promise<void> {
   const { logOutOf } = await import('../../mcp/oauth/login.js');
-  await withHome(async (home) => logOutOf(home.path, url));
+  const isRevoked = await withHome((home) => logOutOf(home.path, url));
   print('This home holds no login for that address now.');
+  if (!isRevoked) print("The server did not revoke it. End it in your account's settings there.");
 }
 
 export function addProxyCommands(program: Command): void {
@@ -106,6 +107,7 @@ export function addProxyCommands(program: Command): void {
         '--client-id <id>',
         'a client that you registered; its secret, if any, goes in MANDATE_OAUTH_CLIENT_SECRET',
       )
+      .option('--client-metadata <address>', 'the https address of a Client ID Metadata Document that you publish')
       .option(
         '--callback-port <port>',
         'the browser comes back to http://127.0.0.1:PORT/callback; 0 picks a port',
@@ -121,7 +123,7 @@ export function addProxyCommands(program: Command): void {
   examples(
     program
       .command('logout')
-      .description('Delete the saved login for a remote MCP server')
+      .description('Revoke and delete the saved login for a remote MCP server')
       .argument('<address>', 'the address given to login')
       .action(logout),
     ['mandate logout https://mcp.example.com/mcp'],

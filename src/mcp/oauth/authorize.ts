@@ -11,7 +11,7 @@ import type { Login, SavedLogin } from './saved.js';
 
 // Discovery, registration, PKCE and the token requests are the MCP SDK's. It loads only to log in or to refresh.
 
-function refuseUnencrypted(url: URL): void {
+export function refuseUnencrypted(url: URL): void {
   if (url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url.hostname))) return;
   throw new Error(`A login needs https, and ${quoted(url.origin === 'null' ? url.protocol : url.origin)} is not.`);
 }
@@ -30,6 +30,7 @@ function providerFor(
   };
   return {
     redirectUrl: callback.url,
+    clientMetadataUrl: start.clientMetadataUrl,
     clientMetadata: {
       client_name: 'Proof of Mandate',
       redirect_uris: [callback.url],
@@ -57,9 +58,10 @@ function providerFor(
 }
 
 /** Renews the access token without the person. False when the authorization server will not. */
-export async function refresh(saved: SavedLogin): Promise<boolean> {
+export async function refresh(saved: SavedLogin, signal: AbortSignal): Promise<boolean> {
   const provider = providerFor(saved, saved.read(), { url: 'http://127.0.0.1/callback', state: '' }, () => {});
-  return (await auth(provider, { serverUrl: saved.url }).catch(() => undefined)) === 'AUTHORIZED';
+  const fetchFn = (url: string | URL, init?: RequestInit): Promise<Response> => fetch(url, { ...init, signal });
+  return (await auth(provider, { serverUrl: saved.url, fetchFn }).catch(() => undefined)) === 'AUTHORIZED';
 }
 
 /** Has the person log in. `challenge` is the server's `WWW-Authenticate` header, and `show` gets the page to open. */
@@ -72,10 +74,11 @@ export async function logIn(
   refuseUnencrypted(saved.url);
   const before = own ?? saved.read();
   const { callbackPort, ownClient } = before;
+  const clientMetadataUrl = before.clientMetadataUrl ?? (process.env.MANDATE_OAUTH_CLIENT_METADATA || undefined);
   const callback = await listenForCallback(callbackPort ?? 0);
   try {
     // A client that we registered is bound to the port of that day, so it is registered anew.
-    const start = { callbackPort, ownClient, client: ownClient ? before.client : undefined };
+    const start = { callbackPort, ownClient, clientMetadataUrl, client: ownClient ? before.client : undefined };
     const provider = providerFor(saved, start, callback, (page) => {
       refuseUnencrypted(page);
       show(page);

@@ -29,7 +29,8 @@ export class OAuthCredentials implements Credentials {
 
   async token(): Promise<string | undefined> {
     let login = this.saved.read();
-    if (login.renewAt !== undefined && login.renewAt <= Date.now() && (await this.refresh())) login = this.saved.read();
+    if (login.renewAt !== undefined && login.renewAt <= Date.now() && (await this.refresh(login.tokens?.access_token)))
+      login = this.saved.read();
     const { access_token, refresh_token } = login.tokens ?? {};
     for (const secret of [access_token, refresh_token]) if (secret) this.hold(secret);
     return access_token;
@@ -38,7 +39,7 @@ export class OAuthCredentials implements Credentials {
   async renew(refused: string | undefined, challenge: string): Promise<void> {
     // Another request, or another gateway, may have renewed it already.
     const renewed = (): boolean => this.saved.read().tokens?.access_token !== refused;
-    if (renewed() || (!challenge.includes('insufficient_scope') && (await this.refresh())) || renewed()) return;
+    if (renewed() || (!challenge.includes('insufficient_scope') && (await this.refresh(refused))) || renewed()) return;
     this.loggingIn ??= this.logIn(challenge).finally(() => {
       this.loggingIn = undefined;
     });
@@ -51,11 +52,15 @@ export class OAuthCredentials implements Credentials {
     throw new Error(`The MCP server at ${this.saved.url.origin} needs a login. ${failure} ${advice}`);
   }
 
-  private async refresh(): Promise<boolean> {
+  private async refresh(stale: string | undefined): Promise<boolean> {
     if (!this.saved.read().tokens?.refresh_token) return false;
     // Many servers take a second use of a refresh token for theft, and revoke the login.
     this.refreshing ??= loadOAuth()
-      .then(({ refresh }) => refresh(this.saved))
+      .then(({ refresh }) =>
+        this.saved.alone(
+          async (signal) => this.saved.read().tokens?.access_token !== stale || refresh(this.saved, signal),
+        ),
+      )
       .finally(() => {
         this.refreshing = undefined;
       });
