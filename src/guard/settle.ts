@@ -12,7 +12,7 @@ import { hashedKey } from './journal/keys.js';
 import type { Draft } from './journal/view.js';
 import { layersFor } from './layers.js';
 import { refund } from './ledger.js';
-import { chainOf } from './mandates/chain.js';
+import { chainOf, standingOf } from './mandates/chain.js';
 import { closeCall, findOpenCall, type OpenCall, openCall } from './open-calls.js';
 
 /** Results can be huge and private, so only their hash is kept. One that is not JSON, such as a stream, has none. */
@@ -79,8 +79,27 @@ export async function settle(
   return result;
 }
 
+/** A result that is fetched again meets the layers again: the session may have been reset, or the result changed. */
+export async function readAgain(
+  draft: Draft,
+  home: Home,
+  { name, session, receipt }: Pick<OpenCall, 'name' | 'session' | 'receipt'>,
+  outcome: Outcome,
+): Promise<{ result: unknown } | undefined> {
+  if (await findOpenCall(draft, receipt)) return undefined;
+  // After a take-over, the call belongs to the first door's session.
+  const owner = (await draft.detail<{ session: string }>(receipt))?.session ?? session;
+  const call = { name, mandate: standingOf(draft, name).id, session: owner, approved: false };
+  return { result: await screen(draft, home, call, { receipt, outcome, resultHash: undefined, operation: undefined }) };
+}
+
 /** Shows the result to the layers, which may replace it. */
-async function screen(draft: Draft, home: Home, call: OpenCall, settlement: Settlement): Promise<unknown> {
+async function screen(
+  draft: Draft,
+  home: Home,
+  call: Pick<OpenCall, 'name' | 'mandate' | 'session' | 'approved'>,
+  settlement: Settlement,
+): Promise<unknown> {
   const { name, mandate, session, approved } = call;
   const { receipt, outcome } = settlement;
   const layers = layersFor(home, await chainOf(draft, name), session).filter(({ layer }) => layer.settled);

@@ -1,6 +1,5 @@
 import type { Session } from '../guard/api.js';
 import type { JsonObject } from '../operation/json.js';
-import type { CallRequest } from '../operation/operation.js';
 import type { Tool } from './tool-server.js';
 import type { Message, Request, Response } from './wire/message.js';
 
@@ -22,6 +21,5 @@ export interface GatewayExtension {
 }
 
 export interface AnsweredCall {
-  readonly request: CallRequest;
   readonly receipt?: number;
 }

@@ -1,4 +1,4 @@
-import type { Guard, Session } from '../guard/api.js';
+import type { Guard, Outcome, Session } from '../guard/api.js';
 import type { Operation } from '../operation/operation.js';
 import type { GatewayExtension } from './extension.js';
 import type { OpenUpstream } from './upstream/upstream.js';
@@ -8,6 +8,13 @@ export interface MandateView {
   /** Whether the mandate can ever hold a call for a person. */
   mayAsk(): Promise<boolean>;
   operationOf(approval: string): Promise<Operation | undefined>;
+  /** Whether every call is refused: the mandate is frozen, revoked, suspended or expired. */
+  isStopped(): Promise<boolean>;
+  /** Keeps the receipt of the call that started a task, for any later connection. */
+  keepTask(key: string, receipt: number): Promise<void>;
+  receiptOfTask(key: string): Promise<number | undefined>;
+  /** The outcome of a settled call, fetched once more, as the agent may read it. Undefined while the call is open. */
+  readAgain(session: string, receipt: number, outcome: Outcome): Promise<{ result: unknown } | undefined>;
   /** Returns the function that stops listening. */
   onReissue(listener: () => void): () => void;
 }

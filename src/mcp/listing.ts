@@ -41,9 +41,5 @@ export async function listTools(
     tools = [...tools, ...own];
     if (await mandate?.mayAsk()) tools = [...tools, frozenJson(resumeTool) as JsonObject];
   }
-  // What is in scope depends on the mandate, so no cache may share this list with other clients.
-  return {
-    ...response,
-    result: { ...result, tools, ...(result.cacheScope !== undefined && { cacheScope: 'private' }) },
-  };
+  return { ...response, result: { ...result, tools } };
 }

@@ -1,10 +1,15 @@
 import { readRequest } from '../guard/approvals/records.js';
 import type { Home } from '../guard/home.js';
-import { type Chain, chainOf } from '../guard/mandates/chain.js';
+import { type Chain, chainOf, stoppage } from '../guard/mandates/chain.js';
+import { readAgain } from '../guard/settle.js';
 import type { Mandate } from '../mandate/mandate.js';
+import { limit } from '../operation/limits.js';
 import type { MandateView } from './gateway.js';
 
 const lookEvery = 2000;
+
+/** Oldest first. A task that is not here is refused, so losing this record loosens nothing. */
+type KeptTasks = readonly (readonly [key: string, receipt: number])[];
 
 function mayAsk({ scope, provenance = 'off' }: Mandate): boolean {
   return scope.otherwise === 'ask' || provenance !== 'off' || scope.allow_calls.some((rule) => rule.approval);
@@ -36,6 +41,18 @@ export async function viewMandate(home: Home, name: string, signal: AbortSignal)
       const request = await journal.read((view) => readRequest(view, approval));
       return request?.name === name ? request.operation : undefined;
     },
+    isStopped: () => journal.read(async (view) => stoppage(view, await chainOf(view, name)) !== undefined),
+    keepTask: (key, receipt) =>
+      journal.write(async (draft) => {
+        const earlier = (await draft.get<KeptTasks>('mcp_tasks', name)) ?? [];
+        draft.put('mcp_tasks', name, [...earlier, [key, receipt]].slice(-limit('mcp_tasks')));
+      }),
+    async receiptOfTask(key) {
+      const kept = await journal.read((view) => view.get<KeptTasks>('mcp_tasks', name));
+      return kept?.findLast(([each]) => each === key)?.[1];
+    },
+    readAgain: (session, receipt, outcome) =>
+      journal.write((draft) => readAgain(draft, home, { name, session, receipt }, outcome)),
     onReissue(listener) {
       listeners.add(listener);
       return () => void listeners.delete(listener);

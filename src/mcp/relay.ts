@@ -3,6 +3,7 @@ import { messageOf } from '../operation/errors.js';
 import { limit } from '../operation/limits.js';
 import { quoted } from '../operation/text.js';
 import { type Flight, GuardedCalls } from './calls/guarded.js';
+import { refusalFor } from './calls/refusal.js';
 import { errorResponse } from './calls/settle.js';
 import { announcesOutcome } from './calls/tasks.js';
 import { callOf } from './calls/translate.js';
@@ -11,9 +12,9 @@ import type { Gateway } from './gateway.js';
 import { Link } from './link.js';
 import { listTools, ownTools } from './listing.js';
 import { Load, light, weightOf } from './load.js';
-import { toolsChanged, unguardedMethods } from './methods.js';
-import { Recent } from './recent.js';
-import { completed, subscriptionKey } from './revision.js';
+import { clientNotifications, harmlessMethods, toolsChanged } from './methods.js';
+import { Questions } from './questions.js';
+import { completed, subscriptionKey, uncached } from './revision.js';
 import { runTool } from './tool-server.js';
 import { warn } from './warn.js';
 import { Fault } from './wire/frame.js';
@@ -58,8 +59,7 @@ export class Relay {
   private readonly link: Link;
   private readonly calls: GuardedCalls;
   private readonly flights = new Map<string, InFlight>();
-  /** The ids of the server's requests that the client has yet to answer. */
-  private readonly asked = new Recent<true>(1000);
+  private readonly questions: Questions;
   private readonly stopWatching: (() => void) | undefined;
   private initialized = false;
   private draining = false;
@@ -76,22 +76,16 @@ export class Relay {
     });
     this.catalog = new Catalog(this.link);
     this.calls = new GuardedCalls(gateway, this.link, this.catalog);
+    this.questions = new Questions(this.link, this.calls);
     this.stopWatching = gateway.mandate?.onReissue(() => this.announceTools());
   }
 
   /** Takes one message from the client, alone or out of a batch. Resolves to its answer, if one is due. */
   async handle(item: Message | Fault): Promise<Response | undefined> {
-    if (item instanceof Fault) {
-      if (!item.isAnswer || !this.asked.delete(idKey(item.id))) return item.response;
-      // The id is the server's, and the client may have a request of its own under the same one.
-      this.link.tell(item.response);
-      return { ...item.response, id: null };
-    }
+    if (item instanceof Fault) return this.questions.fault(item);
     if (isRequest(item)) return this.admit(item);
-    if (isResponse(item)) {
-      this.asked.delete(idKey(item.id));
-      this.link.tell(item);
-    } else this.notify(item);
+    if (isResponse(item)) await this.questions.answer(item);
+    else this.notify(item);
     return undefined;
   }
 
@@ -104,7 +98,7 @@ export class Relay {
       if (this.link.awaits(flight.request.id)) this.link.tell(notification);
       flight.withdrawn = true;
       flight.cancel.abort();
-    } else if (notification.method.startsWith('notifications/')) this.link.tell(notification);
+    } else if (clientNotifications.has(notification.method)) this.link.tell(notification);
     // Some servers would run it although it has no id.
     else warn(`The client sent ${quoted(notification.method)} without an id. It was not passed on.`);
   }
@@ -140,6 +134,7 @@ export class Relay {
     this.flights.delete(key);
     if (flight.withdrawn) return undefined;
     const shown = this.outgoing(response, request) as Response | undefined;
+    if (shown?.result) return { ...shown, result: uncached(request, shown.result) };
     return shown ?? errorFor(request.id, ErrorCode.internal, 'The gateway withheld the answer to this request.');
   }
 
@@ -147,12 +142,15 @@ export class Relay {
     const { gateway, link, catalog } = this;
     const { request, signal } = flight;
     load.add(weightOf(request));
-    if (unguardedMethods.has(request.method)) return link.request(request, signal);
     if (request.method === 'tools/list') return listTools({ gateway, link, catalog }, request, signal);
+    if (harmlessMethods.has(request.method)) return link.request(request, signal);
     const own =
       request.method === 'tools/call' && (await ownTools(gateway)).find(({ name }) => name === request.params?.name);
-    if (own) return resultFor(request.id, completed(request, await runTool(own, callOf(request).args, signal)));
-    return this.calls.answer(flight);
+    if (!own) return this.calls.answer(flight);
+    const call = callOf(request);
+    const stopped = await this.calls.stoppage(call);
+    if (stopped) return refusalFor(request, stopped, false);
+    return resultFor(request.id, completed(request, await runTool(own, call.args, signal)));
   }
 
   /** A server can answer faster than the guard and the client read, so heavy answers go through one at a time. */
@@ -164,7 +162,8 @@ export class Relay {
 
   private fromServer(message: Notification, related?: Id): Backlog {
     if (message.method === toolsChanged.method) this.catalog.forget();
-    if (isRequest(message)) this.asked.set(idKey(message.id), true);
+    if (isRequest(message))
+      return this.questions.ask(message).then((passes) => (passes ? this.toClient(message, related) : undefined));
     if (!announcesOutcome(message)) return this.toClient(message, related);
     this.calls.tasks.announced(message).then(
       (shown) => shown && this.toClient(shown, related),

@@ -30,7 +30,11 @@ export function completed(request: Notification, result: JsonObject): JsonObject
   return revisionOf(request) ? { ...result, resultType: 'complete' } : result;
 }
 
-/** Marks a list as one that no cache may keep, in the revisions that allow caching. */
+/** Marks a result as one that no cache may keep. A read from a cache would pass no rule, and leave no receipt. */
 export function uncached(request: Notification, result: JsonObject): JsonObject {
-  return revisionOf(request) ? { ...result, ttlMs: 0, cacheScope: 'private' } : result;
+  const isCacheable =
+    revisionOf(request) && /\/(list|read|discover)$/.test(request.method) && result.resultType !== 'input_required';
+  return isCacheable || 'ttlMs' in result || 'cacheScope' in result
+    ? { ...result, ttlMs: 0, cacheScope: 'private' }
+    : result;
 }

@@ -22,6 +22,7 @@ const defaults = {
   mcp_bytes_in_flight: 64 * MiB,
   mcp_tools: 10_000,
   mcp_list_bytes: 64 * MiB,
+  mcp_tasks: 1000,
   pinned_tools: 20_000,
   sessions: 8192,
   queued_calls: 10_000,

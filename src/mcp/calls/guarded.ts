@@ -7,13 +7,14 @@ import type { AnsweredCall } from '../extension.js';
 import type { Gateway } from '../gateway.js';
 import type { Link } from '../link.js';
 import { light, weightOf } from '../load.js';
+import { taskMethods, watchingMethods } from '../methods.js';
 import { warn } from '../warn.js';
 import type { Request, Response } from '../wire/message.js';
 import { refusalFor } from './refusal.js';
 import { resumeTool, storedCall } from './resume.js';
 import { Rounds } from './rounds.js';
-import { settleAnswer, settleSilence } from './settle.js';
-import { Tasks, taskIdOf } from './tasks.js';
+import { type Settlement, settleAnswer, settleSilence } from './settle.js';
+import { followedUp, Tasks, taskIdOf, withoutOutcomes } from './tasks.js';
 import { type Call, callOf, dispatched } from './translate.js';
 
 /** One request of the client's, while it is in flight. */
@@ -27,7 +28,7 @@ export interface Flight {
 /** Takes a request through the guard to the server and back. This is the only way by which one that acts gets there. */
 export class GuardedCalls {
   private readonly rounds = new Rounds();
-  readonly tasks = new Tasks();
+  readonly tasks: Tasks;
   /** Tools that a person was asked about. A server need not announce a change, so these are looked up every time. */
   private readonly askedAbout = new Set<string>();
   /** Ends when the last heavy call in line has been sent, refused or held. */
@@ -37,13 +38,21 @@ export class GuardedCalls {
     private readonly gateway: Gateway,
     private readonly link: Link,
     private readonly catalog: Catalog,
-  ) {}
+  ) {
+    this.tasks = new Tasks(gateway, (settlement, response) => this.settle(settlement, response));
+  }
 
   async answer(flight: Flight): Promise<Response> {
     const { request, signal } = flight;
-    const followed = this.tasks.follow(request, () => this.link.request(request, signal));
-    if (followed) return followed;
     let call: Call & { approval?: string } = callOf(request);
+    const settleTask = taskMethods.has(request.method) ? await this.tasks.readerFor(request) : undefined;
+    if (settleTask || watchingMethods.has(request.method)) {
+      await this.link.ready(signal);
+      const stopped = await this.stoppage(call);
+      if (stopped) return this.extended(refusalFor(request, stopped, false), {});
+      const response = await this.link.request(request, signal);
+      return settleTask ? followedUp(request, response, settleTask) : withoutOutcomes(response);
+    }
     const { turn, leave } = this.queue(request);
     const held = (): void => {
       leave();
@@ -58,10 +67,18 @@ export class GuardedCalls {
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       if (error.verdict.decision === 'ask') this.asked(call.tool);
-      return this.extended(refusalFor(request, error.verdict, Boolean(this.gateway.mandate)), { request: call });
+      return this.extended(refusalFor(request, error.verdict, Boolean(this.gateway.mandate)), {});
     } finally {
       leave();
     }
+  }
+
+  /** The guard's refusal, with its receipt, of something that needs no rule but only a live mandate. */
+  async stoppage({ tool, args }: Call): Promise<Verdict | undefined> {
+    const { mandate, session, server } = this.gateway;
+    if (!(await mandate?.isStopped())) return undefined;
+    const verdict = await session.check({ tool, args, server }, { ask: true });
+    return verdict.decision === 'allow' ? undefined : verdict;
   }
 
   /** Heavy calls are released one at a time, so that a server which has stopped reading is not charged for them all. */
@@ -107,26 +124,26 @@ export class GuardedCalls {
 
   private async dispatch({ request, signal }: Flight, call: Call, { operation, verdict }: Release): Promise<Response> {
     const settlement = { session: this.gateway.session, request, receipt: verdict.receipt };
-    const answered = { request: call, receipt: verdict.receipt };
     let response: Response;
     try {
       const options = { once: true, definition: operation.context.definition };
       response = await this.link.request(dispatched(request, operation), signal, options);
     } catch (error) {
-      return this.extended(await settleSilence(settlement, error), answered);
+      return this.extended(await settleSilence(settlement, error), settlement);
     }
-    const settle = async (answer: Response, handOver?: string): Promise<Response> =>
-      this.extended(await settleAnswer(settlement, answer, handOver), answered);
-
     const taskId = taskIdOf(request, response.result);
     if (taskId) {
-      this.tasks.start(taskId, settle);
+      await this.tasks.start(taskId, verdict.receipt);
       return response;
     }
-    if (response.result?.resultType !== 'input_required') return settle(response);
+    if (response.result?.resultType !== 'input_required') return this.settle(settlement, response);
     const token = this.rounds.pause(call, response.result);
-    const paused = await settle(response, token);
+    const paused = await this.settle(settlement, response, token);
     return paused.result ? { ...paused, result: { ...paused.result, requestState: token } } : paused;
+  }
+
+  private async settle(settlement: Settlement, response: Response, handOver?: string): Promise<Response> {
+    return this.extended(await settleAnswer(settlement, response, handOver), settlement);
   }
 
   private async extended(response: Response, call: AnsweredCall): Promise<Response> {

@@ -10,7 +10,7 @@ export function errorResponse(request: Request, error: unknown): Response {
 }
 
 export interface Settlement {
-  readonly session: Session;
+  readonly session: Pick<Session, 'settle'>;
   readonly request: Request;
   readonly receipt: number;
 }

@@ -1,6 +1,13 @@
-import type { JsonObject } from '../../operation/json.js';
+import type { Outcome } from '../../guard/api.js';
+import { sha256Hex } from '../../keys/bytes.js';
+import { messageOf } from '../../operation/errors.js';
+import { exactEncoding, isJsonList, isJsonObject, type JsonObject } from '../../operation/json.js';
+import { limit } from '../../operation/limits.js';
+import type { Gateway } from '../gateway.js';
 import { Recent } from '../recent.js';
+import { warn } from '../warn.js';
 import { type Notification, objectAt, type Request, type Response } from '../wire/message.js';
+import type { Settlement } from './settle.js';
 
 type Settle = (response: Response) => Promise<Response>;
 
@@ -26,33 +33,67 @@ async function settledTask(task: JsonObject, settle: Settle): Promise<JsonObject
   return outcome.result ? { ...state, result: outcome.result } : { ...state, error: outcome.error ?? {} };
 }
 
-/** Released calls that run on as tasks. Each is settled when its outcome comes, so the guard still reads it first. */
+/** A list of tasks less their outcomes, which only the guard may hand on. */
+export function withoutOutcomes(response: Response): Response {
+  const { tasks } = response.result ?? {};
+  if (!isJsonList(tasks)) return response;
+  const states = tasks.filter(isJsonObject).map(({ result: _, error: __, ...state }) => state);
+  return { ...response, result: { ...response.result, tasks: states } };
+}
+
+/** One outcome at a time in this process, since a notification and an answer may both bring the first. */
+let reading: Promise<unknown> = Promise.resolve();
+
+/** Released calls that run on as tasks. The guard reads each outcome before the client does, on any connection. */
 export class Tasks {
-  private readonly running = new Recent<Settle>(1000);
+  /** Two servers of one gateway may give their tasks the same id, so this connection's own come first. */
+  private readonly own = new Recent<number>(limit('mcp_tasks'));
 
-  start(taskId: string, settle: Settle): void {
-    let settled: Promise<Response> | undefined;
-    this.running.set(taskId, (response) => {
-      settled ??= settle(response);
-      return settled;
-    });
+  constructor(
+    private readonly gateway: Gateway,
+    private readonly settle: (settlement: Settlement, response: Response) => Promise<Response>,
+  ) {}
+
+  private keyOf(taskId: string): string {
+    const { session, server, identity } = this.gateway;
+    return sha256Hex(exactEncoding([session.id, server, identity, taskId])).slice(0, 32);
   }
 
-  /** Follows up a task that began here. Undefined for any other request, which is then an operation of its own. */
-  follow(request: Request, send: () => Promise<Response>): Promise<Response> | undefined {
-    const settle = this.running.get(String(request.params?.taskId));
-    if (!settle || !/^tasks\/(get|result|update)$/.test(request.method)) return undefined;
-    return send().then(async (response) => {
-      if (request.method === 'tasks/result') return { ...(await settle(response)), id: request.id };
-      const { result } = response;
-      return result && holdsOutcome(result) ? { ...response, result: await settledTask(result, settle) } : response;
-    });
+  async start(taskId: string, receipt: number): Promise<void> {
+    this.own.set(taskId, receipt);
+    // The task has started whatever happens here, and this connection can still follow it.
+    await this.gateway.mandate?.keepTask(this.keyOf(taskId), receipt).catch((error) => warn(messageOf(error)));
   }
 
-  /** A notification that announces an outcome, as the client may see it. Undefined unless its task began here. */
+  /** How to read the outcome of the task that a message names. Undefined unless the guard released it to this session. */
+  async readerFor(message: Notification): Promise<Settle | undefined> {
+    const { session, mandate } = this.gateway;
+    const taskId = message.params?.taskId;
+    if (typeof taskId !== 'string') return undefined;
+    const receipt = this.own.get(taskId) ?? (await mandate?.receiptOfTask(this.keyOf(taskId)));
+    if (receipt === undefined) return undefined;
+    const settle = (_: number, outcome: Outcome): Promise<unknown> => {
+      const read = reading.then(async () => {
+        const again = await mandate?.readAgain(session.id, receipt, outcome);
+        return again ? again.result : session.settle(receipt, outcome);
+      });
+      reading = read.catch(() => {});
+      return read;
+    };
+    return (response) =>
+      this.settle({ session: { settle }, request: { ...message, id: response.id ?? '' }, receipt }, response);
+  }
+
+  /** A notification that announces an outcome, as the client may see it. */
   async announced(notification: Notification): Promise<Notification | undefined> {
-    const { params = {} } = notification;
-    const settle = this.running.get(String(params.taskId));
-    return settle && { ...notification, params: await settledTask(params, settle) };
+    const settle = await this.readerFor(notification);
+    return settle && { ...notification, params: await settledTask(notification.params ?? {}, settle) };
   }
+}
+
+/** The server's answer to a request about a task, as the client may see it. */
+export async function followedUp({ method }: Request, response: Response, settle: Settle): Promise<Response> {
+  if (method === 'tasks/result') return settle(response);
+  const { result } = response;
+  return result && holdsOutcome(result) ? { ...response, result: await settledTask(result, settle) } : response;
 }

@@ -23,7 +23,7 @@ function parameters(request: Request, steers: boolean): JsonObject {
 
 export function callOf(request: Request): Call {
   const { method, params = {} } = request;
-  const lookAlike = lookAlikeKey(params, [...steering, 'name', 'arguments', 'uri']);
+  const lookAlike = lookAlikeKey(params, [...steering, 'name', 'arguments', 'uri', 'taskId']);
   if (lookAlike) throw invalid(`The parameter ${quoted(lookAlike)} differs from one of MCP's only by letter case.`);
   if (method !== 'tools/call') return { tool: methodPrefix + method, args: parameters(request, false) };
   const args = params.arguments ?? {};

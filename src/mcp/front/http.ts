@@ -6,7 +6,7 @@ import { InputError, messageOf } from '../../operation/errors.js';
 import { limit } from '../../operation/limits.js';
 import type { Gateway } from '../gateway.js';
 import { Load } from '../load.js';
-import { envelopeRevision, revisionOf } from '../revision.js';
+import { envelopeRevision, handshakeRevisions, revisionOf } from '../revision.js';
 import { warn } from '../warn.js';
 import { Fault, type Frame, FrameBuffer, tooLarge } from '../wire/frame.js';
 import { ErrorCode, isRequest, RpcError } from '../wire/message.js';
@@ -56,6 +56,9 @@ class Clients {
     }
     const session = this.sessions.get(id);
     if (!session) return reply.refuse(404, 'This session has ended. Send initialize to start another.');
+    const revision = request.headers['mcp-protocol-version']?.toString();
+    if (revision !== undefined && revision !== session.revision && !handshakeRevisions.includes(revision))
+      return reply.refuse(400, `This session's MCP-Protocol-Version is ${session.revision}.`);
     if (request.method === 'GET') return session.listen(reply);
     if (request.method === 'POST' && frame) return void (await session.post(frame, reply));
     await this.end(id);

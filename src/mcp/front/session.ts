@@ -9,6 +9,8 @@ const mostQueued = 100;
 /** An HTTP client of the revisions with a handshake. It has a relay, and so a server, of its own. */
 export class HttpSession {
   lastUsed = Date.now();
+  /** The revision that the server chose. */
+  revision: string | undefined;
   private readonly relay: Relay;
   /** The stream of each request in flight, and of each progress token, oldest first. */
   private readonly byRequest = new Map<string, Reply>();
@@ -52,6 +54,8 @@ export class HttpSession {
     const answers = await Promise.all(
       items.map(async (item) => {
         const response = await this.relay.handle(item);
+        if (!(item instanceof Fault) && item.method === 'initialize')
+          this.revision ??= response?.result?.protocolVersion?.toString();
         if (response) reply.event(response);
         return response;
       }),

@@ -57,6 +57,7 @@ for await (const line of createInterface({ input: process.stdin })) {
     for (const taskId of method === 'tasks/update' ? ['other', 'mine'] : []) {
       send({ method: 'notifications/tasks', params: { taskId, result: said(`outcome of ${taskId}`) } });
     }
+    if (params?.ask) send({ id: params.ask, method: 'elicitation/create', params: {} });
     if (method === 'tools/list') result = list(params);
     if (method === 'tools/call') result = tools[params.name](params.arguments, id);
     if (result && method && id !== undefined) send({ id, result });
