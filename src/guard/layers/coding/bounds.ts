@@ -48,8 +48,9 @@ export function unclearObjection(effect: Effect): Verdict | undefined {
 export function partObjections(operation: Operation, { parts }: Description, mandate: Mandate): Verdict[] {
   const policy = compile(mandate);
   const key = commandArgument(operation);
-  const { allow, deny } = policy.rulesFor(operation.tool, operation.context.server);
-  if (![...allow, ...deny].some(({ rule }) => rule.args?.[key]?.matches ?? rule.args?.[key]?.in)) return [];
+  const { allow, deny, readings } = policy.rulesMet(operation.tool, operation.context);
+  if (![...allow, ...deny, ...readings.flat()].some(({ rule }) => rule.args?.[key]?.matches ?? rule.args?.[key]?.in))
+    return [];
   const isSpelledOut = policy.assess(operation).rules.some((rule) => rule.args?.[key]?.in);
   return (isSpelledOut ? [] : parts).map((part) => ({
     ...policy.assess({ ...operation, args: { ...operation.args, [key]: part } }).verdict,
