@@ -1,4 +1,5 @@
 // Which files a search opens, and whether it would print any of one. Every doubt counts as a yes.
+import { matchesPattern } from '../mandate/pattern.js';
 import { fromGlob, isExact, matchesName } from './pattern.js';
 
 export interface Search {
@@ -27,10 +28,10 @@ export function namesOf(glob: string): string[] {
 export const excludes = (globs: readonly string[], name: string): boolean =>
   globs.some((glob) => {
     const bare = glob.replace(/^\*\*\//, '');
-    return !/[/?[{\\]/.test(bare) && matchesName(fromGlob(bare), name);
+    return matchesPattern(bare, name) && !/[/?[{\\]/.test(bare);
   });
 
-/** The globs of a `.gitignore` that still hold for a name after its exceptions. */
+/** In a `.gitignore`, the last line that speaks of a name decides. */
 export function isIgnored(lines: readonly string[], name: string): boolean {
   const last = lines.findLast((line) =>
     line.startsWith('!')

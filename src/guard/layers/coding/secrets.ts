@@ -55,24 +55,25 @@ export function sweep(
       return `${quoted(root)} has too many folders to tell whether credentials are among them. Name a smaller one.`;
     if (isInPackage(folder, where)) continue;
     const lines = search.skipsIgnored ? ignoreLines(folder, above) : undefined;
+    const goesByName = !isSecretPath(join(folder, '.any'), false, where) && !isWithin(folder, '/proc');
     for (const entry of entriesOf(folder)) {
       const { name } = entry;
+      // Most entries are plain files, which are ruled out here, before the slower tests.
+      if (goesByName && entry.isFile() && !isSecretName(name) && !dependsOnText(`/${name}`)) continue;
       const found = join(folder, name);
+      const isSubfolder = entry.isDirectory();
+      const isLink = entry.isSymbolicLink();
+      const places = isLink ? placesOf(found) : [found];
+      if (!isSubfolder && !places.some((place) => isSecret(place, where, isLink && isFolder(place)))) continue;
       const { same, inside, around } = relate(path, found);
-      const isSwept = deep && around;
-      if (!(same || inside || isSwept)) continue;
+      if (!(same || (isSubfolder && inside) || (deep && around)) || excludes(search.except ?? [], name)) continue;
       // A glob that names a file brings it in, hidden or ignored as it may be.
       const isWanted = only?.some((one) => matchesName(one, name.toLowerCase()));
-      const rules = lines?.map((line) => line.replace(entry.isDirectory() ? /^\/|\/$/g : /^\//, '')) ?? [];
+      const rules = lines?.map((line) => line.replace(isSubfolder ? /^\/|\/$/g : /^\//, '')) ?? [];
       const isSkipped = (search.skipsHidden && name.startsWith('.')) || isIgnored(rules, name);
-      if (excludes(search.except ?? [], name) || (!same && !inside && isSkipped && !isWanted)) continue;
-      if (entry.isDirectory()) {
-        if (name !== '.git' && (inside || deep)) queue.push({ folder: found, above: lines });
-      } else if ((same || isSwept) && isWanted !== false) {
-        const places = entry.isSymbolicLink() ? placesOf(found) : [found];
-        const isOne = places.some((place) => isSecret(place, where, entry.isSymbolicLink() && isFolder(place)));
-        if (isOne && counts(found)) return mayHold(found);
-      }
+      if (!same && !inside && isSkipped && !isWanted) continue;
+      if (!isSubfolder && isWanted !== false && counts(found)) return mayHold(found);
+      if (isSubfolder && name !== '.git' && (inside || deep)) queue.push({ folder: found, above: lines });
     }
   }
   return undefined;
