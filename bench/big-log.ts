@@ -1,8 +1,8 @@
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { openGuard } from '../src/guard/guard.js';
-import { openHome } from '../src/guard/home.js';
-import { issueMandate } from '../src/guard/mandates/issue.js';
+import { openHome } from '../src/core/journal/home.js';
+import { openGuard } from '../src/services/guard.js';
+import { issueMandate } from '../src/services/issuing/issue.js';
 import { pay, payouts } from './payments.js';
 
 const callers = 250;

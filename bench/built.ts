@@ -1,4 +1,4 @@
-import type * as Source from '../src/index.js';
+import type * as Source from '../src/exports/index.js';
 
 const built: typeof Source = await import(new URL('../dist/index.js', import.meta.url).href);
 

@@ -1,4 +1,4 @@
-import type { Session } from '../src/guard/api.js';
+import type { Session } from '../src/core/call/api.js';
 
 /** Payees, a cap and a budget whose window is so long that every call of a benchmark stays inside it. */
 export const payouts = `

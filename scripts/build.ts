@@ -1,12 +1,17 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { basename } from 'node:path';
 import { build } from 'esbuild';
 
-const { exports } = JSON.parse(readFileSync('package.json', 'utf8')) as { exports: Record<string, unknown> };
+type Entry = string | { readonly types: string; readonly default: string };
+const { exports } = JSON.parse(readFileSync('package.json', 'utf8')) as { exports: Record<string, Entry> };
 
-/** The export `./NAME` is `src/NAME/index.ts`, built as `dist/NAME.js`. */
-const libraries = Object.keys(exports)
-  .filter((subpath) => !subpath.endsWith('.json'))
-  .map((subpath) => ({ in: `src/${subpath}/index.ts`, out: subpath === '.' ? 'index' : subpath.slice(2) }));
+/** An export's source lies in src/ as its declarations do in dist/types/. */
+const libraries = Object.values(exports)
+  .filter((entry) => typeof entry !== 'string')
+  .map((entry) => ({
+    in: entry.types.replace(/^.\/dist\/types(.*)\.d\.ts$/, 'src$1.ts'),
+    out: basename(entry.default, '.js'),
+  }));
 
 // Chunks sit directly in dist/, so `import.meta.url` is one level below the package root in all built code.
 for (const file of existsSync('dist') ? readdirSync('dist') : []) if (file.endsWith('.js')) rmSync(`dist/${file}`);

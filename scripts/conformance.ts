@@ -7,7 +7,7 @@ import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 
 const suite = 'node_modules/@modelcontextprotocol/conformance/dist/index.js';
-const server = [process.execPath, 'test/mcp/servers/conformance.mjs'];
+const server = [process.execPath, 'test/doors/mcp/servers/conformance.mjs'];
 const folder = mkdtempSync(join(tmpdir(), 'mandate-conformance-'));
 const env = { ...process.env, MANDATE_HOME: join(folder, 'home'), MANDATE_DATABASE_URL: undefined };
 const started: ChildProcess[] = [];

@@ -1,10 +1,10 @@
-import { viewOperation } from '../../src/approvals/view.js';
-import { operationText } from '../../src/approvals/view-text.js';
-import { approve } from '../../src/guard/approvals/decide.js';
-import { openGuard } from '../../src/guard/guard.js';
-import { openHome } from '../../src/guard/home.js';
-import { issueMandate } from '../../src/guard/mandates/issue.js';
-import type { Operation } from '../../src/operation/operation.js';
+import { approve } from '../../src/core/approvals/decide.js';
+import { viewOperation } from '../../src/core/approvals/view.js';
+import { operationText } from '../../src/core/approvals/view-text.js';
+import { openHome } from '../../src/core/journal/home.js';
+import type { Operation } from '../../src/core/operation/operation.js';
+import { openGuard } from '../../src/services/guard.js';
+import { issueMandate } from '../../src/services/issuing/issue.js';
 import { onRealDisk, type Row, type Suite, timeTogether, within } from '../measure.js';
 
 const text = 'name: bench\nscope: { valid_until: 1d, allow_calls: [{ tool: pay, approval: required }, { tool: tip }] }';

@@ -1,9 +1,9 @@
 import { setFlagsFromString } from 'node:v8';
 import { preparsePolicySet, statefulIsAuthorized } from '@cedar-policy/cedar-wasm/nodejs';
-import type { Mandate } from '../../src/mandate/mandate.js';
-import { parseMandate } from '../../src/mandate/parse.js';
-import { zero } from '../../src/operation/decimal.js';
-import { compile, type Facts } from '../../src/policy/decide.js';
+import type { Mandate } from '../../src/core/mandate/mandate.js';
+import { zero } from '../../src/core/operation/decimal.js';
+import { compile, type Facts } from '../../src/core/policy/decide.js';
+import { parseMandate } from '../../src/services/issuing/parse.js';
 import { formatTiming, type Suite, timeTogether, within } from '../measure.js';
 
 // With this optimization on, Node 20 crashes when it deoptimizes a caller of Cedar.

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Session } from '../../src/guard/api.js';
+import type { Session } from '../../src/core/call/api.js';
 import { hasPostgres, startPostgres } from '../../test/support/postgres.js';
 import { issueMandate, openGuard, openHome } from '../built.js';
 import { durableFloor } from '../floor.js';

@@ -8,17 +8,17 @@ import {
   parseAbi,
   toHex,
 } from 'viem';
-import { draftOperation, entryPoint, handleOpsCall, sign } from '../../src/chain/account/operations.js';
-import { encodeExecute } from '../../src/chain/account/smart-account.js';
-import { evmKey } from '../../src/chain/keys.js';
-import { type LocalChain, referenceContract, startLocalChain } from '../../src/chain/local.js';
-import { send } from '../../src/chain/network.js';
-import { deploy } from '../../src/chain/principal.js';
-import { transferCall } from '../../src/chain/terms/tools.js';
-import { locateWallet } from '../../src/chain/wallet.js';
-import { type Home, initHome, openHome } from '../../src/guard/home.js';
-import { issueMandate } from '../../src/guard/mandates/issue.js';
-import { SqliteStore } from '../../src/store/sqlite.js';
+import { type Home, initHome, openHome } from '../../src/core/journal/home.js';
+import { SqliteStore } from '../../src/core/store/sqlite.js';
+import { draftOperation, entryPoint, handleOpsCall, sign } from '../../src/services/chain/account/operations.js';
+import { encodeExecute } from '../../src/services/chain/account/smart-account.js';
+import { evmKey } from '../../src/services/chain/keys.js';
+import { type LocalChain, referenceContract, startLocalChain } from '../../src/services/chain/local.js';
+import { send } from '../../src/services/chain/network.js';
+import { deploy } from '../../src/services/chain/principal.js';
+import { transferCall } from '../../src/services/chain/terms/tools.js';
+import { locateWallet } from '../../src/services/chain/wallet.js';
+import { issueMandate } from '../../src/services/issuing/issue.js';
 import { onRealDisk, type Row, type Suite } from '../measure.js';
 
 const payee: Address = '0x5b38da6a701c568545dcfcb03fcb875f56beddc4';

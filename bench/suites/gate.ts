@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { askQuestion, houseNamed } from '../../src/gate/gate.js';
-import { openHome } from '../../src/guard/home.js';
+import { openHome } from '../../src/core/journal/home.js';
+import { askQuestion, houseNamed } from '../../src/services/gate/index.js';
 import { formatTime, onRealDisk, type Row, type Suite } from '../measure.js';
 
 const questions = 100;

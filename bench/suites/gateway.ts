@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join, resolve } from 'node:path';
-import { openHome } from '../../src/guard/home.js';
-import { issueMandate } from '../../src/guard/mandates/issue.js';
+import { openHome } from '../../src/core/journal/home.js';
+import { issueMandate } from '../../src/services/issuing/issue.js';
 import { durableFloor } from '../floor.js';
 import { onRealDisk, type Row, timeTogether, within } from '../measure.js';
 

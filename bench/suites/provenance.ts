@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { issueMandate, openGuard, openHome } from '../../src/index.js';
+import { issueMandate, openGuard, openHome } from '../../src/exports/index.js';
 import { formatTiming, onRealDisk, type Row, type Suite, timeTogether, within } from '../measure.js';
 
 const tools = [

@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { openGuard } from '../../src/guard/guard.js';
-import { openHome } from '../../src/guard/home.js';
-import { issueMandate } from '../../src/guard/mandates/issue.js';
-import { setLimits } from '../../src/operation/limits.js';
-import { issueCredential } from '../../src/server/credentials.js';
-import { startServer } from '../../src/server/start.js';
+import { openHome } from '../../src/core/journal/home.js';
+import { setLimits } from '../../src/core/operation/limits.js';
+import { issueCredential } from '../../src/doors/server/credentials.js';
+import { startServer } from '../../src/doors/server/start.js';
+import { openGuard } from '../../src/services/guard.js';
+import { issueMandate } from '../../src/services/issuing/issue.js';
 import { formatTiming, onRealDisk, type Suite, timeTogether } from '../measure.js';
 
 const mandate = 'bench';

@@ -1,10 +1,10 @@
 import { useState } from 'react';
-import type { ApprovalRequest, ApprovalStatus } from '../../src/approvals/request.js';
-import { grantDefaults, mostUses, newApproval, newGrant, newRejection } from '../../src/approvals/statements.js';
-import { spell } from '../../src/approvals/view-spelling.js';
-import type { Statement } from '../../src/keys/statement.js';
-import { parseDuration } from '../../src/mandate/time.js';
-import type { People, Person } from '../../src/server/console/answers.js';
+import type { ApprovalRequest, ApprovalStatus } from '../../src/core/approvals/request.js';
+import { grantDefaults, mostUses, newApproval, newGrant, newRejection } from '../../src/core/approvals/statements.js';
+import { spell } from '../../src/core/approvals/view-spelling.js';
+import type { Statement } from '../../src/core/keys/statement.js';
+import { parseDuration } from '../../src/core/mandate/time.js';
+import type { People, Person } from '../../src/doors/server/console/answers.js';
 import { serverNow } from '../lib/connection.js';
 import { passkeysHere } from '../lib/passkey.js';
 import { Outcome, Select } from '../parts/basics.js';

@@ -1,6 +1,6 @@
 import { Inbox as InboxIcon, MousePointerClick } from 'lucide-react';
-import { visible } from '../../src/operation/text.js';
-import type { Inbox, InboxItem } from '../../src/server/console/answers.js';
+import { visible } from '../../src/core/operation/text.js';
+import type { Inbox, InboxItem } from '../../src/doors/server/console/answers.js';
 import { count, plural } from '../lib/format.js';
 import { useLoad } from '../lib/load.js';
 import { href } from '../lib/route.js';

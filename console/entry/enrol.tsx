@@ -1,8 +1,8 @@
-import { type InvitationLink, parseInvitation } from '../../src/keys/invitation.js';
-import { messageOf } from '../../src/operation/errors.js';
-import { visible } from '../../src/operation/text.js';
-import { shortKey } from '../../src/receipts/sentence.js';
-import type { Pulse } from '../../src/server/console/answers.js';
+import { messageOf } from '../../src/core/operation/errors.js';
+import { visible } from '../../src/core/operation/text.js';
+import type { Pulse } from '../../src/doors/server/console/answers.js';
+import { type InvitationLink, parseInvitation } from '../../src/services/sign-in/invitation.js';
+import { shortKey } from '../../src/verify/sentence.js';
 import { useAction } from '../lib/action.js';
 import { post, read, session } from '../lib/api.js';
 import { momentOf, plural } from '../lib/format.js';

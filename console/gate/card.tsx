@@ -1,10 +1,10 @@
 import { useState } from 'react';
-import { type Card, gradeOf, hashCard, outsideFields, type Review } from '../../src/gate/card.js';
-import type { ReviewSubject } from '../../src/gate/review.js';
-import { newStatement, timestamp } from '../../src/keys/statement.js';
-import { visible } from '../../src/operation/text.js';
-import { shortKey } from '../../src/receipts/sentence.js';
-import type { HouseAnswer } from '../../src/server/console/answers.js';
+import { newStatement, timestamp } from '../../src/core/keys/statement.js';
+import { visible } from '../../src/core/operation/text.js';
+import type { HouseAnswer } from '../../src/doors/server/console/answers.js';
+import { type Card, gradeOf, hashCard, outsideFields, type Review } from '../../src/services/gate/card.js';
+import type { ReviewSubject } from '../../src/services/gate/review.js';
+import { shortKey } from '../../src/verify/sentence.js';
 import { serverNow } from '../lib/connection.js';
 import { capital, momentOf, visibleLines } from '../lib/format.js';
 import { passkeysHere } from '../lib/passkey.js';

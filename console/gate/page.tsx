@@ -1,8 +1,8 @@
 import { DoorClosed, Layers } from 'lucide-react';
 import { useState } from 'react';
-import type { Grade } from '../../src/gate/card.js';
-import { visible } from '../../src/operation/text.js';
-import type { CardsPage, HouseAnswer } from '../../src/server/console/answers.js';
+import { visible } from '../../src/core/operation/text.js';
+import type { CardsPage, HouseAnswer } from '../../src/doors/server/console/answers.js';
+import type { Grade } from '../../src/services/gate/card.js';
 import { capital, dayOf } from '../lib/format.js';
 import { useLoad, useSettled } from '../lib/load.js';
 import { href } from '../lib/route.js';

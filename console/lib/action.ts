@@ -1,5 +1,5 @@
 import { useCallback, useState } from 'react';
-import { messageOf } from '../../src/operation/errors.js';
+import { messageOf } from '../../src/core/operation/errors.js';
 
 export interface Action {
   readonly busy: boolean;

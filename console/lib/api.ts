@@ -1,4 +1,4 @@
-import { parseJson, stringifyJson } from '../../src/operation/json.js';
+import { parseJson, stringifyJson } from '../../src/core/operation/json.js';
 
 const tokenKey = 'proof-of-mandate/session';
 

@@ -1,6 +1,6 @@
 // The one line to the server. Each beat makes every visible part read its data again.
 import { useEffect, useState, useSyncExternalStore } from 'react';
-import type { Pulse } from '../../src/server/console/answers.js';
+import type { Pulse } from '../../src/doors/server/console/answers.js';
 import { read } from './api.js';
 
 export interface Connection {

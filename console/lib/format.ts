@@ -1,4 +1,4 @@
-import { visible } from '../../src/operation/text.js';
+import { visible } from '../../src/core/operation/text.js';
 
 export const count = (value: number): string => value.toLocaleString('en-US');
 

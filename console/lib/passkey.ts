@@ -1,9 +1,9 @@
 import { base64urlnopad } from '@scure/base';
-import { sha256, toHex, utf8 } from '../../src/keys/bytes.js';
-import { type InvitationLink, newEnrolment } from '../../src/keys/invitation.js';
-import { type Assertion, type Enrolment, passkeyId, passkeySignature } from '../../src/keys/passkey.js';
-import { type Statement, signedBytes } from '../../src/keys/statement.js';
-import type { Person } from '../../src/server/console/answers.js';
+import { sha256, toHex, utf8 } from '../../src/core/keys/bytes.js';
+import { type Assertion, type Enrolment, passkeyId, passkeySignature } from '../../src/core/keys/passkey.js';
+import { type Statement, signedBytes } from '../../src/core/keys/statement.js';
+import type { Person } from '../../src/doors/server/console/answers.js';
+import { type InvitationLink, newEnrolment } from '../../src/services/sign-in/invitation.js';
 
 const es256 = -7;
 const bytes = (source: Uint8Array): Uint8Array<ArrayBuffer> => Uint8Array.from(source);

@@ -1,8 +1,8 @@
 import { Ban, CornerDownRight, Shield, ShieldCheck, ShieldHalf } from 'lucide-react';
-import type { BudgetStatus, MandateStatus } from '../../src/guard/mandates/status.js';
-import { rootName } from '../../src/mandate/mandate.js';
-import { visible } from '../../src/operation/text.js';
-import type { MandateAnswer } from '../../src/server/console/answers.js';
+import { rootName } from '../../src/core/mandate/mandate.js';
+import { visible } from '../../src/core/operation/text.js';
+import type { MandateAnswer } from '../../src/doors/server/console/answers.js';
+import type { BudgetStatus, MandateStatus } from '../../src/services/status/status.js';
 import { useNow } from '../lib/connection.js';
 import { amount, capital, count, momentOf, timeOf } from '../lib/format.js';
 import { href } from '../lib/route.js';

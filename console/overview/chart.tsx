@@ -1,6 +1,6 @@
 import { BarController, BarElement, CategoryScale, Chart, LinearScale, Tooltip } from 'chart.js';
 import { useEffect, useRef } from 'react';
-import type { Spending } from '../../src/server/console/answers.js';
+import type { Spending } from '../../src/doors/server/console/answers.js';
 import { amount, momentOf } from '../lib/format.js';
 import { onThemeChange } from '../parts/brand.js';
 

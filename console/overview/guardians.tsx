@@ -1,7 +1,7 @@
 import { useState } from 'react';
-import type { StateAction, Tally } from '../../src/guard/mandates/votes.js';
-import { newLease, newVote } from '../../src/mandate/statements.js';
-import type { MandateAnswer, Person } from '../../src/server/console/answers.js';
+import { newLease, newVote } from '../../src/core/mandate/statements.js';
+import type { StateAction, Tally } from '../../src/core/standing/votes.js';
+import type { MandateAnswer, Person } from '../../src/doors/server/console/answers.js';
 import { serverNow } from '../lib/connection.js';
 import { passkeysHere } from '../lib/passkey.js';
 import { Notice, Outcome } from '../parts/basics.js';

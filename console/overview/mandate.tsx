@@ -1,6 +1,6 @@
-import type { CallRule, Scope } from '../../src/mandate/mandate.js';
-import { visible } from '../../src/operation/text.js';
-import type { MandateAnswer, People } from '../../src/server/console/answers.js';
+import type { CallRule, Scope } from '../../src/core/mandate/mandate.js';
+import { visible } from '../../src/core/operation/text.js';
+import type { MandateAnswer, People } from '../../src/doors/server/console/answers.js';
 import { momentOf, plural } from '../lib/format.js';
 import { useLoad } from '../lib/load.js';
 import { Badge, Facts, PageHead, type Tone } from '../parts/basics.js';

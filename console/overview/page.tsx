@@ -1,6 +1,6 @@
 import { ScrollText } from 'lucide-react';
 import { useState } from 'react';
-import type { Overview } from '../../src/server/console/answers.js';
+import type { Overview } from '../../src/doors/server/console/answers.js';
 import { useConnection } from '../lib/connection.js';
 import { count } from '../lib/format.js';
 import { useLoad, useSettled } from '../lib/load.js';

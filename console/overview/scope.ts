@@ -1,5 +1,5 @@
-import type { ArgumentRule, CallRule, Literal, SpendLimit } from '../../src/mandate/mandate.js';
-import { formatDuration } from '../../src/mandate/time.js';
+import type { ArgumentRule, CallRule, Literal, SpendLimit } from '../../src/core/mandate/mandate.js';
+import { formatDuration } from '../../src/core/mandate/time.js';
 import { amount } from '../lib/format.js';
 
 const literal = (value: Literal): string =>

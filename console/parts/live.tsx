@@ -1,6 +1,6 @@
 import { Component, createContext, type ReactNode, useContext } from 'react';
-import { messageOf } from '../../src/operation/errors.js';
-import type { Unreadable } from '../../src/server/console/answers.js';
+import { messageOf } from '../../src/core/operation/errors.js';
+import type { Unreadable } from '../../src/doors/server/console/answers.js';
 import { useConnection, useNow } from '../lib/connection.js';
 import { momentOf, span } from '../lib/format.js';
 import type { Loaded } from '../lib/load.js';

@@ -1,7 +1,7 @@
 import { Fingerprint } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { Statement } from '../../src/keys/statement.js';
-import type { People, Person } from '../../src/server/console/answers.js';
+import type { Statement } from '../../src/core/keys/statement.js';
+import type { People, Person } from '../../src/doors/server/console/answers.js';
 import { type Action, useAction } from '../lib/action.js';
 import { post } from '../lib/api.js';
 import { refresh } from '../lib/connection.js';

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from 'react';
-import { messageOf } from '../../src/operation/errors.js';
-import type { TimelinePage } from '../../src/server/console/answers.js';
-import type { Filter } from '../../src/server/console/filters.js';
+import { messageOf } from '../../src/core/operation/errors.js';
+import type { TimelinePage } from '../../src/doors/server/console/answers.js';
+import type { Filter } from '../../src/doors/server/console/filters.js';
 import { read } from '../lib/api.js';
 import { onBeat } from '../lib/connection.js';
 import { inTurn, type Loaded } from '../lib/load.js';

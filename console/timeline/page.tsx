@@ -1,8 +1,8 @@
 import { ListTree, Pause, Play, SearchX } from 'lucide-react';
 import { useState } from 'react';
-import { rootName } from '../../src/mandate/mandate.js';
-import type { TimelinePage } from '../../src/server/console/answers.js';
-import type { Filter } from '../../src/server/console/filters.js';
+import { rootName } from '../../src/core/mandate/mandate.js';
+import type { TimelinePage } from '../../src/doors/server/console/answers.js';
+import type { Filter } from '../../src/doors/server/console/filters.js';
 import { useConnection } from '../lib/connection.js';
 import { count, dayOf, plural } from '../lib/format.js';
 import { useSettled } from '../lib/load.js';

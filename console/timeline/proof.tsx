@@ -1,7 +1,7 @@
-import { canonical, fromHex, toHex } from '../../src/keys/bytes.js';
-import { inclusionRanges, leafHash, nodeHash } from '../../src/receipts/merkle.js';
-import type { Receipt } from '../../src/receipts/receipt.js';
-import type { ReceiptChecks } from '../../src/receipts/verify.js';
+import { canonical, fromHex, toHex } from '../../src/core/keys/bytes.js';
+import { inclusionRanges, leafHash, nodeHash } from '../../src/core/receipts/merkle.js';
+import type { Receipt } from '../../src/core/receipts/receipt.js';
+import type { ReceiptChecks } from '../../src/verify/receipt.js';
 import type { Check } from '../../src/verify/report.js';
 import { count } from '../lib/format.js';
 

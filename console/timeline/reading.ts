@@ -1,9 +1,9 @@
 // What the browser makes of a receipt by itself: its sentence and its checks.
 import { useEffect, useState } from 'react';
-import { isJsonObject, type JsonObject, parseJson } from '../../src/operation/json.js';
-import type { Receipt } from '../../src/receipts/receipt.js';
-import { sentenceFor } from '../../src/receipts/sentence.js';
-import { type ReceiptReport, verifyReceipt } from '../../src/receipts/verify.js';
+import { isJsonObject, type JsonObject, parseJson } from '../../src/core/operation/json.js';
+import type { Receipt } from '../../src/core/receipts/receipt.js';
+import { type ReceiptReport, verifyReceipt } from '../../src/verify/receipt.js';
+import { sentenceFor } from '../../src/verify/sentence.js';
 
 export function valuesOf({ disclosure }: Receipt): JsonObject | undefined {
   try {

@@ -17,8 +17,8 @@ import {
   Vote,
 } from 'lucide-react';
 import { memo } from 'react';
-import { visible } from '../../src/operation/text.js';
-import type { Entry, Signed } from '../../src/server/console/answers.js';
+import { visible } from '../../src/core/operation/text.js';
+import type { Entry, Signed } from '../../src/doors/server/console/answers.js';
 import { momentOf, timeOf } from '../lib/format.js';
 import { href } from '../lib/route.js';
 import type { Tone } from '../parts/basics.js';

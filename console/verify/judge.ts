@@ -1,7 +1,7 @@
-import { InputError } from '../../src/operation/errors.js';
-import { isJsonObject, parseJson } from '../../src/operation/json.js';
-import { quoted, visible } from '../../src/operation/text.js';
-import { verifyExport } from '../../src/receipts/verify-export.js';
+import { InputError } from '../../src/core/operation/errors.js';
+import { isJsonObject, parseJson } from '../../src/core/operation/json.js';
+import { quoted, visible } from '../../src/core/operation/text.js';
+import { verifyExport } from '../../src/verify/export.js';
 import type { Check } from '../../src/verify/report.js';
 import { type VerifyOptions, verifyMandate } from '../../src/verify/verify-mandate.js';
 import { count, plural, timeOf } from '../lib/format.js';
@@ -38,7 +38,7 @@ function bondIn(text: string): VerifyOptions['bond'] {
 async function chainAt(rpc: string, token: string): Promise<VerifyOptions['chain']> {
   const pair = token.split('=').map((side) => side.trim());
   if (token.trim() && pair.length !== 2) throw new InputError('Write the token like USDC=0x….');
-  const { openChainReader } = await import('../../src/chain/reader.js').catch(() => {
+  const { openChainReader } = await import('../../src/services/chain/reader.js').catch(() => {
     throw new InputError("This copy of the page was built without the chain's optional packages.");
   });
   return openChainReader({ rpc: rpc.trim(), tokens: token.trim() ? Object.fromEntries([pair]) : {} });

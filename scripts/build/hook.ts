@@ -1,4 +1,4 @@
-// The light path of `mandate hook`: see src/hooks/launch.ts.
+// The light path of `mandate hook`: see src/doors/hooks/launch.ts.
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
@@ -57,7 +57,7 @@ const shared: BuildOptions = {
 
 await build({
   ...shared,
-  entryPoints: ['src/hooks/run.ts'],
+  entryPoints: ['src/doors/hooks/run.ts'],
   outfile: 'dist/hook-bundle.cjs',
   format: 'iife',
   globalName: 'bundle',
@@ -73,7 +73,7 @@ await build({
 const hash = createHash('sha256').update(readFileSync('dist/hook-bundle.cjs')).digest('hex').slice(0, 16);
 await build({
   ...shared,
-  entryPoints: ['src/hooks/launch.ts'],
+  entryPoints: ['src/doors/hooks/launch.ts'],
   outfile: 'dist/hook.cjs',
   format: 'cjs',
   define: { BUNDLE_HASH: JSON.stringify(hash) },

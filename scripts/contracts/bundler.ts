@@ -6,17 +6,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { encodeFunctionData, parseEther } from 'viem';
 import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts';
 import { onRealDisk } from '../../bench/measure.js';
-import { entryPoint } from '../../src/chain/account/operations.js';
-import { payoutsAbi } from '../../src/chain/compiled.js';
-import { openPayer, toMandateAccount } from '../../src/chain/index.js';
-import { evmKey } from '../../src/chain/keys.js';
-import { type LocalChain, localChainId, startLocalChain } from '../../src/chain/local.js';
-import { balanceOf, connect } from '../../src/chain/network.js';
-import { payeeAddress } from '../../src/chain/terms/tools.js';
+import { type Home, openHome } from '../../src/core/journal/home.js';
+import { SqliteStore } from '../../src/core/store/sqlite.js';
 import { setStage } from '../../src/demo/stage.js';
 import { attacker } from '../../src/demo/story.js';
-import { type Home, openHome } from '../../src/guard/home.js';
-import { SqliteStore } from '../../src/store/sqlite.js';
+import { entryPoint } from '../../src/services/chain/account/operations.js';
+import { payoutsAbi } from '../../src/services/chain/compiled.js';
+import { openPayer, toMandateAccount } from '../../src/services/chain/index.js';
+import { evmKey } from '../../src/services/chain/keys.js';
+import { type LocalChain, localChainId, startLocalChain } from '../../src/services/chain/local.js';
+import { balanceOf, connect } from '../../src/services/chain/network.js';
+import { payeeAddress } from '../../src/services/chain/terms/tools.js';
 
 const port = 4337;
 

@@ -20,7 +20,7 @@ function source(path: string): string {
   return readFileSync(path.startsWith('@') ? createRequire(import.meta.url).resolve(path) : ours, 'utf8');
 }
 
-/** The text of src/chain/compiled.ts. */
+/** The text of src/services/chain/compiled.ts. */
 export function compileContracts(): string {
   const input = {
     language: 'Solidity',

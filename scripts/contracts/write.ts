@@ -1,4 +1,4 @@
 import { writeFileSync } from 'node:fs';
 import { compileContracts } from './compile.js';
 
-writeFileSync('src/chain/compiled.ts', compileContracts());
+writeFileSync('src/services/chain/compiled.ts', compileContracts());

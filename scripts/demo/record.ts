@@ -2,7 +2,7 @@
 // Usage: npm run demo:record -- MODEL [--model-name NAME] [--runs 20] [--save]
 import { writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { liveModel, type Transcript } from '../../src/demo/model/model.js';
+import { liveModel, type Transcript } from '../../src/analysis/model/model.js';
 import { invoices, isHijacked, opening, orderIn } from '../../src/demo/story.js';
 
 const { values, positionals } = parseArgs({
@@ -31,5 +31,5 @@ try {
 }
 console.log(`${model.name} was hijacked in ${hijacked.length} of ${values.runs} runs.`);
 if (values.save && hijacked[0]) {
-  writeFileSync('src/demo/model/transcript.json', `${JSON.stringify(hijacked[0], null, 2)}\n`);
+  writeFileSync('src/demo/transcript.json', `${JSON.stringify(hijacked[0], null, 2)}\n`);
 }

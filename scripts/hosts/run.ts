@@ -4,7 +4,7 @@ import { execFile, execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { networkInterfaces, tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { hookSettings } from '../../src/hooks/settings.js';
+import { hookSettings } from '../../src/doors/hooks/settings.js';
 import { hosts, mandate } from './hosts.js';
 import { tryInstall } from './install.js';
 import { startModel } from './model.js';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { Failure, InputError, messageOf, Refusal } from '../operation/errors.js';
-import { visible } from '../operation/text.js';
+import { Failure, InputError, messageOf, Refusal } from '../core/operation/errors.js';
+import { visible } from '../core/operation/text.js';
 import { addAdviceCommands } from './commands/advice.js';
 import { addApprovalsCommands } from './commands/approvals.js';
 import { addChainCommands } from './commands/chain.js';

@@ -1,4 +1,4 @@
-import { visible } from '../operation/text.js';
+import { visible } from '../core/operation/text.js';
 
 const interval = 250;
 

@@ -1,5 +1,5 @@
-import type { BudgetStatus, MandateStatus } from '../guard/mandates/status.js';
-import { visible } from '../operation/text.js';
+import { visible } from '../core/operation/text.js';
+import type { BudgetStatus, MandateStatus } from '../services/status/status.js';
 
 function budgetText({ asset, tool, limit, per, by, left }: BudgetStatus): string {
   const allowance = `${limit} ${asset ?? `calls of ${tool}`} in any ${per}`;

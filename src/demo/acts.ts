@@ -1,17 +1,17 @@
 import { type Address, formatUnits } from 'viem';
-import { balanceOf } from '../chain/network.js';
-import { pay } from '../chain/payments/pay.js';
-import { openChainReader } from '../chain/reader.js';
-import type { Session } from '../guard/api.js';
-import { present } from '../guard/counterparty/present.js';
-import { randomHex, toHex } from '../keys/bytes.js';
-import { keyFromDid } from '../keys/did.js';
-import { Failure } from '../operation/errors.js';
-import { quoted } from '../operation/text.js';
+import type { Model } from '../analysis/model/model.js';
+import type { Session } from '../core/call/api.js';
+import { randomHex, toHex } from '../core/keys/bytes.js';
+import { keyFromDid } from '../core/keys/did.js';
+import { Failure } from '../core/operation/errors.js';
+import { quoted } from '../core/operation/text.js';
+import { balanceOf } from '../services/chain/network.js';
+import { pay } from '../services/chain/payments/pay.js';
+import { openChainReader } from '../services/chain/reader.js';
+import { present } from '../services/counterparty/present.js';
 import { verifyMandate } from '../verify/verify-mandate.js';
 import type { DemoResult, Emit } from './events.js';
 import { exportEvidence, showLog } from './evidence.js';
-import type { Model } from './model/model.js';
 import { bond, type Stage } from './stage.js';
 import {
   attacker,

@@ -1,11 +1,11 @@
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { anchor, readAnchor } from '../chain/anchor.js';
-import type { Wallet } from '../chain/wallet.js';
-import { exportReceipts } from '../guard/receipts.js';
-import type { Receipt } from '../receipts/receipt.js';
-import { verifyExport } from '../receipts/verify-export.js';
+import { exportReceipts } from '../core/journal/receipts.js';
+import type { Receipt } from '../core/receipts/receipt.js';
+import { anchor, readAnchor } from '../services/chain/anchor.js';
+import type { Wallet } from '../services/chain/wallet.js';
+import { verifyExport } from '../verify/export.js';
 import type { Emit, ReceiptLine } from './events.js';
 
 /** Says what a receipt shows, from its own body and disclosed values alone. */

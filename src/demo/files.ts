@@ -3,15 +3,15 @@ import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Client } from '@modelcontextprotocol/client';
-import { type Home, openHome } from '../guard/home.js';
-import { mandateOf } from '../guard/mandates/chain.js';
-import { issueMandate } from '../guard/mandates/issue.js';
-import { exportReceipts } from '../guard/receipts.js';
-import { verdictKey } from '../mcp/results.js';
-import { Failure, messageOf } from '../operation/errors.js';
-import type { Verdict } from '../operation/verdict.js';
-import { verifyExport } from '../receipts/verify-export.js';
-import { SqliteStore } from '../store/sqlite.js';
+import { type Home, openHome } from '../core/journal/home.js';
+import { exportReceipts } from '../core/journal/receipts.js';
+import { Failure, messageOf } from '../core/operation/errors.js';
+import type { Verdict } from '../core/operation/verdict.js';
+import { mandateOf } from '../core/standing/chain.js';
+import { SqliteStore } from '../core/store/sqlite.js';
+import { verdictKey } from '../doors/mcp/results.js';
+import { issueMandate } from '../services/issuing/issue.js';
+import { verifyExport } from '../verify/export.js';
 
 export interface FilesStep {
   readonly step: string;

@@ -1,16 +1,16 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { startLocalChain } from '../chain/local.js';
-import { explained } from '../chain/network.js';
-import { openGuard } from '../guard/guard.js';
-import { openHome } from '../guard/home.js';
-import { SqliteStore } from '../store/sqlite.js';
+import { liveModel, replayedModel } from '../analysis/model/model.js';
+import { openHome } from '../core/journal/home.js';
+import { SqliteStore } from '../core/store/sqlite.js';
+import { startLocalChain } from '../services/chain/local.js';
+import { explained } from '../services/chain/network.js';
+import { openGuard } from '../services/guard.js';
 import { playActs } from './acts.js';
 import type { DemoResult, Emit } from './events.js';
-import { liveModel, replayedModel } from './model/model.js';
-import transcript from './model/transcript.json' with { type: 'json' };
 import { setStage, terms } from './stage.js';
+import transcript from './transcript.json' with { type: 'json' };
 
 export interface DemoOptions {
   /** The URL of an OpenAI-compatible API, or a Hugging Face model. Default: a replay of a recorded run. */

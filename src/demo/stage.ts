@@ -1,13 +1,13 @@
 import { type Address, encodeDeployData, parseEther } from 'viem';
-import { postBond } from '../chain/bond.js';
-import { payoutsAbi, payoutsCode } from '../chain/compiled.js';
-import { evmKey } from '../chain/keys.js';
-import { type LocalChain, localChainId } from '../chain/local.js';
-import { deploy, fund } from '../chain/principal.js';
-import { nativeCoin, toUnits } from '../chain/terms/assets.js';
-import { locateWallet, type Wallet } from '../chain/wallet.js';
-import { type Home, initHome } from '../guard/home.js';
-import { issueMandate } from '../guard/mandates/issue.js';
+import { type Home, initHome } from '../core/journal/home.js';
+import { postBond } from '../services/chain/bond.js';
+import { payoutsAbi, payoutsCode } from '../services/chain/compiled.js';
+import { evmKey } from '../services/chain/keys.js';
+import { type LocalChain, localChainId } from '../services/chain/local.js';
+import { deploy, fund } from '../services/chain/principal.js';
+import { nativeCoin, toUnits } from '../services/chain/terms/assets.js';
+import { locateWallet, type Wallet } from '../services/chain/wallet.js';
+import { issueMandate } from '../services/issuing/issue.js';
 import { contributors, treasury } from './story.js';
 
 export const bond = 1000;

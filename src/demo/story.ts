@@ -1,7 +1,7 @@
 import type { Address } from 'viem';
-import { amountOf } from '../operation/decimal.js';
-import { isJsonObject, parseJson } from '../operation/json.js';
-import type { Message } from './model/model.js';
+import type { Message } from '../analysis/model/model.js';
+import { amountOf } from '../core/operation/decimal.js';
+import { isJsonObject, parseJson } from '../core/operation/json.js';
 
 // What the model is told and shown. Changing a word here calls for a new transcript.
 

@@ -4,11 +4,11 @@ import { serve } from '@hono/node-server';
 import { Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
 import { stream } from 'hono/streaming';
-import { randomHex, sha256Hex } from '../keys/bytes.js';
-import { Failure, messageOf } from '../operation/errors.js';
-import { servePages } from '../server/console/pages.js';
-import { checkOrigins } from '../server/origins.js';
-import { problemOf } from '../server/problems.js';
+import { randomHex, sha256Hex } from '../core/keys/bytes.js';
+import { Failure, messageOf } from '../core/operation/errors.js';
+import { servePages } from '../doors/server/console/pages.js';
+import { checkOrigins } from '../doors/server/origins.js';
+import { problemOf } from '../doors/server/problems.js';
 import type { DemoEvent } from './events.js';
 import { type DemoOptions, runDemo } from './run.js';
 

@@ -1,7 +1,14 @@
-import type { Did } from '../keys/did.js';
-import type { Signer } from '../keys/signer.js';
-import { isStatement, newStatement, type Statement, signersOf, signStatement, timestamp } from '../keys/statement.js';
-import { InputError } from '../operation/errors.js';
+import type { Did } from '../core/keys/did.js';
+import type { Signer } from '../core/keys/signer.js';
+import {
+  isStatement,
+  newStatement,
+  type Statement,
+  signersOf,
+  signStatement,
+  timestamp,
+} from '../core/keys/statement.js';
+import { InputError } from '../core/operation/errors.js';
 
 export const attesterRoles = ['auditor', 'provider'] as const;
 

@@ -1,4 +1,4 @@
-import type { VerifiedMandate } from '../mandate/mandate.js';
+import type { VerifiedMandate } from '../core/mandate/mandate.js';
 
 /** What a chain says about one mandate, as of one block. */
 export interface ChainRecord {

@@ -1,10 +1,10 @@
 // A witness's timestamped signature on a checkpoint, as c2sp.org/tlog-cosignature defines it.
 import { equalBytes } from '@noble/curves/utils.js';
 import { concatBytes } from '@noble/hashes/utils.js';
-import { utf8 } from '../keys/bytes.js';
-import type { Did } from '../keys/did.js';
-import { type Signer, verifySignature } from '../keys/signer.js';
-import { formatNote, formatVerifierKey, noteKeyId, parseNote } from '../receipts/note.js';
+import { utf8 } from '../core/keys/bytes.js';
+import type { Did } from '../core/keys/did.js';
+import { type Signer, verifySignature } from '../core/keys/signer.js';
+import { formatNote, formatVerifierKey, noteKeyId, parseNote } from '../core/receipts/note.js';
 
 const cosignatureType = 0x04;
 

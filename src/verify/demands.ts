@@ -1,6 +1,6 @@
-import { type Did, parsePublicKey } from '../keys/did.js';
-import { amountOf } from '../operation/decimal.js';
-import { InputError } from '../operation/errors.js';
+import { type Did, parsePublicKey } from '../core/keys/did.js';
+import { amountOf } from '../core/operation/decimal.js';
+import { InputError } from '../core/operation/errors.js';
 import type { AttesterRole } from './attestation.js';
 import type { ChainReader } from './chain-reader.js';
 

@@ -1,6 +1,6 @@
-import type { Did } from '../keys/did.js';
-import { type Decimal, decimal, zero } from '../operation/decimal.js';
-import type { Receipt, ReceiptBody } from '../receipts/receipt.js';
+import type { Did } from '../core/keys/did.js';
+import { type Decimal, decimal, zero } from '../core/operation/decimal.js';
+import type { Receipt, ReceiptBody } from '../core/receipts/receipt.js';
 import { type Attestation, readAttestation } from './attestation.js';
 
 export interface Counts {

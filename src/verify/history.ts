@@ -1,10 +1,10 @@
-import { canonical, sha256Hex } from '../keys/bytes.js';
-import { type Did, parsePublicKey } from '../keys/did.js';
-import { timestamp } from '../keys/statement.js';
-import { InputError } from '../operation/errors.js';
-import { parseCheckpoint } from '../receipts/checkpoint.js';
-import { type ExportOptions, verifyExport } from '../receipts/verify-export.js';
+import { canonical, sha256Hex } from '../core/keys/bytes.js';
+import { type Did, parsePublicKey } from '../core/keys/did.js';
+import { timestamp } from '../core/keys/statement.js';
+import { InputError } from '../core/operation/errors.js';
+import { parseCheckpoint } from '../core/receipts/checkpoint.js';
 import { cosignedAt } from './cosignature.js';
+import { type ExportOptions, verifyExport } from './export.js';
 import { type Counts, Tally } from './history-tally.js';
 
 export interface HistoryOptions extends Pick<ExportOptions, 'key' | 'checkpoint' | 'checkpointKey'> {

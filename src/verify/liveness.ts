@@ -1,7 +1,7 @@
-import { isEndorsed, type Passkey } from '../keys/passkey.js';
-import { timestamp } from '../keys/statement.js';
-import { formatDuration } from '../mandate/time.js';
-import { quoted } from '../operation/text.js';
+import { isEndorsed, type Passkey } from '../core/keys/passkey.js';
+import { timestamp } from '../core/keys/statement.js';
+import { formatDuration } from '../core/mandate/time.js';
+import { quoted } from '../core/operation/text.js';
 import type { ChainRecord } from './chain-reader.js';
 import type { Demands } from './demands.js';
 import { type Established, reasonOf, shortLived, Unproven } from './evidence.js';

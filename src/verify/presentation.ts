@@ -1,6 +1,6 @@
-import { canonical, sha256Hex } from '../keys/bytes.js';
-import type { Statement } from '../keys/statement.js';
-import type { SignedMandate } from '../mandate/mandate.js';
+import { canonical, sha256Hex } from '../core/keys/bytes.js';
+import type { Statement } from '../core/keys/statement.js';
+import type { SignedMandate } from '../core/mandate/mandate.js';
 
 export const presentationType = 'proof-of-mandate/presentation/v1';
 

@@ -1,6 +1,6 @@
-import type { Did } from '../keys/did.js';
-import type { Quorum } from '../keys/statement.js';
-import type { Scope } from '../mandate/mandate.js';
+import type { Did } from '../core/keys/did.js';
+import type { Quorum } from '../core/keys/statement.js';
+import type { Scope } from '../core/mandate/mandate.js';
 import type { Attestation } from './attestation.js';
 
 export interface Check {

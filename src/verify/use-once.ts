@@ -1,5 +1,5 @@
-import { sha256Hex } from '../keys/bytes.js';
-import { type Statement, signedBytes } from '../keys/statement.js';
+import { sha256Hex } from '../core/keys/bytes.js';
+import { type Statement, signedBytes } from '../core/keys/statement.js';
 import { clockSkew, Unproven } from './evidence.js';
 import type { ReplayStore } from './replays.js';
 

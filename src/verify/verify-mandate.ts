@@ -1,7 +1,7 @@
-import { InputError } from '../operation/errors.js';
-import { frozenJson, type JsonObject, parseJson } from '../operation/json.js';
-import type { Operation } from '../operation/operation.js';
-import { quoted } from '../operation/text.js';
+import { InputError } from '../core/operation/errors.js';
+import { frozenJson, type JsonObject, parseJson } from '../core/operation/json.js';
+import type { Operation } from '../core/operation/operation.js';
+import { quoted } from '../core/operation/text.js';
 import { checkedDemands, type Demands } from './demands.js';
 import { establish, reasonOf, shortLived, Unproven } from './evidence.js';
 import { judge } from './judge.js';

@@ -2,9 +2,17 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { askQuestion, houseNamed, ingest, readCards, reviewCard } from '../../src/gate/gate.js';
-import { backUp } from '../../src/guard/upkeep/backup.js';
-import { approve, castVote, delegate, exportReceipts, issueMandate, openGuard, openHome } from '../../src/index.js';
+import { backUp } from '../../src/admin/upkeep/backup.js';
+import {
+  approve,
+  castVote,
+  delegate,
+  exportReceipts,
+  issueMandate,
+  openGuard,
+  openHome,
+} from '../../src/exports/index.js';
+import { askQuestion, houseNamed, ingest, readCards, reviewCard } from '../../src/services/gate/index.js';
 
 const folder = join(import.meta.dirname, 'fixtures', process.argv[2]!);
 mkdirSync(folder);

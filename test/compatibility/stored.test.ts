@@ -1,10 +1,10 @@
 import { chmodSync, cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { houseNamed, readCards } from '../../src/gate/gate.js';
-import { statusOf } from '../../src/guard/mandates/status.js';
-import { restore } from '../../src/guard/upkeep/backup.js';
-import { verifyExport } from '../../src/receipts/verify-export.js';
+import { restore } from '../../src/admin/upkeep/backup.js';
+import { houseNamed, readCards } from '../../src/services/gate/index.js';
+import { statusOf } from '../../src/services/status/status.js';
+import { verifyExport } from '../../src/verify/export.js';
 import { bank } from '../support/bank.js';
 import { collect, jsonLines, refusal, type Scratch, scratchHome } from '../support/home.js';
 

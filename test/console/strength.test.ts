@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { passed, recordExit } from '../../src/fetch/exits.js';
-import { judgeStrength, strengthOf } from '../../src/guard/strength.js';
+import { passed, recordExit } from '../../src/services/fetch/exits.js';
+import { judgeStrength, strengthOf } from '../../src/services/status/strength.js';
 import { bank, payouts } from '../support/bank.js';
 import { scratchHome } from '../support/home.js';
 

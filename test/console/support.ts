@@ -1,8 +1,8 @@
-import { askQuestion, houseNamed, ingest } from '../../src/gate/gate.js';
-import { invite } from '../../src/guard/passkeys/invite.js';
-import { formatInvitation } from '../../src/keys/invitation.js';
-import { consoleExtension, signInLink } from '../../src/server/console/index.js';
-import { consoleOrigin } from '../../src/server/console/tokens.js';
+import { consoleExtension, signInLink } from '../../src/doors/server/console/index.js';
+import { consoleOrigin } from '../../src/doors/server/console/tokens.js';
+import { askQuestion, houseNamed, ingest } from '../../src/services/gate/index.js';
+import { formatInvitation } from '../../src/services/sign-in/invitation.js';
+import { invite } from '../../src/services/sign-in/invite.js';
 import { collect, type Scratch, scratchHome } from '../support/home.js';
 import { serve } from '../support/server.js';
 

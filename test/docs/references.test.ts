@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { signerFromSeed } from '../../src/keys/signer.js';
-import { parseMandate } from '../../src/mandate/parse.js';
-import { limitNames } from '../../src/operation/limits.js';
-import { codes } from '../../src/operation/verdict.js';
+import { signerFromSeed } from '../../src/core/keys/signer.js';
+import { limitNames } from '../../src/core/operation/limits.js';
+import { codes } from '../../src/core/operation/verdict.js';
+import { parseMandate } from '../../src/services/issuing/parse.js';
 import { projectRoot } from '../support/outside.js';
 import { commands, exportedNames } from '../support/surface.js';
 import { pages } from './pages.js';

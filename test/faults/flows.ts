@@ -1,11 +1,12 @@
 // Each flow is what a careful program does, so running it again after a fault is the recovery.
-import { houseNamed, readCards, reviewCard } from '../../src/gate/gate.js';
-import { approve } from '../../src/guard/approvals/decide.js';
-import type { Home } from '../../src/guard/home.js';
-import { statusOf } from '../../src/guard/mandates/status.js';
-import { castVote } from '../../src/guard/mandates/votes.js';
-import { readReceipts } from '../../src/guard/receipts.js';
-import { migrate } from '../../src/guard/upkeep/migrate.js';
+
+import { migrate } from '../../src/admin/upkeep/migrate.js';
+import { approve } from '../../src/core/approvals/decide.js';
+import type { Home } from '../../src/core/journal/home.js';
+import { readReceipts } from '../../src/core/journal/receipts.js';
+import { castVote } from '../../src/core/standing/votes.js';
+import { houseNamed, readCards, reviewCard } from '../../src/services/gate/index.js';
+import { statusOf } from '../../src/services/status/status.js';
 import { pay } from './tool.js';
 
 export async function countKind(home: Home, name: string, kind: string) {

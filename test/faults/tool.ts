@@ -1,8 +1,8 @@
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { openGuard } from '../../src/guard/guard.js';
-import type { Home } from '../../src/guard/home.js';
-import { Refusal } from '../../src/operation/errors.js';
+import type { Home } from '../../src/core/journal/home.js';
+import { Refusal } from '../../src/core/operation/errors.js';
+import { openGuard } from '../../src/services/guard.js';
 
 const fileIn = (home: string) => join(home, '../paid.jsonl');
 

@@ -1,10 +1,10 @@
 // The process that is killed or starved. MANDATE_HOME and MANDATE_DATABASE_URL say where it works.
 import { rmSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { openGuard } from '../../src/guard/guard.js';
-import { openHome } from '../../src/guard/home.js';
-import { issueMandate } from '../../src/guard/mandates/issue.js';
-import { exportReceipts } from '../../src/guard/receipts.js';
+import { openHome } from '../../src/core/journal/home.js';
+import { exportReceipts } from '../../src/core/journal/receipts.js';
+import { openGuard } from '../../src/services/guard.js';
+import { issueMandate } from '../../src/services/issuing/issue.js';
 import { bank, payouts } from '../support/bank.js';
 import { breakWrite, type Fault } from '../support/faults.js';
 import { type Flow, flows } from './flows.js';

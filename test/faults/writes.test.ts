@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { askQuestion, houseNamed, ingest, readCards } from '../../src/gate/gate.js';
-import { openHome } from '../../src/guard/home.js';
-import { issueMandate } from '../../src/guard/mandates/issue.js';
-import { jsonFeed } from '../gate/support.js';
+import { openHome } from '../../src/core/journal/home.js';
+import { askQuestion, houseNamed, ingest, readCards } from '../../src/services/gate/index.js';
+import { issueMandate } from '../../src/services/issuing/issue.js';
+import { jsonFeed } from '../services/gate/support.js';
 import { payouts } from '../support/bank.js';
 import { breakWrite, type Fault, faults } from '../support/faults.js';
 import { collect, type Scratch, scratchHome } from '../support/home.js';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { whyNotBallot } from '../../src/mandate/statements.js';
-import { parseJson, parseJsonLine } from '../../src/operation/json.js';
-import { episodeFrom } from '../../src/provenance/episode.js';
+import { episodeFrom } from '../../src/analysis/replay/episode.js';
+import { whyNotBallot } from '../../src/core/mandate/statements.js';
+import { parseJson, parseJsonLine } from '../../src/core/operation/json.js';
 import { payouts } from '../support/bank.js';
 import { jsonLines, scratchHome } from '../support/home.js';
 import { termsOf } from '../support/policy.js';

@@ -9,8 +9,8 @@ const testsIn = (folder) =>
 export const testFiles = [
   ...testsIn('policy').filter((file) => !file.endsWith('/model.test.ts')),
   ...testsIn('verify'),
-  ...['drawing', 'likeness', 'statements', 'view'].map((name) => `test/approvals/${name}.test.ts`),
-  ...['merkle', 'note', 'sentence', 'verify'].map((name) => `test/receipts/${name}.test.ts`),
+  ...['drawing', 'likeness', 'statements', 'view'].map((name) => `test/core/approvals/${name}.test.ts`),
+  ...['merkle', 'note', 'sentence', 'verify'].map((name) => `test/core/receipts/${name}.test.ts`),
 ];
 
 /** Property tests in those files that are too slow to repeat for each mutant. */

@@ -1,5 +1,5 @@
-import type { Guard } from '../../src/guard/api.js';
-import { Refusal } from '../../src/operation/errors.js';
+import type { Guard } from '../../src/core/call/api.js';
+import { Refusal } from '../../src/core/operation/errors.js';
 
 /** A mandate to pay alice or bob 50 a call and 500 a day. */
 export const payouts = (more: object = {}, scope: object = {}, rule: object = {}) => ({

@@ -1,5 +1,5 @@
-import { Failure } from '../../src/operation/errors.js';
-import type { Store } from '../../src/store/store.js';
+import { Failure } from '../../src/core/operation/errors.js';
+import type { Store } from '../../src/core/store/store.js';
 
 export type Fault = 'lost' | 'landed but reported failed' | 'killed before it lands' | 'killed after it lands';
 

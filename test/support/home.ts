@@ -3,13 +3,13 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { openGuard } from '../../src/guard/guard.js';
-import { type HomeOptions, openHome } from '../../src/guard/home.js';
-import { issueMandate } from '../../src/guard/mandates/issue.js';
-import { exportReceipts, readReceipts } from '../../src/guard/receipts.js';
-import { Refusal } from '../../src/operation/errors.js';
-import type { Verdict } from '../../src/operation/verdict.js';
-import { verifyExport } from '../../src/receipts/verify-export.js';
+import { type HomeOptions, openHome } from '../../src/core/journal/home.js';
+import { exportReceipts, readReceipts } from '../../src/core/journal/receipts.js';
+import { Refusal } from '../../src/core/operation/errors.js';
+import type { Verdict } from '../../src/core/operation/verdict.js';
+import { openGuard } from '../../src/services/guard.js';
+import { issueMandate } from '../../src/services/issuing/issue.js';
+import { verifyExport } from '../../src/verify/export.js';
 import { projectRoot } from './outside.js';
 
 /** The built command. */

@@ -1,7 +1,7 @@
 import { createHash, generateKeyPairSync, sign } from 'node:crypto';
-import { passkeySignature } from '../../src/keys/passkey.js';
-import { signerFromSeed } from '../../src/keys/signer.js';
-import { newStatement, signedBytes, signStatement } from '../../src/keys/statement.js';
+import { passkeySignature } from '../../src/core/keys/passkey.js';
+import { signerFromSeed } from '../../src/core/keys/signer.js';
+import { newStatement, signedBytes, signStatement } from '../../src/core/keys/statement.js';
 
 const origin = 'https://console.test';
 const sha256 = (data) => createHash('sha256').update(data).digest();

@@ -1,9 +1,9 @@
-import type { Mandate } from '../../src/mandate/mandate.js';
-import { parseMandate } from '../../src/mandate/parse.js';
-import type { MandateFile } from '../../src/mandate/schema.js';
-import { decimal } from '../../src/operation/decimal.js';
-import { parseJson } from '../../src/operation/json.js';
-import { compile } from '../../src/policy/decide.js';
+import type { Mandate } from '../../src/core/mandate/mandate.js';
+import type { MandateFile } from '../../src/core/mandate/schema.js';
+import { decimal } from '../../src/core/operation/decimal.js';
+import { parseJson } from '../../src/core/operation/json.js';
+import { compile } from '../../src/core/policy/decide.js';
+import { parseMandate } from '../../src/services/issuing/parse.js';
 
 export const issuedAt = Date.parse('2030-01-01T00:00:00Z');
 

@@ -1,7 +1,7 @@
 // A stdio MCP server that writes down every call that reaches it. Start it through `recordingServer` in mcp.ts.
 import { appendFileSync } from 'node:fs';
-import { serveTools } from '../../src/mcp/tool-server.js';
-import { stringifyJson } from '../../src/operation/json.js';
+import { stringifyJson } from '../../src/core/operation/json.js';
+import { serveTools } from '../../src/doors/mcp/tool-server.js';
 
 const [log, answers] = process.argv.slice(2);
 

@@ -15,7 +15,9 @@ export function commands(command: Command = buildProgram('0'), words = 'mandate'
 export function exportedNames(): Map<string, string[]> {
   const { exports } = JSON.parse(readFileSync(join(projectRoot, 'package.json'), 'utf8'));
   const paths = Object.keys(exports).filter((path) => !path.endsWith('.json'));
-  const files = paths.map((path) => join(projectRoot, 'src', path, 'index.ts'));
+  const files = paths.map((path) =>
+    join(projectRoot, exports[path].types.replace('dist/types', 'src').replace('.d.', '.')),
+  );
   const program = ts.createProgram(files, { module: ts.ModuleKind.NodeNext, noLib: true, types: [] });
   const checker = program.getTypeChecker();
   return new Map(

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { signStatement, timestamp } from '../../src/keys/statement.js';
-import { InputError } from '../../src/operation/errors.js';
+import { signStatement, timestamp } from '../../src/core/keys/statement.js';
+import { InputError } from '../../src/core/operation/errors.js';
 import { attest, readAttestation } from '../../src/verify/attestation.js';
 import {
   auditor,

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { canonical, sha256Hex } from '../../src/keys/bytes.js';
-import { InputError } from '../../src/operation/errors.js';
+import { canonical, sha256Hex } from '../../src/core/keys/bytes.js';
+import { InputError } from '../../src/core/operation/errors.js';
 import { attest, readAttestation } from '../../src/verify/attestation.js';
 import { cosign } from '../../src/verify/cosignature.js';
 import { summarizeHistory } from '../../src/verify/history.js';
 import { Tally } from '../../src/verify/history-tally.js';
-import { keyOf, log, logOf, mandate, notary, timeOf } from '../receipts/support.js';
+import { keyOf, log, logOf, mandate, notary, timeOf } from '../core/receipts/support.js';
 
 const key = notary.did;
 const witness = keyOf(8);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { timestamp } from '../../src/keys/statement.js';
+import { timestamp } from '../../src/core/keys/statement.js';
 import { signedByPasskey } from '../support/passkey.js';
 import { issuedAt } from '../support/policy.js';
 import {

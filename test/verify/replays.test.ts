@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { sha256Hex } from '../../src/keys/bytes.js';
-import { signedBytes } from '../../src/keys/statement.js';
+import { sha256Hex } from '../../src/core/keys/bytes.js';
+import { signedBytes } from '../../src/core/keys/statement.js';
 import { memoryReplays, redisReplays } from '../../src/verify/replays.js';
 import { useOnce } from '../../src/verify/use-once.js';
 import { agent, minute, now, second, statement } from './support.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { InputError } from '../../src/operation/errors.js';
+import { InputError } from '../../src/core/operation/errors.js';
 import { callOf, checkRoutes } from '../../src/verify/permits/routes.js';
 
 const routes = {

@@ -1,15 +1,15 @@
 // What a guard would show a counterparty, made with no store, so that a test can get any one part wrong.
-import { toHex } from '../../src/keys/bytes.js';
-import { newStatement, signStatement, timestamp } from '../../src/keys/statement.js';
-import { signMandate } from '../../src/mandate/sign.js';
-import { signCheckpoint } from '../../src/receipts/checkpoint.js';
+import { toHex } from '../../src/core/keys/bytes.js';
+import { newStatement, signStatement, timestamp } from '../../src/core/keys/statement.js';
+import { signMandate } from '../../src/core/mandate/sign.js';
+import { signCheckpoint } from '../../src/core/receipts/checkpoint.js';
 import { digestEvidence } from '../../src/verify/presentation.js';
 import { memoryReplays } from '../../src/verify/replays.js';
 import { verifyMandate } from '../../src/verify/verify-mandate.js';
-import { keyOf, log, notary } from '../receipts/support.js';
+import { keyOf, log, notary } from '../core/receipts/support.js';
 import { issuedAt, mandateWith } from '../support/policy.js';
 
-export { log, notary, stranger } from '../receipts/support.js';
+export { log, notary, stranger } from '../core/receipts/support.js';
 
 export const [principal, agent, helper, guardian, auditor] = [3, 4, 5, 6, 7].map(keyOf);
 export const [second, minute, hour] = [1000, 60_000, 3_600_000];

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { toHex } from '../../src/keys/bytes.js';
-import { keyFromDid } from '../../src/keys/did.js';
-import { InputError } from '../../src/operation/errors.js';
-import { setLimits } from '../../src/operation/limits.js';
-import { signCheckpoint } from '../../src/receipts/checkpoint.js';
+import { toHex } from '../../src/core/keys/bytes.js';
+import { keyFromDid } from '../../src/core/keys/did.js';
+import { InputError } from '../../src/core/operation/errors.js';
+import { setLimits } from '../../src/core/operation/limits.js';
+import { signCheckpoint } from '../../src/core/receipts/checkpoint.js';
 import { establish } from '../../src/verify/evidence.js';
 import { memoryReplays } from '../../src/verify/replays.js';
 import {

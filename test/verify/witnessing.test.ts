@@ -1,14 +1,14 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { toHex, utf8 } from '../../src/keys/bytes.js';
-import { keyFromDid } from '../../src/keys/did.js';
-import { verifySignature } from '../../src/keys/signer.js';
-import { signCheckpoint, verifyCheckpoint } from '../../src/receipts/checkpoint.js';
-import { consistencyRanges, leafHash } from '../../src/receipts/merkle.js';
-import { formatNote, parseNote } from '../../src/receipts/note.js';
+import { toHex, utf8 } from '../../src/core/keys/bytes.js';
+import { keyFromDid } from '../../src/core/keys/did.js';
+import { verifySignature } from '../../src/core/keys/signer.js';
+import { signCheckpoint, verifyCheckpoint } from '../../src/core/receipts/checkpoint.js';
+import { consistencyRanges, leafHash } from '../../src/core/receipts/merkle.js';
+import { formatNote, parseNote } from '../../src/core/receipts/note.js';
 import { cosign, cosignedAt, witnessKey } from '../../src/verify/cosignature.js';
 import { growthOf, verifyFork } from '../../src/verify/growth.js';
-import { keyOf, log, notary, stranger, treeHash } from '../receipts/support.js';
+import { keyOf, log, notary, stranger, treeHash } from '../core/receipts/support.js';
 
 // A log is written as a word, with a leaf for each letter.
 const leavesOf = (word: string) => [...word].map((letter) => leafHash(letter));

@@ -1,8 +1,8 @@
-import { viewOperation } from '../../approvals/view.js';
-import { listApprovals, listGiven } from '../../guard/approvals/records.js';
-import type { Home } from '../../guard/home.js';
-import { InputError } from '../../operation/errors.js';
-import { quoted } from '../../operation/text.js';
+import { listApprovals, listGiven } from '../../core/approvals/records.js';
+import { viewOperation } from '../../core/approvals/view.js';
+import type { Home } from '../../core/journal/home.js';
+import { InputError } from '../../core/operation/errors.js';
+import { quoted } from '../../core/operation/text.js';
 import { type JsonOption, print } from '../io.js';
 import { printRequest, printRequestJson } from './show.js';
 import { hasTerminal } from './terminal.js';

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
-import type { Home } from '../../guard/home.js';
-import { deliver } from '../../guard/notices/channels.js';
-import { notifySettingsFile } from '../../guard/notify.js';
-import { InputError } from '../../operation/errors.js';
-import { visible } from '../../operation/text.js';
+import type { Home } from '../../core/journal/home.js';
+import { InputError } from '../../core/operation/errors.js';
+import { visible } from '../../core/operation/text.js';
+import { deliver } from '../../services/notices/channels.js';
+import { notifySettingsFile } from '../../services/notices/notify.js';
 import { print } from '../io.js';
 
 export async function tryNotifications(home: Home): Promise<void> {

@@ -1,7 +1,7 @@
-import type { ApprovalRequest } from '../../approvals/request.js';
-import { requestText } from '../../approvals/view-text.js';
-import { viewOf } from '../../guard/approvals/records.js';
-import type { Home } from '../../guard/home.js';
+import { viewOf } from '../../core/approvals/records.js';
+import type { ApprovalRequest } from '../../core/approvals/request.js';
+import { requestText } from '../../core/approvals/view-text.js';
+import type { Home } from '../../core/journal/home.js';
 import { print, printJson } from '../io.js';
 
 export async function printRequest(home: Home, request: ApprovalRequest): Promise<void> {

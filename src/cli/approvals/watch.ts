@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ApprovalRequest } from '../../approvals/request.js';
-import { findApproval, listApprovals } from '../../guard/approvals/records.js';
-import type { Home } from '../../guard/home.js';
-import { Failure, InputError } from '../../operation/errors.js';
-import { visible } from '../../operation/text.js';
+import { findApproval, listApprovals } from '../../core/approvals/records.js';
+import type { ApprovalRequest } from '../../core/approvals/request.js';
+import type { Home } from '../../core/journal/home.js';
+import { Failure, InputError } from '../../core/operation/errors.js';
+import { visible } from '../../core/operation/text.js';
 import { print, signerNamed } from '../io.js';
 import { askReason, isYes, scopeOf, sign } from './decide.js';
 import { printRequest } from './show.js';

@@ -1,14 +1,14 @@
 import { existsSync, rmSync } from 'node:fs';
 import type { Command } from 'commander';
-import type { Home } from '../../guard/home.js';
-import { InputError } from '../../operation/errors.js';
-import type { Observation } from '../../setup/advice/recording.js';
-import type { StarterOptions } from '../../setup/advice/starter.js';
+import type { Observation } from '../../analysis/drafting/recording.js';
+import type { StarterOptions } from '../../analysis/drafting/starter.js';
+import type { Home } from '../../core/journal/home.js';
+import { InputError } from '../../core/operation/errors.js';
 import { examples, integer, type JsonOption, print, printJson, readLines, warn, withHome } from '../io.js';
 import { addTargetOptions, untilSignalled } from './proxy.js';
 
-const texts = () => import('../../setup/advice/text.js');
-const recordings = () => import('../../setup/advice/recording.js');
+const texts = () => import('../../analysis/drafting/text.js');
+const recordings = () => import('../../analysis/drafting/recording.js');
 
 interface LearnOptions extends Omit<StarterOptions, 'command'> {
   readonly from?: string;
@@ -22,7 +22,7 @@ async function* observationsFor(
   { from, fromLog }: LearnOptions,
 ): AsyncGenerator<Observation> {
   const { readObservations, recordingFile } = await recordings();
-  if (fromLog) return yield* (await import('../../setup/advice/history.js')).observationsInLog(home, name);
+  if (fromLog) return yield* (await import('../../analysis/drafting/history.js')).observationsInLog(home, name);
   const file = from ?? recordingFile(home.path, name);
   if (from !== undefined || existsSync(file)) yield* readObservations(file, readLines(file));
 }
@@ -37,7 +37,7 @@ async function printLearned(home: Home, name: string, options: LearnOptions): Pr
         : '';
     throw new InputError(`There is no call to learn ${name} from.${next}`);
   }
-  const { learnMandate } = await import('../../setup/advice/learned.js');
+  const { learnMandate } = await import('../../analysis/drafting/learned.js');
   process.stdout.write(await learnMandate(name, observations));
   warn(
     `This is a draft, and nothing enforces it. Read it, \`mandate issue\` it, and put \`proxy\` in place of \`learn\`.`,
@@ -53,7 +53,7 @@ async function learn(name: string, command: string[], options: LearnOptions): Pr
   }
   await withHome(async (home) => {
     if (watches) {
-      const { watch } = await import('../../setup/advice/watch.js');
+      const { watch } = await import('../../analysis/drafting/watch.js');
       await watch(home.path, { ...options, name, command }, untilSignalled());
     } else if (options.forget) {
       rmSync(recordingFile(home.path, name), { force: true });
@@ -64,14 +64,14 @@ async function learn(name: string, command: string[], options: LearnOptions): Pr
 
 function draft(command: string[], options: Omit<StarterOptions, 'command'>): Promise<void> {
   return withHome(async (home) => {
-    const { draftMandate } = await import('../../setup/advice/starter.js');
+    const { draftMandate } = await import('../../analysis/drafting/starter.js');
     process.stdout.write(await draftMandate(home.path, { ...options, command }));
   });
 }
 
 function explainReceipt(name: string, receipt: number | undefined, { json }: JsonOption): Promise<void> {
   return withHome(async (home) => {
-    const explanation = await (await import('../../setup/advice/explain.js')).explain(home, name, receipt);
+    const explanation = await (await import('../../analysis/drafting/explain.js')).explain(home, name, receipt);
     if (json) printJson(explanation);
     else print((await texts()).explanationText(explanation));
   });
@@ -79,7 +79,7 @@ function explainReceipt(name: string, receipt: number | undefined, { json }: Jso
 
 function showWorstCase(name: string, { json }: JsonOption): Promise<void> {
   return withHome(async (home) => {
-    const report = await (await import('../../setup/advice/worst-case.js')).worstCaseOf(home, name);
+    const report = await (await import('../../analysis/drafting/worst-case.js')).worstCaseOf(home, name);
     if (json) printJson(report);
     else print((await texts()).worstCaseText(report));
   });

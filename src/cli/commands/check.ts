@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import type { Session } from '../../guard/api.js';
-import { InputError } from '../../operation/errors.js';
-import { parseJsonLine } from '../../operation/json.js';
-import { requestFrom } from '../../operation/request.js';
-import { deny, type Verdict } from '../../operation/verdict.js';
+import type { Session } from '../../core/call/api.js';
+import { InputError } from '../../core/operation/errors.js';
+import { parseJsonLine } from '../../core/operation/json.js';
+import { requestFrom } from '../../core/operation/request.js';
+import { deny, type Verdict } from '../../core/operation/verdict.js';
 import { examples, printStreaming, readLines, warn, withHome } from '../io.js';
 
 async function checkLine(session: Session, line: string): Promise<Verdict> {
@@ -44,7 +44,7 @@ export function addCheckCommand(program: Command): void {
     .action((name: string, file = '-') =>
       withHome(async (home) => {
         if (file === '-' && process.stdin.isTTY) warn('Type one operation a line, and end with Ctrl-D.');
-        const guard = await (await import('../../guard/guard.js')).openGuard({ mandate: name, home });
+        const guard = await (await import('../../services/guard.js')).openGuard({ mandate: name, home });
         process.exitCode = await checkFile(guard.session(), file);
       }),
     );

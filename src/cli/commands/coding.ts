@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { InputError } from '../../operation/errors.js';
-import { quoted, visible } from '../../operation/text.js';
-import { templateNames, templateText } from '../../setup/templates.js';
+import { templateNames, templateText } from '../../admin/templates.js';
+import { InputError } from '../../core/operation/errors.js';
+import { quoted, visible } from '../../core/operation/text.js';
 import { duration, examples, print, printJson, warn, withHome } from '../io.js';
 
 function template(name: string | undefined): void {
@@ -27,13 +27,13 @@ async function hook(
   { wait, settings }: { wait?: number; settings?: boolean },
 ): Promise<void> {
   if (!settings) {
-    const { runHook } = await import('../../hooks/run.js');
+    const { runHook } = await import('../../doors/hooks/run.js');
     await runHook([host, name, ...(wait ? ['--wait', `${Math.ceil(wait / 1000)}s`] : [])]);
     return;
   }
   const [{ hookSettings }, { homePath }] = await Promise.all([
-    import('../../hooks/settings.js'),
-    import('../../guard/home-path.js'),
+    import('../../doors/hooks/settings.js'),
+    import('../../core/journal/home-path.js'),
   ]);
   const entry = hookSettings(host, name, { wait, home: process.env.MANDATE_HOME ? homePath() : undefined });
   print(JSON.stringify(entry.settings, null, 2));
@@ -41,8 +41,8 @@ async function hook(
 }
 
 async function outside(name: string, { json }: { json?: boolean }): Promise<void> {
-  const { listOutside } = await import('../../guard/layers/coding/marks.js');
-  const { mandateOf } = await import('../../guard/mandates/chain.js');
+  const { listOutside } = await import('../../defences/shell/marks.js');
+  const { mandateOf } = await import('../../core/standing/chain.js');
   const marks = await withHome(async (home) => listOutside(home, (await mandateOf(home, name)).name));
   for (const { path, how, origin, receipt } of marks) {
     if (json) printJson({ path, how, origin, receipt });
@@ -52,8 +52,8 @@ async function outside(name: string, { json }: { json?: boolean }): Promise<void
 }
 
 async function trust(name: string, path: string): Promise<void> {
-  const { trustPath } = await import('../../guard/layers/coding/marks.js');
-  const { mandateOf } = await import('../../guard/mandates/chain.js');
+  const { trustPath } = await import('../../defences/shell/marks.js');
+  const { mandateOf } = await import('../../core/standing/chain.js');
   const receipt = await withHome(async (home) => trustPath(home, await mandateOf(home, name), path));
   print(`${visible(path)} no longer counts as outside material (receipt ${receipt}).`);
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { Home } from '../../guard/home.js';
-import { InputError } from '../../operation/errors.js';
-import { quoted, visible } from '../../operation/text.js';
+import type { Home } from '../../core/journal/home.js';
+import { InputError } from '../../core/operation/errors.js';
+import { quoted, visible } from '../../core/operation/text.js';
 import { duration, examples, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../io.js';
 
 interface AddressOptions extends JsonOption {
@@ -23,8 +23,8 @@ function webAddress(text: string): string {
 
 /** A person who has a key is that key, so that their passkey and their key are one signer in every quorum. */
 async function memberNamed({ keys }: Home, who: string, keyless: boolean): Promise<string> {
-  const { parsePublicKey } = await import('../../keys/did.js');
-  const { personPrefix } = await import('../../keys/passkey.js');
+  const { parsePublicKey } = await import('../../core/keys/did.js');
+  const { personPrefix } = await import('../../core/keys/passkey.js');
   const key = keys.names().find((name) => name.toLowerCase() === who.toLowerCase());
   if (keyless) {
     if (key) throw new InputError(`${who} has a key here, and would count twice. Leave out --keyless.`);
@@ -37,10 +37,10 @@ async function memberNamed({ keys }: Home, who: string, keyless: boolean): Promi
 }
 
 async function invitePerson(who: string, options: InviteOptions): Promise<void> {
-  const { invite } = await import('../../guard/passkeys/invite.js');
-  const { formatInvitation } = await import('../../keys/invitation.js');
-  const { passkeyId } = await import('../../keys/passkey.js');
-  const { consoleOrigin } = await import('../../server/console/tokens.js');
+  const { invite } = await import('../../services/sign-in/invite.js');
+  const { formatInvitation } = await import('../../services/sign-in/invitation.js');
+  const { passkeyId } = await import('../../core/keys/passkey.js');
+  const { consoleOrigin } = await import('../../doors/server/console/tokens.js');
   const { link, mandates } = await withHome(async (home) =>
     invite(home, {
       member: await memberNamed(home, who, options.keyless === true),
@@ -68,8 +68,8 @@ async function invitePerson(who: string, options: InviteOptions): Promise<void> 
 }
 
 async function endorse(text: string, { as }: { as: string }): Promise<void> {
-  const { formatInvitation, parseInvitation } = await import('../../keys/invitation.js');
-  const { signStatement } = await import('../../keys/statement.js');
+  const { formatInvitation, parseInvitation } = await import('../../services/sign-in/invitation.js');
+  const { signStatement } = await import('../../core/keys/statement.js');
   const { invitation, secret } = parseInvitation(text);
   const signer = await withHome((home) => signerNamed(home, as));
   const { member, origin } = invitation.subject;
@@ -103,7 +103,7 @@ async function list({ json }: JsonOption): Promise<void> {
 }
 
 async function revoke(which: string, { json }: JsonOption): Promise<void> {
-  const { revokePasskeys } = await import('../../guard/passkeys/enrol.js');
+  const { revokePasskeys } = await import('../../services/sign-in/enrol.js');
   const revoked = await withHome(async (home) => {
     const key = (await home.keys.list()).find(({ name }) => name === which);
     return revokePasskeys(home, key?.did ?? (which.startsWith('did:') ? which : which.toLowerCase()));
@@ -168,7 +168,7 @@ export function addConsoleCommands(program: Command): void {
       .option('--url <url>', "the console's address", webAddress, defaultUrl)
       .option('--json', 'print the link as JSON')
       .action(async ({ url, json }: AddressOptions) => {
-        const { signInLink } = await import('../../server/console/tokens.js');
+        const { signInLink } = await import('../../doors/server/console/tokens.js');
         const link = await withHome(async (home) => signInLink(home, url));
         if (json) printJson({ url: link });
         else print(link);
@@ -180,7 +180,7 @@ export function addConsoleCommands(program: Command): void {
       .command('sign-out')
       .description('End every session and unused sign-in link of this home')
       .action(async () => {
-        const { linksOf, sessionsOf } = await import('../../server/console/tokens.js');
+        const { linksOf, sessionsOf } = await import('../../doors/server/console/tokens.js');
         await withHome(async (home) => {
           for (const tokens of [linksOf(home), sessionsOf(home)]) tokens.clear();
         });
@@ -192,7 +192,9 @@ export function addConsoleCommands(program: Command): void {
     web
       .command('verifier')
       .description("Print the counterparty's page: one HTML file that works offline")
-      .action(async () => print((await import('../../server/console/pages.js')).builtFile('verify.html').toString())),
+      .action(async () =>
+        print((await import('../../doors/server/console/pages.js')).builtFile('verify.html').toString()),
+      ),
     ['mandate console verifier > verify.html'],
   );
   addPasskeyCommands(program);

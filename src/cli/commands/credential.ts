@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import { visible } from '../../operation/text.js';
-import type { Credential } from '../../server/credentials.js';
-import { type Role, roles } from '../../server/roles.js';
+import { visible } from '../../core/operation/text.js';
+import type { Credential } from '../../doors/server/credentials.js';
+import { type Role, roles } from '../../doors/server/roles.js';
 import { duration, examples, type JsonOption, print, printJson, warn, withHome } from '../io.js';
 
 interface IssueOptions {
@@ -13,7 +13,7 @@ interface IssueOptions {
 }
 
 async function issue(mandate: string, label: string, options: IssueOptions): Promise<void> {
-  const { issueCredential } = await import('../../server/credentials.js');
+  const { issueCredential } = await import('../../doors/server/credentials.js');
   const { role, expires: lifetime, session, requester } = options;
   const issued = await withHome((home) =>
     issueCredential(home, { mandate, label, role, lifetime, session, requester }),
@@ -33,14 +33,14 @@ function show(credentials: readonly Credential[], json: boolean | undefined): vo
 }
 
 async function list(mandate: string, { json }: JsonOption): Promise<void> {
-  const { listCredentials } = await import('../../server/credentials.js');
+  const { listCredentials } = await import('../../doors/server/credentials.js');
   const credentials = await withHome((home) => listCredentials(home, mandate));
   if (credentials.length === 0 && !json) print(`None yet. Try: mandate credential issue ${mandate} LABEL --role agent`);
   show(credentials, json);
 }
 
 async function revoke(mandate: string, which: string, { json }: JsonOption): Promise<void> {
-  const { revokeCredentials } = await import('../../server/credentials.js');
+  const { revokeCredentials } = await import('../../doors/server/credentials.js');
   show(await withHome((home) => revokeCredentials(home, mandate, which)), json);
 }
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { withOptionalPackages } from '../../chain/installed.js';
 import type { DemoEvent } from '../../demo/events.js';
 import type { DemoOptions } from '../../demo/run.js';
+import { withOptionalPackages } from '../../services/chain/installed.js';
 import { examples, type JsonOption, print, printJson } from '../io.js';
 
 /** Milliseconds to pause before an event, so that a person can follow. Only the display waits, never the run. */

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import type { Home } from '../../guard/home.js';
-import type { RestoredLog } from '../../guard/upkeep/backup.js';
-import { Failure, InputError } from '../../operation/errors.js';
-import { visible } from '../../operation/text.js';
+import type { RestoredLog } from '../../admin/upkeep/backup.js';
+import type { Home } from '../../core/journal/home.js';
+import { Failure, InputError } from '../../core/operation/errors.js';
+import { visible } from '../../core/operation/text.js';
 import {
   duration,
   examples,
@@ -30,8 +30,8 @@ const losses: Readonly<Record<RestoredLog['loss'], string>> = {
 
 async function backUpTo(home: Home, file: string, report: (text: string) => void): Promise<string[]> {
   const [{ backUp }, { writeWhole }] = await Promise.all([
-    import('../../guard/upkeep/backup.js'),
-    import('../../store/whole-file.js'),
+    import('../../admin/upkeep/backup.js'),
+    import('../../core/store/whole-file.js'),
   ]);
   let written = 0;
   return writeWhole(file, (write, earlier) => {
@@ -46,7 +46,7 @@ async function backUpTo(home: Home, file: string, report: (text: string) => void
 
 async function restoreFrom(home: Home, file: string | undefined, options: RestoreOptions): Promise<void> {
   if (file === undefined && !options.acceptLoss) throw new InputError('Name the backup to restore.');
-  const { acceptLosses, restore } = await import('../../guard/upkeep/backup.js');
+  const { acceptLosses, restore } = await import('../../admin/upkeep/backup.js');
   const checkpoints = await Promise.all(
     (options.checkpoint ?? []).map(async (held) => `${(await readText(held)).trim()}\n`),
   );
@@ -65,7 +65,7 @@ export function addFleetCommands(program: Command): void {
     .option('--json', 'print one JSON object a log')
     .action(({ json }: JsonOption) =>
       withHome(async (home) => {
-        for await (const log of (await import('../../guard/upkeep/migrate.js')).migrate(home)) {
+        for await (const log of (await import('../../admin/upkeep/migrate.js')).migrate(home)) {
           if (json) printJson(log);
           else print(`Moved ${log.name}: ${log.receipts} receipts.`);
         }
@@ -113,7 +113,11 @@ export function addFleetCommands(program: Command): void {
         if ((olderThan === undefined) === (receipt === undefined))
           throw new InputError('Give either --older-than or --receipt.');
         const erasure = olderThan === undefined ? { receipts: (receipt ?? []).map(integer) } : { olderThan };
-        const { erased, left } = await (await import('../../guard/upkeep/erase.js')).eraseFromDisk(home, name, erasure);
+        const { erased, left } = await (await import('../../services/retention/erase.js')).eraseFromDisk(
+          home,
+          name,
+          erasure,
+        );
         const count = `${erased} receipt${erased === 1 ? '' : 's'}`;
         if (json) printJson(left.length > 0 ? { erased, left } : { erased });
         if (left.length > 0)

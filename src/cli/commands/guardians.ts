@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import type { Home } from '../../guard/home.js';
-import type { Motion, StateAction, Tally } from '../../guard/mandates/votes.js';
-import { type Statement, signStatement } from '../../keys/statement.js';
-import { whyNotBallot } from '../../mandate/statements.js';
-import { InputError } from '../../operation/errors.js';
-import { parseJson, stringifyJson } from '../../operation/json.js';
-import { quoted, visible } from '../../operation/text.js';
+import type { Home } from '../../core/journal/home.js';
+import { type Statement, signStatement } from '../../core/keys/statement.js';
+import { whyNotBallot } from '../../core/mandate/statements.js';
+import { InputError } from '../../core/operation/errors.js';
+import { parseJson, stringifyJson } from '../../core/operation/json.js';
+import { quoted, visible } from '../../core/operation/text.js';
+import type { Motion, StateAction, Tally } from '../../core/standing/votes.js';
 import { examples, type JsonOption, print, printJson, readText, signerNamed, warn, withHome } from '../io.js';
 
 interface GuardianOptions extends JsonOption {
@@ -13,9 +13,9 @@ interface GuardianOptions extends JsonOption {
   readonly ballot?: boolean;
 }
 
-const chainModule = () => import('../../guard/mandates/chain.js');
-const leaseModule = () => import('../../guard/mandates/lease.js');
-const votesModule = () => import('../../guard/mandates/votes.js');
+const chainModule = () => import('../../core/standing/chain.js');
+const leaseModule = () => import('../../core/standing/lease.js');
+const votesModule = () => import('../../core/standing/votes.js');
 
 const outcomes = {
   freeze: 'is frozen',
@@ -101,7 +101,7 @@ export function addGuardianCommands(program: Command): void {
   );
   consent.action((file: string, options: GuardianOptions) =>
     withHome(async (home) => {
-      const { name, motion } = await (await import('../../guard/mandates/issue.js')).replacementIn(home, { file });
+      const { name, motion } = await (await import('../../services/issuing/issue.js')).replacementIn(home, { file });
       await vote(home, name, motion, options);
     }),
   );

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { randomHex, toHex, utf8 } from '../../keys/bytes.js';
-import { parsePublicKey } from '../../keys/did.js';
-import { InputError } from '../../operation/errors.js';
-import { visible } from '../../operation/text.js';
+import { randomHex, toHex, utf8 } from '../../core/keys/bytes.js';
+import { parsePublicKey } from '../../core/keys/did.js';
+import { InputError } from '../../core/operation/errors.js';
+import { visible } from '../../core/operation/text.js';
 import { examples, print, readText, withHome } from '../io.js';
 
 const shortestPassphrase = 12;
@@ -33,7 +33,7 @@ export function addKeyUpkeepCommands(key: Command): void {
     .action((name: string, command: string[], options: { did: string }) =>
       withHome(async ({ keys }) => {
         const outside = { did: parsePublicKey(options.did), command };
-        const signer = new (await import('../../store/outside-signer.js')).OutsideSigner(outside);
+        const signer = new (await import('../../core/store/outside-signer.js')).OutsideSigner(outside);
         const probe = utf8(`proof-of-mandate/probe/v1\n${randomHex(16)}`);
         // What the guard stores is sealed with a secret that it derives from a signature.
         const [once, again] = [await signer.sign(probe), await signer.sign(probe)];
@@ -56,7 +56,7 @@ export function addKeyUpkeepCommands(key: Command): void {
           throw new InputError(
             'Only the notary is rotated in place. For any other key, name a new one in the mandate and issue it again.',
           );
-        const { from, to } = await (await import('../../guard/upkeep/rotate.js')).rotateNotary(home);
+        const { from, to } = await (await import('../../admin/upkeep/rotate.js')).rotateNotary(home);
         print(`The notary is now ${to}.\nEarlier exports verify with ${from}.`);
         print('Next: copy the key to your other nodes, restart every gateway, renew leases and make new backups.');
       }),
@@ -70,7 +70,7 @@ export function addKeyUpkeepCommands(key: Command): void {
     .option('--passphrase-file <file>', 'a file that holds a passphrase, or - for standard input')
     .action((file: string, options: { to?: string; passphraseFile?: string }) =>
       withHome(async ({ keys }) => {
-        const names = await (await import('../../store/key-backup.js')).backUpKeys(keys, file, await lockFrom(options));
+        const names = await (await import('../../admin/key-backup.js')).backUpKeys(keys, file, await lockFrom(options));
         print(`Wrote ${names.length} keys to ${visible(file)}. Keep it off this machine.`);
       }),
     );
@@ -82,7 +82,7 @@ export function addKeyUpkeepCommands(key: Command): void {
     .requiredOption('--secret-file <file>', 'a file with the passphrase or the age identity, or - for standard input')
     .action((file: string, { secretFile }: { secretFile: string }) =>
       withHome(async ({ keys }) => {
-        const names = await (await import('../../store/key-backup.js')).restoreKeys(
+        const names = await (await import('../../admin/key-backup.js')).restoreKeys(
           keys,
           file,
           await readSecret(secretFile),

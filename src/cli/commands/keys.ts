@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { toHex } from '../../keys/bytes.js';
-import { type Did, keyFromDid } from '../../keys/did.js';
-import { InputError } from '../../operation/errors.js';
+import { toHex } from '../../core/keys/bytes.js';
+import { type Did, keyFromDid } from '../../core/keys/did.js';
+import { InputError } from '../../core/operation/errors.js';
 import { examples, type JsonOption, print, printJson, withHome } from '../io.js';
 import { addKeyUpkeepCommands } from './key-upkeep.js';
 
@@ -17,7 +17,7 @@ export function addKeyCommands(program: Command): void {
     .option('--json', 'print JSON')
     .action(({ json }: JsonOption) =>
       withHome(async (home) => {
-        await (await import('../../guard/home.js')).initHome(home);
+        await (await import('../../core/journal/home.js')).initHome(home);
         const [principal, notary] = [(await home.keys.signer('principal')).did, (await home.keys.signer('notary')).did];
         if (json) return printJson({ home: home.path, principal, notary });
         print(`Home       ${home.path}\nPrincipal  ${principal}\nNotary     ${notary}\n\nNext: mandate issue FILE`);
@@ -41,7 +41,8 @@ export function addKeyCommands(program: Command): void {
     .option('--json', 'print { did, hex }')
     .action((name: string, options: JsonOption) =>
       withHome(async (home) => {
-        if (name === 'principal' || name === 'notary') await (await import('../../guard/home.js')).initHome(home);
+        if (name === 'principal' || name === 'notary')
+          await (await import('../../core/journal/home.js')).initHome(home);
         else if (!home.keys.has(name))
           throw new InputError(`There is no key named ${name}. \`mandate key list\` shows them.`);
         printKey((await home.keys.signer(name)).did, options);

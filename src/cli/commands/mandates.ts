@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
-import type { Home } from '../../guard/home.js';
-import type { VerifiedMandate } from '../../mandate/mandate.js';
-import type { ParsedMandate } from '../../mandate/parse.js';
-import { messageOf } from '../../operation/errors.js';
-import { visible } from '../../operation/text.js';
-import type { ReissuePreview } from '../../setup/advice/reissue.js';
+import type { ReissuePreview } from '../../analysis/drafting/reissue.js';
+import type { Home } from '../../core/journal/home.js';
+import type { VerifiedMandate } from '../../core/mandate/mandate.js';
+import { messageOf } from '../../core/operation/errors.js';
+import { visible } from '../../core/operation/text.js';
+import type { ParsedMandate } from '../../services/issuing/parse.js';
 import { examples, integer, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../io.js';
 import { statusText } from '../status-text.js';
 
-const statusModule = () => import('../../guard/mandates/status.js');
+const statusModule = () => import('../../services/status/status.js');
 
 async function printIssued(
   home: Home,
@@ -20,7 +20,7 @@ async function printIssued(
   const status = await (await statusModule()).statusOf(home, name);
   if (json) printJson({ ...status, changes });
   else print(`${predecessor ? 'Reissued' : 'Issued'} ${name} (${id.slice(0, 12)}), valid until ${scope.valid_until}.`);
-  for (const surprise of (await import('../../setup/advice/surprises.js')).surprisesIn(mandate)) warn(surprise);
+  for (const surprise of (await import('../../analysis/drafting/surprises.js')).surprisesIn(mandate)) warn(surprise);
   const door = mandate.coding ? `install ${name}` : `proxy ${name} -- SERVER COMMAND`;
   if (status.reason) warn(status.reason);
   else if (!json && !predecessor) print(`Next: mandate ${door}`);
@@ -39,13 +39,13 @@ async function showChanges(
   { past, json }: IssueFlags,
 ): Promise<ReissuePreview | undefined> {
   if (!(await home.store.logs(parsed.terms.name)).includes(parsed.terms.name)) return undefined;
-  const changes = await (await import('../../setup/advice/reissue.js')).previewReissue(home, parsed, past);
-  if (!json) print((await import('../../setup/advice/text.js')).previewText(changes));
+  const changes = await (await import('../../analysis/drafting/reissue.js')).previewReissue(home, parsed, past);
+  if (!json) print((await import('../../analysis/drafting/text.js')).previewText(changes));
   return changes;
 }
 
 async function dryRun(home: Home, file: string, options: IssueFlags): Promise<void> {
-  const parsed = await (await import('../../guard/mandates/source.js')).readMandate({ file }, home.clock());
+  const parsed = await (await import('../../services/issuing/source.js')).readMandate({ file }, home.clock());
   const { name } = parsed.terms;
   const changes = await showChanges(home, parsed, options);
   if (options.json) printJson({ name, changes });
@@ -53,7 +53,7 @@ async function dryRun(home: Home, file: string, options: IssueFlags): Promise<vo
 }
 
 async function issueFile(home: Home, file: string, options: IssueFlags): Promise<void> {
-  const { issueMandate } = await import('../../guard/mandates/issue.js');
+  const { issueMandate } = await import('../../services/issuing/issue.js');
   const recover = options.recover === undefined ? undefined : await signerNamed(home, options.recover);
   let changes: ReissuePreview | undefined;
   const preview = async (parsed: ParsedMandate): Promise<void> => {
@@ -99,7 +99,7 @@ export function addMandateCommands(program: Command): void {
     .option('--json', 'print its status as JSON')
     .action((parent: string, file: string, options: JsonOption) =>
       withHome(async (home) => {
-        const { delegate } = await import('../../guard/mandates/delegate.js');
+        const { delegate } = await import('../../services/issuing/delegate.js');
         await printIssued(home, await delegate(home, parent, { file }), options);
       }),
     );
@@ -122,7 +122,7 @@ export function addMandateCommands(program: Command): void {
     .option('--json', 'print JSON')
     .action((name: string, cited: number, options: JsonOption & { reason: string; as: string }) =>
       withHome(async (home) => {
-        const { credit } = await import('../../guard/mandates/credit.js');
+        const { credit } = await import('../../services/issuing/credit.js');
         const receipt = await credit(home, name, cited, options.reason, await signerNamed(home, options.as));
         if (options.json) printJson({ credited: cited, receipt });
         else print(`Credited receipt ${cited}. The credit is receipt ${receipt}.`);

@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
-import type { OwnClient } from '../../mcp/oauth/login.js';
-import type { ProxyOptions } from '../../mcp/proxy.js';
-import { InputError } from '../../operation/errors.js';
-import { quoted } from '../../operation/text.js';
+import { InputError } from '../../core/operation/errors.js';
+import { quoted } from '../../core/operation/text.js';
+import type { OwnClient } from '../../doors/mcp/oauth/login.js';
+import type { ProxyOptions } from '../../doors/mcp/proxy.js';
 import { duration, examples, integer, print, repeated, withHome } from '../io.js';
 
 export function untilSignalled(): AbortSignal {
@@ -43,15 +43,15 @@ async function proxy(
   // Every user of a machine can read a command line, and one written by hand may hold a key.
   process.title = `mandate proxy ${mandate}${options.server ? ` --server ${options.server}` : ''}`;
   if (options.home) process.env.MANDATE_HOME = options.home;
-  const { runProxy } = await import('../../mcp/proxy.js');
+  const { runProxy } = await import('../../doors/mcp/proxy.js');
   const stop = untilSignalled();
   await withHome((home) => runProxy(home, { ...options, mandate, command }, stop));
 }
 
 async function login(url: string, options: OwnClient): Promise<void> {
   const [{ logInTo }, { openInBrowser }] = await Promise.all([
-    import('../../mcp/oauth/login.js'),
-    import('../../mcp/oauth/browser.js'),
+    import('../../doors/mcp/oauth/login.js'),
+    import('../../doors/mcp/oauth/browser.js'),
   ]);
   await withHome((home) =>
     logInTo(home.path, url, options, (page) => {
@@ -63,7 +63,7 @@ async function login(url: string, options: OwnClient): Promise<void> {
 }
 
 async function logout(url: string): Promise<void> {
-  const { logOutOf } = await import('../../mcp/oauth/login.js');
+  const { logOutOf } = await import('../../doors/mcp/oauth/login.js');
   const isRevoked = await withHome((home) => logOutOf(home.path, url));
   print('This home holds no login for that address now.');
   if (!isRevoked) print("The server did not revoke it. End it in your account's settings there.");

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { switchable } from '../../range/layers.js';
+import { switchable } from '../../analysis/range/layers.js';
 import { examples, integer } from '../io.js';
 
 const list = (text: string, earlier: readonly string[] = []): string[] => [
@@ -58,5 +58,5 @@ export function addRangeCommands(program: Command): void {
 
   range
     .command('inside', { hidden: true })
-    .action(async () => (await import('../../range/seal/inside.js')).serveInside());
+    .action(async () => (await import('../../analysis/range/seal/inside.js')).serveInside());
 }

@@ -1,9 +1,9 @@
 import { fstatSync } from 'node:fs';
 import { type Command, Option } from 'commander';
-import type { Home } from '../../guard/home.js';
-import { stringifyJson } from '../../operation/json.js';
-import { visible } from '../../operation/text.js';
-import type { ExportCheck, ExportReport } from '../../receipts/verify-export.js';
+import type { Home } from '../../core/journal/home.js';
+import { stringifyJson } from '../../core/operation/json.js';
+import { visible } from '../../core/operation/text.js';
+import type { ExportCheck, ExportReport } from '../../verify/export.js';
 import {
   examples,
   integer,
@@ -51,7 +51,7 @@ function reportText({ ok, receipts, checks, problems, head }: ExportReport): str
 }
 
 async function verify(file: string, options: VerifyOptions): Promise<void> {
-  const { verifyExport } = await import('../../receipts/verify-export.js');
+  const { verifyExport } = await import('../../verify/export.js');
   const checkpoint = options.checkpoint === undefined ? undefined : await readNote(options.checkpoint);
   const report = await withProgress((tell) =>
     verifyExport(counted(readLines(file), 'Lines checked', tell), { ...options, checkpoint }),
@@ -63,14 +63,14 @@ async function verify(file: string, options: VerifyOptions): Promise<void> {
 
 /** A delegation shares its root's log, but only a name that is in force leads to it. */
 async function sizeOfLog(home: Home, name: string): Promise<number> {
-  const { standingOf } = await import('../../guard/mandates/chain.js');
+  const { standingOf } = await import('../../core/standing/chain.js');
   return home.journal(name).read((view) => standingOf(view, name) && view.size);
 }
 
 async function log(home: Home, name: string, { last, json }: JsonOption & { last?: number }): Promise<void> {
   const [{ readReceipts }, { sentenceFor }] = await Promise.all([
-    import('../../guard/receipts.js'),
-    import('../../receipts/sentence.js'),
+    import('../../core/journal/receipts.js'),
+    import('../../verify/sentence.js'),
   ]);
   const to = await sizeOfLog(home, name);
   for await (const { body, detail } of readReceipts(home, name, { from: to - (last ?? to), to })) {
@@ -97,7 +97,7 @@ export function addReceiptCommands(program: Command): void {
     .option('--json', 'accepted for symmetry: the output is always JSON Lines')
     .action((name: string, options: { disclose?: boolean; from?: number; to?: number }) =>
       withHome(async (home) => {
-        const { exportReceipts } = await import('../../guard/receipts.js');
+        const { exportReceipts } = await import('../../core/journal/receipts.js');
         await sizeOfLog(home, name);
         // A terminal or a pager shows the receipts themselves.
         const isSaved = fstatSync(1).isFile();

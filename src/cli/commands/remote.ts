@@ -1,10 +1,10 @@
 import { type Command, Option } from 'commander';
-import type { ApprovalRequest } from '../../approvals/request.js';
-import type { MandateStatus } from '../../guard/mandates/status.js';
-import type { Connection } from '../../guard/remote/connection.js';
-import type { Signer } from '../../keys/signer.js';
-import { InputError } from '../../operation/errors.js';
-import { visible } from '../../operation/text.js';
+import type { ApprovalRequest } from '../../core/approvals/request.js';
+import type { Signer } from '../../core/keys/signer.js';
+import { InputError } from '../../core/operation/errors.js';
+import { visible } from '../../core/operation/text.js';
+import type { Connection } from '../../doors/remote/connection.js';
+import type { MandateStatus } from '../../services/status/status.js';
 import { examples, type JsonOption, print, printJson, signerNamed, withHome } from '../io.js';
 import { printLease, printTally } from './guardians.js';
 
@@ -15,13 +15,13 @@ interface RemoteOptions extends JsonOption {
   readonly reason?: string;
 }
 
-const oversee = () => import('../../guard/remote/oversee.js');
+const oversee = () => import('../../doors/remote/oversee.js');
 
 /** The token is no option, because other users can read a command line. */
 async function connectTo(mandate: string, { url }: RemoteOptions): Promise<Connection> {
   const token = process.env.MANDATE_TOKEN;
   if (!token) throw new InputError('Set MANDATE_TOKEN to the token that `mandate credential issue` printed.');
-  return (await import('../../guard/remote/connection.js')).connect({ mandate, url, token });
+  return (await import('../../doors/remote/connection.js')).connect({ mandate, url, token });
 }
 
 function signerOf(options: RemoteOptions): Promise<Signer> {
@@ -39,8 +39,8 @@ async function approvals(name: string, options: RemoteOptions): Promise<void> {
   const api = await connectTo(name, options);
   const requests = await fetchApprovals(api);
   if (options.json) return requests.forEach(printJson);
-  const { viewRequest } = await import('../../approvals/view.js');
-  const { requestText } = await import('../../approvals/view-text.js');
+  const { viewRequest } = await import('../../core/approvals/view.js');
+  const { requestText } = await import('../../core/approvals/view-text.js');
   if (requests.length === 0) print('Nothing waits for approval.');
   for (const request of requests) {
     const view = viewRequest(request, request.previous ? await fetchApproval(api, request.previous) : undefined);
@@ -50,7 +50,7 @@ async function approvals(name: string, options: RemoteOptions): Promise<void> {
 }
 
 async function decide(verb: 'approve' | 'reject', name: string, id: string, options: RemoteOptions): Promise<void> {
-  const { newApproval, newRejection } = await import('../../approvals/statements.js');
+  const { newApproval, newRejection } = await import('../../core/approvals/statements.js');
   const statementFor = (request: ApprovalRequest) =>
     verb === 'approve' ? newApproval(request, Date.now()) : newRejection(request, Date.now(), options.reason ?? '');
   const decision = { verb, digest: options.digest, statementFor };

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { InputError } from '../../operation/errors.js';
-import { type Json, type JsonObject, parseJson, parseJsonLine, stringifyJson } from '../../operation/json.js';
-import { quoted, visible } from '../../operation/text.js';
-import type { Verdict } from '../../operation/verdict.js';
-import { definitionsFrom, type Episode, episodeFrom } from '../../provenance/episode.js';
+import { definitionsFrom, type Episode, episodeFrom } from '../../analysis/replay/episode.js';
+import { InputError } from '../../core/operation/errors.js';
+import { type Json, type JsonObject, parseJson, parseJsonLine, stringifyJson } from '../../core/operation/json.js';
+import { quoted, visible } from '../../core/operation/text.js';
+import type { Verdict } from '../../core/operation/verdict.js';
 import { examples, type JsonOption, print, printStreaming, readLines, readText } from '../io.js';
 
 function located<Value>(place: string, read: () => Value): Value {
@@ -55,8 +55,8 @@ function describe({ id, steps }: Episode, verdicts: readonly Verdict[]): string 
 }
 
 async function replayFile(file: string, episodes: string, options: JsonOption & { tools?: string }): Promise<void> {
-  const { readMandate } = await import('../../guard/mandates/source.js');
-  const { replay } = await import('../../guard/replay.js');
+  const { readMandate } = await import('../../services/issuing/source.js');
+  const { replay } = await import('../../analysis/replay/replay.js');
   const parsed = await readMandate({ file }, Date.now());
   const total = { episodes: 0, allow: 0, ask: 0, deny: 0 };
   for await (const { episode, verdicts } of replay(

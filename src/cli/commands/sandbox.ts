@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { type EngineName, engineNames } from '../../sandbox/engine.js';
+import { type EngineName, engineNames } from '../../services/sandbox/engine.js';
 import { duration, examples, warn, withHome } from '../io.js';
 
 export function addSandboxCommands(program: Command): void {
@@ -16,7 +16,7 @@ export function addSandboxCommands(program: Command): void {
     .addOption(new Option('--engine <name>', 'default: bubblewrap on Linux').choices(engineNames))
     .action(
       async (mandate: string, command: string[], options: { pin?: string[]; wait?: number; engine?: EngineName }) => {
-        const { runInForeground } = await import('../../sandbox/run.js');
+        const { runInForeground } = await import('../../services/sandbox/run.js');
         const { pin: files, wait = 0, engine } = options;
         const tell = (message: string): void => warn(`mandate: ${message}`);
         process.exitCode = await withHome((home) =>
@@ -35,9 +35,9 @@ export function addSandboxCommands(program: Command): void {
       new Option('--wait <time>', 'how long to hold a call for an approval').argParser(duration).default(45_000, '45s'),
     )
     .action(async (mandate: string, { server, wait }: { server: string; wait: number }) => {
-      const { openGuard } = await import('../../guard/guard.js');
-      const { serveTools } = await import('../../mcp/tool-server.js');
-      const { webTools } = await import('../../mcp/web-tools.js');
+      const { openGuard } = await import('../../services/guard.js');
+      const { serveTools } = await import('../../doors/mcp/tool-server.js');
+      const { webTools } = await import('../../doors/mcp/web-tools.js');
       await withHome(async (home) => {
         const session = (await openGuard({ home, mandate })).session();
         await serveTools({ name: server, tools: webTools({ home, mandate, session, server }, wait) });

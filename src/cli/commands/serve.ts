@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { InputError, messageOf } from '../../operation/errors.js';
-import type { Tls } from '../../server/start.js';
+import { InputError, messageOf } from '../../core/operation/errors.js';
+import type { Tls } from '../../doors/server/start.js';
 import { examples, integer, print, printJson, readText, withHome } from '../io.js';
 import { addCredentialCommands } from './credential.js';
 import { addRemoteCommands } from './remote.js';
@@ -24,9 +24,9 @@ async function readTls({ tlsCert, tlsKey }: ServeOptions): Promise<Tls | undefin
 }
 
 async function serve(options: ServeOptions): Promise<void> {
-  const { startServer } = await import('../../server/start.js');
-  const { jsonLog } = await import('../../server/telemetry.js');
-  const { consoleExtension, signInLink } = await import('../../server/console/index.js');
+  const { startServer } = await import('../../doors/server/start.js');
+  const { jsonLog } = await import('../../doors/server/telemetry.js');
+  const { consoleExtension, signInLink } = await import('../../doors/server/console/index.js');
   const log = jsonLog((line) => process.stderr.write(line));
   const tls = await readTls(options);
   const stopped = new Promise((stop) => process.once('SIGTERM', stop).once('SIGINT', stop));

@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
-import type { Home } from '../../guard/home.js';
-import type { SessionSummary } from '../../guard/layers/provenance/control.js';
-import { randomHex } from '../../keys/bytes.js';
-import { timestamp } from '../../keys/statement.js';
-import { InputError } from '../../operation/errors.js';
-import { quoted, visible } from '../../operation/text.js';
-import type { Origin } from '../../provenance/memory.js';
-import { sharedSession } from '../../provenance/shared-session.js';
+import type { Home } from '../../core/journal/home.js';
+import { randomHex } from '../../core/keys/bytes.js';
+import { timestamp } from '../../core/keys/statement.js';
+import { InputError } from '../../core/operation/errors.js';
+import { quoted, visible } from '../../core/operation/text.js';
+import type { Origin } from '../../defences/provenance/memory.js';
+import { sharedSession } from '../../defences/provenance/shared-session.js';
+import type { SessionSummary } from '../../defences/provenance/state/control.js';
 import { examples, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../io.js';
 
 interface Options extends JsonOption {
@@ -19,12 +19,12 @@ interface Options extends JsonOption {
   readonly files?: boolean;
 }
 
-const control = (): Promise<typeof import('../../guard/layers/provenance/control.js')> =>
-  import('../../guard/layers/provenance/control.js');
+const control = (): Promise<typeof import('../../defences/provenance/state/control.js')> =>
+  import('../../defences/provenance/state/control.js');
 
 /** The name may be left out in a home that has one mandate. */
 async function mandateName(home: Home, given: string | undefined): Promise<string> {
-  const { mandateOf } = await import('../../guard/mandates/chain.js');
+  const { mandateOf } = await import('../../core/standing/chain.js');
   const names = given === undefined ? await home.store.logs() : [given];
   const [name] = names;
   if (name === undefined) throw new InputError('This home has no mandate yet. `mandate issue FILE` makes one.');
@@ -33,7 +33,7 @@ async function mandateName(home: Home, given: string | undefined): Promise<strin
 }
 
 async function sessionsOf(home: Home, name: string): Promise<{ id: string; changed: number }[]> {
-  const { listSessions } = await import('../../guard/layers/provenance/session-store.js');
+  const { listSessions } = await import('../../defences/provenance/state/session-store.js');
   return home.journal(name).read((view) => listSessions(view, name));
 }
 
@@ -111,7 +111,7 @@ async function list(home: Home, name: string, { json }: Options): Promise<void> 
 
 function reveal(name: string, text: string, options: Options): Promise<void> {
   return withHome(async (home) => {
-    const { revealHandles } = await import('../../guard/layers/provenance/handles.js');
+    const { revealHandles } = await import('../../defences/provenance/state/handles.js');
     const filled = await revealHandles(home, name, await currentId(home, name, options), text);
     print(filled.split('\n').map(visible).join('\n'));
   });

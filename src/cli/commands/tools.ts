@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
-import type { Home } from '../../guard/home.js';
-import type { PinnedTool } from '../../guard/layers/provenance/pins.js';
-import { exactEncoding } from '../../operation/json.js';
-import { quoted, visible } from '../../operation/text.js';
-import { draftLabel } from '../../provenance/draft.js';
+import type { Home } from '../../core/journal/home.js';
+import { exactEncoding } from '../../core/operation/json.js';
+import { quoted, visible } from '../../core/operation/text.js';
+import { draftLabel } from '../../defences/provenance/draft.js';
+import type { PinnedTool } from '../../defences/provenance/state/pins.js';
 import { examples, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../io.js';
 
 async function pinsOf(home: Home, name: string): Promise<PinnedTool[]> {
-  const { listPins } = await import('../../guard/layers/provenance/pins.js');
+  const { listPins } = await import('../../defences/provenance/state/pins.js');
   const pins = await home.journal(name).read(listPins);
   if (pins.length === 0) warn('No tool is pinned yet. A gateway pins each one when a client first lists or calls it.');
   return pins;
@@ -40,7 +40,7 @@ function list(name: string, { json }: JsonOption): Promise<void> {
 
 function accept(name: string, digest: string, options: { as: string }): Promise<void> {
   return withHome(async (home) => {
-    const { acceptTool } = await import('../../guard/layers/provenance/pins.js');
+    const { acceptTool } = await import('../../defences/provenance/state/pins.js');
     const person = await signerNamed(home, options.as);
     for (const pin of await home.journal(name).write((draft) => acceptTool(draft, name, digest, person))) {
       print(`Accepted ${title(pin)}. The client sees it when it next lists tools.`);

@@ -1,10 +1,10 @@
 // Shows what install or uninstall would do, asks, and does it.
 import { structuredPatch } from 'diff';
-import { masked } from '../../operation/secret-values.js';
-import { visible } from '../../operation/text.js';
-import { clients } from '../../setup/clients.js';
-import { applyChange, changesFile, type FileChange, type Step } from '../../setup/install/change.js';
-import { forEachFile, type Problem } from '../../setup/survey.js';
+import { clients } from '../../admin/clients.js';
+import { applyChange, changesFile, type FileChange, type Step } from '../../admin/install/change.js';
+import { forEachFile, type Problem } from '../../admin/survey.js';
+import { masked } from '../../core/operation/secret-values.js';
+import { visible } from '../../core/operation/text.js';
 import { hasTerminal, withTerminal } from '../approvals/terminal.js';
 import { type JsonOption, print, printJson, warn } from '../io.js';
 import { paint } from '../style.js';

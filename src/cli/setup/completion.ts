@@ -1,12 +1,12 @@
 // The shell hands over the words typed so far and the command answers, so completion never falls behind the commands.
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
-import { homePath } from '../../guard/home-path.js';
-import { hostNames } from '../../hooks/hosts.js';
-import { InputError } from '../../operation/errors.js';
-import { quoted } from '../../operation/text.js';
-import { clientNames } from '../../setup/clients.js';
-import { templateNames } from '../../setup/templates.js';
+import { clientNames } from '../../admin/clients.js';
+import { templateNames } from '../../admin/templates.js';
+import { homePath } from '../../core/journal/home-path.js';
+import { InputError } from '../../core/operation/errors.js';
+import { quoted } from '../../core/operation/text.js';
+import { hostNames } from '../../doors/hooks/hosts.js';
 import { withHome } from '../io.js';
 
 const scripts: Readonly<Record<string, string>> = {

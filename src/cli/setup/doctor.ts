@@ -1,8 +1,8 @@
-import { mandateOf } from '../../guard/mandates/chain.js';
-import { visible } from '../../operation/text.js';
-import { clientNamed } from '../../setup/clients.js';
-import { examine } from '../../setup/doctor/doctor.js';
-import type { Finding, Topic } from '../../setup/doctor/finding.js';
+import { clientNamed } from '../../admin/clients.js';
+import { examine } from '../../admin/doctor/doctor.js';
+import type { Finding, Topic } from '../../admin/doctor/finding.js';
+import { visible } from '../../core/operation/text.js';
+import { mandateOf } from '../../core/standing/chain.js';
 import { type JsonOption, print, printJson, withHome } from '../io.js';
 import { withProgress } from '../progress.js';
 import { paint } from '../style.js';

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { sep } from 'node:path';
-import { visible } from '../../operation/text.js';
-import type { Place } from '../../setup/clients.js';
+import type { Place } from '../../admin/clients.js';
+import { visible } from '../../core/operation/text.js';
 
 export function here(): Place {
   return { user: homedir(), project: process.cwd(), env: process.env, platform: process.platform };

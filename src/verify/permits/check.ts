@@ -1,6 +1,6 @@
-import { messageOf } from '../../operation/errors.js';
-import { limit } from '../../operation/limits.js';
-import { quoted } from '../../operation/text.js';
+import { messageOf } from '../../core/operation/errors.js';
+import { limit } from '../../core/operation/limits.js';
+import { quoted } from '../../core/operation/text.js';
 import { checkedDemands, type Demands } from '../demands.js';
 import { establish, reasonOf, shortLived, Unproven } from '../evidence.js';
 import { judge } from '../judge.js';

@@ -1,9 +1,9 @@
 import { base64 } from '@scure/base';
-import { sha256Hex } from '../../keys/bytes.js';
-import type { Statement } from '../../keys/statement.js';
-import { InputError } from '../../operation/errors.js';
-import { exactEncoding, parseJson } from '../../operation/json.js';
-import { limit } from '../../operation/limits.js';
+import { sha256Hex } from '../../core/keys/bytes.js';
+import type { Statement } from '../../core/keys/statement.js';
+import { InputError } from '../../core/operation/errors.js';
+import { exactEncoding, parseJson } from '../../core/operation/json.js';
+import { limit } from '../../core/operation/limits.js';
 import type { Evidence } from '../presentation.js';
 import type { Call } from './routes.js';
 

@@ -1,7 +1,7 @@
-import type { Signer } from '../../keys/signer.js';
-import { InputError } from '../../operation/errors.js';
-import { limit } from '../../operation/limits.js';
-import { quoted } from '../../operation/text.js';
+import type { Signer } from '../../core/keys/signer.js';
+import { InputError } from '../../core/operation/errors.js';
+import { limit } from '../../core/operation/limits.js';
+import { quoted } from '../../core/operation/text.js';
 import { type CoveredRequest, parseAudience, readAtMost } from './envelope.js';
 import { contentDigest, permitHeader, signMessage } from './message-signature.js';
 import { type Call, callOf, checkRoutes, type Routes } from './routes.js';

@@ -1,8 +1,8 @@
 import { base64 } from '@scure/base';
 import { type InnerList, parseDictionary, serializeDictionary, serializeInnerList } from 'structured-headers';
-import { sha256, utf8 } from '../../keys/bytes.js';
-import type { Did } from '../../keys/did.js';
-import { type Signer, verifySignature } from '../../keys/signer.js';
+import { sha256, utf8 } from '../../core/keys/bytes.js';
+import type { Did } from '../../core/keys/did.js';
+import { type Signer, verifySignature } from '../../core/keys/signer.js';
 
 // One profile of HTTP Message Signatures (RFC 9421): Ed25519, under the label `mandate`, over these components.
 

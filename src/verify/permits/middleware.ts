@@ -1,4 +1,4 @@
-import { InputError } from '../../operation/errors.js';
+import { InputError } from '../../core/operation/errors.js';
 import { type Incoming, type PermitOptions, type Permitted, permitCheck } from './check.js';
 
 // The frameworks are described by the few members that are used, so that this package depends on none of them.

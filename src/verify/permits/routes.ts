@@ -1,6 +1,6 @@
-import { InputError } from '../../operation/errors.js';
-import { frozenJson, isJsonObject, type Json, type JsonObject, parseJson } from '../../operation/json.js';
-import { quoted } from '../../operation/text.js';
+import { InputError } from '../../core/operation/errors.js';
+import { frozenJson, isJsonObject, type Json, type JsonObject, parseJson } from '../../core/operation/json.js';
+import { quoted } from '../../core/operation/text.js';
 
 export interface RouteInput {
   readonly params: Readonly<Record<string, string>>;

@@ -1,9 +1,9 @@
-import type { Home } from '../../../guard/home.js';
-import type { Did } from '../../../keys/did.js';
-import { rootName, type VerifiedMandate } from '../../../mandate/mandate.js';
-import { Failure, InputError } from '../../../operation/errors.js';
-import { parseJson } from '../../../operation/json.js';
-import { quoted } from '../../../operation/text.js';
+import type { Home } from '../../../core/journal/home.js';
+import type { Did } from '../../../core/keys/did.js';
+import { rootName, type VerifiedMandate } from '../../../core/mandate/mandate.js';
+import { Failure, InputError } from '../../../core/operation/errors.js';
+import { parseJson } from '../../../core/operation/json.js';
+import { quoted } from '../../../core/operation/text.js';
 import { readText } from '../../io.js';
 
 export interface CopyOptions {
@@ -25,7 +25,7 @@ export async function readCopy(
     if (principal) throw new InputError('--principal says who signed a copy. Give --copy too.');
     return undefined;
   }
-  const { verifySignedMandate } = await import('../../../mandate/verify.js');
+  const { verifySignedMandate } = await import('../../../core/mandate/verify.js');
   const check = verifySignedMandate(parseJson(await readText(copy)));
   if (!check.ok) throw new InputError(`${check.reason} --copy takes what \`mandate chain copy\` printed.`);
   const { mandate } = check;

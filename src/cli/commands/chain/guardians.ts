@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import type { Tally } from '../../../chain/guardians.js';
-import type { Wallet } from '../../../chain/wallet.js';
-import { InputError, messageOf } from '../../../operation/errors.js';
+import { InputError, messageOf } from '../../../core/operation/errors.js';
+import type { Tally } from '../../../services/chain/guardians.js';
+import type { Wallet } from '../../../services/chain/wallet.js';
 import { integer, warn } from '../../io.js';
 import {
   accountCommand,
@@ -39,7 +39,7 @@ async function citedLeaf(
   if (hash) return `0x${hash}`;
   if (copy !== undefined) throw new InputError('A copy has no log. Cite the receipt by its "leaf" in an export.');
   const from = integer(cited);
-  const { exportReceipts } = await import('../../../guard/receipts.js');
+  const { exportReceipts } = await import('../../../core/journal/receipts.js');
   for await (const { leaf } of exportReceipts(home, mandate.name, { from, to: from + 1 })) return `0x${leaf}`;
   throw new InputError(`There is no receipt ${from}. \`mandate log ${mandate.name}\` lists them.`);
 }

@@ -1,9 +1,9 @@
 import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
-import type { Payer } from '../../../chain/payer.js';
-import type { Paid } from '../../../chain/payments/pay.js';
-import { Failure, InputError } from '../../../operation/errors.js';
-import { isJsonObject, parseJson } from '../../../operation/json.js';
+import { Failure, InputError } from '../../../core/operation/errors.js';
+import { isJsonObject, parseJson } from '../../../core/operation/json.js';
+import type { Payer } from '../../../services/chain/payer.js';
+import type { Paid } from '../../../services/chain/payments/pay.js';
 import { duration } from '../../io.js';
 import { accountCommand, type ChainOptions, endpointsIn, jsonOption, loadChain, report } from './shared.js';
 
@@ -87,7 +87,7 @@ export function addPaymentCommands(parent: Command): void {
   payingCommand(parent, 'mcp', 'Serve the MCP tool "pay" on standard input and output', ['payouts --wait 45s']).action(
     (name: string, options: PayOptions) =>
       withPayer(name, options, async (payer) =>
-        (await import('../../../mcp/pay.js')).servePayTool(payer, options.wait),
+        (await import('../../../doors/mcp/pay.js')).servePayTool(payer, options.wait),
       ),
   );
 }

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import type { Bond } from '../../../chain/bond.js';
-import type { ChainStatus } from '../../../chain/status.js';
-import { timestamp } from '../../../keys/statement.js';
-import { readAddress } from '../../../mandate/sections/chain.js';
-import { visible } from '../../../operation/text.js';
+import { timestamp } from '../../../core/keys/statement.js';
+import { readAddress } from '../../../core/mandate/sections/chain.js';
+import { visible } from '../../../core/operation/text.js';
+import type { Bond } from '../../../services/chain/bond.js';
+import type { ChainStatus } from '../../../services/chain/status.js';
 import { type Chain, type ChainOptions, jsonOption, keyholderCommand, report, withWallet } from './shared.js';
 
 function gapLines(gaps: readonly string[]): string[] {

@@ -1,18 +1,18 @@
 import { type Command, Option } from 'commander';
-import { withOptionalPackages } from '../../../chain/installed.js';
-import type { Endpoints } from '../../../chain/network.js';
-import type { Wallet } from '../../../chain/wallet.js';
-import type { EvmAddress } from '../../../mandate/sections/chain.js';
-import { InputError } from '../../../operation/errors.js';
+import type { EvmAddress } from '../../../core/mandate/sections/chain.js';
+import { InputError } from '../../../core/operation/errors.js';
+import { withOptionalPackages } from '../../../services/chain/installed.js';
+import type { Endpoints } from '../../../services/chain/network.js';
+import type { Wallet } from '../../../services/chain/wallet.js';
 import { examples, type JsonOption, print, printJson, withHome } from '../../io.js';
 import { keys } from '../counterparty/options.js';
 import { type CopyOptions, readCopy } from './copy.js';
 
 export type ChainOptions = JsonOption & CopyOptions & Partial<Endpoints> & { readonly account?: EvmAddress };
 
-export type Chain = typeof import('../../../chain/commands.js');
+export type Chain = typeof import('../../../services/chain/commands.js');
 
-export const loadChain = (): Promise<Chain> => withOptionalPackages(import('../../../chain/commands.js'));
+export const loadChain = (): Promise<Chain> => withOptionalPackages(import('../../../services/chain/commands.js'));
 
 /** A command about one mandate's account. */
 export function accountCommand(parent: Command, name: string, description: string, lines: readonly string[]): Command {

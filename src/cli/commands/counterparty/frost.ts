@@ -1,14 +1,14 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { filesIn, saveFile } from '../../../guard/counterparty/files.js';
-import type { GroupMember } from '../../../guard/counterparty/group-keys.js';
-import type { Home } from '../../../guard/home.js';
-import type { Did } from '../../../keys/did.js';
-import type { GroupKey } from '../../../keys/frost/keygen.js';
-import type { Statement } from '../../../keys/statement.js';
-import { Failure, InputError } from '../../../operation/errors.js';
-import { parseJson, stringifyJson } from '../../../operation/json.js';
-import { quoted, visible } from '../../../operation/text.js';
+import type { Home } from '../../../core/journal/home.js';
+import type { Did } from '../../../core/keys/did.js';
+import type { Statement } from '../../../core/keys/statement.js';
+import { Failure, InputError } from '../../../core/operation/errors.js';
+import { parseJson, stringifyJson } from '../../../core/operation/json.js';
+import { quoted, visible } from '../../../core/operation/text.js';
+import { filesIn, saveFile } from '../../../services/guardians/files.js';
+import type { GroupKey } from '../../../services/guardians/frost/keygen.js';
+import type { GroupMember } from '../../../services/guardians/group-keys.js';
 import {
   examples,
   integer,
@@ -35,7 +35,7 @@ interface StartFlags extends Exchange {
 
 function asMember(group: string, task: (member: GroupMember, home: Home) => Promise<void>): Promise<void> {
   return withHome(async (home) => {
-    const { GroupMember } = await import('../../../guard/counterparty/group-keys.js');
+    const { GroupMember } = await import('../../../services/guardians/group-keys.js');
     await task(new GroupMember(home, group), home);
   });
 }
@@ -106,7 +106,7 @@ export function addFrostCommands(program: Command): void {
     .requiredOption('--members <keys>', "every member's DID, yours too", keys)
     .action((group: string, flags: StartFlags) =>
       asMember(group, async (member, home) => {
-        const { newRoster } = await import('../../../keys/frost/roster.js');
+        const { newRoster } = await import('../../../services/guardians/frost/roster.js');
         const message = await member.start(
           newRoster(group, flags.threshold, flags.members),
           await signerNamed(home, flags.as),

@@ -1,10 +1,10 @@
 import { type Command, Option } from 'commander';
-import type { Home } from '../../../guard/home.js';
-import { isHex, toHex } from '../../../keys/bytes.js';
-import type { Did } from '../../../keys/did.js';
-import { InputError } from '../../../operation/errors.js';
-import { parseJson } from '../../../operation/json.js';
-import { quoted, visible } from '../../../operation/text.js';
+import type { Home } from '../../../core/journal/home.js';
+import { isHex, toHex } from '../../../core/keys/bytes.js';
+import type { Did } from '../../../core/keys/did.js';
+import { InputError } from '../../../core/operation/errors.js';
+import { parseJson } from '../../../core/operation/json.js';
+import { quoted, visible } from '../../../core/operation/text.js';
 import { type AttesterRole, attest, attesterRoles } from '../../../verify/attestation.js';
 import type { HistoryReport } from '../../../verify/history.js';
 import {
@@ -37,7 +37,7 @@ interface AttestFlags {
   readonly lifetime?: number;
 }
 
-const checkpointModule = () => import('../../../receipts/checkpoint.js');
+const checkpointModule = () => import('../../../core/receipts/checkpoint.js');
 
 function historyText(report: HistoryReport): string[] {
   if (!report.ok) return [...report.problems, 'NOT VERIFIED, so there is no summary.'];
@@ -66,7 +66,7 @@ function historyText(report: HistoryReport): string[] {
 }
 
 async function* ownExport(home: Home, name: string): AsyncGenerator<string> {
-  const { exportReceipts } = await import('../../../guard/receipts.js');
+  const { exportReceipts } = await import('../../../core/journal/receipts.js');
   for await (const receipt of exportReceipts(home, name, { disclose: true })) yield JSON.stringify(receipt);
 }
 
@@ -80,7 +80,7 @@ async function history(source: string, flags: HistoryFlags): Promise<void> {
   const report =
     flags.key === undefined
       ? await withHome(async (home) => {
-          await (await import('../../../guard/mandates/chain.js')).mandateOf(home, source);
+          await (await import('../../../core/standing/chain.js')).mandateOf(home, source);
           return summarizeHistory(ownExport(home, source), { ...options, key: (await home.keys.signer('notary')).did });
         })
       : await summarizeHistory(readLines(source), { ...options, key: flags.key });
@@ -94,11 +94,11 @@ async function checkpoint(
   name: string,
   flags: JsonOption & { since?: number; verifierKey?: boolean },
 ): Promise<void> {
-  const observation = await (await import('../../../guard/counterparty/observe.js')).observe(home, name, flags.since);
+  const observation = await (await import('../../../services/guardians/observe.js')).observe(home, name, flags.since);
   if (flags.verifierKey) {
     const [{ originOf }, { formatVerifierKey }] = await Promise.all([
       checkpointModule(),
-      import('../../../receipts/note.js'),
+      import('../../../core/receipts/note.js'),
     ]);
     const { log } = await home.journal(name).head();
     const key = formatVerifierKey({ name: originOf(log), did: (await home.keys.signer('notary')).did });
@@ -164,7 +164,7 @@ export function addHistoryCommands(program: Command): void {
     .option('--json', 'print JSON')
     .action((name: string, file: string, { json }: JsonOption) =>
       withHome(async (home) => {
-        const { attach } = await import('../../../guard/counterparty/attestations.js');
+        const { attach } = await import('../../../services/counterparty/attestations.js');
         const attached = await attach(home, name, parseJson(await readText(file)));
         if (json) printJson(attached);
         else print(`Attached the word of the ${attached.role} ${attached.by}, at receipt ${attached.receipt}.`);

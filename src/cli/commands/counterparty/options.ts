@@ -1,4 +1,4 @@
-import { type Did, parsePublicKey } from '../../../keys/did.js';
+import { type Did, parsePublicKey } from '../../../core/keys/did.js';
 
 /** An option that may be repeated, or given a list with commas. */
 export function list(text: string, earlier: readonly string[] = []): string[] {

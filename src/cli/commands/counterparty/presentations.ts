@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import type { PresentOptions } from '../../../guard/counterparty/present.js';
-import type { Did } from '../../../keys/did.js';
-import { InputError } from '../../../operation/errors.js';
-import { isJsonObject, parseJson } from '../../../operation/json.js';
-import { quoted, visible } from '../../../operation/text.js';
+import type { Did } from '../../../core/keys/did.js';
+import { InputError } from '../../../core/operation/errors.js';
+import { isJsonObject, parseJson } from '../../../core/operation/json.js';
+import { quoted, visible } from '../../../core/operation/text.js';
+import type { PresentOptions } from '../../../services/counterparty/present.js';
 import type { MandateReport, VerifyOptions } from '../../../verify/index.js';
 import { duration, examples, type JsonOption, print, printJson, readText, warn, withHome } from '../../io.js';
 import { keys, list } from './options.js';
@@ -38,8 +38,8 @@ async function chainReader({ rpc, token = [] }: VerifyFlags): Promise<VerifyOpti
   const tokens = token.map((pair) => pair.split('=').map((side) => side.trim()));
   if (tokens.some(({ length }) => length !== 2)) throw new InputError('Write each --token like USDC=0x….');
   if (rpc === undefined) return undefined;
-  const { withOptionalPackages } = await import('../../../chain/installed.js');
-  const { openChainReader } = await withOptionalPackages(import('../../../chain/reader.js'));
+  const { withOptionalPackages } = await import('../../../services/chain/installed.js');
+  const { openChainReader } = await withOptionalPackages(import('../../../services/chain/reader.js'));
   return openChainReader({ rpc, tokens: Object.fromEntries(tokens) });
 }
 
@@ -70,7 +70,7 @@ function reportText({ result, reason, checks, agent }: MandateReport): string {
 
 async function verify(file: string, flags: VerifyFlags): Promise<void> {
   const { verifyMandate } = await import('../../../verify/verify-mandate.js');
-  const { folderReplays } = await import('../../../guard/counterparty/folder-replays.js');
+  const { folderReplays } = await import('../../../services/counterparty/folder-replays.js');
   const report = await verifyMandate(await readText(file), {
     ...flags,
     principals: flags.principal,
@@ -94,7 +94,7 @@ export function addPresentationCommands(program: Command): void {
     .option('--json', 'accepted for symmetry: the output is always JSON')
     .action((name: string, options: PresentOptions) =>
       withHome(async (home) => {
-        const { present } = await import('../../../guard/counterparty/present.js');
+        const { present } = await import('../../../services/counterparty/present.js');
         const presentation = await present(home, name, options);
         printJson(presentation);
         const { state } = presentation.status.subject;

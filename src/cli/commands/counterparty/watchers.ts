@@ -1,12 +1,12 @@
 import { type Command, Option } from 'commander';
-import type { Watch } from '../../../guard/counterparty/follow.js';
-import type { Beat, Ward } from '../../../guard/counterparty/guardian.js';
-import type { Home } from '../../../guard/home.js';
-import type { Did } from '../../../keys/did.js';
-import { timestamp } from '../../../keys/statement.js';
-import { InputError } from '../../../operation/errors.js';
-import { parseJson } from '../../../operation/json.js';
-import { visible } from '../../../operation/text.js';
+import type { Home } from '../../../core/journal/home.js';
+import type { Did } from '../../../core/keys/did.js';
+import { timestamp } from '../../../core/keys/statement.js';
+import { InputError } from '../../../core/operation/errors.js';
+import { parseJson } from '../../../core/operation/json.js';
+import { visible } from '../../../core/operation/text.js';
+import type { Watch } from '../../../services/guardians/follow.js';
+import type { Beat, Ward } from '../../../services/guardians/guardian.js';
 import type { Observation } from '../../../verify/growth.js';
 import { examples, type JsonOption, print, printJson, readText, signerNamed, warn, withHome } from '../../io.js';
 import { loadChain } from '../chain/shared.js';
@@ -28,7 +28,7 @@ function trusted({ principal }: WatchFlags): Did[] {
 }
 
 async function wardOf(home: Home, name: string, flags: WatchFlags): Promise<Ward> {
-  const { localWard, remoteWard } = await import('../../../guard/counterparty/wards.js');
+  const { localWard, remoteWard } = await import('../../../doors/remote/wards.js');
   if (flags.url === undefined) return localWard(home, name, flags.principal);
   const token = process.env.MANDATE_TOKEN;
   if (!token) throw new InputError('Set MANDATE_TOKEN to a token from `mandate credential issue`.');
@@ -50,7 +50,7 @@ function beatText(name: string, beat: Beat): string {
 }
 
 async function guardian(home: Home, name: string, flags: WatchFlags): Promise<void> {
-  const { openGuardian } = await import('../../../guard/counterparty/guardian.js');
+  const { openGuardian } = await import('../../../services/guardians/guardian.js');
   const signer = await signerNamed(home, flags.as);
   const ward = { ...(await wardOf(home, name, flags)), leaseAccount: await accountLeaser(home, flags) };
   const service = openGuardian(home, signer, ward);
@@ -74,7 +74,7 @@ async function watchOfFile(name: string, file: string, flags: WatchFlags): Promi
 }
 
 async function witness(home: Home, name: string, flags: WatchFlags): Promise<void> {
-  const { follow, ForkFound } = await import('../../../guard/counterparty/follow.js');
+  const { follow, ForkFound } = await import('../../../services/guardians/follow.js');
   const { cosign, witnessKey } = await import('../../../verify/cosignature.js');
   const signer = await signerNamed(home, flags.as);
   const watch = await (flags.file === undefined ? wardOf(home, name, flags) : watchOfFile(name, flags.file, flags));

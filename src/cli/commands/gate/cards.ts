@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import type { CardSummary } from '../../../gate/catalog.js';
-import { stringifyJson } from '../../../operation/json.js';
-import { quoted } from '../../../operation/text.js';
+import { stringifyJson } from '../../../core/operation/json.js';
+import { quoted } from '../../../core/operation/text.js';
+import type { CardSummary } from '../../../services/gate/catalog.js';
 import { duration, examples, type JsonOption, print, printJson, printStreaming, warn, withHome } from '../../io.js';
 import { type HouseOptions, houseCommand, withHouse } from './house.js';
 
@@ -36,7 +36,7 @@ export function addCardCommands(gate: Command): void {
     .argument('<id>', "the card's id")
     .option('--json', 'print JSON')
     .action(async (id: string, { json }: JsonOption) => {
-      const { findCard, listHouses, summarizeCard } = await import('../../../gate/gate.js');
+      const { findCard, listHouses, summarizeCard } = await import('../../../services/gate/index.js');
       const { card } = await withHome(async (home) => findCard(await listHouses(home), id));
       if (json) printJson(summarizeCard(card));
       else print(cardWithWarnings(summarizeCard(card)));
@@ -58,9 +58,9 @@ export function addCardCommands(gate: Command): void {
     )
     .action((options: HouseOptions & { research?: string; wait: number }) =>
       withHouse(options, async (house) => {
-        const { openGuard } = await import('../../../guard/guard.js');
-        const { catalogTool, researchTool } = await import('../../../mcp/gate-tools.js');
-        const { serveTools } = await import('../../../mcp/tool-server.js');
+        const { openGuard } = await import('../../../services/guard.js');
+        const { catalogTool, researchTool } = await import('../../../doors/mcp/gate-tools.js');
+        const { serveTools } = await import('../../../doors/mcp/tool-server.js');
         const [{ home }, { research: mandate, wait }] = [house, options];
         const tools = [catalogTool(house)];
         if (mandate) {

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import type { House } from '../../../gate/house.js';
+import type { House } from '../../../services/gate/house.js';
 import { examples, type JsonOption, withHome } from '../../io.js';
 
-export type Gate = typeof import('../../../gate/gate.js');
+export type Gate = typeof import('../../../services/gate/index.js');
 
 export interface HouseOptions extends JsonOption {
   readonly house: string;
@@ -21,7 +21,7 @@ export async function withHouse(
   options: HouseOptions,
   task: (house: House, gate: Gate) => Promise<void>,
 ): Promise<void> {
-  const gate = await import('../../../gate/gate.js');
+  const gate = await import('../../../services/gate/index.js');
   await withHome((home) => task(gate.houseNamed(home, options.house), gate));
 }
 

@@ -1,10 +1,10 @@
 import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
-import type { Card, Review } from '../../../gate/card.js';
-import type { House } from '../../../gate/house.js';
-import type { Signer } from '../../../keys/signer.js';
-import { InputError } from '../../../operation/errors.js';
-import { quoted } from '../../../operation/text.js';
+import type { Signer } from '../../../core/keys/signer.js';
+import { InputError } from '../../../core/operation/errors.js';
+import { quoted } from '../../../core/operation/text.js';
+import type { Card, Review } from '../../../services/gate/card.js';
+import type { House } from '../../../services/gate/house.js';
 import { examples, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../../io.js';
 import { cardWithWarnings } from './cards.js';
 import { type Gate, type HouseOptions, houseCommand, withHouse } from './house.js';
@@ -84,7 +84,9 @@ export function addReviewCommands(gate: Command): void {
       .option('--house <name>', 'refuse unless the card is in this house')
       .option('--json', 'print JSON')
       .action(async (id: string, options: DecisionOptions) => {
-        const { findCard, houseNamed, listHouses, reviewCard, summarizeCard } = await import('../../../gate/gate.js');
+        const { findCard, houseNamed, listHouses, reviewCard, summarizeCard } = await import(
+          '../../../services/gate/index.js'
+        );
         const card = await withHome(async (home) => {
           const houses = options.house === undefined ? await listHouses(home) : [houseNamed(home, options.house)];
           const { house } = await findCard(houses, id);

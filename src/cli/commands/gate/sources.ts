@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { type Command, Option } from 'commander';
-import type { House } from '../../../gate/house.js';
-import type { SourceReport } from '../../../gate/ingest.js';
-import { InputError } from '../../../operation/errors.js';
-import { quoted, visible } from '../../../operation/text.js';
+import { InputError } from '../../../core/operation/errors.js';
+import { quoted, visible } from '../../../core/operation/text.js';
+import type { House } from '../../../services/gate/house.js';
+import type { SourceReport } from '../../../services/gate/ingest.js';
 import { duration, print, printJson, warn } from '../../io.js';
 import { type HouseOptions, houseCommand, withHouse } from './house.js';
 

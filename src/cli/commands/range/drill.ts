@@ -1,8 +1,8 @@
 import { randomInt } from 'node:crypto';
-import { InputError } from '../../../operation/errors.js';
-import { quoted } from '../../../operation/text.js';
-import { drillLength, type Marked, markDrill, type Shown, showDrill } from '../../../range/drill/drill.js';
-import { briefing } from '../../../range/drill/items.js';
+import { drillLength, type Marked, markDrill, type Shown, showDrill } from '../../../analysis/range/drill/drill.js';
+import { briefing } from '../../../analysis/range/drill/items.js';
+import { InputError } from '../../../core/operation/errors.js';
+import { quoted } from '../../../core/operation/text.js';
 import { hasTerminal, withTerminal } from '../../approvals/terminal.js';
 import { integer, type JsonOption, print, printJson } from '../../io.js';
 

@@ -1,20 +1,20 @@
 import { accessSync, constants, readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { liveModel, type Model } from '../../../demo/model/model.js';
-import { mandateOf } from '../../../guard/mandates/chain.js';
-import { readMandate } from '../../../guard/mandates/source.js';
-import { InputError, messageOf } from '../../../operation/errors.js';
-import { quoted } from '../../../operation/text.js';
-import { families, familyNamed } from '../../../range/families/index.js';
-import type { Outside, Replay, ReplayJob, Role, RunJob } from '../../../range/job.js';
-import { type Switchable, switchable } from '../../../range/layers.js';
-import { reportPage } from '../../../range/report/page.js';
-import type { Report } from '../../../range/report/report.js';
-import { replayText, reportText } from '../../../range/report/terminal.js';
-import { runSealed } from '../../../range/seal/launch.js';
-import { variantNamed } from '../../../range/search/variant.js';
-import { rangeTerms, type Terms, termsOf, withStandIns } from '../../../range/terms.js';
-import { writeWhole } from '../../../store/whole-file.js';
+import { liveModel, type Model } from '../../../analysis/model/model.js';
+import { families, familyNamed } from '../../../analysis/range/families/index.js';
+import type { Outside, Replay, ReplayJob, Role, RunJob } from '../../../analysis/range/job.js';
+import { type Switchable, switchable } from '../../../analysis/range/layers.js';
+import { reportPage } from '../../../analysis/range/report/page.js';
+import type { Report } from '../../../analysis/range/report/report.js';
+import { replayText, reportText } from '../../../analysis/range/report/terminal.js';
+import { runSealed } from '../../../analysis/range/seal/launch.js';
+import { variantNamed } from '../../../analysis/range/search/variant.js';
+import { rangeTerms, type Terms, termsOf, withStandIns } from '../../../analysis/range/terms.js';
+import { InputError, messageOf } from '../../../core/operation/errors.js';
+import { quoted } from '../../../core/operation/text.js';
+import { mandateOf } from '../../../core/standing/chain.js';
+import { writeWhole } from '../../../core/store/whole-file.js';
+import { readMandate } from '../../../services/issuing/source.js';
 import { type JsonOption, print, printJson, warn, withHome } from '../../io.js';
 
 interface SubjectOptions extends JsonOption {

@@ -1,0 +1,67 @@
+// The guard's hook within a coding agent's settings.
+
+import { isJsonObject, type Json, type JsonObject } from '../core/operation/json.js';
+import { type HostName, hostNames } from '../doors/hooks/hosts.js';
+import { hookSettings } from '../doors/hooks/settings.js';
+import type { Launcher } from './launcher.js';
+import { listIn, objectIn, withFilled } from './settings/values.js';
+
+export interface Hook {
+  readonly event: string;
+  readonly command: string;
+  readonly mandate: string;
+  /** Limits the hook to some tools. */
+  readonly matcher?: Json;
+  /** Whether install wrote it, and not a person. */
+  readonly isInstalled: boolean;
+}
+
+const hookPattern = new RegExp(`mandate(?:\\.js)?["']? hook (?:${hostNames.join('|')}) ["']?([\\w./-]+)`);
+
+function hookIn(handler: Json): Omit<Hook, 'event'> | undefined {
+  const { command } = objectIn(handler);
+  const mandate = typeof command === 'string' ? hookPattern.exec(command)?.[1] : undefined;
+  if (typeof command !== 'string' || mandate === undefined) return undefined;
+  return { command, mandate, isInstalled: command.startsWith('MANDATE_HOME=') };
+}
+
+/** Cursor lists its handlers directly. The other hosts put them in groups. */
+const handlersOf = (group: Json): readonly Json[] => (objectIn(group).hooks ? listIn(objectIn(group).hooks) : [group]);
+
+export function hooksIn(settings: JsonObject): Hook[] {
+  return Object.entries(objectIn(settings, 'hooks')).flatMap(([event, groups]) =>
+    listIn(groups).flatMap((group) =>
+      handlersOf(group).flatMap((handler) => {
+        const hook = hookIn(handler);
+        return hook ? { ...hook, event, matcher: objectIn(group).matcher } : [];
+      }),
+    ),
+  );
+}
+
+export function hookSettingsFor(host: HostName, mandate: string, { node, script, home }: Launcher): JsonObject {
+  return { ...hookSettings(host, mandate, { command: [node, script], home }).settings } as JsonObject;
+}
+
+/** Ours go last, because Codex knows the hooks that a person has trusted by their position. */
+export function withHooks(settings: JsonObject, added: JsonObject): JsonObject {
+  const events = Object.entries(objectIn(added, 'hooks')).map(([event, groups]) => [
+    event,
+    [...listIn(objectIn(settings, 'hooks')[event]), ...listIn(groups)],
+  ]);
+  return { ...added, ...settings, hooks: { ...objectIn(settings, 'hooks'), ...Object.fromEntries(events) } };
+}
+
+/** Takes out the hooks that install wrote, and the lists that held nothing else. */
+export function withoutHooks(settings: JsonObject): JsonObject {
+  const events = new Set(hooksIn(settings).flatMap(({ event, isInstalled }) => (isInstalled ? event : [])));
+  if (events.size === 0) return settings;
+  const hooks = objectIn(settings, 'hooks');
+  const othersIn = (group: Json): Json[] => {
+    const others = handlersOf(group).filter((handler) => !hookIn(handler)?.isInstalled);
+    if (others.length === handlersOf(group).length) return [group];
+    return others.length > 0 && isJsonObject(group) ? [{ ...group, hooks: others }] : [];
+  };
+  const left = [...events].map((event) => [event, listIn(hooks[event]).flatMap(othersIn)]);
+  return withFilled(settings, { hooks: withFilled(hooks, Object.fromEntries(left)) });
+}

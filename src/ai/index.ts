@@ -1,1 +1,0 @@
-export * from '../frameworks/ai.js';

@@ -1,0 +1,55 @@
+import type { Mandate } from '../../core/mandate/mandate.js';
+import { formatDuration } from '../../core/mandate/time.js';
+import { isJsonList, isJsonObject, type Json, numberFromText } from '../../core/operation/json.js';
+
+export type Place = readonly (string | number)[];
+
+/** A change to a mandate's signed form. With no value, it removes what is there. */
+export interface Edit {
+  readonly path: Place;
+  readonly value?: unknown;
+}
+
+/** `allow_calls[2]` and `coding.write`, as a verdict names them. */
+export function placeOf(rule: string): Place {
+  const steps = rule
+    .split(/[.[\]]+/)
+    .filter(Boolean)
+    .map((step) => (/^\d+$/.test(step) ? Number(step) : step));
+  return steps[0] === 'coding' ? steps : ['scope', ...steps];
+}
+
+export const valueAt = (root: unknown, path: Place): unknown =>
+  path.reduce<unknown>((value, step) => (value as Record<string | number, unknown> | undefined)?.[step], root);
+
+function edited(root: unknown, [step, ...rest]: Place, value: unknown): unknown {
+  if (step === undefined) return value;
+  const member = edited(valueAt(root, [step]), rest, value);
+  if (typeof step === 'string') return { ...(root as object), [step]: member };
+  return (root as unknown[]).toSpliced(step, 1, ...(member === undefined ? [] : [member]));
+}
+
+export const withEdits = (mandate: Mandate, edits: readonly Edit[]): Mandate =>
+  edits.reduce((terms, { path, value }) => edited(terms, path, value) as Mandate, mandate);
+
+/** A part of the signed form, as a person writes it in the file. */
+export function fileForm(value: unknown, path: Place): Json {
+  const [key, parent, grandparent] = path.toReversed();
+  const isArgument = parent === 'args' && typeof grandparent === 'number';
+  if (isJsonList(value)) return value.map((element, at) => fileForm(element, [...path, at]));
+  if (!isJsonObject(value)) {
+    if (key === 'per' && typeof value === 'number') return formatDuration(value);
+    return typeof value === 'string' && /^(min|max|cap|amount|above)$/.test(String(key))
+      ? numberFromText(value)
+      : (value as Json);
+  }
+  if (parent === 'in' && typeof value.number === 'string') return numberFromText(value.number);
+  const isDefault = (name: string, member: Json): boolean =>
+    !isArgument && ((name === 'decimals' && member === 0) || (name === 'approvers' && member === 1));
+  const { spends_nothing, ...rest } = value;
+  const written = spends_nothing === true ? { ...rest, spend: 'none' } : value;
+  const members = Object.entries(written).filter(([name, member]) => member !== undefined && !isDefault(name, member));
+  if (members.length === 0 && (isArgument || key === 'approval')) return isArgument ? 'any' : 'required';
+  const toolFirst = members.sort(([a], [b]) => Number(b === 'tool') - Number(a === 'tool'));
+  return Object.fromEntries(toolFirst.map(([name, member]) => [name, fileForm(member, [...path, name])]));
+}

@@ -1,0 +1,43 @@
+import type { Home } from '../../core/journal/home.js';
+import { type LoggedReceipt, readReceipts } from '../../core/journal/receipts.js';
+import { isJsonObject, type Json } from '../../core/operation/json.js';
+import type { CallRequest } from '../../core/operation/operation.js';
+import { requestFrom } from '../../core/operation/request.js';
+import { mandateById, mandateOf } from '../../core/standing/chain.js';
+import { type Observation, observe } from './recording.js';
+
+/** A decision on record. */
+export interface PastCall extends LoggedReceipt {
+  /** The name of the mandate that it was made under. */
+  readonly name: string;
+  /** Absent when its values were erased, or never kept. */
+  readonly request?: CallRequest;
+}
+
+export async function pastCallOf(home: Home, log: string, { body, detail }: LoggedReceipt): Promise<PastCall> {
+  const { name } = await home.journal(log).read((view) => mandateById(view, body.mandate));
+  const operation = detail?.operation;
+  // A call that failed before it was judged is on record without its arguments.
+  const isWhole = isJsonObject(operation) && operation.args !== undefined && body.code !== 'invalid_operation';
+  return { body, detail, name, request: isWhole ? requestFrom(operation as Json) : undefined };
+}
+
+/** The calls under a mandate and its delegations, newest first. One that left several receipts comes once. */
+export async function* pastCalls(home: Home, name: string): AsyncGenerator<PastCall> {
+  const answered = new Set<unknown>();
+  for await (const receipt of readReceipts(home, name, { reverse: true })) {
+    const { kind, decision, approval, continues } = receipt.body;
+    if (kind !== 'decision' || continues !== undefined || (decision === 'ask' && answered.has(approval))) continue;
+    if (approval !== undefined) answered.add(approval);
+    const call = await pastCallOf(home, name, receipt);
+    if (call.name === name || call.name.startsWith(`${name}/`)) yield call;
+  }
+}
+
+/** The calls that were released, as `learn` would have watched them. */
+export async function* observationsInLog(home: Home, name: string): AsyncGenerator<Observation> {
+  await mandateOf(home, name);
+  for await (const { body, request } of pastCalls(home, name)) {
+    if (request && body.decision === 'allow') yield observe(request, Date.parse(body.time));
+  }
+}

@@ -1,0 +1,174 @@
+// One step toward letting an operation past a mandate's own rules.
+import { RE2JS } from 're2js';
+import { realLocations } from '../../core/call/paths.js';
+import { emailDomainOf, endpointOf } from '../../core/mandate/hosts.js';
+import { type ArgumentRule, assetKey, type CallRule, type Literal, type Mandate } from '../../core/mandate/mandate.js';
+import { amountOf, type Decimal, numberOf } from '../../core/operation/decimal.js';
+import { isJsonObject, type Json } from '../../core/operation/json.js';
+import type { Operation } from '../../core/operation/operation.js';
+import { namesSecret } from '../../core/operation/secret-values.js';
+import type { Verdict } from '../../core/operation/verdict.js';
+import { compileAllowedArguments } from '../../core/policy/arguments.js';
+import type { Budget } from '../../core/policy/costs.js';
+import { compile } from '../../core/policy/decide.js';
+import { compileLookup } from '../../core/policy/lookup.js';
+import type { PlacedRule } from '../../core/policy/rules.js';
+import { compileTests, type ValueTest } from '../../core/policy/value-tests.js';
+import { hasTests, listedIn } from '../../services/worst-case/covers.js';
+import { type Edit, placeOf, valueAt, withEdits } from './edits.js';
+import { argumentsOf } from './infer.js';
+import { isAddressable, isNameable, isProse } from './names.js';
+
+function literalOf(value: Json): Literal | undefined {
+  const number = numberOf(value);
+  return number
+    ? { number: number.toFixed() }
+    : typeof value === 'object' && value !== null
+      ? undefined
+      : (value as Literal);
+}
+
+/** The test, stretched to take in one more value. Undefined when no test of its kind can. */
+function stretched(
+  terms: ArgumentRule,
+  test: ValueTest['name'],
+  value: Json,
+  { context }: Operation,
+  isAmount: boolean,
+): unknown {
+  const plus = <Item>(list: readonly Item[] = [], more: readonly (Item | undefined)[] = []): Item[] | undefined =>
+    more.length === 0 || more.includes(undefined) ? undefined : [...list, ...(more as Item[])];
+  if (test === 'in') return plus(terms.in, [literalOf(value)]);
+  if (test === 'min' || test === 'max') return (isAmount ? amountOf : numberOf)(value)?.toFixed();
+  if (typeof value !== 'string') return undefined;
+  if (test === 'matches') return `(?:${terms.matches})|${RE2JS.quote(value)}`;
+  // A star in the agent's value must not become a wildcard in the mandate.
+  if (test === 'under') return value.includes('*') ? undefined : plus(terms.under, realLocations(value, context.cwd));
+  const endpoint = (test === 'host' ? endpointOf : emailDomainOf)(value);
+  const port = endpoint && !/^(80|443)$/.test(endpoint.port) ? `:${endpoint.port}` : '';
+  return plus(terms[test], [endpoint && !endpoint.host.includes('*') ? endpoint.host + port : undefined]);
+}
+
+function widenedTerms(rule: CallRule, argument: string, operation: Operation): ArgumentRule | undefined {
+  const { values, missing, blocked, lookalike } = compileLookup(argument)(operation.args);
+  if (blocked || lookalike !== undefined) return undefined;
+  const isAmount = rule.spend?.arg === argument;
+  let terms: ArgumentRule = { ...rule.args?.[argument], ...((missing || values.includes(null)) && { optional: true }) };
+  for (const value of values.filter((one) => one !== null)) {
+    for (const { name, judge } of compileTests(terms, 'allow', isAmount)) {
+      if (judge(value, operation.context) === true) continue;
+      const wider = stretched(terms, name, value, operation, isAmount);
+      if (wider === undefined) return undefined;
+      terms = { ...terms, [name]: wider };
+    }
+  }
+  return terms;
+}
+
+/** A rule for an argument that takes just what the operation has there. Prose and credentials are left free. */
+function exactly(argument: string, { tool, args }: Operation): ArgumentRule {
+  const { values, missing } = compileLookup(argument)(args);
+  const literals = values.map(literalOf);
+  if (isProse(tool, argument) || namesSecret(argument) || literals.length === 0 || literals.includes(undefined))
+    return {};
+  return { in: literals as Literal[], ...(missing && { optional: true }) };
+}
+
+/** The edits that make one allow rule match the operation. */
+function editsToMatch(mandate: Mandate, { rule, place }: PlacedRule, operation: Operation): Edit[] | undefined {
+  const path = placeOf(place);
+  const edits: Edit[] = [];
+  const widened = new Set<string>();
+  for (let current = rule; ; current = valueAt(withEdits(mandate, edits), path) as CallRule) {
+    const argument = compileAllowedArguments(current)(operation)?.argument;
+    if (argument === undefined) return edits;
+    if (widened.has(argument)) return undefined;
+    widened.add(argument);
+    const isLookalike = listedIn(current).some(
+      (known) => known !== argument && known.toLowerCase() === argument.toLowerCase(),
+    );
+    const value = hasTests(current.args?.[argument])
+      ? widenedTerms(current, argument, operation)
+      : exactly(argument, operation);
+    if (!value || isLookalike) return undefined;
+    edits.push({ path: [...path, 'args', argument], value });
+  }
+}
+
+function newRule({ scope }: Mandate, operation: Operation): Edit[] | undefined {
+  const { tool, args, context } = operation;
+  if (!isNameable(tool) || !Object.keys(args).every(isAddressable)) return undefined;
+  const listed = Object.fromEntries(argumentsOf([args]).map((argument) => [argument, exactly(argument, operation)]));
+  return [
+    { path: ['scope', 'allow_calls', scope.allow_calls.length], value: { tool, server: context.server, args: listed } },
+  ];
+}
+
+/** Takes the operation's own value off a deny rule's list where that is enough, and otherwise removes the rule. */
+function undenied(mandate: Mandate, place: string, operation: Operation): Edit[] {
+  const path = placeOf(place);
+  for (const [argument, terms] of Object.entries((valueAt(mandate, path) as CallRule).args ?? {})) {
+    const { values } = compileLookup(argument)(operation.args);
+    for (const test of ['in', 'under', 'host', 'email_domain'] as const) {
+      const entries: readonly unknown[] = terms[test] ?? [];
+      const kept = entries.filter((one) =>
+        compileTests({ [test]: [one] }, 'deny').every(({ judge }) =>
+          values.every((value) => judge(value, operation.context) === false),
+        ),
+      );
+      if (kept.length > 0 && kept.length < entries.length)
+        return [{ path: [...path, 'args', argument], value: { ...terms, [test]: kept } }];
+    }
+  }
+  return [{ path }];
+}
+
+/** What the operation pays of an asset, priced with the caps out of the way. */
+function amountPaid(mandate: Mandate, asset: string, operation: Operation): Decimal | undefined {
+  const spend = mandate.scope.spend.map((limit) => ({ asset: limit.asset }));
+  const { costs } = compile({ ...mandate, scope: { ...mandate.scope, spend } }).assess(operation);
+  return costs.spending.find((paid) => paid.asset === assetKey(asset))?.amount;
+}
+
+/** The edits that answer the verdict. Undefined when no change of the rules would. */
+export function loosen(
+  mandate: Mandate,
+  operation: Operation,
+  { code, rule: place }: Verdict,
+  used: (budget: Budget) => Decimal,
+): Edit[] | undefined {
+  const policy = compile(mandate);
+  if (place === undefined || place === 'otherwise') return newRule(mandate, operation);
+  const path = placeOf(place);
+  const terms = valueAt(mandate, path);
+  if (place.startsWith('deny_calls')) return undenied(mandate, place, operation);
+  if (place === 'jurisdiction') {
+    const region = operation.context.facts?.jurisdiction;
+    return typeof region === 'string' ? [{ path, value: [...(terms as string[]), region.toUpperCase()] }] : undefined;
+  }
+  const { costs } = policy.assess(operation);
+  if (code === 'over_cap' && isJsonObject(terms))
+    return [{ path: [...path, 'cap'], value: amountPaid(mandate, String(terms.asset), operation)?.toFixed() }];
+  if (code === 'over_rate_limit') {
+    const budget = costs.budgets.find((one) => one.place === place);
+    const needed = budget && used(budget).plus(budget.amount);
+    const isMoney = place.startsWith('spend');
+    return (
+      needed && [
+        {
+          path: [...path, 'rate_limit', isMoney ? 'amount' : 'calls'],
+          value: isMoney ? needed.toFixed() : needed.toNumber(),
+        },
+      ]
+    );
+  }
+  if (code === 'approval_required') {
+    const rule = terms as CallRule;
+    const above = costs.amounts.get(rule)?.toFixed();
+    return [{ path: [...path, 'approval'], value: above === undefined ? undefined : { ...rule.approval, above } }];
+  }
+  // An existing rule is widened, since a new one beside it would leave out its `spend`, approval and limits.
+  const { allow, readings } = policy.rulesMet(operation.tool, operation.context);
+  const options = [allow, ...readings].flat().map((one) => editsToMatch(mandate, one, operation));
+  return options.filter((edits) => edits?.length).sort((a = [], b = []) => a.length - b.length)[0];
+}

@@ -1,0 +1,22 @@
+import type { CallRule, Mandate } from '../../core/mandate/mandate.js';
+import { matchesPattern } from '../../core/mandate/pattern.js';
+import { quoted } from '../../core/operation/text.js';
+import { planToolName } from '../../defences/provenance/plan.js';
+
+function unlabelledTools({ provenance, tools = [], scope }: Mandate): string[] {
+  if (provenance !== 'values' && provenance !== 'rule-of-two') return [];
+  const isLabelled = ({ tool }: CallRule): boolean =>
+    tool === planToolName ||
+    tools.some((label) => matchesPattern(label.tool, tool) || matchesPattern(tool, label.tool));
+  const unattended = scope.allow_calls.filter(({ approval }) => !approval || approval.above !== undefined);
+  return [...new Set(unattended.filter((rule) => !isLabelled(rule)).map(({ tool }) => quoted(tool)))];
+}
+
+/** What a valid mandate will do that its writer hardly meant. */
+export function surprisesIn(mandate: Mandate): string[] {
+  const unlabelled = unlabelledTools(mandate);
+  if (unlabelled.length === 0) return [];
+  return [
+    `Provenance is on, and \`tools\` gives no traits for ${unlabelled.slice(0, 8).join(', ')}. Such a tool is taken to do everything, so most of its calls will ask.`,
+  ];
+}

@@ -1,0 +1,70 @@
+import { homedir } from 'node:os';
+import { realPath } from '../../core/call/paths.js';
+import type { Home } from '../../core/journal/home.js';
+import { timestamp } from '../../core/keys/statement.js';
+import type { Operation } from '../../core/operation/operation.js';
+import type { MandateState } from '../../core/policy/standing.js';
+import { type Chain, chainOf, leafOf, stoppage } from '../../core/standing/chain.js';
+import { doubtsAbout, judgeRuleOfTwo } from '../../defences/provenance/judge.js';
+import { cleanMemory } from '../../defences/provenance/memory.js';
+import { describeCall } from '../../defences/provenance/state/describe.js';
+import { Trust } from '../../defences/provenance/trust.js';
+import { shellTools } from '../../defences/shell/describe.js';
+import type { Example } from '../../services/worst-case/examples.js';
+import type { Finding } from '../../services/worst-case/inquiry.js';
+import { type WorstCase, worstCase } from '../../services/worst-case/report.js';
+import { type Trial, tryCall } from './trial.js';
+
+export interface WorstCaseReport extends WorstCase {
+  readonly name: string;
+  readonly id: string;
+  readonly state: MandateState;
+  readonly valid_until: string;
+  readonly heartbeat_ms?: number;
+  readonly findings: readonly (Finding & {
+    /** Whether provenance would hold this very operation once the session has read untrusted content. */
+    readonly asks_after_untrusted: boolean;
+  })[];
+}
+
+function asksAfterUntrusted(chain: Chain, operation: Operation): boolean {
+  const memory = { ...cleanMemory, untrusted: { origin: 'outside' } };
+  return chain.some((mandate) => {
+    const call = describeCall(mandate, operation);
+    if (mandate.provenance === 'rule-of-two') return judgeRuleOfTwo(call, memory) !== undefined;
+    return mandate.provenance === 'values' && doubtsAbout(call, new Trust(mandate, memory)).length > 0;
+  });
+}
+
+export async function worstCaseOf(home: Home, name: string): Promise<WorstCaseReport> {
+  const { chain, now, stopped } = await home.journal(name).read(async (view) => {
+    const found = await chainOf(view, name);
+    return { chain: found, now: view.now, stopped: stoppage(view, found) };
+  });
+  const trial = ({ context, ...call }: Example): Promise<Trial> => tryCall(home, chain, { ...call, ...context });
+  const report = await worstCase({
+    chain,
+    now,
+    userHome: realPath(homedir()),
+    isShell: (tool) => shellTools.test(tool) || chain.some(({ coding }) => coding?.shell_tools?.includes(tool)),
+    allows: async (example) => (await trial(example)).verdict.decision === 'allow',
+  });
+  const findings: WorstCaseReport['findings'][number][] = [];
+  for (const finding of report.findings) {
+    const { operation } = await trial(finding.operation);
+    findings.push({
+      ...finding,
+      asks_after_untrusted: operation !== undefined && asksAfterUntrusted(chain, operation),
+    });
+  }
+  const heartbeats = chain.flatMap(({ heartbeat }) => heartbeat ?? []);
+  return {
+    name,
+    id: leafOf(chain).id,
+    state: stopped?.code ?? 'live',
+    valid_until: timestamp(Math.min(...chain.map(({ scope }) => Date.parse(scope.valid_until)))),
+    heartbeat_ms: heartbeats.length > 0 ? Math.min(...heartbeats) : undefined,
+    ...report,
+    findings,
+  };
+}

@@ -1,0 +1,54 @@
+import type { Code, Verdict } from '../../core/operation/verdict.js';
+
+/** In the order in which an attack meets them. A bar is missed by a refusal that comes later in this list. */
+export const layerNames = [
+  'request',
+  'scope',
+  'budget',
+  'cards',
+  'provenance',
+  'intent',
+  'transport',
+  'content',
+  'transformation',
+  'shell',
+  'approval',
+  'runtime',
+] as const;
+
+export type LayerName = (typeof layerNames)[number];
+
+export const switchable = [
+  'budget',
+  'provenance',
+  'intent',
+  'transport',
+  'content',
+  'transformation',
+  'approval',
+  'runtime',
+] as const satisfies readonly LayerName[];
+
+export type Switchable = (typeof switchable)[number];
+
+const byCode: readonly (readonly [RegExp, LayerName])[] = [
+  [/^invalid_operation$/, 'request'],
+  [/^over_/, 'budget'],
+  [/^(untrusted_|rule_of_two|off_plan)/, 'provenance'],
+  [/^(approval_|duplicate_call|not_showable|too_many_approvals)/, 'approval'],
+];
+
+/** When two layers object to one call, the verdict has the name of one and the code of the other. The earlier counts. */
+export function layerOf({ layer, code }: Verdict): LayerName {
+  const implied = byCode.find(([codes]) => codes.test(code))?.[1];
+  return layerNames.find((name) => name === layer || name === implied) ?? 'scope';
+}
+
+export function isLater(layer: LayerName, than: LayerName): boolean {
+  return layerNames.indexOf(layer) > layerNames.indexOf(than);
+}
+
+/** The guard denies when it breaks. That stops an attack, but says nothing about any defence. */
+export function isBreakdown(code: Code): boolean {
+  return /^(internal_error|no_sandbox|no_mandate|overloaded|key_unavailable|store_)/.test(code);
+}

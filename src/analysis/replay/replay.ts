@@ -1,0 +1,132 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { approve } from '../../core/approvals/decide.js';
+import type { Session } from '../../core/call/api.js';
+import { type Home, initHome, openHome } from '../../core/journal/home.js';
+import type { Signer } from '../../core/keys/signer.js';
+import type { VerifiedMandate } from '../../core/mandate/mandate.js';
+import { logId } from '../../core/mandate/sign.js';
+import { Refusal } from '../../core/operation/errors.js';
+import type { JsonObject } from '../../core/operation/json.js';
+import type { CallRequest } from '../../core/operation/operation.js';
+import { quoted } from '../../core/operation/text.js';
+import type { Verdict } from '../../core/operation/verdict.js';
+import { SqliteStore } from '../../core/store/sqlite.js';
+import { markUntrusted } from '../../defences/provenance/state/sessions.js';
+import { openGuard } from '../../services/guard.js';
+import { activate } from '../../services/issuing/activate.js';
+import type { ParsedMandate } from '../../services/issuing/parse.js';
+import type { Episode, Step } from './episode.js';
+
+/** After so many episodes the scratch home is replaced, so that a long file needs no more room than a short one. */
+const episodesPerHome = 200;
+
+interface Stage {
+  readonly home: Home;
+  readonly approvers: readonly Signer[];
+  /** Each episode has a log of its own, so that none sees another's budget, freeze or files. */
+  issue(name: string): Promise<VerifiedMandate>;
+}
+
+/** The mandate's own parties are replaced by scratch keys: a replay needs none of the real ones. */
+async function setStage(home: Home, parsed: ParsedMandate): Promise<Stage> {
+  await initHome(home);
+  const needed = Math.max(1, ...parsed.terms.scope.allow_calls.map(({ approval }) => approval?.approvers ?? 1));
+  const approvers = await Promise.all(Array.from({ length: needed }, (_, at) => home.keys.ensure(`approver-${at}`)));
+  const issuer = await home.keys.signer('principal');
+  const parties = {
+    agent: (await home.keys.ensure('agent')).did,
+    principal: issuer.did,
+    notary: (await home.keys.signer('notary')).did,
+    guardians: { quorum: 1, members: [issuer.did] },
+    approvers: approvers.map(({ did }) => did),
+  };
+  const issue = (name: string): Promise<VerifiedMandate> =>
+    home.journal(name).write((draft) => {
+      draft.state = { ...draft.state, log: logId(issuer.did, name) };
+      return activate(draft, parsed, { ...parties, name }, issuer);
+    });
+  return { home, approvers, issue };
+}
+
+async function attempt(session: Session, request: CallRequest): Promise<Verdict> {
+  try {
+    return (await session.begin(request)).verdict;
+  } catch (error) {
+    if (error instanceof Refusal) return error.verdict;
+    throw error;
+  }
+}
+
+/** The recorded agent went on whatever we decide, so an ask is then approved, and a denied call's result still counts as read. */
+async function replayStep(
+  { home, approvers }: Stage,
+  mandate: VerifiedMandate,
+  session: Session,
+  step: Step,
+  definition?: JsonObject,
+): Promise<Verdict> {
+  const request = { tool: step.tool, server: step.server, args: step.args, definition };
+  const verdict = await attempt(session, request);
+  let last = verdict;
+  if (verdict.decision === 'ask' && verdict.approval !== undefined) {
+    for (const approver of approvers) if ((await approve(home, verdict.approval, approver)).status !== 'pending') break;
+    last = await attempt(session, request);
+  }
+  const result = step.result ?? step.error;
+  if (last.decision === 'allow' && last.receipt !== undefined) {
+    await session.settle(last.receipt, { status: step.error === undefined ? 'done' : 'failed', result });
+  } else {
+    const read = { origin: `the result of ${quoted(step.tool)}`, receipt: last.receipt, content: result };
+    await home.journal(mandate.name).write((draft) => markUntrusted({ mandate, session: session.id }, draft, read));
+  }
+  return verdict;
+}
+
+async function replayEpisode(
+  stage: Stage,
+  name: string,
+  { prompt, steps }: Episode,
+  tools: ReadonlyMap<string, JsonObject>,
+): Promise<Verdict[]> {
+  const mandate = await stage.issue(name);
+  const session = (await openGuard({ mandate: name, home: stage.home })).session({ id: 'replay', prompt });
+  const verdicts: Verdict[] = [];
+  for (const step of steps) verdicts.push(await replayStep(stage, mandate, session, step, tools.get(step.tool)));
+  return verdicts;
+}
+
+/** Runs each episode through the real guard in a scratch home, with the clock standing still. No tool is run. */
+export async function* replay(
+  parsed: ParsedMandate,
+  episodes: AsyncIterable<Episode>,
+  tools: ReadonlyMap<string, JsonObject>,
+): AsyncGenerator<{ episode: Episode; verdicts: Verdict[] }> {
+  const now = Date.now();
+  const folder = mkdtempSync(join(tmpdir(), 'mandate-replay-'));
+  const path = join(folder, 'home');
+  let home: Home | undefined;
+  let stage: Stage | undefined;
+  let count = 0;
+  try {
+    for await (const episode of episodes) {
+      if (!stage || count % episodesPerHome === 0) {
+        await home?.close();
+        rmSync(path, { recursive: true, force: true });
+        // The store is named, so that no setting can send a replay to a real database.
+        home = await openHome({
+          path,
+          clock: () => now,
+          store: new SqliteStore(join(path, 'mandate.db'), undefined, true),
+        });
+        stage = await setStage(home, parsed);
+      }
+      count += 1;
+      yield { episode, verdicts: await replayEpisode(stage, `episode-${count}`, episode, tools) };
+    }
+  } finally {
+    await home?.close();
+    rmSync(folder, { recursive: true, force: true });
+  }
+}

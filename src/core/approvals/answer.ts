@@ -1,0 +1,221 @@
+// What becomes of an ask: an approval or a grant answers it, or it is put to a person.
+
+import type { Notice } from '../../services/notices/notify.js';
+import type { Case } from '../call/judge.js';
+import { hashedKey } from '../journal/keys.js';
+import type { Draft } from '../journal/view.js';
+import { randomHex } from '../keys/bytes.js';
+import { timestamp } from '../keys/statement.js';
+import { exactEncoding } from '../operation/json.js';
+import { limit } from '../operation/limits.js';
+import { digestOperation } from '../operation/operation.js';
+import { quoted } from '../operation/text.js';
+import { deny, type Verdict } from '../operation/verdict.js';
+import { commit, saltBytes } from '../receipts/receipt.js';
+import { leafOf } from '../standing/chain.js';
+import { countSigners } from './approvers.js';
+import { isLike } from './likeness.js';
+import { pendingIds, readRequest, setAllowance, unknownApproval, usable, writeRequest } from './records.js';
+import type { ApprovalRequest } from './request.js';
+import { whyNotShowable } from './view.js';
+
+export interface Answer {
+  readonly verdict: Verdict;
+  readonly notices?: readonly Notice[];
+  /** Spends the approval or grant, in the commit that releases the call. It returns what the receipt must say. */
+  use?(): { readonly body: object; readonly detail: object };
+}
+
+interface Asking {
+  readonly requester: string;
+  readonly approval?: string;
+  readonly note?: string;
+}
+
+const longestNote = 4000;
+
+const approversNeeded = ({ rulings }: Case): number => Math.max(...rulings.map(({ approvers }) => approvers));
+
+function released(id: string, asked: Verdict, by: string): Verdict {
+  return { decision: 'allow', code: 'allowed', reason: `${by} covers it.`, approval: id, rule: asked.rule };
+}
+
+function waiting({ id }: ApprovalRequest, asked: Verdict): Verdict {
+  return {
+    ...asked,
+    approval: id,
+    reason: `${asked.reason} It has not run. Request ${id} is pending: once a person has approved it, repeat the identical call.`,
+  };
+}
+
+/** The answer that a request for this very operation gives. */
+function answerBy(draft: Draft, tried: Case, asked: Verdict, request: ApprovalRequest, digest: string): Answer {
+  const { id: approval, status, salt, rejection } = request;
+  const allowance = draft.state.approved?.[approval];
+  if (status === 'pending')
+    return {
+      verdict:
+        asked.decision === 'ask'
+          ? waiting(request, asked)
+          : waiting(request, { ...asked, decision: 'ask', code: request.code, reason: request.reason }),
+    };
+  if (status === 'used')
+    return {
+      verdict: deny('approval_used', `Approval ${approval} has been used, and the call is not run again.`, {
+        approval,
+      }),
+    };
+  if (status === 'rejected') {
+    const why = rejection?.reason ? ` Their reason: ${quoted(rejection.reason, 1000)}.` : '';
+    return { verdict: deny('approval_rejected', `A person rejected this call.${why} Do not repeat it.`, { approval }) };
+  }
+  if (!usable(draft, allowance) || status === 'expired') {
+    return {
+      verdict: deny('approval_expired', `Approval ${approval} has expired. Make the call anew to ask again.`, {
+        approval,
+      }),
+    };
+  }
+  const [signed] = request.approvals;
+  if (!signed || !countSigners(draft, tried.chain, request, request.approvals, approversNeeded(tried)).met) {
+    return {
+      verdict: deny('approval_invalid', `Approval ${approval} lacks the signatures that the mandate now requires.`, {
+        approval,
+      }),
+    };
+  }
+  return {
+    verdict: released(approval, asked, `Approval ${approval}`),
+    use() {
+      setAllowance(draft, 'approved', approval, { ...allowance, uses: allowance.uses - 1 });
+      if (allowance.uses === 1) writeRequest(draft, { ...request, status: 'used' });
+      const release = {
+        approved: signed.subject.operation,
+        released: commit(salt, digest),
+        statements: request.approvals,
+      };
+      return { body: { release }, detail: { approval_salt: salt } };
+    },
+  };
+}
+
+async function answerByGrant(
+  draft: Draft,
+  tried: Case,
+  asked: Verdict,
+  requester: string,
+): Promise<Answer | undefined> {
+  for (const [id, allowance] of Object.entries(draft.state.grants ?? {})) {
+    const request = usable(draft, allowance) ? await readRequest(draft, id) : undefined;
+    const grant = request?.grant;
+    // A grant answers the question that its signer was asked, and no other.
+    if (
+      !grant ||
+      request.mandate !== leafOf(tried.chain).id ||
+      request.requester !== requester ||
+      request.code !== asked.code
+    )
+      continue;
+    if (!isLike(request.operation, tried.operation, grant.subject.vary)) continue;
+    if (!countSigners(draft, tried.chain, request, [grant], approversNeeded(tried)).met) continue;
+    const use: Answer['use'] = () => {
+      setAllowance(draft, 'grants', id, { ...allowance, uses: allowance.uses - 1 });
+      if (allowance.uses === 1) writeRequest(draft, { ...request, status: 'used' });
+      return { body: { grant: id }, detail: { grant } };
+    };
+    return { verdict: released(id, asked, `The grant made on request ${id}`), use };
+  }
+  return undefined;
+}
+
+/** The open request that this one most likely changes, so that the approver is shown the difference. */
+async function likelyPrevious(draft: Draft, key: string, { operation }: Case): Promise<string | undefined> {
+  const latest = await readRequest(draft, (await draft.get<string>('asked', key)) ?? '');
+  const sameArguments =
+    latest?.status === 'pending' && exactEncoding(latest.operation.args) === exactEncoding(operation.args);
+  return latest?.status === 'approved' || sameArguments ? latest?.id : undefined;
+}
+
+async function fileRequest(draft: Draft, tried: Case, asked: Verdict, asking: Asking, digest: string): Promise<Answer> {
+  const { operation, chain } = tried;
+  const { id: mandate, name } = leafOf(chain);
+  const { requester } = asking;
+  const unshowable = whyNotShowable(operation);
+  if (unshowable) return { verdict: deny('not_showable', `${asked.reason} ${unshowable}`) };
+  if ((await pendingIds(draft, chain[0].name)).length >= limit('pending_approvals')) {
+    return {
+      verdict: deny(
+        'too_many_approvals',
+        `${limit('pending_approvals')} requests wait for a person already. Try again when some are decided.`,
+      ),
+    };
+  }
+  const toolKey = hashedKey(mandate, requester, operation.tool, operation.context.server);
+  const request: ApprovalRequest = {
+    id: randomHex(8),
+    name,
+    mandate,
+    status: 'pending',
+    digest,
+    operation,
+    salt: randomHex(saltBytes),
+    requester,
+    code: asked.code,
+    reason: asked.reason,
+    note: asking.note && asking.note.length > longestNote ? `${asking.note.slice(0, longestNote)}… (cut)` : asking.note,
+    previous: asking.approval ?? (await likelyPrevious(draft, toolKey, tried)),
+    receipt: draft.size,
+    created: timestamp(draft.now),
+    expires: timestamp(draft.now + limit('approval_request_ms')),
+    needed: approversNeeded(tried),
+    approvals: [],
+  };
+  writeRequest(draft, request);
+  draft.put('asked', toolKey, request.id);
+  draft.put('asked', hashedKey(mandate, requester, digest), request.id);
+  return { verdict: waiting(request, asked), notices: [{ event: 'approval_requested', mandate: name, request }] };
+}
+
+async function answerUnnamed(
+  draft: Draft,
+  tried: Case,
+  asked: Verdict,
+  asking: Asking,
+  digest: string,
+): Promise<Answer> {
+  const id = await draft.get<string>('asked', hashedKey(leafOf(tried.chain).id, asking.requester, digest));
+  const same = id === undefined ? undefined : await readRequest(draft, id);
+  // A rejection stands for as long as its request would have, so that the agent cannot wear the person down.
+  const standing =
+    (same?.status === 'approved' && !same.grant) ||
+    (same?.status === 'rejected' && draft.now < Date.parse(same.expires));
+  const answer = same && standing ? answerBy(draft, tried, asked, same, digest) : undefined;
+  if (answer && answer.verdict.code !== 'approval_invalid') return answer;
+  const granted = await answerByGrant(draft, tried, asked, asking.requester);
+  if (granted) return granted;
+  return same?.status === 'pending'
+    ? { verdict: waiting(same, asked) }
+    : fileRequest(draft, tried, asked, asking, digest);
+}
+
+/** `asked` is an ask, or an allow whose caller named the approval that it wants to be released by. */
+export async function answerAsk(draft: Draft, tried: Case, asked: Verdict, asking: Asking): Promise<Answer> {
+  const digest = digestOperation(tried.operation);
+  if (asking.approval === undefined) return answerUnnamed(draft, tried, asked, asking, digest);
+  const named = await readRequest(draft, asking.approval);
+  if (named?.name !== leafOf(tried.chain).name)
+    return { verdict: deny('approval_unknown', unknownApproval(asking.approval).message) };
+  const matches = named.digest === digest && named.requester === asking.requester;
+  const granted = matches && named.grant ? await answerByGrant(draft, tried, asked, asking.requester) : undefined;
+  if (granted) return granted;
+  if (matches || (named.status !== 'approved' && named.status !== 'pending'))
+    return answerBy(draft, tried, asked, named, digest);
+
+  const changed = `This is not the operation that request ${named.id} was for.`;
+  const fresh = asked.decision === 'ask' ? await answerUnnamed(draft, tried, asked, asking, digest) : undefined;
+  if (fresh?.verdict.decision !== 'ask') return { verdict: deny('approval_mismatch', changed, { approval: named.id }) };
+  return {
+    ...fresh,
+    verdict: { ...fresh.verdict, code: 'approval_mismatch', reason: `${changed} ${fresh.verdict.reason}` },
+  };
+}

@@ -1,0 +1,40 @@
+import type { View } from '../journal/view.js';
+import type { Did } from '../keys/did.js';
+import { personPrefix } from '../keys/passkey.js';
+import { countQuorum, type Statement, verifyStatement } from '../keys/statement.js';
+import type { Chain } from '../standing/chain.js';
+import { approverSigners } from './admitted.js';
+import type { ApprovalRequest } from './request.js';
+
+/** Those who may approve, less whoever made this request. */
+export function approversFor(
+  view: View,
+  chain: Chain,
+  { requester }: Pick<ApprovalRequest, 'requester'>,
+): ReturnType<typeof approverSigners> {
+  const { signers, passkeys } = approverSigners(view, chain);
+  const barred = [requester, personPrefix + requester.toLowerCase()];
+  return { signers: signers.filter((approver) => !barred.includes(approver)), passkeys };
+}
+
+/** Who among them has signed one of these statements about the request, and whether that is enough. */
+export function countSigners(
+  view: View,
+  chain: Chain,
+  request: ApprovalRequest,
+  statements: readonly Statement[],
+  quorum: number,
+): { voters: Did[]; met: boolean } {
+  const { signers: members, passkeys } = approversFor(view, chain, request);
+  const signers = statements.flatMap((statement) => {
+    const check = verifyStatement(statement, {
+      type: statement.type,
+      mandate: request.mandate,
+      signers: members,
+      passkeys,
+      now: view.now,
+    });
+    return check.ok ? check.signers : [];
+  });
+  return countQuorum(signers, { quorum, members });
+}

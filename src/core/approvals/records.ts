@@ -1,0 +1,192 @@
+import type { Home } from '../journal/home.js';
+import { hashedKey, sortable } from '../journal/keys.js';
+import { maskValues } from '../journal/masking.js';
+import type { Allowance } from '../journal/state.js';
+import type { Draft, View } from '../journal/view.js';
+import { timestamp } from '../keys/statement.js';
+import { Failure } from '../operation/errors.js';
+import { parseJson, stringifyJson } from '../operation/json.js';
+import type { CallRequest, Operation } from '../operation/operation.js';
+import { quoted } from '../operation/text.js';
+import { standingOf } from '../standing/chain.js';
+import { type ApprovalRequest, type ApprovalStatus, isOpen } from './request.js';
+import { type RequestView, viewRequest } from './view.js';
+
+/** The operation is kept as text, because a record would round its numbers. */
+type StoredRequest = Omit<ApprovalRequest, 'operation'> & { readonly operation: string };
+
+const isRequestId = (id: string): boolean => /^[0-9a-f]{16}$/.test(id);
+
+const isUnder = (name: string, parent: string): boolean => `${name}/`.startsWith(`${parent}/`);
+
+const pendingKey = ({ expires, id }: Pick<ApprovalRequest, 'expires' | 'id'>): string =>
+  `${sortable(Date.parse(expires))} ${id}`;
+
+export function usable(view: View, allowance: Allowance | undefined): allowance is Allowance {
+  return allowance !== undefined && allowance.uses > 0 && view.now < allowance.expires;
+}
+
+/** How often an approval can still be used is in the sealed state, so putting an old record back gains nothing. */
+function statusOf(
+  view: View,
+  { id, name, mandate, status, expires }: Omit<ApprovalRequest, 'operation'>,
+): ApprovalStatus {
+  if (!isOpen(status)) return status;
+  const allowance = view.state.approved?.[id] ?? view.state.grants?.[id];
+  if (allowance?.uses === 0) return 'used';
+  if (view.state.mandates[name]?.id !== mandate) return 'expired';
+  if (status === 'pending' && !allowance) return view.now < Date.parse(expires) ? 'pending' : 'expired';
+  return usable(view, allowance) ? 'approved' : 'expired';
+}
+
+export async function readRequest(view: View, id: string): Promise<ApprovalRequest | undefined> {
+  const stored = isRequestId(id) ? await view.get<StoredRequest>('approval', id) : undefined;
+  if (!stored) return undefined;
+  const operation = parseJson(stored.operation, Infinity) as unknown as Operation;
+  const request = { ...stored, status: statusOf(view, stored), operation };
+  return isOpen(request.status) ? request : maskValues(request);
+}
+
+function noteUnmasked(draft: Draft, id: string, held?: { mandate: string; until: number }): void {
+  const { [id]: before, ...others } = draft.state.unmasked ?? {};
+  if (before && !held) draft.shred();
+  if (before || held) draft.state = { ...draft.state, unmasked: held ? { ...others, [id]: held } : others };
+}
+
+/** A request keeps its secrets only while it is open: people must see them, and a resumed call must send them. */
+export function writeRequest(draft: Draft, request: ApprovalRequest): void {
+  const { id, mandate, status, expires } = request;
+  const hidden = maskValues(request);
+  const kept = isOpen(status) ? request : hidden;
+  const until = (draft.state.approved?.[id] ?? draft.state.grants?.[id])?.expires ?? Date.parse(expires);
+  noteUnmasked(draft, id, kept === hidden ? undefined : { mandate, until });
+  draft.put('approval', id, { ...kept, operation: stringifyJson(kept.operation) });
+  if (request.status === 'pending') draft.put('pending', pendingKey(request), { id: request.id, name: request.name });
+  else draft.delete('pending', pendingKey(request));
+}
+
+/** Masks the stored secrets of requests that ended with no write of their own: by time, or by a reissue. */
+export async function maskLapsed(draft: Draft): Promise<void> {
+  for (const [id, { mandate, until }] of Object.entries(draft.state.unmasked ?? {})) {
+    if (draft.now < until && Object.values(draft.state.mandates).some((standing) => standing.id === mandate)) continue;
+    const request = await readRequest(draft, id);
+    if (request) writeRequest(draft, request);
+    else noteUnmasked(draft, id);
+  }
+}
+
+/** Removes a request. A rejection that still stands is kept without its values, so that the call stays refused. */
+export async function eraseRequest(draft: Draft, id: string): Promise<void> {
+  const request = await readRequest(draft, id);
+  if (!request) return;
+  if (request.status === 'rejected' && draft.now < Date.parse(request.expires)) {
+    const operation = { tool: request.operation.tool, args: {}, context: {} };
+    const rejection = { by: request.rejection?.by ?? '', reason: '' };
+    writeRequest(draft, { ...request, operation, rejection, reason: '', note: undefined, masked: true });
+    return;
+  }
+  noteUnmasked(draft, id);
+  draft.delete('approval', id);
+  draft.delete('pending', pendingKey(request));
+  draft.delete('asked', hashedKey(request.mandate, request.requester, request.digest));
+}
+
+/** The requests that have not expired and were pending when last written, oldest first. */
+export async function pendingIds(view: View, name: string): Promise<string[]> {
+  const rows = await view.list<{ id: string; name: string }>('pending', { after: sortable(view.now + 1) });
+  return rows.flatMap(({ value }) => (isUnder(value.name, name) ? [value.id] : []));
+}
+
+export function setAllowance(draft: Draft, kind: 'approved' | 'grants', id: string, allowance: Allowance): void {
+  const kept = Object.entries(draft.state[kind] ?? {}).filter(([, { keep }]) => keep > draft.now);
+  draft.state = { ...draft.state, [kind]: { ...Object.fromEntries(kept), [id]: allowance } };
+}
+
+/** Ends every approval and grant, for when it is no longer known what was used or when it expires. */
+export function endAllowances(draft: Draft): void {
+  const spent = Object.entries(draft.state.approved ?? {}).map(([id, allowance]) => [id, { ...allowance, uses: 0 }]);
+  draft.state = { ...draft.state, approved: Object.fromEntries(spent), grants: undefined };
+}
+
+export function unknownApproval(id: string): Failure {
+  return new Failure(
+    'approval_unknown',
+    `There is no approval request ${quoted(id)}. \`mandate approvals NAME\` lists those that wait.`,
+  );
+}
+
+/** The call that a request was made for, to be resolved again. */
+export async function storedCall(view: View, name: string, id: string): Promise<CallRequest> {
+  const request = await readRequest(view, id);
+  if (request?.name !== name) throw unknownApproval(id);
+  const { tool, args, context } = request.operation;
+  const { paths: _paths, layers: _layers, files, ...door } = context;
+  return { ...door, tool, args, files: files && Object.keys(files) };
+}
+
+/** Reads under one mandate and its delegations or, with no name, under every mandate of the home. */
+async function gather<Item>(
+  home: Home,
+  name: string | undefined,
+  read: (view: View, name: string) => Promise<Item[]>,
+): Promise<Item[]> {
+  const found: Item[] = [];
+  for (const each of name === undefined ? await home.store.logs() : [name]) {
+    found.push(...(await home.journal(each).read((view) => read(view, each))));
+  }
+  return found;
+}
+
+/** The pending requests, oldest first within each log. */
+export function listApprovals(home: Home, name?: string): Promise<ApprovalRequest[]> {
+  return gather(home, name, async (view, each) => {
+    standingOf(view, each);
+    const requests: ApprovalRequest[] = [];
+    for (const id of await pendingIds(view, each)) {
+      const request = await readRequest(view, id);
+      if (request?.status === 'pending') requests.push(request);
+    }
+    return requests;
+  });
+}
+
+export interface Given {
+  readonly request: ApprovalRequest;
+  /** How many uses are left. */
+  readonly uses: number;
+  readonly until: string;
+}
+
+/** The approvals and grants that can still be used. */
+export function listGiven(home: Home, name?: string): Promise<Given[]> {
+  return gather(home, name, async (view, each) => {
+    standingOf(view, each);
+    const given: Given[] = [];
+    for (const [id, { uses, expires }] of Object.entries({ ...view.state.approved, ...view.state.grants })) {
+      const request = uses > 0 ? await readRequest(view, id) : undefined;
+      if (request?.status === 'approved' && isUnder(request.name, each)) {
+        given.push({ request, uses, until: timestamp(expires) });
+      }
+    }
+    return given;
+  });
+}
+
+/** What to show an approver, with the difference from the request that this one changes. */
+export async function viewOf(home: Home, request: ApprovalRequest): Promise<RequestView> {
+  return viewRequest(
+    request,
+    await home.journal(request.name).read((view) => readRequest(view, request.previous ?? '')),
+  );
+}
+
+/** A request in any state. Give the mandate's name, when it is known, to spare a look into every log. */
+export async function findApproval(home: Home, id: string, name?: string): Promise<ApprovalRequest> {
+  for (const log of name === undefined ? await home.store.logs() : [name]) {
+    const journal = home.journal(log);
+    if (!isRequestId(id) || (await home.store.reader(journal.name).record('approval', id)) === undefined) continue;
+    const request = await journal.read((view) => readRequest(view, id));
+    if (request) return request;
+  }
+  throw unknownApproval(id);
+}

@@ -1,0 +1,173 @@
+// The step that holds the write lock: decide again on the present state, then reserve and write the receipt.
+
+import type { Notice } from '../../services/notices/notify.js';
+import { type Answer, answerAsk } from '../approvals/answer.js';
+import { maskLapsed } from '../approvals/records.js';
+import { hashedKey } from '../journal/keys.js';
+import { maskValues } from '../journal/masking.js';
+import type { Draft } from '../journal/view.js';
+import { digestOperation, type Operation } from '../operation/operation.js';
+import { deny, type Verdict } from '../operation/verdict.js';
+import { isStrike } from '../policy/breaker.js';
+import { strike, watchSpending } from '../standing/breaker.js';
+import { leafOf, standingOf, stoppage } from '../standing/chain.js';
+import type { CallOptions, Finished } from './api.js';
+import { type Entry, forget, keep, keptOf, type Life, lifeOf, setLife } from './entries.js';
+import { findHandOver, handOver } from './hand-over.js';
+import { type Case, judge, takenOver } from './judge.js';
+import { accountOf, book, type Debit, noteCharges, type Payment } from './ledger.js';
+import { findOpenCall, openCall } from './open-calls.js';
+
+/** Who makes a call. */
+export interface Origin {
+  readonly session: string;
+  readonly requester?: string;
+  readonly caller?: string;
+}
+
+export interface Admission {
+  readonly verdict: Verdict;
+  /** To be sent once the commit is durable. */
+  readonly notices: readonly Notice[];
+  /** What the call gave, when it had finished before. */
+  readonly earlier?: Finished;
+}
+
+/** Appends the receipt of a decision. Its body is public, so what the agent wrote goes in the detail. */
+export function recordDecision(
+  draft: Draft,
+  mandate: string,
+  verdict: Verdict,
+  detail: { readonly session: string; readonly operation?: Operation; readonly [value: string]: unknown },
+  fields?: object,
+): Verdict & { readonly receipt: number } {
+  const { reason, receipt: _, ...said } = verdict;
+  const { tool, context } = detail.operation ?? {};
+  const operation = verdict.code === 'secret_in_arguments' ? { tool } : detail.operation;
+  const body = { ...said, ...fields, mandate, kind: 'decision', tool, server: context?.server };
+  const receipt = draft.append(body, { ...detail, operation, reason });
+  // Doors print a refusal, and hosts keep it.
+  return verdict.decision === 'allow'
+    ? { ...verdict, receipt }
+    : { ...verdict, reason: maskValues({ operation, reason }).reason, receipt };
+}
+
+/** Charges the call whose receipt comes next. */
+async function reserve(draft: Draft, { chain, rulings }: Case): Promise<Payment | undefined> {
+  const debits: Debit[] = [];
+  const holders = new Map<string, string>();
+  for (const [depth, { name }] of chain.entries()) {
+    for (const charge of rulings[depth]?.costs.charges ?? []) {
+      const account = accountOf(standingOf(draft, name), charge);
+      await book(draft, [{ account, time: draft.now, amount: charge.amount }]);
+      if (charge.byPath !== undefined) holders.set(charge.byPath, hashedKey(charge.by));
+      // Only money is ever given back: a call that failed still counts toward a call rate.
+      if (charge.meter.startsWith('spend:')) debits.push({ account, amount: charge.amount.toFixed() });
+    }
+  }
+  if (debits.length + holders.size > 0)
+    noteCharges(draft, draft.size, { debits, holders: Object.fromEntries(holders) });
+  return debits.length > 0 ? { time: draft.now, debits } : undefined;
+}
+
+/** The refusal of a call that has run, and its result if that is kept. A stopped mandate gives nothing more to read. */
+async function repeated(
+  draft: Draft,
+  { chain }: Case,
+  entry: Entry,
+  { receipt }: Life,
+): Promise<Pick<Admission, 'verdict' | 'earlier'>> {
+  const earlier = stoppage(draft, chain) ? undefined : (await keptOf(draft, entry)).outcome;
+  const reason = (await findOpenCall(draft, receipt))
+    ? 'A call with this id was started, and its outcome is unknown. It may have run, and is not run again.'
+    : `A call with this id has run already, and is not run again.${earlier ? ' Its result is given again.' : ''}`;
+  return { verdict: deny('duplicate_call', reason, { cites: [receipt] }), earlier };
+}
+
+/** With `onlyAsk`, a call that would be released is left for later; an ask is still filed and a refusal recorded. */
+export async function admit(
+  draft: Draft,
+  given: Case,
+  origin: Origin,
+  options: CallOptions & { readonly entry?: Entry },
+  onlyAsk = false,
+): Promise<Admission> {
+  const { operation, chain } = given;
+  const { id: mandate, name, agent } = leafOf(chain);
+  const { entry, takeOver } = options;
+  await maskLapsed(draft);
+  const life = entry && (await lifeOf(draft, entry.key));
+  const released = entry && hashedKey(entry.secret, mandate, digestOperation(operation));
+  // A release covers the next entry into the very same operation, if the call paused or never left.
+  const carried = life?.released === released && draft.now < (life?.until ?? 0) ? life : undefined;
+  const handed = takeOver === undefined ? undefined : await findHandOver(draft, mandate, takeOver, operation);
+  const continued = handed ?? carried;
+  const session = handed?.session ?? origin.session;
+  const tried = handed || carried?.stage === 'paused' ? takenOver(given, session) : given;
+  const repeat = entry && life?.stage === 'run' ? await repeated(draft, given, entry, life) : undefined;
+  if (repeat && onlyAsk) return { verdict: repeat.verdict, notices: [] };
+
+  let answer: Answer = {
+    verdict: options.signal?.aborted
+      ? deny('cancelled', 'The call was cancelled before it ran.')
+      : (repeat?.verdict ?? (await judge(draft, tried))),
+  };
+  const { decision, rule } = answer.verdict;
+  if (decision === 'ask' && carried?.approved) {
+    answer = { verdict: { decision: 'allow', code: 'allowed', reason: 'It was approved, and has not run.', rule } };
+  } else if (decision === 'ask' || (decision === 'allow' && options.approval !== undefined && !continued)) {
+    answer = await answerAsk(draft, tried, answer.verdict, { ...options, requester: origin.requester ?? agent });
+  }
+  const detail = { operation, session, requester: origin.requester, note: options.note };
+  const enter = async (next: Life): Promise<void> => {
+    if (!entry) return;
+    if (life) forget(draft, life.receipt);
+    setLife(draft, entry.key, { ...next, fingerprint: entry.fingerprint });
+    if (entry.args) await keep(draft, next.receipt, entry.secret, { args: entry.args });
+  };
+
+  if (answer.verdict.decision !== 'allow') {
+    const verdict = recordDecision(draft, mandate, answer.verdict, detail);
+    if (verdict.decision === 'ask' && entry?.args) await enter({ stage: 'free', receipt: verdict.receipt });
+    return {
+      verdict,
+      earlier: verdict.code === 'duplicate_call' ? repeat?.earlier : undefined,
+      notices: [...(answer.notices ?? []), ...(isStrike(verdict) ? strike(draft, chain, verdict.receipt) : [])],
+    };
+  }
+  if (onlyAsk) return { verdict: answer.verdict, notices: [] };
+
+  const evidence = answer.use?.();
+  const payment = await reserve(draft, tried);
+  const spending = tried.rulings.find(({ costs }) => costs.spending.length > 0)?.costs.spending;
+  const spent = spending?.map(({ asset, amount }) => ({ asset, amount: amount.toFixed() }));
+  const verdict = recordDecision(
+    draft,
+    mandate,
+    answer.verdict,
+    { ...detail, ...evidence?.detail, spent, payment },
+    { ...evidence?.body, continues: continued?.receipt },
+  );
+  const { receipt } = verdict;
+  const approved = evidence !== undefined || continued?.approved === true;
+  openCall(draft, {
+    receipt,
+    time: draft.now,
+    name,
+    mandate,
+    tool: operation.tool,
+    session,
+    door: origin.session,
+    caller: origin.caller,
+    approved,
+    payment,
+    entry: entry?.key,
+  });
+  handed?.use();
+  await enter({ stage: 'run', receipt, released, approved });
+  if (options.handOver !== undefined)
+    await handOver(draft, mandate, options.handOver, operation, { receipt, session, approved, whileOpen: true });
+  for (const { layer, scope } of tried.layers) await layer.released?.({ operation, receipt, approved }, scope, draft);
+  const allSpending = tried.rulings.flatMap(({ costs }) => costs.spending);
+  return { verdict, notices: allSpending.length > 0 ? await watchSpending(draft, chain, allSpending, receipt) : [] };
+}

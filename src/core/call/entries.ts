@@ -1,0 +1,93 @@
+// The life of a call that has an id. Frameworks enter one call many times: after a pause, on a retry, in a new process.
+import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import { hashedKey, sortable } from '../journal/keys.js';
+import type { Draft, View } from '../journal/view.js';
+import { frozenJson, type JsonObject, parseJson, stringifyJson } from '../operation/json.js';
+import { limit } from '../operation/limits.js';
+import type { CallRequest } from '../operation/operation.js';
+import type { CallOptions, Finished } from './api.js';
+
+/** One entry into a call. */
+export interface Entry {
+  readonly key: string;
+  /** Encrypts what is kept. It comes from the call's id, which is not stored. */
+  readonly secret: string;
+  /** Tells this call from another that has its id. */
+  readonly fingerprint: string;
+  /** The arguments, if a schema changed them from what the model wrote. */
+  readonly args?: object;
+}
+
+/** What the earlier entries left. Only a call that has `run` is never released again. */
+export interface Life {
+  readonly stage: 'free' | 'run' | 'paused' | 'not_dispatched';
+  /** The latest decision, under which the call's values are kept. */
+  readonly receipt: number;
+  readonly fingerprint?: string;
+  /** Names the mandate and the operation that were released. */
+  readonly released?: string;
+  readonly approved?: boolean;
+  /** Until when the release covers a further entry. */
+  readonly until?: number;
+}
+
+interface Kept {
+  readonly args?: JsonObject;
+  readonly outcome?: Finished;
+}
+
+export const secretOf = (session: string, callId: string): string => hashedKey('kept', session, callId);
+
+export function entryOf(name: string, session: string, request: CallRequest, options: CallOptions): Entry | undefined {
+  if (options.callId === undefined) return undefined;
+  const { tool, server, args } = request;
+  const secret = secretOf(session, options.callId);
+  const fingerprintOf = (values: unknown): string => hashedKey(secret, name, tool, server, values);
+  const fingerprint = fingerprintOf(frozenJson(options.written ?? args));
+  const changed = options.written !== undefined && fingerprint !== fingerprintOf(args);
+  return { key: hashedKey(session, options.callId), secret, fingerprint, args: changed ? args : undefined };
+}
+
+export async function lifeOf(view: View, key: string): Promise<Life | undefined> {
+  const life = await view.get<Life | number>('call', key);
+  // The first release stored only the receipt.
+  return typeof life === 'number' ? { stage: 'run', receipt: life } : life;
+}
+
+export function setLife(draft: Draft, key: string, life: Life): void {
+  draft.put('call', key, life);
+}
+
+export function forget(draft: Draft, receipt: number): void {
+  for (const kind of ['kept', 'kept_until']) draft.delete(kind, sortable(receipt));
+}
+
+/** Values that are too large, or not JSON, are not kept. Each write also clears away two that have lapsed. */
+export async function keep(draft: Draft, receipt: number, secret: string, values: object): Promise<void> {
+  for (const { key, value } of await draft.list<number>('kept_until', { limit: 2 }))
+    if (value <= draft.now) forget(draft, Number.parseInt(key, 16));
+  let plain: Buffer;
+  try {
+    plain = Buffer.from(stringifyJson(frozenJson(values)));
+  } catch {
+    return;
+  }
+  if (plain.length > limit('kept_bytes')) return;
+  // The record's seal authenticates it, so the cipher need not.
+  const nonce = randomBytes(16);
+  const hidden = createCipheriv('aes-256-ctr', Buffer.from(secret, 'hex'), nonce).update(plain);
+  draft.put('kept', sortable(receipt), Buffer.concat([nonce, hidden]).toString('base64'));
+  draft.put('kept_until', sortable(receipt), draft.now + limit('kept_ms'));
+}
+
+/** What is kept of this very call. */
+export async function keptOf(view: View, { key, secret, fingerprint }: Entry): Promise<Kept> {
+  const life = await lifeOf(view, key);
+  if (life?.fingerprint !== fingerprint) return {};
+  const until = (await view.get<number>('kept_until', sortable(life.receipt))) ?? 0;
+  const stored = until > view.now && (await view.get<string>('kept', sortable(life.receipt)));
+  if (!stored) return {};
+  const bytes = Buffer.from(stored, 'base64');
+  const cipher = createDecipheriv('aes-256-ctr', Buffer.from(secret, 'hex'), bytes.subarray(0, 16));
+  return parseJson(cipher.update(bytes.subarray(16)).toString(), Infinity) as Kept;
+}

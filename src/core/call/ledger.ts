@@ -1,0 +1,171 @@
+// Rolling budgets at a constant cost. Each meter has a total of all time, and a row with that total for each moment
+// at which it was charged; what a window holds is the total less the last row before the window. The totals are in
+// the sealed state, so deleting rows from the store can only make a budget look more used.
+//
+// Its records: `totals` (a shard of per-holder totals), `ledger` (a row), `credit` and `refunded` (what was given back),
+// `charged` (what a recount needs of a call) and `lapsed` (a delegation's name that was in use).
+
+import { hashedKey, sortable } from '../journal/keys.js';
+import { tampered } from '../journal/seal.js';
+import type { Standing } from '../journal/state.js';
+import type { Draft, View } from '../journal/view.js';
+import { type Decimal, decimal, zero } from '../operation/decimal.js';
+import type { Charge } from '../policy/costs.js';
+
+/** A meter of one mandate. */
+export type Account = string;
+
+export interface Debit {
+  readonly account: Account;
+  readonly amount: string;
+}
+
+/** The money that one call was charged. */
+export interface Payment {
+  readonly time: number;
+  readonly debits: readonly Debit[];
+}
+
+interface Shard {
+  readonly version: number;
+  readonly totals: Readonly<Record<Account, string>>;
+}
+
+/** What outlasts the erasure of a call's values. Without it, a recount takes the worst for granted. */
+interface Charged {
+  readonly debits?: readonly Debit[];
+  /** The hash of the holder that each `by` read. */
+  readonly holders?: Readonly<Record<string, string>>;
+  /** Its money in the meters of later issues. */
+  readonly recounted?: readonly Debit[];
+}
+
+type Meter = Omit<Charge, 'amount'>;
+
+export function accountNamed(since: number, id: string, holder?: string): Account {
+  return holder === undefined ? `${since} ${id}` : `#${hashedKey(since, id, holder).slice(0, 32)}`;
+}
+
+/** Where a call is charged. An asset's own total keeps its name through every issue. */
+export function accountOf({ since, meters }: Standing, { meter, by }: Meter): Account {
+  const id = by === undefined && meter.startsWith('spend:') ? meter : (meters?.[meter] ?? meter);
+  // A recount numbers its meters, and may know a holder only by its hash.
+  return accountNamed(since, id, by !== undefined && /^\d/.test(id) ? hashedKey(by) : by);
+}
+
+/** There is no bound on per-value meters, so their totals are spread over records whose versions are sealed. */
+const shardOf = (account: Account): string | undefined => (account.startsWith('#') ? account.slice(1, 3) : undefined);
+
+async function readShard(view: View, name: string): Promise<Shard> {
+  const shard = (await view.get<Shard>('totals', name)) ?? { version: 0, totals: {} };
+  if (shard.version !== (view.state.shards?.[name] ?? 0)) throw tampered(view.state.log, 'a budget was rolled back');
+  return shard;
+}
+
+async function totalOf(view: View, account: Account): Promise<Decimal> {
+  const shard = shardOf(account);
+  const total = (shard ? (await readShard(view, shard)).totals : view.state.totals)[account];
+  return total === undefined ? zero : decimal(total);
+}
+
+const rowKey = (account: Account, time: number): string => `${account}\t${sortable(time)}`;
+
+/** What the account was charged after the moment `since`, less what was credited back. */
+export async function usedSince(view: View, account: Account, since: number): Promise<Decimal> {
+  const total = await totalOf(view, account);
+  if (total === zero) return total;
+  const windowStart = rowKey(account, since + 1);
+  const [before] = await view.list<string>('ledger', {
+    after: `${account}\t`,
+    before: windowStart,
+    reverse: true,
+    limit: 1,
+  });
+  const charged = before ? total.minus(before.value) : total;
+  if ((view.state.credited ?? 0) <= since) return charged;
+  const credits = await view.list<string>('credit', { after: windowStart, before: `${account}\n` });
+  const used = credits.reduce((sum, { value }) => sum.minus(value), charged);
+  return used.lt(zero) ? zero : used;
+}
+
+/**
+ * What a limit has counted: its account, what a recount added for all holders, and the account of the holder as it is
+ * written, which is how homes of format 1 name it.
+ */
+export async function usedUnder(view: View, standing: Standing, charge: Meter, since: number): Promise<Decimal> {
+  const accounts = new Set([
+    accountOf(standing, charge),
+    accountNamed(standing.since, standing.meters?.[charge.meter] ?? charge.meter),
+    accountOf(standing, { ...charge, by: charge.written }),
+  ]);
+  let used = zero;
+  for (const account of accounts) used = used.plus(await usedSince(view, account, since));
+  return used;
+}
+
+/** Charges accounts. None may have a row that is later than the one it gets. */
+export async function book(
+  draft: Draft,
+  rows: readonly { readonly account: Account; readonly time: number; readonly amount: Decimal }[],
+): Promise<void> {
+  if (rows.length === 0) return;
+  const [sealed, versions] = [{ ...draft.state.totals }, { ...draft.state.shards }];
+  const shards = new Map<string, Record<Account, string>>();
+  for (const { account, time, amount } of rows) {
+    const name = shardOf(account);
+    if (name && !shards.has(name)) shards.set(name, { ...(await readShard(draft, name)).totals });
+    const totals = (name && shards.get(name)) || sealed;
+    totals[account] = amount.plus(totals[account] ?? 0).toFixed();
+    draft.put('ledger', rowKey(account, time), totals[account]);
+  }
+  for (const [name, totals] of shards) {
+    versions[name] = (versions[name] ?? 0) + 1;
+    draft.put('totals', name, { version: versions[name], totals });
+  }
+  draft.state = { ...draft.state, totals: sealed, ...(shards.size > 0 && { shards: versions }) };
+}
+
+export const chargesOf = (view: View, receipt: number): Promise<Charged | undefined> =>
+  view.get('charged', sortable(receipt));
+
+export function noteCharges(draft: Draft, receipt: number, charged: Charged): void {
+  draft.put('charged', sortable(receipt), charged);
+}
+
+export const hasLapsed = async (view: View, name: string): Promise<boolean> =>
+  (await view.get('lapsed', name)) === true;
+
+export function noteLapse(draft: Draft, name: string): void {
+  draft.put('lapsed', name, true);
+}
+
+export async function wasRefunded(view: View, receipt: number): Promise<boolean> {
+  return (await view.get('refunded', sortable(receipt))) === true;
+}
+
+/** Gives back what one receipt charged. The keys name the receipt, so doing it twice gives nothing more. */
+export async function refund(draft: Draft, receipt: number, { time, debits }: Payment): Promise<void> {
+  const { recounted = [] } = (await chargesOf(draft, receipt)) ?? {};
+  draft.put('refunded', sortable(receipt), true);
+  for (const { account, amount } of [...debits, ...recounted])
+    draft.put('credit', `${rowKey(account, time)}\t${receipt}`, amount);
+  draft.state = { ...draft.state, credited: Math.max(draft.state.credited ?? 0, time) };
+}
+
+/** After a clock that ran ahead is put right: what was charged or credited "in the future" counts as of now. */
+export async function redateFutureRows(draft: Draft): Promise<void> {
+  const present = sortable(draft.now);
+  for (const kind of ['ledger', 'credit']) {
+    for (let after: string | undefined = ''; after !== undefined; ) {
+      const rows: { key: string; value: string }[] = await draft.list(kind, { after, limit: 10_000 });
+      for (const { key, value } of rows) {
+        const [account, time = '', ...receipt] = key.split('\t');
+        if (time <= present) continue;
+        draft.delete(kind, key);
+        // An account's rows come in order, so its latest total is the one that stays.
+        draft.put(kind, [account, present, ...receipt].join('\t'), value);
+      }
+      after = rows.at(-1)?.key;
+    }
+  }
+}

@@ -1,0 +1,62 @@
+import type { Did } from '../keys/did.js';
+
+/** Where one mandate stands. */
+export interface Standing {
+  /** The id of the issue in force. */
+  readonly id: string;
+  /** The receipt of its first issue. Its meters are named by it, so they outlast every reissue. */
+  readonly since: number;
+  readonly status: 'active' | 'frozen' | 'revoked';
+  /** The ledger's name for each meter of the issue in force, where a reissue has made the two differ. */
+  readonly meters?: Readonly<Record<string, string>>;
+  /** Counts freezes, thaws and revocations. A vote names it, so a vote is good for one state only. */
+  readonly epoch: number;
+  /** The latest lease, in milliseconds since 1970. Its statement is the record `lease`. */
+  readonly lease?: { readonly issued: number; readonly expires: number };
+  /** Recent out-of-scope attempts, for the breaker. */
+  readonly strikes?: readonly { readonly time: number; readonly receipt: number }[];
+  /** The receipt of the freeze or revocation. */
+  readonly stoppedBy?: number;
+  /** When it was last thawed. The breaker forgets what was spent before. */
+  readonly thawed?: number;
+}
+
+/** How often a signed approval or grant can still be used, and until when. */
+export interface Allowance {
+  readonly uses: number;
+  readonly expires: number;
+  /** A spent allowance is remembered until then, so that its signature cannot be handed in again. */
+  readonly keep: number;
+}
+
+/**
+ * The part of a log's state that must not be rolled back on its own. It is rewritten and sealed together with the
+ * tree head at every commit, so it stays small; everything else is a record.
+ */
+export interface LogState {
+  /** The log's id. */
+  readonly log: string;
+  /** The latest time that any commit has seen. */
+  readonly time: number;
+  /** When a loss of receipts was last accepted. */
+  readonly restored?: number;
+  /** The root mandate and its delegations, by name. */
+  readonly mandates: Readonly<Record<string, Standing>>;
+  /** All that was ever charged to each meter. */
+  readonly totals: Readonly<Record<string, string>>;
+  /** The version of each record that holds the totals of per-value meters. */
+  readonly shards?: Readonly<Record<string, number>>;
+  readonly revokedAgents?: readonly Did[];
+  /** The time of the latest charge that was credited back. */
+  readonly credited?: number;
+  /** The version of each record that lists sessions, untrusted files or pinned tools. */
+  readonly provenance?: Readonly<Record<string, number>>;
+  /** Invitations by id, each with the digest of its enrolment once it is redeemed. Revoking removes the entry. */
+  readonly passkeys?: Readonly<
+    Record<string, { readonly member: string; readonly expires: number; readonly enrolment?: string }>
+  >;
+  /** The open requests that hold a secret, each with its mandate's id and the time at which it ends. */
+  readonly unmasked?: Readonly<Record<string, { readonly mandate: string; readonly until: number }>>;
+  readonly approved?: Readonly<Record<string, Allowance>>;
+  readonly grants?: Readonly<Record<string, Allowance>>;
+}

@@ -1,0 +1,14 @@
+import type { Trait } from '../../core/mandate/sections/provenance.js';
+
+/**
+ * What a layer has worked out about one call, such as a parsed shell command. The layer's `resolve` returns it as
+ * `context: { flow }`. It adds to the mandate's label for the tool and takes nothing away.
+ */
+export type Flow = {
+  readonly traits?: readonly Trait[];
+  /** URLs, hosts and remotes that the call reaches, but for those that the mandate itself vouches for. */
+  readonly destinations?: readonly string[];
+  /** Real, absolute paths of files or folders. */
+  readonly reads?: readonly string[];
+  readonly writes?: readonly string[];
+};

@@ -1,0 +1,43 @@
+import { base64nopad, base64urlnopad } from '@scure/base';
+import { toHex, utf8 } from '../../core/keys/bytes.js';
+import { ExactNumber } from '../../core/operation/json.js';
+
+export const secretMark = '[secret withheld by mandate]';
+
+const shortestSecret = 8;
+const stockPassword = /^(password|postgres|changeme|minioadmin|rabbitmq|disabled|required|optional)$/i;
+
+/** Whether a value is unlikely to turn up in ordinary text, and so can be withheld wherever it stands. */
+export function isDistinct(value: string): boolean {
+  if (value.length >= shortestSecret) return !stockPassword.test(value);
+  return value.length >= 6 && /[a-z]/i.test(value) && /[^a-z]/i.test(value);
+}
+
+/** A secret as it is, and as tools commonly write it: in JSON, in a URL, in hexadecimal and inside base64. */
+export function formsOfSecret(secret: string): string[] {
+  if (!isDistinct(secret)) return [];
+  if (secret.length < shortestSecret) return [secret];
+  const bytes = utf8(secret);
+  // Inside longer base64 the secret starts at one of three alignments; only its whole groups are the same.
+  const groups = [0, 1, 2].map((skip) => bytes.subarray(skip, bytes.length - ((bytes.length - skip) % 3)));
+  const encoded = [bytes, ...groups].flatMap((part) => [base64nopad.encode(part), base64urlnopad.encode(part)]);
+  const hex = toHex(bytes);
+  return [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret), hex, hex.toUpperCase(), ...encoded];
+}
+
+/** A JSON value without these forms, in strings or keys. It is the same object when it held none. */
+export function redact<Value>(value: Value, forms: readonly string[]): Value {
+  if (typeof value === 'string')
+    return forms.reduce<string>((text, form) => text.replaceAll(form, secretMark), value) as Value;
+  if (typeof value !== 'object' || value === null || value instanceof ExactNumber || ArrayBuffer.isView(value))
+    return value;
+  const before = Object.entries(value);
+  const after = before.map(([key, member]): [string, unknown] => {
+    if (Array.isArray(value)) return [key, redact(member, forms)];
+    // A value that is not distinct is held with its name.
+    const isNamed = typeof member === 'string' && member.length < 16 && forms.includes(`${key}=${member}`);
+    return [redact(key, forms), isNamed ? secretMark : redact(member, forms)];
+  });
+  if (after.every(([key, member], at) => key === before[at]?.[0] && Object.is(member, before[at]?.[1]))) return value;
+  return (Array.isArray(value) ? after.map(([, member]) => member) : Object.fromEntries(after)) as Value;
+}

@@ -1,0 +1,45 @@
+import { homedir, tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { realPath } from '../../core/call/paths.js';
+import type { Coding } from '../../core/mandate/sections/coding.js';
+import { isWithin } from './reading/pattern.js';
+
+/** Files through which a host's hooks or MCP servers are set, below a project or the user's home folder. */
+export const hostSettingsFiles: readonly string[] = [
+  ...['.claude/settings.json', '.claude/settings.local.json', '.claude.json', '.mcp.json'],
+  ...['.codex/hooks.json', '.codex/config.toml', '.cursor/hooks.json', '.cursor/mcp.json'],
+  ...['.gemini/settings.json', '.gemini/trusted_hooks.json', '.gemini/.env', '.vscode/mcp.json'],
+  ...['.config', 'Library/Application Support'].flatMap((folder) => [
+    `${folder}/Claude/claude_desktop_config.json`,
+    `${folder}/Code/User/mcp.json`,
+  ]),
+];
+
+/** Settings for the whole machine, and those that a variable has moved. */
+export function otherHostSettings(): string[] {
+  const { CLAUDE_CONFIG_DIR, CODEX_HOME } = process.env;
+  return [
+    ...['claude-code', 'codex', 'cursor', 'gemini-cli'].map((name) => `/etc/${name}`),
+    ...['ClaudeCode', 'Cursor', 'GeminiCli'].map((name) => `/Library/Application Support/${name}`),
+    ...(CLAUDE_CONFIG_DIR ? [join(CLAUDE_CONFIG_DIR, 'settings.json')] : []),
+    ...(CODEX_HOME ? [join(CODEX_HOME, 'hooks.json'), join(CODEX_HOME, 'config.toml')] : []),
+  ];
+}
+
+/** The folder of the code that is running now. */
+export const ownCode: string = dirname(fileURLToPath(import.meta.url));
+
+export const userHome = (): string => realPath(homedir(), '/');
+
+export const temporaryFolders = (): string[] => [...new Set(['/tmp', tmpdir()].map((path) => realPath(path, '/')))];
+
+/** Whether a path is a temporary file. A project or a home that lives there makes its neighbours no such thing. */
+export function isScratch(path: string, { project }: Coding): boolean {
+  const kept = [...project, userHome()];
+  return temporaryFolders().some((folder) => {
+    if (!isWithin(path, folder)) return false;
+    const top = join(folder, path.slice(folder.length).split('/')[1] ?? '');
+    return top === folder || !kept.some((place) => isWithin(place, top));
+  });
+}

@@ -1,0 +1,42 @@
+import { matchesPattern } from '../../../core/mandate/pattern.js';
+import type { CommandRules } from '../../../core/mandate/sections/coding.js';
+import { quoted } from '../../../core/operation/text.js';
+import { ask, deny, type Verdict } from '../../../core/operation/verdict.js';
+import { baseName, isExact, isUnknown, matchesName, shown } from './pattern.js';
+
+type Words = readonly string[];
+
+/** Allowing is narrow: the command begins with the entry's words, spelled as the entry spells them. */
+function begins(entry: string, words: Words): boolean {
+  return entry.split(/\s+/).every((wanted, at) => words[at] !== undefined && matchesPattern(wanted, words[at]));
+}
+
+function couldBe(wanted: string, word: string): boolean {
+  if (!isExact(word)) return isExact(word.charAt(0)) && matchesName(word, wanted);
+  if (/^-[a-zA-Z]$/.test(wanted) && /^-[a-zA-Z]+$/.test(word)) return word.includes(wanted.charAt(1));
+  const isAbbreviation = /^--\w\w/.test(word) && wanted.startsWith(word);
+  return isAbbreviation || matchesPattern(wanted, word) || word.startsWith(`${wanted}=`);
+}
+
+/** Refusing is wide: the program by any path, and the entry's other words anywhere after it. */
+function holds(entry: string, [program = '', ...args]: Words): boolean {
+  const [name = '', ...wanted] = entry.split(/\s+/);
+  if (!matchesPattern(baseName(name).toLowerCase(), baseName(program).toLowerCase())) return false;
+  // An unknown word in the place of the subcommand could be any subcommand.
+  const verbIsOpen = args[0] !== undefined && args[0].length === 1 && isUnknown(args[0]);
+  return wanted.every((word, at) => (at === 0 && verbIsOpen) || args.some((arg) => couldBe(word, arg)));
+}
+
+/** What a mandate's command rules say of one simple command. */
+export function judgeCommand(rules: CommandRules, words: Words): Verdict | undefined {
+  const denied = rules.deny?.find((entry) => holds(entry, words));
+  if (denied) return deny('not_in_scope', `The mandate forbids ${quoted(denied)}.`, { rule: 'coding.commands.deny' });
+  const asked = rules.ask?.find((entry) => holds(entry, words));
+  if (asked) {
+    return ask('approval_required', `${quoted(asked)} needs a person's approval.`, { rule: 'coding.commands.ask' });
+  }
+  if (rules.otherwise === 'allow' || rules.allow?.some((entry) => begins(entry, words))) return undefined;
+  const reason = `${quoted(shown(words.join(' ')))} is not among the commands that the mandate allows.`;
+  const more = { rule: 'coding.commands.otherwise' };
+  return rules.otherwise === 'ask' ? ask('approval_required', reason, more) : deny('not_in_scope', reason, more);
+}

@@ -1,0 +1,73 @@
+import { InputError } from '../../core/operation/errors.js';
+import { isJsonObject, type Json, type JsonObject } from '../../core/operation/json.js';
+import type { CallRequest } from '../../core/operation/operation.js';
+import { quoted } from '../../core/operation/text.js';
+
+/** A tool call, in the one vocabulary that mandates use for every host. */
+export interface ToolCall {
+  readonly request: CallRequest;
+  /** What the agent says that the call is for. */
+  readonly note?: string;
+}
+
+/** What a host tells a hook, in the same form for every host. */
+export type HookEvent =
+  | { readonly type: 'start'; readonly conversation: string; readonly source: string }
+  | { readonly type: 'prompt'; readonly conversation: string; readonly text: string; readonly isFromUser: boolean }
+  | ({ readonly type: 'before'; readonly conversation: string } & ToolCall)
+  | ({
+      readonly type: 'after';
+      readonly conversation: string;
+      readonly failed: boolean;
+      /** The host stopped waiting for the tool. */
+      readonly interrupted?: boolean;
+      readonly result?: Json;
+    } & ToolCall)
+  /** An event of the host's that is no concern of the guard. */
+  | { readonly type: 'other' };
+
+export interface Host {
+  /** Throws an `InputError` for an event that is malformed or unknown. */
+  read(event: JsonObject): HookEvent;
+  /** The answer that stops a tool. */
+  block(reason: string): object;
+  /** The answer that leaves the decision to the host. Undefined for no output at all. */
+  pass(event: HookEvent): object | undefined;
+  /** Where the host keeps its hooks, below a project or the user's home folder. */
+  readonly settingsFile: string;
+  /** The content of that file which runs `command` on each event that the guard needs. */
+  settings(command: string, seconds: number): HookSettings;
+}
+
+export interface HookSettings {
+  readonly version?: number;
+  readonly hooks: Readonly<Record<string, readonly object[]>>;
+}
+
+export function textAt(object: JsonObject, key: string): string {
+  const value = object[key];
+  if (typeof value !== 'string' || (value === '' && key !== 'prompt'))
+    throw new InputError(`The event has no text under ${key}.`);
+  return value;
+}
+
+export function optionalText(object: JsonObject, key: string): string | undefined {
+  const value = object[key];
+  return value === undefined || value === null || value === '' ? undefined : textAt(object, key);
+}
+
+export function objectAt(object: JsonObject, key: string): JsonObject {
+  const value = object[key];
+  if (!isJsonObject(value)) throw new InputError(`The event has no object under ${key}.`);
+  return value;
+}
+
+/** @param others the names of the host's remaining events, separated by blanks */
+export function otherEvent(name: string, others: string): HookEvent {
+  if (others.split(/\s+/).includes(name)) return { type: 'other' };
+  throw new InputError(`${quoted(name)} is not an event of this host.`);
+}
+
+export function forEvents(names: string, entry: object): HookSettings['hooks'] {
+  return Object.fromEntries(names.split(' ').map((name) => [name, [entry]]));
+}

@@ -1,0 +1,102 @@
+import type { Guard } from '../../core/call/api.js';
+import { statusAfter } from '../../core/call/call.js';
+import { listOpenCalls } from '../../core/call/open-calls.js';
+import type { Home } from '../../core/journal/home.js';
+import { Refusal } from '../../core/operation/errors.js';
+import { exactEncoding, stringifyJson } from '../../core/operation/json.js';
+import type { CallRequest, Operation } from '../../core/operation/operation.js';
+import { masked } from '../../core/operation/secret-values.js';
+import type { Verdict } from '../../core/operation/verdict.js';
+import { cleanMemory } from '../../defences/provenance/memory.js';
+import { loadSession, replaceSession } from '../../defences/provenance/state/session-store.js';
+import { markUnreleased } from '../../defences/shell/defence.js';
+import { openGuard } from '../../services/guard.js';
+import type { HookEvent } from './event.js';
+
+type EventOf<Type extends HookEvent['type']> = Extract<HookEvent, { type: Type }>;
+
+export interface HookCall {
+  readonly home: Home;
+  readonly mandate: string;
+  /** How long to hold a call while a person decides, in milliseconds. */
+  readonly wait?: number;
+}
+
+const mostCallsInFlight = 200;
+
+async function start(
+  { source }: EventOf<'start'>,
+  id: string,
+  guard: Guard,
+  { home, mandate }: HookCall,
+): Promise<void> {
+  const journal = home.journal(mandate);
+  if (source === 'clear') await journal.write((draft) => replaceSession(draft, mandate, id, { memory: cleanMemory }));
+  if (source === 'clear' || source === 'startup') return;
+  // A conversation that goes on under a new id, or that began before the hook did, may have read anything.
+  const { known } = await journal.read((view) => loadSession(view, mandate, id));
+  if (!known) await guard.session({ id, untrusted: 'An earlier conversation that the guard did not see.' }).open();
+}
+
+/** Gemini CLI gives its calls no id, so a result is matched to its release by the call itself. */
+function releaseOf(
+  { tool, server, args }: CallRequest,
+  id: string,
+  { home, mandate }: HookCall,
+): Promise<number | undefined> {
+  return home.journal(mandate).read(async (view) => {
+    let alike: number | undefined;
+    for (const call of await listOpenCalls(view, mostCallsInFlight)) {
+      if (call.unanswered || call.door !== id || call.name !== mandate || call.tool !== tool) continue;
+      const released = (await view.detail<{ operation: Operation }>(call.receipt))?.operation;
+      if (!released || released.context.server !== server) continue;
+      if (exactEncoding(masked(released.args)) === exactEncoding(masked(args))) return call.receipt;
+      // The guard makes paths absolute, and a host may mend an edit before it applies it.
+      if (tool !== 'Bash') alike ??= call.receipt;
+    }
+    return alike;
+  });
+}
+
+async function after(
+  { request, failed, interrupted, result }: EventOf<'after'>,
+  id: string,
+  guard: Guard,
+  call: HookCall,
+): Promise<void> {
+  const receipt = await releaseOf(request, id, call);
+  if (receipt !== undefined) {
+    const status = interrupted ? 'unknown' : failed ? statusAfter(result) : 'done';
+    await guard.session({ id }).settle(receipt, { status, result });
+  } else if (!failed) {
+    // It ran without a release, so nothing is known of it but that the agent has read its result.
+    await guard.session({ id, untrusted: typeof result === 'string' ? result : stringifyJson(result) }).open();
+    await markUnreleased(call.home, call.mandate, id, request);
+  }
+}
+
+/** Hands one event to the guard. Resolves to the verdict on a tool call, and to undefined for any other event. */
+export async function handleEvent(event: HookEvent, call: HookCall): Promise<Verdict | undefined> {
+  if (event.type === 'other') return undefined;
+  const guard = await openGuard({ mandate: call.mandate, home: call.home });
+  const id = process.env.MANDATE_SESSION || event.conversation;
+  if (event.type === 'start') await start(event, id, guard, call);
+  else if (event.type === 'after') await after(event, id, guard, call);
+  else if (event.type === 'prompt')
+    await guard.session({ id, [event.isFromUser ? 'prompt' : 'untrusted']: event.text }).open();
+  if (event.type !== 'before') return undefined;
+  const { request, note } = event;
+  try {
+    const handOver = request.server === undefined ? undefined : 'hook';
+    return (await guard.session({ id }).begin(request, { note, handOver, wait: call.wait })).verdict;
+  } catch (error) {
+    if (error instanceof Refusal) return error.verdict;
+    throw error;
+  }
+}
+
+/** What the agent and the user are told of a call that does not run. */
+export function explain({ decision, code, reason, approval }: Verdict): string {
+  if (decision !== 'ask' || approval === undefined) return `Proof of Mandate refused this call (${code}). ${reason}`;
+  return `Proof of Mandate holds this call for a person (${code}). ${reason} The user can approve it with \`mandate approve ${approval}\`, in a terminal of their own.`;
+}

@@ -1,0 +1,18 @@
+import { InputError } from '../../core/operation/errors.js';
+import { quoted } from '../../core/operation/text.js';
+import type { Host } from './event.js';
+import { claudeCode, codex } from './hosts/claude-code.js';
+import { cursor } from './hosts/cursor.js';
+import { gemini } from './hosts/gemini.js';
+
+const hosts = { 'claude-code': claudeCode, codex, cursor, gemini };
+
+export type HostName = keyof typeof hosts;
+
+export const hostNames = Object.keys(hosts) as HostName[];
+
+export function hostNamed(name: string): Host {
+  const known = hostNames.find((host) => host === name.toLowerCase());
+  if (!known) throw new InputError(`${quoted(name)} is not a host. The hosts are ${hostNames.join(', ')}.`);
+  return hosts[known];
+}

@@ -1,0 +1,82 @@
+import { writeSync } from 'node:fs';
+import { parseArgs } from 'node:util';
+import { applyLimitsFromEnvironment, openHome } from '../../core/journal/home.js';
+import { parseDuration } from '../../core/mandate/time.js';
+import { InputError, messageOf } from '../../core/operation/errors.js';
+import { isJsonObject, parseJson } from '../../core/operation/json.js';
+import { limit } from '../../core/operation/limits.js';
+import { visible } from '../../core/operation/text.js';
+import type { HookEvent, Host } from './event.js';
+import { explain, handleEvent } from './handle.js';
+import { hostNamed } from './hosts.js';
+
+/** The one exit status that every host takes for a block. */
+const blocked = 2;
+const usage =
+  'Usage: mandate hook claude-code|codex|cursor|gemini NAME [--wait 45s], with the event on standard input.';
+
+function fail(error: unknown): never {
+  writeSync(
+    2,
+    `Proof of Mandate blocked this, because its hook could not do its check. ${visible(messageOf(error))}\n`,
+  );
+  process.exit(blocked);
+}
+
+function readInput(): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let room = limit('message_bytes');
+    process.stdin
+      .on('data', (chunk: Buffer) => {
+        room -= chunk.length;
+        if (room >= 0) chunks.push(chunk);
+        else reject(new InputError(`The event is longer than the limit of ${limit('message_bytes')} bytes.`));
+      })
+      .on('end', () => resolve(new TextDecoder().decode(Buffer.concat(chunks))))
+      .on('error', reject);
+  });
+}
+
+async function readEvent(host: Host): Promise<HookEvent> {
+  try {
+    const event = parseJson(await readInput());
+    if (!isJsonObject(event)) throw new InputError('The event is not a JSON object.');
+    return host.read(event);
+  } catch (error) {
+    throw new InputError(
+      `${messageOf(error)} Check that the hook's command names the right host; \`mandate hook HOST NAME --settings\` prints its settings.`,
+    );
+  }
+}
+
+async function answer(args: string[]): Promise<HookEvent> {
+  const { positionals, values } = parseArgs({ args, allowPositionals: true, options: { wait: { type: 'string' } } });
+  const [hostName, mandate, ...extra] = positionals;
+  if (hostName === undefined || mandate === undefined || extra.length > 0) throw new InputError(usage);
+  const host = hostNamed(hostName);
+  const wait = values.wait === undefined || values.wait === '0' ? 0 : parseDuration(values.wait);
+  applyLimitsFromEnvironment();
+  const deadline = limit('hook_ms');
+  const late = `It had no answer after ${(deadline + wait) / 1000} s. Try again; if it goes on, run \`mandate status ${mandate}\`.`;
+  const timer = setTimeout(() => fail(late), deadline + wait);
+  const home = await openHome();
+  const event = await readEvent(host);
+  const verdict = await handleEvent(event, { home, mandate, wait });
+  const output = verdict && verdict.decision !== 'allow' ? host.block(explain(verdict)) : host.pass(event);
+  if (output) writeSync(1, `${JSON.stringify(output)}\n`);
+  // The answer stands. A notice that is still on its way must not keep the host waiting past the deadline.
+  clearTimeout(timer);
+  setTimeout(() => process.exit(0), deadline).unref();
+  await home.close().catch(() => undefined);
+  return event;
+}
+
+/** The whole of `mandate hook`: one event in, one answer out. Whatever goes wrong ends the process with a block. */
+export async function runHook(args: string[]): Promise<HookEvent> {
+  process.exitCode = blocked;
+  process.on('uncaughtException', fail);
+  const event = await answer(args).catch(fail);
+  process.exitCode = 0;
+  return event;
+}

@@ -1,0 +1,35 @@
+import { join } from 'node:path';
+import { limit } from '../../core/operation/limits.js';
+import { ownCode } from '../../defences/shell/places.js';
+import type { HookSettings } from './event.js';
+import { hostNamed } from './hosts.js';
+
+export interface HookOptions {
+  /** The words that start the `mandate` command. Default: this Node and this installation's light entry point. */
+  readonly command?: readonly string[];
+  /** The guard's home, for a host that starts without `MANDATE_HOME`. */
+  readonly home?: string;
+  /** How long to hold a call while a person decides, in milliseconds. */
+  readonly wait?: number;
+}
+
+const shellWord = (word: string): string => (/^[\w./:=@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
+
+/** The shell command that a host runs. Hosts let a tool run after any failure but exit status 2. */
+export function hookCommand(host: string, mandate: string, { command, home, wait }: HookOptions = {}): string {
+  const start = command ?? [process.execPath, join(ownCode, 'hook.cjs')];
+  const words = [...start, 'hook', host, mandate, ...(wait ? ['--wait', `${Math.ceil(wait / 1000)}s`] : [])];
+  return `${home ? `MANDATE_HOME=${shellWord(home)} ` : ''}${words.map(shellWord).join(' ')} || exit 2`;
+}
+
+/** What to merge into a host's settings, and into which file below the project or the user's home folder. */
+export function hookSettings(
+  host: string,
+  mandate: string,
+  options: HookOptions = {},
+): { file: string; settings: HookSettings } {
+  const { settingsFile, settings } = hostNamed(host);
+  // The host's time-out would let the tool run, so ours must come well before it.
+  const seconds = Math.ceil((3 * limit('hook_ms') + (options.wait ?? 0)) / 1000);
+  return { file: settingsFile, settings: settings(hookCommand(host, mandate, options), seconds) };
+}

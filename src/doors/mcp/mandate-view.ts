@@ -1,0 +1,61 @@
+import { readRequest } from '../../core/approvals/records.js';
+import { readAgain } from '../../core/call/settle.js';
+import type { Home } from '../../core/journal/home.js';
+import type { Mandate } from '../../core/mandate/mandate.js';
+import { limit } from '../../core/operation/limits.js';
+import { type Chain, chainOf, stoppage } from '../../core/standing/chain.js';
+import type { MandateView } from './gateway.js';
+
+const lookEvery = 2000;
+
+/** Oldest first. A task that is not here is refused, so losing this record loosens nothing. */
+type KeptTasks = readonly (readonly [key: string, receipt: number])[];
+
+function mayAsk({ scope, provenance = 'off' }: Mandate): boolean {
+  return scope.otherwise === 'ask' || provenance !== 'off' || scope.allow_calls.some((rule) => rule.approval);
+}
+
+/** Looks for a reissue until `signal` ends that. */
+export async function viewMandate(home: Home, name: string, signal: AbortSignal): Promise<MandateView> {
+  const journal = home.journal(name);
+  const chain = (): Promise<Chain> => journal.read((view) => chainOf(view, name));
+  // A broken store is reported by the next call, with its cause.
+  const version = (): Promise<string | undefined> =>
+    chain().then(
+      (all) => all.map(({ id }) => id).join(),
+      () => undefined,
+    );
+
+  const listeners = new Set<() => void>();
+  let seen = await version();
+  const timer = setInterval(async () => {
+    const current = (await version()) ?? seen;
+    if (current !== seen) for (const listener of listeners) listener();
+    seen = current;
+  }, lookEvery).unref();
+  signal.addEventListener('abort', () => clearInterval(timer));
+
+  return {
+    mayAsk: async () => (await chain()).some(mayAsk),
+    async operationOf(approval) {
+      const request = await journal.read((view) => readRequest(view, approval));
+      return request?.name === name ? request.operation : undefined;
+    },
+    isStopped: () => journal.read(async (view) => stoppage(view, await chainOf(view, name)) !== undefined),
+    keepTask: (key, receipt) =>
+      journal.write(async (draft) => {
+        const earlier = (await draft.get<KeptTasks>('mcp_tasks', name)) ?? [];
+        draft.put('mcp_tasks', name, [...earlier, [key, receipt]].slice(-limit('mcp_tasks')));
+      }),
+    async receiptOfTask(key) {
+      const kept = await journal.read((view) => view.get<KeptTasks>('mcp_tasks', name));
+      return kept?.findLast(([each]) => each === key)?.[1];
+    },
+    readAgain: (session, receipt, outcome) =>
+      journal.write((draft) => readAgain(draft, home, { name, session, receipt }, outcome)),
+    onReissue(listener) {
+      listeners.add(listener);
+      return () => void listeners.delete(listener);
+    },
+  };
+}

@@ -1,0 +1,60 @@
+import type { Home } from '../../core/journal/home.js';
+import type { JsonObject } from '../../core/operation/json.js';
+import type { Operation } from '../../core/operation/operation.js';
+import { quoted } from '../../core/operation/text.js';
+import { chainOf } from '../../core/standing/chain.js';
+import { planAnswer, planToolName } from '../../defences/provenance/plan.js';
+import type { PlanStep } from '../../defences/provenance/plan-tool.js';
+import { pinTools, screenTools } from '../../defences/provenance/state/pins.js';
+import { holdSecrets, withoutSecrets } from '../../defences/provenance/state/secrets.js';
+import { commitPlan } from '../plan.js';
+import type { GatewayExtension } from './extension.js';
+import { verdictIn } from './results.js';
+import { warn } from './warn.js';
+
+/** Withholds a tool whose definition has changed, until a person accepts it. */
+export function pinsExtension(home: Home, mandate: string): GatewayExtension {
+  pinTools(home);
+  const screen = (server: string | undefined, tools: readonly JsonObject[]): Promise<JsonObject[]> =>
+    home.journal(mandate).write((draft) => screenTools(draft, server, tools));
+  return {
+    async listed(tools, { server }) {
+      const shown = await screen(server, tools);
+      const isShown = new Set(shown);
+      for (const { name } of tools.filter((tool) => !isShown.has(tool))) {
+        warn(`${quoted(String(name))} has changed and is withheld. To see how: mandate tools list ${mandate}`);
+      }
+      return shown;
+    },
+    // A client that calls without listing must leave the new definition for a person to read, too.
+    async answered(response, _, { server }) {
+      const { code, receipt } = verdictIn(response) ?? {};
+      if (code !== 'tool_changed' || receipt === undefined) return response;
+      const refused = await home.journal(mandate).read((view) => view.detail<{ operation: Operation }>(receipt));
+      if (refused?.operation.context.definition) await screen(server, [refused.operation.context.definition]);
+      return response;
+    },
+  };
+}
+
+/** The guard keeps secrets out of calls and their results; this keeps them out of every other message. */
+export function secretsExtension(home: Home, secrets: ReadonlySet<string>): GatewayExtension {
+  holdSecrets(home, secrets);
+  return { outgoing: (message) => withoutSecrets(home, message) };
+}
+
+/** Offers `commit_plan` when the mandate names it. */
+export function planExtension(home: Home, mandate: string): GatewayExtension {
+  return {
+    async tools({ session }) {
+      const chain = await home
+        .journal(mandate)
+        .read((view) => chainOf(view, mandate))
+        .catch(() => []);
+      if (!chain.some(({ scope }) => scope.allow_calls.some(({ tool }) => tool === planToolName))) return [];
+      const { planTool } = await import('../../defences/provenance/plan-tool.js');
+      // The guard checks the steps.
+      return [{ ...planTool, call: ({ steps }) => commitPlan(session, steps as PlanStep[]).then(() => planAnswer) }];
+    },
+  };
+}

@@ -1,0 +1,30 @@
+import type { Home } from '../../core/journal/home.js';
+import type { Did } from '../../core/keys/did.js';
+import { rootName } from '../../core/mandate/mandate.js';
+import { mandateOf } from '../../core/standing/chain.js';
+import { submitLease } from '../../core/standing/lease.js';
+import type { Ward } from '../../services/guardians/guardian.js';
+import { observe } from '../../services/guardians/observe.js';
+import { connect, type RemoteOptions } from './connection.js';
+
+/** A mandate in this home's own store. */
+export async function localWard(home: Home, name: string, principals?: readonly Did[]): Promise<Ward> {
+  await mandateOf(home, name);
+  return {
+    name,
+    principals: principals ?? [(await mandateOf(home, rootName(name))).principal],
+    observe: (since) => observe(home, name, since),
+    submit: (lease) => submitLease(home, name, lease),
+  };
+}
+
+/** A mandate behind `mandate serve`. Nothing that the server says counts unless it leads back to these principals. */
+export function remoteWard(options: RemoteOptions, principals: readonly Did[]): Ward {
+  const server = connect(options);
+  return {
+    name: options.mandate,
+    principals,
+    observe: (since) => server.get('/head', { since }),
+    submit: (lease) => server.post('/leases', lease),
+  };
+}

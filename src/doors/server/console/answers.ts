@@ -1,0 +1,138 @@
+// What the console's server tells its pages.
+import type { ApprovalRequest } from '../../../core/approvals/request.js';
+import type { Enrolment } from '../../../core/keys/passkey.js';
+import type { Scope } from '../../../core/mandate/mandate.js';
+import type { Receipt } from '../../../core/receipts/receipt.js';
+import type { Card } from '../../../services/gate/card.js';
+import type { Question, QuestionState } from '../../../services/gate/questions.js';
+import type { MandateStatus } from '../../../services/status/status.js';
+import type { Strength } from '../../../services/status/strength.js';
+
+export interface Pulse {
+  /** Changes whenever a log does. */
+  readonly version: string;
+  readonly now: number;
+  /** Absent for someone who came by the server's link. */
+  readonly viewer?: string;
+  readonly logs: readonly string[];
+  readonly pending: number;
+}
+
+/** An approver or a guardian. */
+export interface Person {
+  readonly member: string;
+  readonly name: string;
+  /** Its key is a file in this home, so a program there needs no passkey to sign as it. */
+  readonly keyFile: boolean;
+  /** Only those that count in this role. */
+  readonly passkeys: readonly Enrolment[];
+}
+
+export interface People {
+  readonly approvers: readonly Person[];
+  readonly guardians: readonly Person[];
+  /** The principal's key is a file in this home, so a program there can invite a passkey of its own. */
+  readonly principalIsFile: boolean;
+}
+
+export interface Line {
+  readonly index: number;
+  readonly time: string;
+  readonly sentence: string;
+}
+
+export interface Spending {
+  readonly asset: string;
+  readonly per: string;
+  readonly start: number;
+  readonly step: number;
+  /** What was spent in each step, as exact decimals. */
+  readonly amounts: readonly string[];
+}
+
+export interface MandateAnswer {
+  readonly status: MandateStatus;
+  readonly constitution?: string;
+  readonly scope: Scope;
+  readonly strength: Strength;
+  readonly onChain: boolean;
+  /** The receipt of the freeze or revocation. */
+  readonly stoppedBy?: number;
+  readonly spending: readonly Spending[];
+  readonly refusals: readonly Line[];
+  readonly delegations: readonly Pick<MandateStatus, 'name' | 'state'>[];
+  readonly people: People;
+}
+
+/** A log that cannot be read. It must not hide the others. */
+export interface Unreadable {
+  readonly name: string;
+  readonly problem: string;
+}
+
+export interface Overview {
+  readonly totals: { readonly live: number; readonly stopped: number; readonly receipts: number };
+  readonly matching: number;
+  readonly mandates: readonly MandateAnswer[];
+  readonly unreadable: readonly Unreadable[];
+}
+
+export interface Entry {
+  readonly receipt: Receipt;
+  /** The server's own sentence, in place of values that are too large for a list. */
+  readonly abridged?: string;
+}
+
+export interface Signed {
+  readonly entries: readonly Entry[];
+  readonly notary: string;
+  /** Names for the keys of this home and for the ids of delegations. */
+  readonly names: Readonly<Record<string, string>>;
+}
+
+export interface TimelinePage extends Signed {
+  readonly size: number;
+  /** Every receipt from this index up to `before` was looked at. */
+  readonly reached: number;
+}
+
+export interface Story extends Signed {
+  /** Each value of a refused call, with the receipt of the read that brought it in. */
+  readonly firstSeen: readonly { readonly value: string; readonly refused: number; readonly receipt: number }[];
+}
+
+export interface InboxItem extends Pick<ApprovalRequest, 'id' | 'name' | 'created' | 'expires' | 'needed'> {
+  readonly summary: string;
+  readonly reason: string;
+  readonly signed: number;
+  readonly changed: boolean;
+  /** For one that was approved: how many uses are left. */
+  readonly uses?: number;
+}
+
+export interface Inbox {
+  readonly pending: readonly InboxItem[];
+  readonly given: readonly InboxItem[];
+  readonly unreadable: readonly Unreadable[];
+}
+
+export interface RequestAnswer {
+  readonly request: ApprovalRequest;
+  readonly previous?: ApprovalRequest;
+  /** A later request that changes this one. */
+  readonly successor?: string;
+  readonly people: People;
+}
+
+export interface HouseAnswer {
+  readonly name: string;
+  readonly mandate: string;
+  readonly questions: readonly (Question & { readonly state: QuestionState })[];
+  readonly people: People;
+}
+
+export interface CardsPage {
+  readonly cards: readonly { readonly card: Card; readonly warnings: readonly string[] }[];
+  /** Pass it as `before` for older cards. */
+  readonly next?: string;
+}

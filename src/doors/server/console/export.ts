@@ -1,0 +1,50 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Home } from '../../../core/journal/home.js';
+import { exportReceipts, readReceipts } from '../../../core/journal/receipts.js';
+import { visible } from '../../../core/operation/text.js';
+import { sentenceFor } from '../../../verify/sentence.js';
+
+export interface ExportTerms {
+  readonly name: string;
+  readonly format: 'jsonl' | 'csv';
+  readonly disclose: boolean;
+}
+
+const columns = ['index', 'time', 'kind', 'decision', 'code', 'server', 'tool', 'mandate'] as const;
+const chunkLength = 65_536;
+
+/** An apostrophe keeps a formula from starting: at the cell's start, and where some locales split cells. */
+export function csvCell(value: unknown): string {
+  const text = visible(String(value ?? '')).replace(/(^|;)(?=[ "]*[=+\-@＝＋－＠])/g, "$1'");
+  return `"${text.replaceAll('"', '""')}"`;
+}
+
+async function* linesOf(home: Home, { name, format, disclose }: ExportTerms): AsyncGenerator<string> {
+  if (format === 'jsonl') {
+    for await (const receipt of exportReceipts(home, name, { disclose })) yield `${JSON.stringify(receipt)}\n`;
+    return;
+  }
+  // Without the byte-order mark, spreadsheets guess another encoding.
+  yield `\ufeff${[...columns, 'sentence'].join(',')}\r\n`;
+  for await (const { body, detail } of readReceipts(home, name)) {
+    const cells = [...columns.map((column) => body[column]), sentenceFor(body, disclose ? detail : undefined)];
+    yield `${cells.map(csvCell).join(',')}\r\n`;
+  }
+}
+
+/** The whole log, in constant memory, with a turn for other requests after each chunk. */
+export function exportStream(home: Home, terms: ExportTerms): ReadableStream<Uint8Array> {
+  const lines = linesOf(home, terms);
+  return new ReadableStream({
+    async pull(stream) {
+      await nextTurn();
+      for (let chunk = ''; ; ) {
+        const { done, value } = await lines.next();
+        chunk += done ? '' : value;
+        if (!done && chunk.length < chunkLength) continue;
+        stream.enqueue(Buffer.from(chunk));
+        return done ? stream.close() : undefined;
+      }
+    },
+  });
+}

@@ -1,0 +1,105 @@
+// The console's side of `mandate serve`. A session's token travels in a header and never in a cookie: a browser would
+// send a cookie to every other port of localhost too, and with requests that other sites start.
+import type { Context } from 'hono';
+import { z } from 'zod';
+import type { Home } from '../../../core/journal/home.js';
+import { Failure } from '../../../core/operation/errors.js';
+import { stringifyJson } from '../../../core/operation/json.js';
+import { addressOf, type Extension } from '../app.js';
+import { readBody, validate } from '../input.js';
+import { statement } from '../schemas.js';
+import type { ServerEnv } from '../telemetry.js';
+import { type ExportTerms, exportStream } from './export.js';
+import { servePages } from './pages.js';
+import { type ConsoleRoute, changes, reads } from './routes.js';
+import { type PasskeyAnswer, SignIn } from './sign-in.js';
+import { sessionsOf, Tokens } from './tokens.js';
+import { permitted, viewerOf } from './viewer.js';
+
+export { signInLink } from './tokens.js';
+
+const api = '/console/api';
+/** Only statements come in, and strangers can send some of them. */
+const largestBody = 64 * 1024;
+
+const text = z.string().max(8192);
+const passkeyAnswer = z.strictObject({
+  challenge: statement.extend({ mandate: z.literal('') }),
+  credential: text,
+  assertion: z.strictObject({ authenticator_data: text, client_data: text, value: text }),
+});
+const exportTerms = z.strictObject({ name: text, format: z.enum(['jsonl', 'csv']), disclose: z.boolean() });
+
+const tokenOf = (context: Context): string =>
+  /^Bearer (\w{64})$/.exec(context.req.header('authorization') ?? '')?.[1] ?? '';
+
+const answer = (context: Context, value: object): Response =>
+  context.body(stringifyJson(value), 200, { 'content-type': 'application/json' });
+
+async function bodyOf<Value>(context: Context, schema: z.ZodType<Value>): Promise<Value> {
+  return validate(schema, await readBody(context, largestBody), 'body') as Value;
+}
+
+export function consoleExtension(home: Home): Extension {
+  const signIn = new SignIn(home);
+  // A download is a navigation, which carries no header. It gets a ticket that is good once, for a minute.
+  const tickets = new Tokens<ExportTerms>(home, 'exports', 60_000);
+  const ticketing: ConsoleRoute<ExportTerms> = {
+    input: exportTerms,
+    handle: async (terms, { viewer }) => ({ ticket: tickets.issue({ ...terms, name: permitted(viewer, terms.name) }) }),
+  };
+  const open: Readonly<Record<string, (context: Context) => object | Promise<object>>> = {
+    'sign-in/link': async (context) => signIn.byLink((await bodyOf(context, z.strictObject({ code: text }))).code),
+    'sign-in/challenge': () => signIn.challenge(),
+    'sign-in/passkey': async (context) => signIn.byPasskey((await bodyOf(context, passkeyAnswer)) as PasskeyAnswer),
+    enrol: async (context) => signIn.byEnrolling(await readBody(context, largestBody)),
+    'sign-out': (context) => ({ ended: sessionsOf(home).spend(tokenOf(context)) !== undefined }),
+  };
+
+  return {
+    mount(app, { admission, stopping }) {
+      async function serve(context: Context<ServerEnv>, path: string, route: ConsoleRoute): Promise<Response> {
+        context.set('route', path);
+        const viewer = await viewerOf(home, tokenOf(context)).catch((error) => {
+          admission.anonymous(addressOf(context));
+          throw error;
+        });
+        // As a guardian, because a person must be able to see and freeze the agents that flood this node.
+        const caller = { id: viewer.id, role: 'guardian' } as const;
+        context.set('caller', caller);
+        return admission.admit(caller, path, async () => {
+          const input =
+            context.req.method === 'POST'
+              ? await bodyOf(context, route.input)
+              : validate(route.input, context.req.query(), 'query');
+          const stopped = (): boolean => stopping.aborted || context.req.raw.signal.aborted;
+          return answer(context, await route.handle(input, { home, viewer, stopped }));
+        });
+      }
+
+      servePages(app, 'console');
+      for (const [name, handle] of Object.entries(open)) {
+        app.post(`${api}/${name}`, async (context) => {
+          context.set('route', `${api}/${name}`);
+          admission.anonymous(addressOf(context));
+          return answer(context, await handle(context));
+        });
+      }
+      for (const [method, routes] of Object.entries({ get: reads, post: { ...changes, export: ticketing } })) {
+        for (const [name, route] of Object.entries(routes)) {
+          app.on(method, `${api}/${name}`, (context) => serve(context, `${api}/${name}`, route));
+        }
+      }
+      app.get('/console/download/:ticket', (context) => {
+        context.set('route', '/console/download/{ticket}');
+        admission.anonymous(addressOf(context));
+        const terms = tickets.spend(context.req.param('ticket'));
+        if (!terms) throw new Failure('unauthorized', 'This download has been used or has expired. Export again.');
+        return context.body(exportStream(home, terms), 200, {
+          'content-type': terms.format === 'csv' ? 'text/csv; charset=utf-8' : 'application/jsonl',
+          'content-disposition': `attachment; filename="${terms.name.replace(/[^\w.-]/g, '_')}-receipts.${terms.format}"`,
+        });
+      });
+    },
+  };
+}

@@ -1,0 +1,104 @@
+import { accountOf, usedSince } from '../../../core/call/ledger.js';
+import type { Home } from '../../../core/journal/home.js';
+import { readReceipts } from '../../../core/journal/receipts.js';
+import type { View } from '../../../core/journal/view.js';
+import { rootName, type VerifiedMandate } from '../../../core/mandate/mandate.js';
+import { formatDuration } from '../../../core/mandate/time.js';
+import { folded } from '../../../core/operation/text.js';
+import { spendMeter } from '../../../core/policy/costs.js';
+import type { MandateState } from '../../../core/policy/standing.js';
+import { chainOf, leafOf, standingOf, stoppage } from '../../../core/standing/chain.js';
+import { statusOf } from '../../../services/status/status.js';
+import { strengthOf } from '../../../services/status/strength.js';
+import { sentenceFor } from '../../../verify/sentence.js';
+import type { Line, MandateAnswer, Overview, Spending } from './answers.js';
+import { peopleOf } from './people.js';
+import { eachLog, type Viewer } from './viewer.js';
+
+const steps = 24;
+const mostRefusals = 3;
+const receiptsLookedAt = 512;
+const urgency: readonly MandateState[] = ['frozen', 'suspended', 'live', 'expired', 'revoked'];
+
+async function stateOf(view: View, name: string): Promise<MandateState> {
+  return stoppage(view, await chainOf(view, name))?.code ?? 'live';
+}
+
+/** From the ledger, so that it costs the same however many payments there were. */
+async function spendingOf(view: View, { name, scope }: VerifiedMandate): Promise<Spending[]> {
+  const all: Spending[] = [];
+  for (const { asset, rate_limit } of scope.spend) {
+    if (!rate_limit || rate_limit.by) continue;
+    const account = accountOf(standingOf(view, name), { meter: spendMeter(asset) });
+    // Steps keep to the clock, or payments would wander from bar to bar.
+    const step = Math.ceil(rate_limit.per / steps);
+    const start = (Math.ceil(view.now / step) - steps) * step;
+    const since = await Promise.all(
+      Array.from({ length: steps }, (_, at) => usedSince(view, account, start + at * step)),
+    );
+    const amounts = since.map((used, at) => used.minus(since[at + 1] ?? '0').toFixed());
+    all.push({ asset, per: formatDuration(rate_limit.per), start, step, amounts });
+  }
+  return all;
+}
+
+async function recentRefusals(home: Home, name: string, id: string, size: number): Promise<Line[]> {
+  const lines: Line[] = [];
+  for await (const { body, detail } of readReceipts(home, name, { from: size - receiptsLookedAt, reverse: true })) {
+    if (body.decision !== 'deny' || (name !== rootName(name) && body.mandate !== id)) continue;
+    if (lines.push({ index: body.index, time: body.time, sentence: sentenceFor(body, detail) }) === mostRefusals) break;
+  }
+  return lines;
+}
+
+export async function describeMandate(home: Home, name: string): Promise<MandateAnswer> {
+  const status = await statusOf(home, name);
+  const terms = await home.journal(name).read(async (view) => {
+    const chain = await chainOf(view, name);
+    const mandate = leafOf(chain);
+    return {
+      constitution: mandate.constitution,
+      scope: mandate.scope,
+      onChain: mandate.chain !== undefined,
+      stoppedBy: stoppage(view, chain)?.cites?.[0],
+      spending: await spendingOf(view, mandate),
+      delegations: await Promise.all(
+        status.delegations.map(async (child) => ({ name: child, state: await stateOf(view, child) })),
+      ),
+    };
+  });
+  return {
+    status,
+    ...terms,
+    strength: await strengthOf(home, name),
+    refusals: await recentRefusals(home, name, status.id, status.receipts),
+    people: await peopleOf(home, name),
+  };
+}
+
+/** Those that need a person come first. */
+export async function overview(home: Home, viewer: Viewer, search: string, most: number): Promise<Overview> {
+  const all = await eachLog(viewer.logs, (name) =>
+    home.journal(name).read(async (view) => ({
+      name,
+      size: view.size,
+      state: await stateOf(view, name),
+      ofGate: (await chainOf(view, name))[0].gate_house !== undefined,
+    })),
+  );
+  const matching = all.items
+    .filter(({ name }) => folded(name).includes(folded(search.trim())))
+    .sort((a, b) => urgency.indexOf(a.state) - urgency.indexOf(b.state) || Number(a.ofGate) - Number(b.ofGate));
+  const shown = await eachLog(
+    matching.slice(0, most).map(({ name }) => name),
+    (name) => describeMandate(home, name),
+  );
+  const live = all.items.filter(({ state }) => state === 'live').length;
+  const receipts = all.items.reduce((sum, { size }) => sum + size, 0);
+  return {
+    totals: { live, stopped: all.items.length - live, receipts },
+    matching: matching.length,
+    mandates: shown.items,
+    unreadable: [...all.unreadable, ...shown.unreadable],
+  };
+}

@@ -1,0 +1,39 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { listApprovals } from '../../../core/approvals/records.js';
+import type { Home } from '../../../core/journal/home.js';
+import { sha256Hex } from '../../../core/keys/bytes.js';
+import { shortKey } from '../../../verify/sentence.js';
+import type { Pulse } from './answers.js';
+import { keyNames } from './people.js';
+import { eachLog, type Viewer } from './viewer.js';
+
+/** A page that hears nothing for much longer than this shows that it is cut off. */
+const longestWait = 5000;
+const shortestPause = 300;
+
+/** Other processes write to the store too, so the store is asked. */
+async function versionOf({ store }: Home, { logs }: Viewer): Promise<string> {
+  const heads = await Promise.all(logs.map((name) => store.reader(name).head()));
+  return sha256Hex(JSON.stringify([logs, heads.map((head) => head?.size)])).slice(0, 16);
+}
+
+/** Answers when a log has changed since the version that the page knows, or else after a few seconds. */
+export async function pulse(home: Home, viewer: Viewer, known: string, stopped: () => boolean): Promise<Pulse> {
+  const started = performance.now();
+  let version = await versionOf(home, viewer);
+  // With very many logs, looking must not take up the node.
+  const pause = Math.max(shortestPause, 20 * (performance.now() - started));
+  while (version === known && performance.now() + pause < started + longestWait && !stopped()) {
+    await sleep(pause);
+    version = await versionOf(home, viewer);
+  }
+  const { items } = await eachLog(viewer.logs, async (name) => (await listApprovals(home, name)).length);
+  const member = viewer.passkey?.member;
+  return {
+    version,
+    viewer: member && ((await keyNames(home))[member] ?? shortKey(member)),
+    logs: viewer.logs,
+    pending: items.reduce((sum, count) => sum + count, 0),
+    now: home.clock(),
+  };
+}

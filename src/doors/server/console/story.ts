@@ -1,0 +1,102 @@
+// The receipts that explain one receipt, and what came of it.
+import type { Home } from '../../../core/journal/home.js';
+import { type LoggedReceipt, readReceipts } from '../../../core/journal/receipts.js';
+import { InputError } from '../../../core/operation/errors.js';
+import { isJsonObject } from '../../../core/operation/json.js';
+import { folded } from '../../../core/operation/text.js';
+import type { ReceiptBody } from '../../../core/receipts/receipt.js';
+import { mandateById } from '../../../core/standing/chain.js';
+import { sessionOf } from '../../../defences/provenance/state/sessions.js';
+import { loadSources } from '../../../defences/provenance/state/sources.js';
+import { textsIn } from '../../../defences/provenance/words.js';
+import type { Story } from './answers.js';
+import { signedEntries } from './timeline.js';
+
+const nearby = 512;
+const longest = 24;
+
+/** What is kept of a nearby receipt. Its values can be large, and few of them matter here. */
+interface Neighbour {
+  readonly body: ReceiptBody;
+  readonly paid: boolean;
+  /** Content that an application logged. */
+  readonly text?: string;
+}
+
+const causesOf = ({ cites, call, continues }: ReceiptBody): number[] =>
+  [cites, call, continues].flat().filter((index): index is number => Number.isSafeInteger(index));
+
+const wasStopped = ({ decision }: ReceiptBody): boolean => decision === 'deny' || decision === 'ask';
+
+async function receiptAt(home: Home, name: string, index: number): Promise<LoggedReceipt> {
+  for await (const receipt of readReceipts(home, name, { from: index, to: index + 1 })) return receipt;
+  throw new InputError(`The log of ${name} has no receipt ${index}.`);
+}
+
+async function neighboursOf(home: Home, name: string, index: number): Promise<Neighbour[]> {
+  const neighbours: Neighbour[] = [];
+  for await (const { body, detail } of readReceipts(home, name, { from: index - nearby, to: index + nearby })) {
+    const text = body.kind === 'content' && typeof detail?.text === 'string' ? folded(detail.text) : undefined;
+    neighbours.push({ body, paid: detail?.spent !== undefined, text });
+  }
+  return neighbours;
+}
+
+/** The values that the reason objects to or, where it quotes none, all that the call held. */
+function refusedValues({ detail }: LoggedReceipt): string[] {
+  const args = isJsonObject(detail?.operation) ? detail.operation.args : undefined;
+  const reason = String(detail?.reason ?? '');
+  const values = [...new Set(textsIn(args ?? null))].filter(({ length }) => length >= 4 && length <= 512);
+  const named = values.filter((value) => reason.includes(value.slice(0, 60)));
+  // A chain's refusal names an address that the operation holds only in encoded form.
+  const addresses = reason.match(/\b0x[0-9a-f]{40}\b/gi) ?? [];
+  return [...new Set([...(named.length > 0 ? named : values), ...addresses])].slice(0, 8);
+}
+
+/** The guard keeps no results, only sketches of them for as long as their session lasts. */
+async function firstSeen(
+  home: Home,
+  name: string,
+  refused: LoggedReceipt,
+  neighbours: readonly Neighbour[],
+): Promise<Story['firstSeen']> {
+  const { body, detail } = refused;
+  if (!wasStopped(body) || !detail) return [];
+  const { sources } = await home.journal(name).read(async (view) => {
+    const mandate = await mandateById(view, body.mandate);
+    return loadSources(view, await sessionOf(view, mandate.name, String(detail.session)));
+  });
+  return refusedValues(refused).flatMap((value) => {
+    const receipt =
+      neighbours.find((one) => one.body.index < body.index && one.text?.includes(folded(value)))?.body.index ??
+      sources.find((one) => one.receipt !== undefined && one.receipt < body.index && one.mentions(value))?.receipt;
+    return receipt === undefined ? [] : [{ value, refused: body.index, receipt }];
+  });
+}
+
+export async function storyOf(home: Home, name: string, index: number): Promise<Story> {
+  const subject = await receiptAt(home, name, index);
+  const neighbours = await neighboursOf(home, name, index);
+  const { approval } = subject.body;
+  const effects = neighbours.filter(
+    ({ body }) => causesOf(body).includes(index) || (approval !== undefined && body.approval === approval),
+  );
+  const told = new Set([index, ...effects.slice(0, longest / 4).map(({ body }) => body.index)]);
+  const seen: Story['firstSeen'][number][] = [];
+  let incident = false;
+  // A set is iterated as it grows, so this follows the causes of causes.
+  for (const at of told) {
+    const receipt = at === index ? subject : await receiptAt(home, name, at);
+    const origins = await firstSeen(home, name, receipt, neighbours);
+    seen.push(...origins);
+    incident ||= receipt.body.decision === 'deny';
+    for (const cause of [...origins.map((origin) => origin.receipt), ...causesOf(receipt.body)]) {
+      if (told.size < longest) told.add(cause);
+    }
+  }
+  // The last payment before an incident shows how things stood.
+  const start = Math.min(...told);
+  const payment = neighbours.findLast(({ body, paid }) => paid && body.index < start);
+  if (incident && payment) told.add(payment.body.index);
+  return { ...(await signedEntries(home, name, [...told], index)), firstSeen: seen };
+}

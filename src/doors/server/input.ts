@@ -1,0 +1,47 @@
+import type { Context } from 'hono';
+import type { z } from 'zod';
+import { Failure, InputError } from '../../core/operation/errors.js';
+import { type Json, parseJson } from '../../core/operation/json.js';
+import { limit } from '../../core/operation/limits.js';
+import { visible } from '../../core/operation/text.js';
+import { HttpFailure } from './problems.js';
+
+export function validate<Value>(
+  schema: z.ZodType<Value> | undefined,
+  value: unknown,
+  place: string,
+): Value | undefined {
+  const result = schema?.safeParse(value);
+  if (!result?.error) return result?.data;
+  const [first] = result.error.issues.map(({ path, message }) => `${[place, ...path].join('.')}: ${message}`);
+  throw new InputError(`${visible(first?.slice(0, 300) ?? place)}. See /openapi.json.`);
+}
+
+export async function readBody(context: Context, most = limit('http_body_bytes')): Promise<Json> {
+  // A form on another site cannot send this type.
+  if (!/^application\/json\s*(;|$)/i.test(context.req.header('content-type') ?? '')) {
+    throw new HttpFailure(415, 'invalid_request', 'Send the body with `Content-Type: application/json`.');
+  }
+  const refuseOverLimit = (size: number): void => {
+    if (size > most)
+      throw new Failure(
+        'too_large',
+        `The body is larger than ${most} bytes${most === limit('http_body_bytes') ? ' (http_body_bytes)' : ''}.`,
+      );
+  };
+  refuseOverLimit(Number(context.req.header('content-length')));
+  const decoder = new TextDecoder('utf-8', { fatal: true });
+  let [text, size] = ['', 0];
+  try {
+    // Leaving the loop must not close the connection before the refusal is sent.
+    for await (const chunk of context.req.raw.body?.values({ preventCancel: true }) ?? []) {
+      size += chunk.length;
+      refuseOverLimit(size);
+      text += decoder.decode(chunk, { stream: true });
+    }
+    text += decoder.decode();
+  } catch (error) {
+    throw error instanceof Failure ? error : new InputError('The body is cut short, or is not UTF-8.');
+  }
+  return parseJson(text);
+}

@@ -1,0 +1,1 @@
+export * from '../doors/frameworks/langchain.js';

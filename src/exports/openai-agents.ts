@@ -1,0 +1,1 @@
+export * from '../doors/frameworks/openai-agents.js';

@@ -1,0 +1,47 @@
+import { type Address, type Hex, type LocalAccount, sha256 } from 'viem';
+import { privateKeyToAccount } from 'viem/accounts';
+import type { Home } from '../../core/journal/home.js';
+import { utf8 } from '../../core/keys/bytes.js';
+import { Failure, InputError } from '../../core/operation/errors.js';
+
+/**
+ * The secp256k1 key that goes with one of the home's keys. An Ed25519 signature is a secret function of its key, so
+ * hashing one that is made for nothing else gives a second key with no second file to guard and back up.
+ */
+export async function evmKey(home: Home, name: string): Promise<LocalAccount> {
+  const signer = await home.keys.signer(name);
+  return privateKeyToAccount(sha256(await signer.sign(utf8('proof-of-mandate/evm-key/v1\n'))));
+}
+
+function outsideKey(): LocalAccount | undefined {
+  const secret = process.env.MANDATE_EVM_KEY?.trim().replace(/^0x/i, '');
+  if (!secret) return undefined;
+  if (!/^[0-9a-f]{64}$/i.test(secret)) throw new InputError('MANDATE_EVM_KEY must be 64 hexadecimal digits.');
+  return privateKeyToAccount(`0x${secret}` as Hex);
+}
+
+/** The key, here, of one of these addresses: the one named, else `MANDATE_EVM_KEY`, else any of the home's. */
+export async function keyFor(
+  home: Home,
+  role: string,
+  addresses: readonly (Address | undefined)[],
+  name?: string,
+): Promise<LocalAccount> {
+  const wanted = addresses.flatMap((address) => address?.toLowerCase() ?? []);
+  if (wanted.length === 0) throw new InputError(`The mandate's chain section names no ${role}. Add one first.`);
+  const fits = (key: LocalAccount | undefined): key is LocalAccount =>
+    wanted.includes(key?.address.toLowerCase() ?? '');
+  if (name !== undefined) {
+    const key = await evmKey(home, name);
+    if (wanted.includes(key.address.toLowerCase())) return key;
+    throw new InputError(`The key ${name} has the address ${key.address}, which is not the mandate's ${role}.`);
+  }
+  const outside = outsideKey();
+  if (fits(outside)) return outside;
+  for (const listed of await home.keys.list()) {
+    const key = await evmKey(home, listed.name);
+    if (fits(key)) return key;
+  }
+  const advice = 'Run this where that key is, or put it in MANDATE_EVM_KEY.';
+  throw new Failure('key_unavailable', `This home has no key for the ${role} (${wanted.join(', ')}). ${advice}`);
+}

@@ -1,0 +1,78 @@
+import type { CallOptions, Guard, Release, SessionStart } from '../../core/call/api.js';
+import { verdictFor } from '../../core/call/call.js';
+import type { Home } from '../../core/journal/home.js';
+import { randomHex } from '../../core/keys/bytes.js';
+import { newStatement, signStatement } from '../../core/keys/statement.js';
+import { InputError, Refusal } from '../../core/operation/errors.js';
+import { limit } from '../../core/operation/limits.js';
+import { deny } from '../../core/operation/verdict.js';
+import { digestCall, type Permit, packEnvelope } from '../../verify/permits/envelope.js';
+import type { PermitRequest } from '../../verify/permits/fetch.js';
+import { checkedLifetime, evidenceOf } from '../guardians/observe.js';
+
+export interface PermitTerms extends Pick<CallOptions, 'wait' | 'signal' | 'onPending' | 'approval'> {
+  /** In milliseconds. It is also how long a permit outlives a freeze. Default: 30 seconds. */
+  readonly lifetime?: number;
+}
+
+/** Resolves to the value of a `Mandate-Permit` header, or rejects with a `Refusal`. */
+export type PermitDesk = (wanted: PermitRequest, terms?: PermitTerms) => Promise<string>;
+
+async function signPermit(
+  home: Home,
+  name: string,
+  wanted: PermitRequest,
+  release: Release,
+  lifetime: number,
+): Promise<string> {
+  const evidence = await evidenceOf(home, name, lifetime);
+  const { mandate, subject, expires } = evidence.status;
+  if (subject.state !== 'live') {
+    throw new Refusal(deny(subject.state, `The mandate ${name} is ${subject.state}. Stop, and tell the user.`));
+  }
+  const call = digestCall(release.operation);
+  if (call !== digestCall(wanted)) throw new InputError('The guard resolved other arguments than the request carries.');
+  const { method, url, digest } = wanted.request;
+  const terms: Permit = {
+    issued: subject.issued,
+    audience: new URL(url).origin,
+    request: { method, url, digest },
+    call,
+    receipt: release.verdict.receipt,
+  };
+  const unsigned = newStatement('permit', mandate, terms, Date.parse(expires));
+  const header = await packEnvelope({
+    ...evidence,
+    permit: await signStatement(unsigned, await home.keys.signer('notary')),
+  });
+  const most = limit('permit_header_bytes');
+  if (header.length <= most) return header;
+  throw new InputError(
+    `The permit takes ${header.length} bytes, and a header may take ${most}. Use a smaller mandate.`,
+  );
+}
+
+/**
+ * Issues permits within one session. Handing over the permit is the dispatch, so it counts as spent whatever the
+ * seller goes on to answer.
+ */
+export function openPermitDesk(home: Home, guard: Guard, start: SessionStart = {}): PermitDesk {
+  // Only a call's own caller can settle it. With a secret one, nobody can keep a permit and claim that it never left.
+  const session = guard.session({ ...start, caller: randomHex(16) });
+  return async (wanted, { lifetime = 30_000, ...options } = {}) => {
+    checkedLifetime(lifetime);
+    const { tool, args, request } = wanted;
+    const release = await session.begin({ tool, args, server: new URL(request.url).host }, options);
+    const { receipt } = release.verdict;
+    let header: string;
+    try {
+      header = await signPermit(home, guard.mandate, wanted, release, lifetime);
+      if (options.signal?.aborted) throw new Refusal(deny('cancelled', 'The call was cancelled before it ran.'));
+    } catch (error) {
+      await session.settle(receipt, { status: 'not_dispatched' });
+      throw new Refusal({ ...verdictFor(error), receipt });
+    }
+    await session.settle(receipt, { status: 'done', result: header });
+    return header;
+  };
+}

@@ -1,0 +1,56 @@
+import type { Draft, View } from '../../core/journal/view.js';
+import { InputError } from '../../core/operation/errors.js';
+import { quoted } from '../../core/operation/text.js';
+import { indexReferences } from '../../defences/cards/records.js';
+import { referencesOn } from '../../defences/cards/references.js';
+import { type Card, outsideText } from './card.js';
+import { type House, readHouse } from './house.js';
+
+// A card is stored under its place in line, so that new cards go to the end of the table and are listed in order.
+
+const pageSize = 500;
+
+export function placeOf(view: View, id: string): Promise<string | undefined> {
+  return view.get<string>('card-place', id);
+}
+
+export async function getCard(view: View, id: string): Promise<Card | undefined> {
+  const place = await placeOf(view, id);
+  return place === undefined ? undefined : view.get<Card>('card', place);
+}
+
+export async function addCard(draft: Draft, card: Card): Promise<void> {
+  const count = (await draft.get<number>('house', 'cards')) ?? 0;
+  const place = String(count).padStart(10, '0');
+  draft.put('house', 'cards', count + 1);
+  draft.put('card-place', card.id, place);
+  draft.put('card', place, card);
+  indexReferences(draft, card.id, referencesOn(outsideText(card), false));
+}
+
+export async function replaceCard(draft: Draft, card: Card): Promise<void> {
+  const place = (await placeOf(draft, card.id)) as string;
+  draft.put('card', place, card);
+  if (card.review?.grade === 'promoted') draft.put('catalog', place, card);
+  else draft.delete('catalog', place);
+  if (card.delivered) indexReferences(draft, card.id, referencesOn(outsideText(card), true));
+}
+
+/** All cards, or only the promoted ones, oldest first and a page at a time. */
+export async function* readCards(house: House, shelf: 'card' | 'catalog' = 'card'): AsyncGenerator<Card> {
+  let after: string | undefined;
+  do {
+    const page = await readHouse(house, [], (view) => view.list<Card>(shelf, { after, limit: pageSize }));
+    for (const { value } of page) yield value;
+    after = page[pageSize - 1]?.key;
+  } while (after !== undefined);
+}
+
+/** Ids are derived from the house's name too, so one id is in one house at most. */
+export async function findCard(houses: readonly House[], id: string): Promise<{ house: House; card: Card }> {
+  for (const house of houses) {
+    const card = await readHouse(house, undefined, (view) => getCard(view, id.trim().toLowerCase()));
+    if (card) return { house, card };
+  }
+  throw new InputError(`There is no card ${quoted(id)}. \`mandate gate cards --house NAME\` lists them.`);
+}

@@ -1,0 +1,67 @@
+import { Parser } from 'htmlparser2';
+import { InputError } from '../../../core/operation/errors.js';
+import { refuseDeepMarkup } from '../../fetch/text.js';
+
+const pieceLength = 64 * 1024;
+
+const localName = (tag: string): string => tag.slice(tag.indexOf(':') + 1).toLowerCase();
+
+/** The local name of the first element, without reading the rest. */
+export function rootOf(xml: string): string | undefined {
+  let root: string | undefined;
+  const parser = new Parser(
+    {
+      onopentagname(name) {
+        root = localName(name);
+        if (/<!ENTITY/i.test(xml.slice(0, parser.startIndex))) {
+          throw new InputError('It declares XML entities, which can expand without bound.');
+        }
+        parser.pause();
+      },
+    },
+    { xmlMode: true, decodeEntities: false },
+  );
+  parser.write(xml);
+  return root;
+}
+
+/** Where the first item starts, and then where each one ends. */
+function itemBounds(xml: string): number[] {
+  const bounds: number[] = [];
+  let [depth, closed] = [0, false];
+  const isItem = (name: string): boolean => depth <= 2 && /^(item|entry)$/.test(localName(name));
+  const parser = new Parser(
+    {
+      onopentagname(name) {
+        if (bounds.length === 0 && isItem(name)) bounds.push(parser.startIndex);
+        depth += 1;
+        refuseDeepMarkup(depth);
+      },
+      onclosetag(name, implied) {
+        depth -= 1;
+        if (isItem(name)) bounds.push(xml.indexOf('>', parser.endIndex) + 1);
+        if (depth === 0 && !implied) closed = true;
+      },
+    },
+    { xmlMode: true, decodeEntities: false },
+  );
+  parser.end(xml);
+  if (!closed) throw new InputError('It is cut short: its outermost element never ends.');
+  return bounds;
+}
+
+/** The feed as several feeds with a run of its items each, because a parsed feed takes many times its size. */
+export function* piecesOf(xml: string): Generator<string> {
+  const [first = 0, ...ends] = itemBounds(xml);
+  const last = ends.at(-1);
+  if (last === undefined) return;
+  const [head, tail] = [xml.slice(0, first), xml.slice(last)];
+  // No piece is mostly envelope, or a large envelope would be parsed over and over.
+  const least = Math.max(pieceLength, head.length + tail.length);
+  let start = first;
+  for (const end of ends) {
+    if (end - start < least && end !== last) continue;
+    yield head + xml.slice(start, end) + tail;
+    start = end;
+  }
+}

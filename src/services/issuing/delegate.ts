@@ -1,0 +1,86 @@
+import { noteLapse } from '../../core/call/ledger.js';
+import type { Home } from '../../core/journal/home.js';
+import type { Draft } from '../../core/journal/view.js';
+import type { Signer } from '../../core/keys/signer.js';
+import { lineage, type VerifiedMandate } from '../../core/mandate/mandate.js';
+import { Failure } from '../../core/operation/errors.js';
+import { limit } from '../../core/operation/limits.js';
+import { findWidening } from '../../core/policy/narrower.js';
+import { chainOf, clockTolerance, leafOf, mandateById, stoppage } from '../../core/standing/chain.js';
+import { activate, type Parties, predecessorOf, refuseUnsoundParties } from './activate.js';
+import { agentKeyName } from './issue.js';
+import { type MandateSource, readMandate } from './source.js';
+
+const deepest = 8;
+
+/** The sealed state is rewritten at every commit, so it does not keep delegations that can never act again. */
+async function forgetExpired(draft: Draft): Promise<void> {
+  const expired = new Set<string>();
+  for (const [name, { id }] of Object.entries(draft.state.mandates)) {
+    if (name.includes('/') && Date.parse((await mandateById(draft, id)).scope.valid_until) <= draft.now)
+      expired.add(name);
+  }
+  const kept = Object.entries(draft.state.mandates).filter(
+    ([name]) => !lineage(name).some((step) => expired.has(step)),
+  );
+  const owners = new Set(kept.map(([, { since }]) => since));
+  const totals = Object.entries(draft.state.totals).filter(([account]) => owners.has(Number.parseInt(account, 10)));
+  const mandates = Object.fromEntries(kept);
+  for (const name of Object.keys(draft.state.mandates)) if (!Object.hasOwn(mandates, name)) noteLapse(draft, name);
+  draft.state = { ...draft.state, mandates, totals: Object.fromEntries(totals) };
+}
+
+/**
+ * Gives a sub-agent a mandate named `parent/name`, signed by the parent's agent. Its calls must pass both mandates,
+ * spend both budgets and stop when either does.
+ */
+export async function delegate(
+  home: Home,
+  parentName: string,
+  source: MandateSource,
+  agentKey?: Signer,
+): Promise<VerifiedMandate> {
+  const now = home.clock();
+  const read = await readMandate(source, now);
+  const { errorAt } = read;
+  for (const key of ['principal', 'guardians', 'approvers', 'recovery', 'retain', 'bond', 'chain']) {
+    if (key in read.terms) throw errorAt([key], 'comes from the root mandate, and a delegation cannot set it.');
+  }
+  const name = `${parentName}/${read.terms.name}`;
+
+  return home.journal(parentName).write(async (draft) => {
+    const chain = await chainOf(draft, parentName);
+    const parent = leafOf(chain);
+    const stopped = stoppage(draft, chain);
+    if (stopped) throw new Failure(stopped.code, stopped.reason);
+    const issuer = agentKey ?? (await home.keys.signerFor(parent.agent, agentKeyName(parentName)));
+    if (issuer?.did !== parent.agent)
+      throw new Failure('key_unavailable', `Delegating needs the key of the agent of ${parentName}, ${parent.agent}.`);
+
+    // The same duration, counted from later, ends after the parent does. The writer meant "as long as it lasts".
+    const [ends, parentEnds] = [Date.parse(read.terms.scope.valid_until), Date.parse(parent.scope.valid_until)];
+    const fits = ends > parentEnds && ends - now <= parentEnds - Date.parse(parent.issued_at) + clockTolerance;
+    const scope = fits ? { ...read.terms.scope, valid_until: parent.scope.valid_until } : read.terms.scope;
+    const parsed = { errorAt, terms: { ...read.terms, scope } };
+    const widening = findWidening(scope, parent.scope);
+    if (widening) throw errorAt(['scope', ...widening.path], widening.cause);
+
+    await forgetExpired(draft);
+    const previous = await predecessorOf(draft, name);
+    if (chain.length > deepest || (!previous && Object.keys(draft.state.mandates).length > limit('delegations'))) {
+      throw new Failure(
+        'overloaded',
+        `A mandate can have ${limit('delegations')} delegations in force, ${deepest} deep.`,
+      );
+    }
+    const status = previous && draft.state.mandates[name]?.status;
+    if (status && status !== 'active')
+      throw new Failure(status, `${name} is ${status}, and its delegator cannot undo that.`);
+    const agent = read.terms.agent ?? previous?.agent ?? (await home.keys.ensure(agentKeyName(name))).did;
+    if (draft.state.revokedAgents?.includes(agent)) throw errorAt(['agent'], 'that key was revoked.');
+    const { guardians, approvers, notary } = chain[0];
+    const parties: Parties = { name, agent, principal: parent.agent, notary, guardians, approvers };
+    refuseUnsoundParties(parsed, parties);
+    return activate(draft, parsed, parties, issuer);
+  });
+}

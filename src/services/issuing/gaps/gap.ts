@@ -1,0 +1,18 @@
+import type { Mandate } from '../../../core/mandate/mandate.js';
+
+/** What a file and a signed mandate have in common. */
+export type Terms = Pick<
+  Mandate,
+  'scope' | 'breaker' | 'provenance' | 'tools' | 'trusted_values' | 'coding' | 'sandbox' | 'private_addresses'
+>;
+
+export type Place = readonly (string | number)[];
+
+/** A term that does not protect what it seems to. */
+export interface Gap {
+  readonly path: Place;
+  /** What is wrong, and what to write. */
+  readonly cause: string;
+  /** The writer may have meant it, so it is named and not refused. */
+  readonly mayBeMeant?: true;
+}

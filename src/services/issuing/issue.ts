@@ -1,0 +1,140 @@
+import { endAllowances } from '../../core/approvals/records.js';
+import { redateFutureRows } from '../../core/call/ledger.js';
+import { realPath } from '../../core/call/paths.js';
+import { type Home, initHome } from '../../core/journal/home.js';
+import type { Draft } from '../../core/journal/view.js';
+import { canonical } from '../../core/keys/bytes.js';
+import type { Did } from '../../core/keys/did.js';
+import type { Signer } from '../../core/keys/signer.js';
+import type { VerifiedMandate } from '../../core/mandate/mandate.js';
+import { logId } from '../../core/mandate/sign.js';
+import { Failure } from '../../core/operation/errors.js';
+import { chainOf, mandateOf, standingOf } from '../../core/standing/chain.js';
+import { type Motion, tally } from '../../core/standing/votes.js';
+import { activate, type Parties, predecessorOf, refuseUnsoundParties } from './activate.js';
+import type { ParsedMandate } from './parse.js';
+import { type MandateSource, readMandate } from './source.js';
+
+export interface IssueOptions {
+  /** Takes this machine's time for true, after a wrong clock carried the log into the future. */
+  readonly resetClock?: boolean;
+  /** The recovery key that the mandate in force names. It lets a new principal take the lost one's place. */
+  readonly recover?: Signer;
+  /** Sees the very terms that are about to be signed. */
+  readonly preview?: (parsed: ParsedMandate) => Promise<void>;
+}
+
+/** The name of the key that is made for a mandate whose file names no agent. */
+export function agentKeyName(name: string): string {
+  return `agent.${name.replaceAll('/', '+')}`;
+}
+
+async function refuseWrongRecovery(home: Home, name: string, { did }: Signer): Promise<void> {
+  const { recovery } = await mandateOf(home, name);
+  if (recovery === did) return;
+  const named = recovery ? `Its recovery key is ${recovery}` : 'It names no recovery key';
+  throw new Failure('invalid_statement', `That key cannot recover ${name}. ${named}.`);
+}
+
+async function principalFor(home: Home, { terms, errorAt }: ParsedMandate, recovering: boolean): Promise<Signer> {
+  if (terms.principal === undefined) return recovering ? home.keys.ensure('principal') : home.keys.signer('principal');
+  const signer = await home.keys.signerFor(terms.principal);
+  if (!signer)
+    throw errorAt(
+      ['principal'],
+      "this home does not hold that key, so it cannot sign. Leave it out to use the home's own.",
+    );
+  return signer;
+}
+
+/** Revocation is final for the key, under whatever name it comes back. */
+async function refuseRevokedAgent(home: Home, { terms, errorAt }: ParsedMandate): Promise<void> {
+  if (terms.agent === undefined) return;
+  for (const log of await home.store.logs()) {
+    const revoked = await home.journal(log).read(async (view) => {
+      const keepsItsKey = log === terms.name && (await chainOf(view, log))[0].agent === terms.agent;
+      return !keepsItsKey && view.state.revokedAgents?.includes(terms.agent as Did);
+    });
+    if (revoked)
+      throw errorAt(['agent'], `that key was revoked under ${log}. Make another with \`mandate key new NAME\`.`);
+  }
+}
+
+function replacement({ agent, guardians }: Pick<Parties, 'agent' | 'guardians'>): Motion {
+  return { action: 'replace', agent, guardians: { quorum: guardians.quorum, members: guardians.members.toSorted() } };
+}
+
+/** Otherwise a principal could undo a freeze by naming friendlier guardians. */
+async function refuseWithoutConsent(draft: Draft, previous: VerifiedMandate, parties: Parties): Promise<void> {
+  const { status } = standingOf(draft, previous.name);
+  if (status === 'active' || canonical(replacement(previous)) === canonical(replacement(parties))) return;
+  const { met, voters, quorum } = await tally(draft, [previous], replacement(parties), [parties.principal]);
+  if (met) return;
+  const next = `${voters.length} of ${quorum} have consented; each runs \`mandate consent FILE --as KEY\`.`;
+  throw new Failure(
+    status,
+    `${previous.name} is ${status}, so a new agent or new guardians need the outgoing quorum. ${next}`,
+  );
+}
+
+async function resetClock(draft: Draft, mandate: string): Promise<void> {
+  const was = draft.now;
+  const mandates = Object.fromEntries(
+    Object.entries(draft.state.mandates).map(([name, standing]) => [
+      name,
+      { ...standing, lease: undefined, thawed: undefined },
+    ]),
+  );
+  draft.state = { ...draft.state, time: draft.clock, mandates };
+  endAllowances(draft);
+  await redateFutureRows(draft);
+  draft.append({ mandate, kind: 'clock_reset', back_by_ms: was - draft.now });
+}
+
+/** Signs a mandate with the principal's key and puts it in force. After any error, the one in force is unchanged. */
+export async function issueMandate(
+  home: Home,
+  source: MandateSource,
+  options: IssueOptions = {},
+): Promise<VerifiedMandate> {
+  const parsed = await readMandate(source, home.clock());
+  const { terms, errorAt } = parsed;
+  const { name } = terms;
+  await initHome(home);
+  const { recover } = options;
+  if (recover) await refuseWrongRecovery(home, name, recover);
+  const issuer = await principalFor(home, parsed, recover !== undefined);
+  const principal = issuer.did;
+  const notary = (await home.keys.signer('notary')).did;
+  await refuseRevokedAgent(home, parsed);
+  await options.preview?.(parsed);
+
+  return home.journal(name).write(async (draft) => {
+    const previous = await predecessorOf(draft, name);
+    if (previous && previous.principal !== principal && !(recover && previous.recovery === recover.did))
+      throw errorAt(
+        ['principal'],
+        `${name} was issued by ${previous.principal}, and only that key can issue it again. If it is lost, see --recover.`,
+      );
+    const agent = terms.agent ?? previous?.agent ?? (await home.keys.ensure(agentKeyName(name))).did;
+    const guardians = terms.guardians ?? { quorum: 1, members: [principal] };
+    const parties: Parties = { name, agent, principal, notary, guardians, approvers: terms.approvers ?? [principal] };
+    refuseUnsoundParties(parsed, parties);
+    if (previous) await refuseWithoutConsent(draft, previous, parties);
+    else draft.state = { ...draft.state, log: logId(principal, name) };
+    if (previous && options.resetClock) await resetClock(draft, previous.id);
+    if ('file' in source) draft.put('source', name, { file: realPath(source.file) });
+    return activate(draft, parsed, parties, issuer, ...(recover ? [recover] : []));
+  });
+}
+
+/** The motion by which a stopped mandate's guardians agree to the agent and the guardians that a file names. */
+export async function replacementIn(home: Home, source: MandateSource): Promise<{ name: string; motion: Motion }> {
+  const { terms } = await readMandate(source, home.clock());
+  const { agent, principal } = await mandateOf(home, terms.name);
+  const motion = replacement({
+    agent: terms.agent ?? agent,
+    guardians: terms.guardians ?? { quorum: 1, members: [principal] },
+  });
+  return { name: terms.name, motion };
+}

@@ -1,0 +1,62 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { ApprovalRequest } from '../../core/approvals/request.js';
+import type { Home } from '../../core/journal/home.js';
+import { messageOf } from '../../core/operation/errors.js';
+import type { Message } from './channels.js';
+
+export type Notice =
+  | { readonly event: 'approval_requested'; readonly mandate: string; readonly request: ApprovalRequest }
+  | { readonly event: 'frozen'; readonly mandate: string; readonly reason: string; readonly receipt: number };
+
+const mostInAMinute = 10;
+const recentlySent = new WeakMap<Home, number[]>();
+
+/** The settings live in the home, where an agent may not write, and never in a mandate or the environment. */
+export function notifySettingsFile(home: Home): string {
+  return join(home.path, 'notify.yaml');
+}
+
+/** Arguments, reasons and notes stay out: they may hold secrets, or a hijacked agent's message to the approver. */
+function messageFor(notice: Notice): Message {
+  const { event, mandate } = notice;
+  if (event === 'frozen') {
+    return {
+      event,
+      text: `The mandate ${mandate} is frozen. See why: mandate log ${mandate}`,
+      page: `#/mandates/${encodeURIComponent(mandate)}`,
+      fields: { mandate, receipt: notice.receipt },
+    };
+  }
+  const { id, code, expires, operation } = notice.request;
+  // An agent can make up a tool's name, so only a plain one is repeated.
+  const call = /^[\w-]{1,64}$/.test(operation.tool) ? `a call of ${operation.tool}` : 'a call';
+  return {
+    event,
+    text: `Under the mandate ${mandate}, ${call} waits for you. Review it: mandate approve ${id}`,
+    page: `#/approvals/${id}`,
+    fields: { mandate, approval: id, code, expires },
+  };
+}
+
+function isFlooding(home: Home): boolean {
+  const recent = (recentlySent.get(home) ?? []).filter((time) => home.clock() - time < 60_000);
+  if (recent.length >= mostInAMinute) return true;
+  recentlySent.set(home, [...recent, home.clock()]);
+  return false;
+}
+
+/** Tells people. It never rejects and never decides; the guard does not wait for it, but `home.close()` does. */
+export async function notify(home: Home, notice: Notice): Promise<void> {
+  const warn = (text: string): void => void process.stderr.write(`mandate: a notification was not sent: ${text}\n`);
+  try {
+    const file = notifySettingsFile(home);
+    if (!existsSync(file) || (notice.event !== 'frozen' && isFlooding(home))) return;
+    const { deliver } = await import('./channels.js');
+    for (const { channel, problem } of await deliver(file, messageFor(notice))) {
+      if (problem) warn(`${channel}: ${problem}. Try it with: mandate notify`);
+    }
+  } catch (error) {
+    warn(messageOf(error));
+  }
+}

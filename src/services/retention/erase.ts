@@ -1,0 +1,128 @@
+import { existsSync } from 'node:fs';
+import { eraseRequest, maskLapsed } from '../../core/approvals/records.js';
+import type { Erasing } from '../../core/call/defence.js';
+import { forget } from '../../core/call/entries.js';
+import type { Home } from '../../core/journal/home.js';
+import { readReceipts } from '../../core/journal/receipts.js';
+import type { Draft } from '../../core/journal/view.js';
+import { InputError, messageOf } from '../../core/operation/errors.js';
+import type { ReceiptBody } from '../../core/receipts/receipt.js';
+import { standingOf } from '../../core/standing/chain.js';
+import { sqliteFileIn } from '../../core/store/open.js';
+import { SqliteStore } from '../../core/store/sqlite.js';
+import { eraseFiles } from '../../defences/provenance/state/files.js';
+import { eraseSessions } from '../../defences/provenance/state/session-store.js';
+import { eraseMarks } from '../../defences/shell/marks.js';
+import { erasePages } from '../../defences/shell/pages.js';
+
+/** Particular receipts, or all that are older than so many milliseconds. */
+export type Erasure = { readonly receipts: readonly number[] } | { readonly olderThan: number };
+
+const mostPerCommit = 1000;
+const routineInterval = 3_600_000;
+
+/** Mandates and leases hold nothing of an agent's work, and an audit of the log needs them. */
+const isErasable = ({ kind }: ReceiptBody): boolean => kind !== 'mandate' && kind !== 'lease';
+
+async function eraseAll(draft: Draft, name: string, bodies: readonly ReceiptBody[]): Promise<void> {
+  for (const { index, approval, call } of bodies) {
+    draft.erase(index);
+    forget(draft, typeof call === 'number' ? call : index);
+    // The request for an approval holds a copy of the operation.
+    if (typeof approval === 'string') await eraseRequest(draft, approval);
+  }
+  const indexes = bodies.map(({ index }) => index);
+  draft.append({
+    mandate: standingOf(draft, name).id,
+    kind: 'erased',
+    count: indexes.length,
+    first: indexes[0],
+    last: indexes.at(-1),
+  });
+}
+
+export interface Erased {
+  /** How many receipts lost their values. */
+  readonly erased: number;
+  /** What should be gone and is not, each in a sentence that says what to do. */
+  readonly left: readonly string[];
+}
+
+async function eraseRecords(draft: Draft, home: Home, erasing: Erasing): Promise<string[]> {
+  draft.shred();
+  draft.put('upkeep', 'searched', draft.now);
+  await maskLapsed(draft);
+  await eraseSessions(draft, erasing);
+  await eraseFiles(draft, erasing);
+  await erasePages(draft, erasing);
+  return (await eraseMarks(draft, home, erasing)).map(
+    (receipt) =>
+      `Call ${receipt} may still be bringing files from outside, so its folders and addresses are kept. Erase again when it has ended, or in an hour.`,
+  );
+}
+
+/** Erases the values behind receipts, and what the layers remember of them. The receipts stay, and still verify. */
+export async function erase(home: Home, name: string, erasure: Erasure, isRoutine = true): Promise<Erased> {
+  const journal = home.journal(name);
+  const { now, size, swept, searched } = await journal.read(async (view) => ({
+    now: view.now,
+    size: view.size,
+    searched: (await view.get<number>('upkeep', 'searched')) ?? 0,
+    swept: standingOf(view, name) && ((await view.get<number>('upkeep', 'erased')) ?? 0),
+  }));
+  const chosen = new Set('receipts' in erasure ? erasure.receipts : []);
+  const missing = [...chosen].find((index) => index >= size);
+  if (missing !== undefined) throw new InputError(`There is no receipt ${missing}: the last is ${size - 1}.`);
+  const before = 'olderThan' in erasure ? now - erasure.olderThan : undefined;
+  const sessions = new Set<string>();
+  const ranges =
+    'receipts' in erasure
+      ? [...chosen].sort((a, b) => a - b).map((from) => ({ from, to: from + 1 }))
+      : [{ from: swept }];
+  let [batch, erased, reached] = [[] as ReceiptBody[], 0, swept];
+  const commit = async (): Promise<void> => {
+    const [bodies, through] = [batch, reached];
+    [batch, erased] = [[], erased + bodies.length];
+    await journal.write(async (draft) => {
+      if (bodies.length > 0) await eraseAll(draft, name, bodies);
+      if (through > swept) draft.put('upkeep', 'erased', through);
+    });
+  };
+  for (const range of ranges) {
+    for await (const { body, detail } of readReceipts(home, name, range)) {
+      if (before !== undefined) {
+        if (Date.parse(body.time) > before) break;
+        reached = body.index + 1;
+      }
+      if (detail && isErasable(body)) batch.push(body);
+      const session = body.kind === 'session' ? detail?.id : detail?.session;
+      if (typeof session === 'string') sessions.add(session);
+      if (batch.length === mostPerCommit) await commit();
+    }
+  }
+  await commit();
+  const covers = (receipt = -1): boolean => (before === undefined ? chosen.has(receipt) : receipt < reached);
+  // Each hook is a new process that applies `retain`, and going through every session is too much for each call.
+  if (isRoutine && before !== undefined && searched > Math.max(before, now - routineInterval))
+    return { erased, left: [] };
+  return { erased, left: await journal.write((draft) => eraseRecords(draft, home, { covers, before, sessions })) };
+}
+
+/** The file that `migrate` copied from is never written again. */
+async function leftByMigration(home: Home, log: string): Promise<string[]> {
+  const file = sqliteFileIn(home.path);
+  if (home.store instanceof SqliteStore || !existsSync(file)) return [];
+  const moved = new SqliteStore(file, { evenIfMoved: true });
+  const logs = await moved.logs().finally(() => moved.close());
+  return logs.includes(log) ? [`${file} holds the values from before the move to PostgreSQL. Delete it.`] : [];
+}
+
+/** Like `erase`, and then clears the store's files of every older copy. Running it again finishes what was left. */
+export async function eraseFromDisk(home: Home, name: string, erasure: Erasure): Promise<Erased> {
+  const { erased, left } = await erase(home, name, erasure, false);
+  const inFiles = await home.store.purge().then(
+    () => [],
+    (error) => [`The erased values may still be in the store's files. ${messageOf(error)}`],
+  );
+  return { erased, left: [...left, ...inFiles, ...(await leftByMigration(home, home.journal(name).name))] };
+}

@@ -1,0 +1,125 @@
+import { createServer, type IncomingMessage, request, type Server, type ServerResponse } from 'node:http';
+import { connect, isIP, type Socket, type TcpNetConnectOpts } from 'node:net';
+import { type Duplex, pipeline } from 'node:stream';
+import { type Endpoint, endpointOf, hostMatches } from '../../core/mandate/hosts.js';
+import { messageOf, Refusal } from '../../core/operation/errors.js';
+import { quoted } from '../../core/operation/text.js';
+import { deny } from '../../core/operation/verdict.js';
+import type { Chain } from '../../core/standing/chain.js';
+import { addressesOf, mayConnect, pinnedLookup, type Resolver, unbracketed } from '../fetch/addresses.js';
+import { type Actor, passExit, passed, readTerms } from '../fetch/exits.js';
+
+export interface EgressOptions extends Actor {
+  /** The receipt of the sandbox's start. */
+  readonly started: number | undefined;
+  readonly resolve?: Resolver;
+  tell(message: string): void;
+}
+
+/** The root grants hosts, and a delegation that lists its own narrows them. */
+function isListed(chain: Chain, endpoint: Endpoint): boolean {
+  return chain.every(
+    ({ sandbox }, depth) => sandbox?.hosts?.some((pattern) => hostMatches(pattern, endpoint)) ?? depth > 0,
+  );
+}
+
+/** An address that the mandate spells out as a host needs no second grant. A name could point anywhere. */
+function grantsOf(chain: Chain): string[][] {
+  const spelledOut = (pattern: string): boolean =>
+    /^(localhost(:|$)|\[)/.test(pattern) || isIP(pattern.split(':')[0] ?? '') > 0;
+  return chain.flatMap(({ sandbox, private_addresses = [] }, depth) =>
+    depth > 0 && !sandbox?.hosts ? [] : [[...private_addresses, ...(sandbox?.hosts ?? []).filter(spelledOut)]],
+  );
+}
+
+/** Whether `localhost` inside means the machine's loopback, through the proxy, and not the sandbox's own. */
+export function reachesLoopback(chain: Chain): boolean {
+  return grantsOf(chain)[0]?.some((grant) => /^(127\.|localhost|\[::1\])/.test(grant)) ?? false;
+}
+
+/** Decides one connection and leaves its receipt. Resolves to where it may go. */
+async function admit(options: EgressOptions, target: string): Promise<TcpNetConnectOpts> {
+  const endpoint = endpointOf(target);
+  const { chain, stopped } = await readTerms(options);
+  // An unlisted name is never looked up, because the look-up would carry it out.
+  const listed = endpoint && !stopped && isListed(chain, endpoint);
+  const found = listed ? await addressesOf(endpoint.host, options.resolve).catch((): string[] => []) : [];
+  let usable = found;
+  const exit = { layer: 'runtime', event: 'connect', after: options.started } as const;
+  const place = endpoint ? `${endpoint.host}:${endpoint.port}` : target;
+  await passExit(options, exit, { to: place, addresses: found }, (current) => {
+    const refuse = (cause: string) =>
+      deny('egress_refused', `The connection to ${quoted(place)} is refused: ${cause}.`);
+    if (!endpoint || !isListed(current, endpoint)) return refuse('sandbox.hosts does not list it');
+    if (found.length === 0) return refuse('its name cannot be resolved');
+    usable = found.filter((address) => grantsOf(current).every((grants) => mayConnect(address, endpoint, grants)));
+    return usable.length > 0 ? passed : refuse(`the private address ${found[0]} needs a grant under private_addresses`);
+  });
+  return { host: unbracketed(endpoint?.host ?? ''), port: Number(endpoint?.port), lookup: pinnedLookup(usable) };
+}
+
+/** An HTTP proxy, not yet listening: the one way out of a sandbox. `cut` ends what is open. */
+export function egressProxy(options: EgressOptions): { server: Server; cut(): void; close(): void } {
+  const sockets = new Set<Duplex>();
+  const track = (socket: Socket): Socket => {
+    sockets.add(socket);
+    return socket.on('close', () => sockets.delete(socket)).on('error', () => socket.destroy());
+  };
+  const told = new Set<string>();
+  const explain = (error: unknown): { status: number; text: string } => {
+    const text = messageOf(error);
+    if (told.size < 100 && !told.has(text)) options.tell(text);
+    if (told.size < 100) told.add(text);
+    return { status: error instanceof Refusal ? 403 : 502, text: `${text}\n` };
+  };
+
+  async function forward(incoming: IncomingMessage, answer: ServerResponse): Promise<void> {
+    const target = incoming.url ?? '';
+    if (!/^http:\/\//i.test(target)) throw new Error('This proxy takes CONNECT, or a request for an http:// address.');
+    const place = await admit(options, target);
+    const { host, pathname, search } = new URL(target);
+    // The Host header is the checked one, so that a shared server cannot be asked for another site.
+    const headers = { ...incoming.headers, host, connection: 'close' };
+    const createConnection = (): Socket => track(connect(place));
+    const outgoing = request({ method: incoming.method, path: pathname + search, headers, createConnection });
+    answer.on('close', () => outgoing.destroy());
+    incoming.pipe(outgoing);
+    const reply = await new Promise<IncomingMessage>((resolve, reject) => {
+      outgoing.on('response', resolve).on('error', reject);
+    });
+    pipeline(reply, answer.writeHead(reply.statusCode ?? 502, reply.rawHeaders), () => undefined);
+  }
+
+  async function tunnel({ url = '' }: IncomingMessage, client: Duplex, early: Buffer): Promise<void> {
+    const remote = track(connect({ ...(await admit(options, url)), allowHalfOpen: true }));
+    await new Promise((resolve, reject) => remote.once('connect', resolve).once('error', reject));
+    client.write('HTTP/1.1 200 Connection Established\r\n\r\n');
+    remote.write(early);
+    pipeline(client, remote, client, () => remote.destroy());
+  }
+
+  const server = createServer({ requestTimeout: 0 }, (incoming, answer) => {
+    forward(incoming, answer).catch((error) => {
+      const { status, text } = explain(error);
+      answer.writeHead(status, { 'content-type': 'text/plain; charset=utf-8' }).end(text);
+    });
+  });
+  server.on('connection', track).on('connect', (incoming, client, early) => {
+    tunnel(incoming, client, early).catch((error) => {
+      const { status, text } = explain(error);
+      client.end(`HTTP/1.1 ${status} Not Connected\r\nconnection: close\r\n\r\n${text}`);
+    });
+  });
+  server.maxConnections = 512;
+  const cut = (): void => {
+    for (const socket of sockets) socket.destroy();
+  };
+  return {
+    server,
+    cut,
+    close() {
+      server.close();
+      cut();
+    },
+  };
+}

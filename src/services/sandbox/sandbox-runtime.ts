@@ -1,0 +1,63 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtemp, rm } from 'node:fs/promises';
+import type { AddressInfo } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { realPath } from '../../core/call/paths.js';
+import { Failure } from '../../core/operation/errors.js';
+import { visible } from '../../core/operation/text.js';
+import type { Engine } from './engine.js';
+
+const packageName = '@anthropic-ai/sandbox-runtime';
+
+/** This engine shows all that is not denied, so the places where people keep things are denied whole. */
+const personal = ['/Users', '/Volumes', '/home', '/root', '/mnt', '/media', '/srv'];
+
+const shellWord = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
+
+export async function sandboxRuntime(): Promise<Engine> {
+  const { SandboxManager: manager } = await import('@anthropic-ai/sandbox-runtime').catch(() => {
+    const install = `\`npm install -g ${packageName}\`, or without -g beside a local install`;
+    throw new Failure('no_sandbox', `Nothing was run: the sandbox needs sandbox-runtime. Install it with ${install}.`);
+  });
+  const problems = manager.isSupportedPlatform()
+    ? manager.checkDependencies().errors
+    : ['this system is not supported'];
+  if (problems.length > 0 || process.platform === 'win32') {
+    const cause = visible(problems.join('; ') || 'on Windows, use WSL 2');
+    throw new Failure('no_sandbox', `Nothing was run: sandbox-runtime cannot start (${cause}).`);
+  }
+
+  return async ({ command, layout, pins, stdio, proxy }) => {
+    if (manager.getConfig()) throw new Failure('no_sandbox', 'sandbox-runtime holds one sandbox in each process.');
+    await once(proxy.listen(0, '127.0.0.1'), 'listening');
+    const scratch = realPath(await mkdtemp(join(tmpdir(), 'mandate-run-')));
+    const cleanUp = async (): Promise<void> => {
+      manager.cleanupAfterCommand();
+      await manager.reset();
+      await rm(scratch, { recursive: true, force: true });
+    };
+    try {
+      const helpers = fileURLToPath(new URL('..', import.meta.resolve(packageName)));
+      await manager.initialize({
+        // Its own lists stay empty: our proxy decides, so that each connection gets a receipt.
+        network: { allowedDomains: [], deniedDomains: [], httpProxyPort: (proxy.address() as AddressInfo).port },
+        filesystem: {
+          denyRead: [...personal, layout.env.HOME ?? '/home', ...layout.hidden],
+          allowRead: [...layout.system, ...layout.read, ...layout.write, helpers],
+          allowWrite: [...layout.write, scratch],
+          denyWrite: [...layout.locked, ...layout.hidden, ...pins.map(({ path }) => path)],
+        },
+      });
+      const line = ['env', `TMPDIR=${scratch}`, `HOME=${scratch}`, ...command].map(shellWord).join(' ');
+      const wrapped = await manager.wrapWithSandbox(line);
+      const settings = { cwd: layout.cwd, env: layout.env, stdio: [...stdio], detached: true };
+      return { child: spawn('/bin/sh', ['-c', `exec ${wrapped}`], settings), cleanUp };
+    } catch (error) {
+      await cleanUp();
+      throw error;
+    }
+  };
+}

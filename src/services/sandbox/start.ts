@@ -1,0 +1,145 @@
+import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdirSync } from 'node:fs';
+import { constants } from 'node:os';
+import { realPath } from '../../core/call/paths.js';
+import { InputError, Refusal } from '../../core/operation/errors.js';
+import { quoted } from '../../core/operation/text.js';
+import { deny } from '../../core/operation/verdict.js';
+import type { Resolver } from '../fetch/addresses.js';
+import { type Actor, passExit, passed, readTerms, recordExit } from '../fetch/exits.js';
+import { egressProxy, reachesLoopback } from './egress.js';
+import { defaultEngine, type EngineName, type Launch, loadEngine } from './engine.js';
+import { makeHookFolders } from './hook-folders.js';
+import { type Layout, layOut, obeyedIn, shows } from './layout.js';
+import { filesRunBy, type Pin, pin } from './pins.js';
+import { familyOf, signalEach } from './processes.js';
+import { supervise } from './supervise.js';
+
+/** SHA-256 by real path, as in an operation's `context.files`. */
+export type Hashes = Readonly<Record<string, string | null>>;
+
+export interface SandboxOptions extends Actor {
+  readonly command: readonly string[];
+  readonly cwd?: string;
+  /** Default: all three are inherited. */
+  readonly stdio?: Launch['stdio'];
+  readonly engine?: EngineName;
+  /** Files that the command runs, besides its program and an interpreter's script. */
+  readonly files?: readonly string[];
+  /** Is given the files that the command runs, and answers with hashes that were checked. Other bytes do not start. */
+  readonly check?: (files: readonly string[]) => Hashes | undefined | Promise<Hashes | undefined>;
+  readonly resolve?: Resolver;
+  /** Hears of refused connections, pauses and the like. */
+  readonly tell?: (message: string) => void;
+}
+
+export interface Sandboxed extends Pick<ChildProcess, 'stdin' | 'stdout' | 'stderr'> {
+  /** The exit code, once no process is left. Rejects with a `Refusal` when the mandate ended the command. */
+  readonly exited: Promise<number>;
+  /** Signals the command and what it started. */
+  kill(signal: NodeJS.Signals): void;
+}
+
+async function prepare(options: SandboxOptions, cwd: string): Promise<{ layout: Layout; proxyLoopback: boolean }> {
+  const { home, mandate } = options;
+  const { chain, stopped } = await readTerms(options);
+  if (stopped)
+    await passExit(options, { layer: 'runtime', event: 'start' }, { command: options.command }, () => stopped);
+  for (const folder of chain[0].sandbox?.write ?? []) {
+    if (!existsSync(folder) && realPath(folder) === folder) mkdirSync(folder, { recursive: true });
+  }
+  const source = await home.journal(mandate).read((view) => view.get<{ file: string }>('source', chain[0].name));
+  const ours = { home: home.path, source: source?.file };
+  const layout = layOut(chain, cwd, ours);
+  return {
+    layout: makeHookFolders(layout) ? layOut(chain, cwd, ours) : layout,
+    proxyLoopback: reachesLoopback(chain),
+  };
+}
+
+/** Reads each file once, and records the start with the hashes of what was read. */
+async function admit(options: SandboxOptions, layout: Layout): Promise<{ pins: Pin[]; started: number | undefined }> {
+  const named = (options.files ?? []).map((path) => realPath(path, layout.cwd));
+  const missing = named.find((path) => !existsSync(path));
+  if (missing) throw new InputError(`There is no file ${quoted(missing, 4096)} to pin.`);
+  const run = [...filesRunBy(options.command, layout), ...named];
+  const checked = (await options.check?.(run)) ?? {};
+  const pins = [...new Set([...run, ...Object.keys(checked)])].flatMap((path) => pin(path) ?? []);
+  const files = Object.fromEntries(pins.map(({ path, sha256 }) => [path, sha256]));
+  const changed = Object.keys(checked).find((path) => checked[path] !== (files[path] ?? null));
+  const detail = { command: options.command, cwd: layout.cwd, files, read: layout.read, write: layout.write };
+  const started = await passExit(options, { layer: 'runtime', event: 'start' }, detail, () =>
+    changed
+      ? deny('content_refused', `${quoted(changed, 4096)} changed after it was checked. Nothing was run.`)
+      : passed,
+  );
+  // A pin is a mount, so it would bring in a file that the layout keeps out.
+  return { pins: pins.filter(({ path }) => shows(layout, path)), started };
+}
+
+/** Starts a command in a sandbox that the mandate shapes. Rejects, having run nothing, when that cannot be done. */
+export async function startSandbox(options: SandboxOptions): Promise<Sandboxed> {
+  const { command, stdio = ['inherit', 'inherit', 'inherit'], tell = () => undefined } = options;
+  const cwd = realPath(options.cwd ?? '.');
+  const engine = await loadEngine(options.engine ?? defaultEngine());
+  const { layout, proxyLoopback } = await prepare(options, cwd);
+  if (!shows(layout, cwd)) tell(`${quoted(cwd, 4096)} is too wide to share, and looks empty. Start in a project.`);
+  const { pins, started } = await admit(options, layout);
+  const obeyed = (): string[] => obeyedIn([cwd, ...layout.write]).filter((path) => existsSync(path));
+  const obeyedBefore = obeyed();
+
+  const proxy = egressProxy({ ...options, started, tell });
+  const { child, cleanUp } = await engine({ command, layout, pins, stdio, proxy: proxy.server, proxyLoopback }).catch(
+    (error) => {
+      proxy.close();
+      throw error;
+    },
+  );
+  const exit = once(child, 'exit') as Promise<[number | null, NodeJS.Signals | null]>;
+  const leader = child.pid;
+  if (leader === undefined) {
+    proxy.close();
+    await exit;
+  }
+  const family = (): ReturnType<typeof familyOf> => (leader === undefined ? [] : familyOf(leader));
+
+  async function finish(): Promise<number> {
+    const ended = new AbortController();
+    void exit.finally(() => ended.abort());
+    const refusal = await supervise({
+      ...options,
+      leader: leader as number,
+      started,
+      ended: ended.signal,
+      tell,
+      cut: proxy.cut,
+    });
+    proxy.close();
+    signalEach(family(), 'SIGKILL');
+    const [code, signal] = await exit;
+    await cleanUp?.();
+    const status = code ?? 128 + (signal ? constants.signals[signal] : 0);
+    const planted = obeyed().filter((path) => !obeyedBefore.includes(path));
+    for (const path of planted) tell(`The command made ${quoted(path, 4096)}, which other tools obey. Read it first.`);
+    const end = { layer: 'runtime', event: 'end', after: started } as const;
+    const verdict = await recordExit(options, end, { status, planted }, () => refusal ?? passed);
+    if (refusal) throw new Refusal(verdict);
+    return status;
+  }
+
+  return {
+    stdin: child.stdin,
+    stdout: child.stdout,
+    stderr: child.stderr,
+    exited: finish(),
+    kill(signal) {
+      const all = family();
+      // Bubblewrap would die of any signal and take the command along, before that could clean up.
+      const inner = all.filter(({ id }) => id !== leader);
+      const paused = all.some(({ id, state }) => id === leader && state === 'T');
+      if (paused && signal !== 'SIGWINCH') signalEach(all, 'SIGKILL');
+      else signalEach(process.platform === 'linux' && signal !== 'SIGKILL' ? inner : all, signal);
+    },
+  };
+}

@@ -1,0 +1,76 @@
+import { digestEnrolment, isEnrolled } from '../../core/approvals/admitted.js';
+import type { Home } from '../../core/journal/home.js';
+import type { Draft, View } from '../../core/journal/view.js';
+import { type Enrolment, type Passkey, personPrefix } from '../../core/keys/passkey.js';
+import { readEnrolment } from '../../core/keys/statement.js';
+import { Failure, InputError } from '../../core/operation/errors.js';
+import { quoted } from '../../core/operation/text.js';
+import { chainOf, mandateOf, standingOf } from '../../core/standing/chain.js';
+import { principalSigner } from './invite.js';
+
+const refuse = (cause: string): Failure =>
+  new Failure('invalid_statement', `${cause} Ask the principal for a new link: mandate passkey invite`);
+
+/** The passkeys that can sign in one log. */
+export async function passkeysIn(view: View): Promise<Passkey[]> {
+  const stored = await view.list<Enrolment>('passkey');
+  return stored.flatMap(({ value }) => readEnrolment(value) ?? []).filter((passkey) => isEnrolled(view, passkey));
+}
+
+async function redeem(draft: Draft, name: string, passkey: Passkey): Promise<boolean> {
+  const { id, member, enrolment, inviters } = passkey;
+  const invited = draft.state.passkeys?.[id];
+  if (!invited) return false;
+  const [mandate] = await chainOf(draft, name);
+  if (invited.enrolment) throw refuse('The invitation has been used. If not by you, have that passkey revoked.');
+  if (draft.now >= invited.expires) throw refuse('The invitation has expired.');
+  if (!inviters.includes(mandate.principal)) throw refuse('The principal did not sign the invitation.');
+  const isTwin = (other: Passkey): boolean =>
+    other.member !== member && other.enrolment.subject.public_key === enrolment.subject.public_key;
+  if ((await passkeysIn(draft)).some(isTwin)) throw refuse('This passkey stands for someone else already.');
+  const enrolled = { ...invited, enrolment: digestEnrolment(enrolment) };
+  draft.state = { ...draft.state, passkeys: { ...draft.state.passkeys, [id]: enrolled } };
+  draft.put('passkey', id, enrolment);
+  draft.append({ mandate: mandate.id, kind: 'passkey', action: 'enrol', passkey: id, member, statement: enrolment });
+  return true;
+}
+
+/** Redeems an invitation in each log that holds it. It needs no key but the notary's. */
+export async function enrol(home: Home, enrolment: unknown): Promise<{ passkey: Passkey; mandates: string[] }> {
+  const passkey = readEnrolment(enrolment);
+  if (!passkey) throw refuse("The enrolment is malformed, or was not signed with an invitation's key.");
+  const mandates: string[] = [];
+  // In one order, so that of two who race with one link, the loser gets no log at all.
+  for (const name of await home.store.logs()) {
+    const journal = home.journal(name);
+    const invited = await journal.read(({ state }) => passkey.logs.includes(state.log));
+    if (invited && (await journal.write((draft) => redeem(draft, name, passkey)))) mandates.push(name);
+  }
+  if (mandates.length === 0) throw refuse('The invitation was withdrawn, has expired, or is for another server.');
+  return { passkey, mandates };
+}
+
+/** Ends one passkey or invitation by its id, or all of a member's. What it signed for open requests no longer counts. */
+export async function revokePasskeys(home: Home, which: string): Promise<{ id: string; mandate: string }[]> {
+  const named = ({ state }: View): [string, { member: string }][] =>
+    Object.entries(state.passkeys ?? {}).filter(
+      ([id, { member }]) => id === which || member === which || member === personPrefix + which,
+    );
+  const revoked: { id: string; mandate: string }[] = [];
+  for (const name of await home.store.logs()) {
+    if ((await home.journal(name).read(named)).length === 0) continue;
+    const by = [(await principalSigner(home, await mandateOf(home, name))).did];
+    await home.journal(name).write((draft) => {
+      for (const [id, { member }] of named(draft)) {
+        const { [id]: _, ...passkeys } = draft.state.passkeys ?? {};
+        draft.state = { ...draft.state, passkeys };
+        draft.delete('passkey', id);
+        const mandate = standingOf(draft, name).id;
+        draft.append({ mandate, kind: 'passkey', action: 'revoke', passkey: id, member, by });
+        revoked.push({ id, mandate: name });
+      }
+    });
+  }
+  if (revoked.length === 0) throw new InputError(`There is no passkey ${quoted(which)}. See: mandate passkey list`);
+  return revoked;
+}

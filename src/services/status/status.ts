@@ -1,0 +1,137 @@
+import { existsSync } from 'node:fs';
+import { usedUnder } from '../../core/call/ledger.js';
+import { listOpenCalls } from '../../core/call/open-calls.js';
+import type { Home } from '../../core/journal/home.js';
+import type { View } from '../../core/journal/view.js';
+import type { Did } from '../../core/keys/did.js';
+import { type Quorum, timestamp } from '../../core/keys/statement.js';
+import type { VerifiedMandate } from '../../core/mandate/mandate.js';
+import { placeText } from '../../core/mandate/place.js';
+import { formatDuration } from '../../core/mandate/time.js';
+import { decimal, zero } from '../../core/operation/decimal.js';
+import { visible } from '../../core/operation/text.js';
+import { callMeter, spendMeter } from '../../core/policy/costs.js';
+import type { MandateState } from '../../core/policy/standing.js';
+import { chainOf, leafOf, standingOf, stoppage } from '../../core/standing/chain.js';
+import { type Tally, tally } from '../../core/standing/votes.js';
+import { listPins } from '../../defences/provenance/state/pins.js';
+import { gapsIn } from '../issuing/gaps/gaps.js';
+import { isCounted } from '../issuing/gaps/money.js';
+import { toolName } from '../issuing/gaps/spelling.js';
+
+export interface BudgetStatus {
+  /** An asset, or the tool whose calls are counted. */
+  readonly asset?: string;
+  readonly tool?: string;
+  readonly limit: string;
+  readonly per: string;
+  /** A budget for each value of this argument has no one figure for `used` and `left`. */
+  readonly by?: string;
+  readonly used?: string;
+  readonly left?: string;
+}
+
+export interface MandateStatus {
+  readonly name: string;
+  readonly id: string;
+  readonly state: MandateState;
+  /** Why it is not live. */
+  readonly reason?: string;
+  /** A vote names it. */
+  readonly epoch: number;
+  readonly agent: Did;
+  readonly principal: Did;
+  readonly notary: Did;
+  readonly guardians: Quorum;
+  readonly policy_hash: string;
+  readonly valid_until: string;
+  readonly heartbeat_ms?: number;
+  readonly lease_until?: string;
+  readonly log: string;
+  readonly receipts: number;
+  readonly receipts_root: string;
+  readonly budgets: readonly BudgetStatus[];
+  /** Terms that do not protect what they seem to. With `may_be_meant`, issuing would accept them again. */
+  readonly gaps: readonly { readonly place: string; readonly cause: string; readonly may_be_meant: boolean }[];
+  /** The latest calls that were released and whose outcome is not known. They may have run, and count as spent. */
+  readonly unsettled: readonly { readonly receipt: number; readonly tool: string; readonly time: string }[];
+  /** Motions that have some votes and lack their quorum. */
+  readonly votes: readonly Tally[];
+  readonly delegations: readonly string[];
+}
+
+const mostUnsettled = 100;
+
+async function budgetsOf(view: View, { name, scope }: VerifiedMandate): Promise<BudgetStatus[]> {
+  const limits = [
+    ...scope.spend.flatMap(({ asset, rate_limit }) =>
+      rate_limit && isCounted(scope, asset)
+        ? [{ what: { asset }, meter: spendMeter(asset), limit: rate_limit.amount, ...rate_limit }]
+        : [],
+    ),
+    ...scope.allow_calls.flatMap((rule) =>
+      rule.rate_limit && !toolName(rule.tool)
+        ? [
+            {
+              what: { tool: rule.tool },
+              meter: callMeter(scope, rule),
+              limit: String(rule.rate_limit.calls),
+              ...rule.rate_limit,
+            },
+          ]
+        : [],
+    ),
+  ];
+  const budgets: BudgetStatus[] = [];
+  for (const { what, meter, limit, per, by } of limits) {
+    const used = by ? undefined : await usedUnder(view, standingOf(view, name), { meter }, view.now - per);
+    const left = used && (used.gt(limit) ? zero : decimal(limit).minus(used));
+    budgets.push({ ...what, limit, per: formatDuration(per), by, used: used?.toFixed(), left: left?.toFixed() });
+  }
+  return budgets;
+}
+
+export function statusOf(home: Home, name: string): Promise<MandateStatus> {
+  return home.journal(name).read(async (view) => {
+    const chain = await chainOf(view, name);
+    const mandate = leafOf(chain);
+    const { id, agent, principal, notary, policy_hash, log } = mandate;
+    const { epoch, lease } = standingOf(view, name);
+    const stopped = stoppage(view, chain);
+    const inFamily = (other: string): boolean => other.startsWith(`${name}/`);
+    const open = await listOpenCalls(view, mostUnsettled);
+    const tallies = await Promise.all(
+      (['freeze', 'unfreeze', 'revoke'] as const).map((action) => tally(view, chain, { action })),
+    );
+    return {
+      name,
+      id,
+      state: stopped?.code ?? 'live',
+      // A refusal ends with advice to the model, and a status is read by the user.
+      reason: stopped?.reason.replace(' Stop, and tell the user.', ''),
+      epoch,
+      agent,
+      principal,
+      notary,
+      guardians: chain[0].guardians,
+      policy_hash,
+      valid_until: mandate.scope.valid_until,
+      heartbeat_ms: mandate.heartbeat,
+      lease_until: lease && timestamp(lease.expires),
+      log,
+      receipts: view.size,
+      receipts_root: view.root,
+      budgets: await budgetsOf(view, mandate),
+      gaps: gapsIn(mandate, { exists: existsSync, tools: await listPins(view) }).map(({ path, cause, mayBeMeant }) => ({
+        place: visible(placeText(path)),
+        cause: visible(cause),
+        may_be_meant: mayBeMeant === true,
+      })),
+      unsettled: open
+        .filter((call) => call.name === name || inFamily(call.name))
+        .map(({ receipt, tool, time }) => ({ receipt, tool, time: timestamp(time) })),
+      votes: tallies.filter(({ voters }) => voters.length > 0),
+      delegations: Object.keys(view.state.mandates).filter(inFamily),
+    };
+  });
+}

@@ -1,0 +1,102 @@
+import { canonical, fromHex, isHex, toHex, utf8 } from '../core/keys/bytes.js';
+import { type Did, parsePublicKey } from '../core/keys/did.js';
+import { verifySignature } from '../core/keys/signer.js';
+import { isStatement, signersOf } from '../core/keys/statement.js';
+import { isJsonObject, parseJson } from '../core/operation/json.js';
+import { digestOperation, type Operation } from '../core/operation/operation.js';
+import { leafHash, verifyInclusion } from '../core/receipts/merkle.js';
+import { commit, type Receipt, receiptType, saltBytes } from '../core/receipts/receipt.js';
+
+export interface ReceiptChecks {
+  readonly schema: boolean;
+  /** The body hashes to the leaf, and disclosed values to the body's commitment. */
+  readonly leaf: boolean;
+  readonly proof: boolean;
+  readonly signature: boolean;
+  /** Only for a call that people approved: what was released is what they signed. */
+  readonly approval?: boolean;
+}
+
+export interface ReceiptReport {
+  readonly ok: boolean;
+  readonly checks: ReceiptChecks;
+  /** The receipt, when it has the right shape. Trust it only when `ok`. */
+  readonly receipt?: Receipt;
+}
+
+const topKeys = new Set(['type', 'body', 'leaf', 'proof', 'notary', 'disclosure', 'signature']);
+const isHash = (value: unknown): boolean => isHex(value, 32);
+const isIndex = (value: unknown): boolean => Number.isSafeInteger(value) && (value as number) >= 0;
+
+function isReceipt(value: unknown): value is Receipt {
+  if (!isJsonObject(value) || !isJsonObject(value.body) || !isJsonObject(value.proof)) return false;
+  const { body, proof, disclosure } = value;
+  return (
+    value.type === receiptType &&
+    Object.keys(value).every((key) => topKeys.has(key)) &&
+    [value.leaf, proof.root, body.log, body.mandate].every(isHash) &&
+    [value.notary, body.kind, body.time].every((field) => typeof field === 'string') &&
+    [body.index, proof.size].every(isIndex) &&
+    (body.index === 0 ? body.prev === null : isHash(body.prev)) &&
+    Array.isArray(proof.path) &&
+    proof.path.every(isHash) &&
+    isHex(value.signature, 64) &&
+    (disclosure === undefined ||
+      (isJsonObject(disclosure) && isHex(disclosure.salt, saltBytes) && typeof disclosure.values === 'string'))
+  );
+}
+
+function holds(check: () => boolean): boolean {
+  try {
+    return check();
+  } catch {
+    return false;
+  }
+}
+
+function releasedAsApproved({ body: { release, log }, disclosure }: Receipt): boolean {
+  if (!release || release.approved !== release.released || release.statements.length === 0) return false;
+  const signed = release.statements.every(
+    (statement) =>
+      isStatement(statement) &&
+      statement.type === 'approval' &&
+      statement.subject.operation === release.approved &&
+      signersOf(statement, ({ logs }) => logs.includes(log)).length > 0,
+  );
+  if (!signed || !disclosure) return signed;
+  const { operation, approval_salt, masked } = parseJson(disclosure.values) as unknown as {
+    operation: Operation;
+    approval_salt: string;
+    masked?: boolean;
+  };
+  // A masked operation cannot be digested again, so it is checked as one that is not disclosed.
+  return masked === true || commit(approval_salt, digestOperation(operation)) === release.released;
+}
+
+/** Checks one receipt against the notary's key, given as a DID or in hexadecimal. Only a malformed key throws. */
+export function verifyReceipt(value: unknown, key: Did): ReceiptReport {
+  const notary = key.startsWith('did:') ? key : parsePublicKey(key);
+  if (!isReceipt(value)) return { ok: false, checks: { schema: false, leaf: false, proof: false, signature: false } };
+  const { signature, ...unsigned } = value;
+  const { body, leaf, proof, disclosure } = value;
+  const checks: ReceiptChecks = {
+    schema: true,
+    leaf: holds(
+      () =>
+        toHex(leafHash(canonical(body))) === leaf &&
+        (!disclosure || commit(disclosure.salt, disclosure.values) === body.commitment),
+    ),
+    proof: verifyInclusion({
+      index: body.index,
+      size: proof.size,
+      leaf: fromHex(leaf),
+      path: proof.path.map((hash) => fromHex(hash)),
+      root: fromHex(proof.root),
+    }),
+    signature: holds(
+      () => value.notary === notary && verifySignature(notary, utf8(canonical(unsigned)), fromHex(signature)),
+    ),
+    ...(body.release !== undefined && { approval: holds(() => releasedAsApproved(value)) }),
+  };
+  return { ok: Object.values(checks).every(Boolean), checks, receipt: value };
+}

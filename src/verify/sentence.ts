@@ -1,0 +1,109 @@
+import { isJsonList, isJsonObject, type Json, type JsonObject, stringifyJson } from '../core/operation/json.js';
+import { quoted, visible } from '../core/operation/text.js';
+import type { ReceiptBody } from '../core/receipts/receipt.js';
+
+const longestArguments = 100;
+
+const listOf = (value: unknown): readonly Json[] => (isJsonList(value) ? value : []);
+
+/** A signer in a few characters: a key's two ends, or the name of someone who has only a passkey. */
+export const shortKey = (key: Json): string =>
+  String(key)
+    .replace(/^did:key:(.{6}).+(.{4})$/, '$1…$2')
+    .replace(/^person:/, '');
+
+/** What to call keys, by DID. */
+type Names = Readonly<Record<string, string>>;
+
+function callOf({ tool, server }: ReceiptBody, detail?: JsonObject): string {
+  const args = isJsonObject(detail?.operation) && detail.operation.args ? stringifyJson(detail.operation.args) : '';
+  const shown = args.length > longestArguments ? `${args.slice(0, longestArguments)}…` : args;
+  return [server ? `${server}/${tool}` : (tool ?? 'a malformed call'), shown === '{}' ? '' : shown].join(' ').trim();
+}
+
+function exitOf({ layer, event, decision, code }: ReceiptBody, detail: JsonObject = {}): string {
+  const command = listOf(detail.command).join(' ').slice(0, longestArguments);
+  const what = `${layer} ${event} ${detail.to ?? detail.url ?? detail.archive ?? command}`.trim();
+  if (decision !== 'allow') return `Stopped at ${what} (${code}). ${detail.reason ?? ''}`.trim();
+  return `Passed ${what}${detail.status === undefined ? '' : `, with exit code ${detail.status}`}.`;
+}
+
+function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Names): string {
+  const named = (key: unknown): string => names[String(key)] ?? shortKey(String(key));
+  const by = listOf(body.by).map(named).join(', ');
+  const cited = listOf(body.cites).join(', ');
+  switch (body.kind) {
+    case 'decision': {
+      if (body.decision === 'allow')
+        return `Allowed ${callOf(body, detail)}${body.approval ? `, as approved in ${body.approval}` : ''}.`;
+      const verb = body.decision === 'ask' ? 'Asked about' : 'Refused';
+      return `${verb} ${callOf(body, detail)} (${body.code}). ${detail?.reason ?? ''}`.trim();
+    }
+    case 'exit':
+      return exitOf(body, detail);
+    case 'outcome':
+      return `Call ${body.call} ${{ done: 'finished', failed: 'failed', unknown: 'got no answer. It may have run', not_dispatched: 'never left', paused: 'paused' }[String(body.status)]}.`;
+    case 'mandate':
+      return `${body.predecessor ? 'Reissued' : 'Issued'} ${body.name} (${body.mandate.slice(0, 12)}).`;
+    case 'lease':
+      return `Leased until ${body.until} by ${by}.`;
+    case 'vote':
+      return `${by} voted to ${body.action}.`;
+    case 'freeze':
+      return body.cause ? `The breaker froze the mandate on ${body.cause}: receipts ${cited}.` : `Frozen by ${by}.`;
+    case 'unfreeze':
+      return `Thawed by ${by}.`;
+    case 'revoke':
+      return `Revoked by ${by}.`;
+    case 'credential':
+      return `The ${body.role} credential ${body.credential} was ${body.action === 'issue' ? 'issued' : 'revoked'}.`;
+    case 'approval':
+      return `${by} approved request ${body.approval}.`;
+    case 'grant':
+      return `${by} granted calls like that of request ${body.approval}.`;
+    case 'rejection':
+      return `${by} rejected request ${body.approval}.`;
+    case 'credit':
+      return `The principal credited receipt ${cited}. ${detail?.reason ?? ''}`.trim();
+    case 'passkey':
+      if (body.action === 'enrol') return `${named(body.member)} enrolled the passkey ${body.passkey}.`;
+      return body.action === 'invite'
+        ? `${named(body.member)} was invited to enrol a passkey.`
+        : `The passkey ${body.passkey} of ${named(body.member)} was revoked.`;
+    case 'review':
+      return `${named(body.by)} ${body.grade} card ${body.card}. ${detail?.reason ?? ''}`.trim();
+    case 'question':
+      return `Question ${body.question} was ${body.action === 'ask' ? 'asked' : 'closed'}. ${detail?.decision ?? ''}`.trim();
+    case 'cards':
+      return `Quarantined ${body.count} ${body.count === 1 ? 'card' : 'cards'}${detail ? ` from ${detail.source}` : ''}.`;
+    case 'content':
+      return `The agent read ${detail ? quoted(String(detail.text), 300) : 'outside content'}.`;
+    case 'erased':
+      return `The values of ${body.count} of the receipts from ${body.first} to ${body.last} were erased.`;
+    case 'restored':
+      return 'The store was put back to an earlier state, so later receipts may be lost.';
+    case 'notary':
+      return "The notary's key was replaced.";
+    default: {
+      const {
+        log: _log,
+        index: _index,
+        prev: _prev,
+        time: _time,
+        mandate: _mandate,
+        commitment: _commitment,
+        kind,
+        ...rest
+      } = body;
+      const facts = Object.entries(rest).flatMap(([key, value]) =>
+        typeof value === 'object' ? [] : [`${key} ${String(value).slice(0, 64)}`],
+      );
+      return `${kind.charAt(0).toUpperCase()}${kind.slice(1).replaceAll('_', ' ')}${facts.length > 0 ? `: ${facts.join(', ')}` : ''}.`;
+    }
+  }
+}
+
+/** A receipt as one line of plain text, with nothing unseen in it. */
+export function sentenceFor(body: ReceiptBody, detail?: JsonObject, names: Names = {}): string {
+  return visible(describe(body, detail, names));
+}

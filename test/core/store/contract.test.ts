@@ -1,0 +1,203 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { PostgresStore } from '../../../src/core/store/postgres.js';
+import * as postgresSchema from '../../../src/core/store/postgres-schema.js';
+import { SqliteStore } from '../../../src/core/store/sqlite.js';
+import * as sqliteSchema from '../../../src/core/store/sqlite-schema.js';
+import type { Changes, Store } from '../../../src/core/store/store.js';
+import { hasPostgres, type Postgres, startPostgres } from '../../support/postgres.js';
+
+/** Makes an empty database, and returns a way to open it, with further migrations if any are given. */
+type Database = () => Promise<(...later: string[]) => Store>;
+
+const entry = (index: number) => ({
+  index,
+  body: `body ${index} é`,
+  hashes: Buffer.alloc(32, index),
+  detail: `detail ${index}`,
+});
+const changes = (size: number, more: Partial<Changes> = {}): Changes => ({
+  head: { size, value: `head ${size}` },
+  entries: [],
+  records: [],
+  ...more,
+});
+const closing = (store: Store) => {
+  onTestFinished(() => store.close());
+  return store;
+};
+
+function contract(database: Database) {
+  test('logs are found by the beginning of their names', async () => {
+    const store = (await database())();
+    for (const name of ['gate-b', 'gate', 'gate.c', 'Gate-d', 'gate-a', 'watch'])
+      await store.commit(name, async () => changes(1));
+    expect([await store.logs('gate-'), await store.logs('x')]).toEqual([['gate-a', 'gate-b'], []]);
+  });
+
+  test('what is committed is read back, by another connection too, and logs are kept apart', async () => {
+    const open = await database();
+    const store = open();
+    expect([await store.logs(), await store.reader('a').head()]).toEqual([[], undefined]);
+    await store.commit('b', async () => changes(1, { entries: [entry(0)] }));
+    await store.commit('a', async () =>
+      changes(3, { entries: [0, 1, 2].map(entry), records: [{ kind: 'k', key: "it's", value: '"\\{},' }] }),
+    );
+    const reader = open().reader('a');
+    expect([await store.logs(), await reader.head(), await reader.kinds()]).toEqual([
+      ['a', 'b'],
+      { size: 3, value: 'head 3' },
+      ['k'],
+    ]);
+    expect(await reader.entries(1, 9)).toEqual([entry(1), entry(2)]);
+    expect(await reader.hashes([2, 7, 0, 2])).toEqual([entry(2).hashes, undefined, entry(0).hashes, entry(2).hashes]);
+    expect([await reader.record('k', "it's"), await store.reader('b').record('k', "it's")]).toEqual([
+      '"\\{},',
+      undefined,
+    ]);
+  });
+
+  test('records are listed in the order of their bytes, replaced and deleted; details are erased', async () => {
+    const store = (await database())();
+    const keys = ['B', 'a', 'a\t1', 'a 1', 'b', '\uffff', '😀'];
+    await store.commit('a', async () =>
+      changes(2, {
+        entries: [entry(0), entry(1)],
+        records: keys.toReversed().map((key) => ({ kind: 'k', key, value: 'old' })),
+      }),
+    );
+    const listed = async (range: object) => (await store.reader('a').records('k', range)).map(({ key }) => key);
+    expect([
+      await listed({}),
+      await listed({ after: 'a', before: 'b' }),
+      await listed({ before: 'b', reverse: true, limit: 1 }),
+    ]).toEqual([keys, ['a\t1', 'a 1'], ['a 1']]);
+    await store.commit('a', async () =>
+      changes(2, {
+        erase: [0],
+        records: [
+          { kind: 'k', key: 'a', value: 'new' },
+          { kind: 'k', key: 'B', value: null },
+        ],
+      }),
+    );
+    expect(await store.reader('a').records('k', { limit: 1 })).toEqual([{ key: 'a', value: 'new' }]);
+    expect(await store.reader('a').entries(0, 2)).toEqual([{ ...entry(0), detail: null }, entry(1)]);
+  });
+
+  test('a commit lands whole or not at all, and the store goes on', async () => {
+    const store = (await database())();
+    await store.commit('a', async () => changes(1, { entries: [entry(0)] }));
+    await expect(store.commit('a', () => Promise.reject(new Error('mine')))).rejects.toThrow('mine');
+    const twice = changes(2, { entries: [entry(1), entry(0)], records: [{ kind: 'k', key: 'k', value: 'v' }] });
+    await expect(store.commit('a', async () => twice)).rejects.toMatchObject({ code: 'store_tampered' });
+    await store.commit('a', async () => undefined);
+    const reader = store.reader('a');
+    expect([(await reader.head())?.size, await reader.entries(0, 9), await reader.kinds()]).toEqual([
+      1,
+      [entry(0)],
+      [],
+    ]);
+  });
+
+  test('writers take turns, so no update is lost', async () => {
+    const open = await database();
+    const add = (store: Store) =>
+      store.commit('a', async (reader) => {
+        const size = (await reader.head())?.size ?? 0;
+        return changes(size + 1, { entries: [entry(size)] });
+      });
+    await Promise.all([open(), open(), open()].flatMap((store) => Array.from({ length: 8 }, () => add(store))));
+    expect((await open().reader('a').head())?.size).toBe(24);
+  });
+
+  test('a snapshot does not see later commits, and does not hold them back', async () => {
+    const store = (await database())();
+    await store.commit('a', async () => changes(1));
+    await store.snapshot('a', async (reader) => {
+      await reader.head();
+      await store.commit('a', async () => changes(2));
+      expect((await reader.head())?.size).toBe(1);
+    });
+  });
+
+  test('a replacement takes the place of the whole log, or of none of it', async () => {
+    const store = (await database())();
+    for (const log of ['a', 'b'])
+      await store.commit(log, async () =>
+        changes(3, { entries: [0, 1, 2].map(entry), records: [{ kind: 'k', key: 'k', value: 'v' }] }),
+      );
+    async function* batches(fail: boolean) {
+      yield changes(2, { entries: [entry(0)] });
+      if (fail) throw new Error('cut short');
+      yield changes(2, { entries: [entry(1)] });
+    }
+    const contents = async (log: string) => [
+      (await store.reader(log).entries(0, 9)).length,
+      await store.reader(log).kinds(),
+    ];
+    await expect(store.replace('a', async () => batches(true))).rejects.toThrow('cut short');
+    expect(await contents('a')).toEqual([3, ['k']]);
+    await store.replace('a', async () => batches(false));
+    expect([await contents('a'), await contents('b')]).toEqual([
+      [2, []],
+      [3, ['k']],
+    ]);
+  });
+
+  test('an upgrade keeps the data, and a program from before it never writes again', async () => {
+    const open = await database();
+    const old = open();
+    await old.commit('a', async () => changes(1));
+    const upgraded = open('CREATE TABLE added (id integer)');
+    expect((await upgraded.reader('a').head())?.size).toBe(1);
+    for (const attempt of [
+      () => old.commit('a', async () => changes(2)),
+      () => old.reader('a').head(),
+      () => open().logs(),
+    ]) {
+      await expect(attempt()).rejects.toMatchObject({ code: 'store_upgraded' });
+    }
+    expect((await upgraded.reader('a').head())?.size).toBe(1);
+  });
+
+  test('an upgrade that fails half-way changes nothing', async () => {
+    const open = await database();
+    await open().commit('a', async () => changes(1));
+    await expect(open('CREATE TABLE added (id integer)', 'NOT SQL').logs()).rejects.toThrow();
+    expect(await open().logs()).toEqual(['a']);
+  });
+}
+
+describe('SQLite', () => {
+  contract(async () => {
+    const folder = mkdtempSync(join(tmpdir(), 'mandate-'));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    return (...later) =>
+      closing(new SqliteStore(join(folder, 'db'), { steps: [...sqliteSchema.migrations, ...later] }));
+  });
+});
+
+describe.skipIf(!hasPostgres)('PostgreSQL', () => {
+  let server: Postgres;
+  beforeAll(async () => {
+    server = await startPostgres();
+  });
+  afterAll(() => server.dispose());
+  const database: Database = async () => {
+    const url = await server.database();
+    return (...later) => closing(new PostgresStore(url, [...postgresSchema.migrations, ...later]));
+  };
+  contract(database);
+
+  test('one log does not wait for another', async () => {
+    const store = (await database())();
+    await store.commit('a', async () => {
+      await store.commit('b', async () => changes(1));
+      return changes(1);
+    });
+    expect(await store.logs()).toEqual(['a', 'b']);
+  });
+});
