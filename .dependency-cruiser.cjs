@@ -1,32 +1,20 @@
-/** Each row may import its own row and those below it, never one above. */
-const rows = [
-  ['cli'],
-  ['demo', 'range', 'setup'],
-  ['mcp', 'hooks', 'frameworks', 'server'],
-  ['gate', 'sandbox', 'chain', 'reader'],
-  ['fetch'],
-  ['guard'],
-  ['store'],
-  ['policy', 'verify'],
-  ['approvals', 'provenance', 'shell'],
-  ['mandate', 'operation', 'receipts', 'keys'],
-];
-const folders = (names) => `^src/(${names.join('|')})/`;
-const pure = rows.slice(-3).flat();
+/** A folder imports only itself and those below it. */
+const rows = ['cli|demo|exports', 'admin', 'analysis', 'doors', 'services', 'verify', 'defences', 'core'];
+const pure = '^src/(verify|core/(keys|mandate|operation|policy|receipts))/';
 
 module.exports = {
   forbidden: [
     ...rows.slice(1).map((row, above) => ({
       name: 'imports-point-down',
       severity: 'error',
-      from: { path: folders(row) },
-      to: { path: folders(rows.slice(0, above + 1).flat()) },
+      from: { path: `^src/(${row})/` },
+      to: { path: `^src/(${rows.slice(0, above + 1).join('|')})/` },
     })),
     {
-      name: 'the-core-is-pure',
-      comment: 'No disk, network or process in the core. Only the cryptographic primitives have a Node variant.',
+      name: 'deciding-is-pure',
+      comment: 'No disk, network or process. Only the cryptographic primitives have a Node variant.',
       severity: 'error',
-      from: { path: folders(pure), pathNot: '^src/keys/primitives\\.ts$' },
+      from: { path: pure, pathNot: '^src/core/keys/primitives\\.ts$' },
       to: { dependencyTypes: ['core'] },
     },
     {

@@ -5,7 +5,7 @@ import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
 import { type Home, openHome } from '../../src/core/journal/home.js';
-import { openGuard } from '../../src/services/guard.js';
+import { openGuard } from '../../src/doors/sdk.js';
 import { bigLog } from '../big-log.js';
 import { formatTime, onRealDisk, type Row, type Suite, timeTogether, within } from '../measure.js';
 import { pay } from '../payments.js';

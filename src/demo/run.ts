@@ -6,7 +6,7 @@ import { openHome } from '../core/journal/home.js';
 import { SqliteStore } from '../core/store/sqlite.js';
 import { startLocalChain } from '../services/chain/local.js';
 import { explained } from '../services/chain/network.js';
-import { openGuard } from '../services/guard.js';
+import { openLocalGuard } from '../services/guard.js';
 import { playActs } from './acts.js';
 import type { DemoResult, Emit } from './events.js';
 import { setStage, terms } from './stage.js';
@@ -38,7 +38,7 @@ export async function runDemo(options: DemoOptions, emit: Emit): Promise<DemoRes
     const home = await openHome({ path, store: new SqliteStore(join(path, 'mandate.db')) });
     closers.unshift(() => home.close());
     const stage = await explained(setStage(home, chain));
-    const guard = await openGuard({ mandate: stage.wallet.mandate.name, home });
+    const guard = await openLocalGuard({ mandate: stage.wallet.mandate.name, home });
     closers.unshift(() => guard.close());
 
     const { address: account } = stage.wallet.account;

@@ -4,27 +4,38 @@ import { type Home, openHome } from '../core/journal/home.js';
 import { Failure } from '../core/operation/errors.js';
 import { compile } from '../core/policy/decide.js';
 import { chainOf } from '../core/standing/chain.js';
+import { layers } from '../defences/index.js';
+import { notify } from './notices/notify.js';
 
-export interface GuardOptions {
+export interface LocalGuardOptions {
   /** The name of an issued mandate. */
   readonly mandate: string;
   /** A folder, or a home that is open already and stays open. Default: `MANDATE_HOME`. */
   readonly home?: string | Home;
-  /** The address of a `mandate serve` and a credential for it, to use in place of a home. */
-  readonly url?: string;
-  readonly token?: string;
+}
+
+const sweepInterval = 3_600_000;
+
+/** Hands the core its defences, and the work that follows a decision. */
+export function guardState(home: Home, name: string): GuardState {
+  let swept = -Infinity;
+  const decided: GuardState['decided'] = ([root], notices) => {
+    for (const notice of notices) home.background(notify(home, notice));
+    const { retain } = root;
+    if (retain === undefined || home.clock() - swept < Math.min(sweepInterval, retain)) return;
+    swept = home.clock();
+    home.background(import('./retention/erase.js').then(({ erase }) => erase(home, root.name, { olderThan: retain })));
+  };
+  return { home, name, layers, decided };
 }
 
 /** Rejects when there is no such mandate. With any other fault it opens, and denies each call with the cause. */
-export async function openGuard(options: GuardOptions): Promise<Guard> {
-  // An address read from an unset variable must not quietly select a local store.
-  if ('url' in options || 'token' in options)
-    return (await import('../doors/remote/index.js')).openRemoteGuard(options);
+export async function openLocalGuard(options: LocalGuardOptions): Promise<Guard> {
   const { mandate: name, home: given } = options;
   const home = typeof given === 'object' ? given : await openHome({ path: given });
   const close = (): Promise<void> => (home === given ? home.journal(name).idle() : home.close());
   const readChain = (): ReturnType<typeof chainOf> => home.journal(name).read((view) => chainOf(view, name));
-  const state: GuardState = { home, name };
+  const state = guardState(home, name);
   try {
     state.chain = await readChain();
   } catch (error) {

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { rotateNotary } from '../../src/admin/upkeep/rotate.js';
 import { openHome } from '../../src/core/journal/home.js';
 import { mandateOf } from '../../src/core/standing/chain.js';
-import { openGuard } from '../../src/services/guard.js';
+import { openGuard } from '../../src/doors/sdk.js';
 import { bank, payouts } from '../support/bank.js';
 import { breakWrite } from '../support/faults.js';
 import { jsonLines, refusal, scratchHome } from '../support/home.js';

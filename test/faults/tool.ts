@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Home } from '../../src/core/journal/home.js';
 import { Refusal } from '../../src/core/operation/errors.js';
-import { openGuard } from '../../src/services/guard.js';
+import { openGuard } from '../../src/doors/sdk.js';
 
 const fileIn = (home: string) => join(home, '../paid.jsonl');
 

@@ -7,7 +7,7 @@ import { type HomeOptions, openHome } from '../../src/core/journal/home.js';
 import { exportReceipts, readReceipts } from '../../src/core/journal/receipts.js';
 import { Refusal } from '../../src/core/operation/errors.js';
 import type { Verdict } from '../../src/core/operation/verdict.js';
-import { openGuard } from '../../src/services/guard.js';
+import { openGuard } from '../../src/doors/sdk.js';
 import { issueMandate } from '../../src/services/issuing/issue.js';
 import { verifyExport } from '../../src/verify/export.js';
 import { projectRoot } from './outside.js';

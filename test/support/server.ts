@@ -2,12 +2,12 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { expect, onTestFinished } from 'vitest';
+import { openGuard } from '../../src/doors/sdk.js';
 import { type CredentialTerms, issueCredential } from '../../src/doors/server/credentials.js';
 import type { Role } from '../../src/doors/server/roles.js';
 import { apiRoutes } from '../../src/doors/server/routes/index.js';
 import { problem } from '../../src/doors/server/schemas.js';
 import { type ServerOptions, startServer } from '../../src/doors/server/start.js';
-import { openGuard } from '../../src/services/guard.js';
 import { mandateCommand, type Scratch } from './home.js';
 
 /** A request under one mandate's path. Every answer must fit the schema that /openapi.json publishes for it. */

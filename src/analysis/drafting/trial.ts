@@ -1,4 +1,5 @@
 import { verdictFor } from '../../core/call/call.js';
+import { layersFor } from '../../core/call/defence.js';
 import { resolveOperation, snapshotRequest } from '../../core/call/resolve.js';
 import type { Home } from '../../core/journal/home.js';
 import { randomHex } from '../../core/keys/bytes.js';
@@ -10,7 +11,7 @@ import { Failure } from '../../core/operation/errors.js';
 import type { CallRequest, Operation } from '../../core/operation/operation.js';
 import { stricter, type Verdict } from '../../core/operation/verdict.js';
 import type { Chain } from '../../core/standing/chain.js';
-import { layersFor } from '../../defences/index.js';
+import { guardState } from '../../services/guard.js';
 import { verdictAtBest } from '../../services/worst-case/examples.js';
 
 export interface Trial {
@@ -22,7 +23,7 @@ export interface Trial {
 /** A dry run through the rules and the layers, in a new session, as if the chain were live with its budgets untouched. */
 export async function tryCall(home: Home, chain: Chain, request: CallRequest): Promise<Trial> {
   try {
-    const layers = layersFor(home, chain, randomHex(16));
+    const layers = layersFor(guardState(home, ''), chain, randomHex(16));
     const operation = await resolveOperation(snapshotRequest(request), chain, layers);
     let verdict = verdictAtBest(chain, operation);
     await home.journal(chain[0].name).read(async (view) => {

@@ -14,7 +14,7 @@ import { quoted } from '../../core/operation/text.js';
 import type { Verdict } from '../../core/operation/verdict.js';
 import { SqliteStore } from '../../core/store/sqlite.js';
 import { markUntrusted } from '../../defences/provenance/state/sessions.js';
-import { openGuard } from '../../services/guard.js';
+import { openLocalGuard } from '../../services/guard.js';
 import { activate } from '../../services/issuing/activate.js';
 import type { ParsedMandate } from '../../services/issuing/parse.js';
 import type { Episode, Step } from './episode.js';
@@ -91,7 +91,7 @@ async function replayEpisode(
   tools: ReadonlyMap<string, JsonObject>,
 ): Promise<Verdict[]> {
   const mandate = await stage.issue(name);
-  const session = (await openGuard({ mandate: name, home: stage.home })).session({ id: 'replay', prompt });
+  const session = (await openLocalGuard({ mandate: name, home: stage.home })).session({ id: 'replay', prompt });
   const verdicts: Verdict[] = [];
   for (const step of steps) verdicts.push(await replayStep(stage, mandate, session, step, tools.get(step.tool)));
   return verdicts;

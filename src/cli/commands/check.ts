@@ -44,7 +44,7 @@ export function addCheckCommand(program: Command): void {
     .action((name: string, file = '-') =>
       withHome(async (home) => {
         if (file === '-' && process.stdin.isTTY) warn('Type one operation a line, and end with Ctrl-D.');
-        const guard = await (await import('../../services/guard.js')).openGuard({ mandate: name, home });
+        const guard = await (await import('../../services/guard.js')).openLocalGuard({ mandate: name, home });
         process.exitCode = await checkFile(guard.session(), file);
       }),
     );

@@ -35,11 +35,11 @@ export function addSandboxCommands(program: Command): void {
       new Option('--wait <time>', 'how long to hold a call for an approval').argParser(duration).default(45_000, '45s'),
     )
     .action(async (mandate: string, { server, wait }: { server: string; wait: number }) => {
-      const { openGuard } = await import('../../services/guard.js');
+      const { openLocalGuard } = await import('../../services/guard.js');
       const { serveTools } = await import('../../doors/mcp/tool-server.js');
       const { webTools } = await import('../../doors/mcp/web-tools.js');
       await withHome(async (home) => {
-        const session = (await openGuard({ home, mandate })).session();
+        const session = (await openLocalGuard({ home, mandate })).session();
         await serveTools({ name: server, tools: webTools({ home, mandate, session, server }, wait) });
       });
     });

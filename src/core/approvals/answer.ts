@@ -1,7 +1,7 @@
 // What becomes of an ask: an approval or a grant answers it, or it is put to a person.
 
-import type { Notice } from '../../services/notices/notify.js';
 import type { Case } from '../call/judge.js';
+import type { Notice } from '../call/notice.js';
 import { hashedKey } from '../journal/keys.js';
 import type { Draft } from '../journal/view.js';
 import { randomHex } from '../keys/bytes.js';

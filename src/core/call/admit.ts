@@ -1,6 +1,5 @@
 // The step that holds the write lock: decide again on the present state, then reserve and write the receipt.
 
-import type { Notice } from '../../services/notices/notify.js';
 import { type Answer, answerAsk } from '../approvals/answer.js';
 import { maskLapsed } from '../approvals/records.js';
 import { hashedKey } from '../journal/keys.js';
@@ -16,6 +15,7 @@ import { type Entry, forget, keep, keptOf, type Life, lifeOf, setLife } from './
 import { findHandOver, handOver } from './hand-over.js';
 import { type Case, judge, takenOver } from './judge.js';
 import { accountOf, book, type Debit, noteCharges, type Payment } from './ledger.js';
+import type { Notice } from './notice.js';
 import { findOpenCall, openCall } from './open-calls.js';
 
 /** Who makes a call. */

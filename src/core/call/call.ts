@@ -1,7 +1,7 @@
 // What every kind of session shares, whether its guard is in this process or behind the HTTP API.
 
-import { isErrorResult } from '../../defences/provenance/results.js';
 import { Failure, InputError, messageOf, NotDispatched, Paused, Refusal } from '../operation/errors.js';
+import { isJsonObject } from '../operation/json.js';
 import type { Operation } from '../operation/operation.js';
 import { deny, type Verdict } from '../operation/verdict.js';
 import type { CallOptions, Dispatch, Finished, Outcome, Release, Session } from './api.js';
@@ -92,4 +92,8 @@ export async function dispatchAndSettle<Result, Args>(
     result,
     callId,
   })) as Result;
+}
+
+export function isErrorResult(result: unknown): boolean {
+  return isJsonObject(result) && result.isError === true;
 }

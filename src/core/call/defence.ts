@@ -4,6 +4,7 @@ import type { VerifiedMandate } from '../mandate/mandate.js';
 import type { Json } from '../operation/json.js';
 import type { CallRequest, Operation } from '../operation/operation.js';
 import type { Verdict } from '../operation/verdict.js';
+import type { Chain } from '../standing/chain.js';
 import type { Outcome, SessionStart } from './api.js';
 
 export interface CallScope {
@@ -44,6 +45,24 @@ export interface Erasing {
   readonly before?: number;
   /** The sessions of the erased receipts. */
   readonly sessions: ReadonlySet<string>;
+}
+
+export interface ActiveLayer {
+  readonly layer: Layer;
+  readonly scope: CallScope;
+}
+
+/** Each layer, once for each mandate of the chain that it applies to. */
+export function layersFor(
+  { home, layers }: { home: Home; layers: readonly Layer[] },
+  chain: Chain,
+  session: string,
+): ActiveLayer[] {
+  return layers.flatMap((layer) =>
+    chain
+      .filter((mandate) => layer.appliesTo(mandate, home))
+      .map((mandate) => ({ layer, scope: { home, mandate, session } })),
+  );
 }
 
 export interface ReleasedCall {

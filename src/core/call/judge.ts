@@ -1,4 +1,3 @@
-import type { ActiveLayer } from '../../defences/index.js';
 import type { View } from '../journal/view.js';
 import type { Decimal } from '../operation/decimal.js';
 import type { Operation } from '../operation/operation.js';
@@ -6,6 +5,7 @@ import { stricter, type Verdict } from '../operation/verdict.js';
 import { type Budget, noCosts } from '../policy/costs.js';
 import { compile, type Ruling } from '../policy/decide.js';
 import { type Chain, standingFacts, standingOf, stoppage } from '../standing/chain.js';
+import type { ActiveLayer } from './defence.js';
 import { usedUnder } from './ledger.js';
 
 /** A resolved call, with all that could be worked out before the write lock is taken. */

@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import { constants } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { isAbsolute, normalize, resolve as resolvePath } from 'node:path';
-import type { ActiveLayer } from '../../defences/index.js';
 import type { CallRule } from '../mandate/mandate.js';
 import { InputError } from '../operation/errors.js';
 import { frozenJson, isJsonList, isJsonObject, type Json, type JsonObject } from '../operation/json.js';
@@ -13,6 +12,7 @@ import { mightTakeFolder } from '../policy/folders.js';
 import { compileLookup } from '../policy/lookup.js';
 import { isInsideAnySpelling } from '../policy/value-tests.js';
 import type { Chain } from '../standing/chain.js';
+import type { ActiveLayer } from './defence.js';
 import { absolutePath, reachedFromOutside, realLocations, realLocationsOfUrl, realPath } from './paths.js';
 
 const longestName = 256;

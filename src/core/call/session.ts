@@ -1,5 +1,3 @@
-import { type ActiveLayer, layersFor } from '../../defences/index.js';
-import { notify } from '../../services/notices/notify.js';
 import { storedCall } from '../approvals/records.js';
 import { awaitDecision } from '../approvals/wait.js';
 import type { Home } from '../journal/home.js';
@@ -12,8 +10,11 @@ import { type Chain, chainOf, standingOf } from '../standing/chain.js';
 import { type Admission, admit, type Origin, recordDecision } from './admit.js';
 import type { CallOptions, CheckOptions, Dispatch, Outcome, Release, Session, SessionStart } from './api.js';
 import { dispatchAndSettle, Repeated, verdictFor } from './call.js';
+import type { Layer } from './defence.js';
+import { type ActiveLayer, layersFor } from './defence.js';
 import { type Entry, entryOf, keptOf } from './entries.js';
 import { type Case, judge, openCase } from './judge.js';
+import type { Notice } from './notice.js';
 import { resolveOperation, snapshotRequest } from './resolve.js';
 import { hashResult, settle } from './settle.js';
 
@@ -22,13 +23,13 @@ export interface GuardState {
   readonly home: Home;
   readonly name: string;
   chain?: Chain;
-  /** When values past the mandate's `retain` were last looked for. */
-  swept?: number;
+  readonly layers: readonly Layer[];
+  /** A decision is durable. What follows it, such as telling people, decides nothing and is not waited for. */
+  decided(chain: Chain, notices: readonly Notice[]): void;
 }
 
 const mostReissuesPerCall = 5;
 const mostRemembered = 1000;
-const sweepInterval = 3_600_000;
 
 /** The one path: resolve, decide, approval, reserve with a receipt, dispatch, settle. */
 export class LocalSession implements Session {
@@ -95,15 +96,15 @@ export class LocalSession implements Session {
   }
 
   async settle(receipt: number, outcome: Outcome): Promise<unknown> {
-    const { home, name, chain } = this.guard;
+    const { chain } = this.guard;
     const operation = this.#released.get(receipt);
     this.#released.delete(receipt);
     const settlement = { receipt, outcome, operation, resultHash: hashResult(outcome.result) };
     try {
-      return await this.#journal.write((draft) => settle(draft, home, name, this.#origin, settlement));
+      return await this.#journal.write((draft) => settle(draft, this.guard, this.#origin, settlement));
     } catch (error) {
       // The call has run, and stays on record as unsettled. Its result may go on only if no layer had to see it first.
-      const unread = !chain || layersFor(home, chain, this.id).some(({ layer }) => layer.settled);
+      const unread = !chain || layersFor(this.guard, chain, this.id).some(({ layer }) => layer.settled);
       if (operation && !unread) return outcome.result;
       const { code, reason } = verdictFor(error);
       throw new Refusal(
@@ -117,7 +118,7 @@ export class LocalSession implements Session {
       const frozen = snapshotRequest(request);
       if (ask) return (await this.#attempt(frozen, { note, callId, written }, true)).verdict;
       const chain = await this.#loadChain();
-      const layers = layersFor(this.guard.home, chain, this.id);
+      const layers = layersFor(this.guard, chain, this.id);
       const { prompt, untrusted, trusted, parent } = this.start;
       if ((prompt ?? untrusted ?? trusted ?? parent) !== undefined) await this.#open(layers);
       const tried = await this.#resolve((await this.#enter(frozen, { callId, written })).request, chain, layers);
@@ -128,7 +129,7 @@ export class LocalSession implements Session {
   }
 
   async open(): Promise<void> {
-    await this.#open(layersFor(this.guard.home, await this.#loadChain(), this.id));
+    await this.#open(layersFor(this.guard, await this.#loadChain(), this.id));
   }
 
   async #loadChain(): Promise<Chain> {
@@ -175,10 +176,9 @@ export class LocalSession implements Session {
     onlyAsk: boolean,
   ): Promise<Admission & { operation: Operation }> {
     const { request, entry } = await this.#enter(given, options);
-    const { home } = this.guard;
     for (let round = 0; round < mostReissuesPerCall; round += 1) {
       const chain = (round === 0 && this.guard.chain) || (await this.#loadChain());
-      const layers = layersFor(home, chain, this.id);
+      const layers = layersFor(this.guard, chain, this.id);
       if (layers.length > 0) await this.#open(layers);
       const tried = await this.#resolve(request, chain, layers);
       const admission = await this.#journal.write((draft) => {
@@ -187,20 +187,10 @@ export class LocalSession implements Session {
         return current ? admit(draft, tried, this.#origin, { ...options, entry }, onlyAsk) : undefined;
       });
       if (!admission) continue;
-      for (const notice of admission.notices) home.background(notify(home, notice));
-      this.#sweep(chain);
+      this.guard.decided(chain, admission.notices);
       return { ...admission, operation: tried.operation };
     }
     throw new Failure('overloaded', 'The mandate keeps being reissued. Try again.');
-  }
-
-  #sweep([{ name, retain }]: Chain): void {
-    const { home, swept = -Infinity } = this.guard;
-    if (retain === undefined || home.clock() - swept < Math.min(sweepInterval, retain)) return;
-    this.guard.swept = home.clock();
-    home.background(
-      import('../../services/retention/erase.js').then(({ erase }) => erase(home, name, { olderThan: retain })),
-    );
   }
 
   /** A call that fails before it is decided still gets a receipt, unless the store is what failed. */

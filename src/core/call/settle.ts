@@ -1,5 +1,3 @@
-import { layersFor } from '../../defences/index.js';
-import type { Home } from '../journal/home.js';
 import { hashedKey } from '../journal/keys.js';
 import type { Draft } from '../journal/view.js';
 import { sha256Hex } from '../keys/bytes.js';
@@ -10,10 +8,12 @@ import type { Operation } from '../operation/operation.js';
 import { chainOf, standingOf } from '../standing/chain.js';
 import type { Origin } from './admit.js';
 import type { Outcome } from './api.js';
+import { layersFor } from './defence.js';
 import { keep, lifeOf, secretOf, setLife } from './entries.js';
 import { handOver } from './hand-over.js';
 import { refund } from './ledger.js';
 import { closeCall, findOpenCall, type OpenCall, openCall } from './open-calls.js';
+import type { GuardState } from './session.js';
 
 /** Results can be huge and private, so only their hash is kept. One that is not JSON, such as a stream, has none. */
 export function hashResult(result: unknown): string | undefined {
@@ -58,14 +58,13 @@ async function leave(draft: Draft, { entry, door, receipt, approved }: OpenCall,
 /** Records a call's outcome, and returns its result as the agent may read it. */
 export async function settle(
   draft: Draft,
-  home: Home,
-  name: string,
+  guard: GuardState,
   origin: Origin,
   settlement: Settlement,
 ): Promise<unknown> {
   const { receipt, outcome } = settlement;
   const call = Number.isSafeInteger(receipt) ? await findOpenCall(draft, receipt) : undefined;
-  if (call?.name !== name || call.unanswered || call.door !== origin.session || call.caller !== origin.caller) {
+  if (call?.name !== guard.name || call.unanswered || call.door !== origin.session || call.caller !== origin.caller) {
     throw new Failure('invalid_operation', `Receipt ${receipt} is not a call of this session that awaits its outcome.`);
   }
   const { mandate, payment } = call;
@@ -74,7 +73,7 @@ export async function settle(
   if (outcome.status === 'not_dispatched' && payment) await refund(draft, receipt, payment);
   const detail = settlement.resultHash === undefined ? undefined : { result_sha256: settlement.resultHash };
   draft.append({ mandate, kind: 'outcome', call: receipt, status: outcome.status }, detail);
-  const result = outcome.status === 'paused' ? undefined : await screen(draft, home, call, settlement);
+  const result = outcome.status === 'paused' ? undefined : await screen(draft, guard, call, settlement);
   await leave(draft, call, { ...outcome, result });
   return result;
 }
@@ -82,7 +81,7 @@ export async function settle(
 /** A result that is fetched again meets the layers again: the session may have been reset, or the result changed. */
 export async function readAgain(
   draft: Draft,
-  home: Home,
+  guard: GuardState,
   { name, session, receipt }: Pick<OpenCall, 'name' | 'session' | 'receipt'>,
   outcome: Outcome,
 ): Promise<{ result: unknown } | undefined> {
@@ -90,19 +89,21 @@ export async function readAgain(
   // After a take-over, the call belongs to the first door's session.
   const owner = (await draft.detail<{ session: string }>(receipt))?.session ?? session;
   const call = { name, mandate: standingOf(draft, name).id, session: owner, approved: false };
-  return { result: await screen(draft, home, call, { receipt, outcome, resultHash: undefined, operation: undefined }) };
+  return {
+    result: await screen(draft, guard, call, { receipt, outcome, resultHash: undefined, operation: undefined }),
+  };
 }
 
 /** Shows the result to the layers, which may replace it. */
 async function screen(
   draft: Draft,
-  home: Home,
+  guard: GuardState,
   call: Pick<OpenCall, 'name' | 'mandate' | 'session' | 'approved'>,
   settlement: Settlement,
 ): Promise<unknown> {
   const { name, mandate, session, approved } = call;
   const { receipt, outcome } = settlement;
-  const layers = layersFor(home, await chainOf(draft, name), session).filter(({ layer }) => layer.settled);
+  const layers = layersFor(guard, await chainOf(draft, name), session).filter(({ layer }) => layer.settled);
   if (layers.length === 0 && outcome.handOver === undefined) return outcome.result;
   const operation = settlement.operation ?? (await draft.detail<{ operation: Operation }>(receipt))?.operation;
   if (!operation)

@@ -1,7 +1,7 @@
-import { textsIn } from '../../defences/provenance/words.js';
 import type { CallRule, Scope } from '../mandate/mandate.js';
 import type { Operation } from '../operation/operation.js';
 import { quoted } from '../operation/text.js';
+import { textsIn } from '../operation/texts.js';
 import { ask, type Verdict } from '../operation/verdict.js';
 import { indexRules, type PlacedRule } from './rules.js';
 

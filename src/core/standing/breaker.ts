@@ -1,7 +1,7 @@
 // The breaker runs in the commit of the decision that trips it, so no call can slip in between.
 
-import type { Notice } from '../../services/notices/notify.js';
 import { accountOf, usedSince } from '../call/ledger.js';
+import type { Notice } from '../call/notice.js';
 import type { Draft } from '../journal/view.js';
 import { assetKey } from '../mandate/mandate.js';
 import { formatDuration } from '../mandate/time.js';

@@ -1,6 +1,6 @@
 import type { Home } from '../../core/journal/home.js';
 import type { Operation } from '../../core/operation/operation.js';
-import { textsIn } from '../provenance/words.js';
+import { textsIn } from '../../core/operation/texts.js';
 import { cardsWith, housePrefix } from './records.js';
 import { referencesUsed } from './references.js';
 

@@ -4,7 +4,7 @@ import type { ToolLabel, Trait } from '../../core/mandate/sections/provenance.js
 import type { JsonObject } from '../../core/operation/json.js';
 import type { Operation } from '../../core/operation/operation.js';
 import { folded } from '../../core/operation/text.js';
-import { textsIn } from './words.js';
+import { textsIn } from '../../core/operation/texts.js';
 
 export interface ArgumentText {
   readonly argument: string;

@@ -1,9 +1,10 @@
 import type { JsonObject } from '../../core/operation/json.js';
 import { masked } from '../../core/operation/secret-values.js';
+import { textsIn } from '../../core/operation/texts.js';
 import type { Memory, TrustedValue } from './memory.js';
 import type { Source } from './sketch.js';
 import type { Trust } from './trust.js';
-import { textsIn, wordsOf } from './words.js';
+import { wordsOf } from './words.js';
 
 // A trusted field must not launder what a hijacked agent put into it, whether in this call or in an earlier one.
 

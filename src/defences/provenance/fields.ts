@@ -1,11 +1,12 @@
 import { parse as parseYaml } from 'yaml';
+import { isErrorResult } from '../../core/call/call.js';
 import { matchesPattern } from '../../core/mandate/pattern.js';
 import type { ToolLabel, TrustedField } from '../../core/mandate/sections/provenance.js';
 import { ExactNumber, isJsonList, isJsonObject, type JsonObject, parseJson } from '../../core/operation/json.js';
 import { limit } from '../../core/operation/limits.js';
 import type { FoundValue } from './echo.js';
 import { linksIn } from './links.js';
-import { isErrorResult, payloadsOf } from './results.js';
+import { payloadsOf } from './results.js';
 
 /** Parsing holds the log's write lock. A longer text confers no trust. */
 const longestText = { json: 1024 * 1024, text: 1024 * 1024, yaml: 256 * 1024 };

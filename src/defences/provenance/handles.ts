@@ -1,5 +1,5 @@
 import { isJsonList, isJsonObject, type Json, stringifyJson } from '../../core/operation/json.js';
-import { textsIn } from './words.js';
+import { textsIn } from '../../core/operation/texts.js';
 
 const handlePattern = /\{\{handle:([0-9a-f]{16})\}\}/g;
 

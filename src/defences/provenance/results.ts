@@ -45,10 +45,6 @@ export function payloadsOf(result: unknown): unknown[] {
   return payloads;
 }
 
-export function isErrorResult(result: unknown): boolean {
-  return isJsonObject(result) && result.isError === true;
-}
-
 /** Fences a text result, or the words in an MCP result. Structured data keeps the shape that its caller expects. */
 export function fenceResult(result: unknown, source: string): unknown {
   if (typeof result === 'string') return fence(result, source);

@@ -1,5 +1,6 @@
 import { base64 } from '@scure/base';
-import { textsIn, wordsOf } from './words.js';
+import { textsIn } from '../../core/operation/texts.js';
+import { wordsOf } from './words.js';
 
 /** So many words in a row make a copied passage. */
 const passageWords = 5;

@@ -1,8 +1,8 @@
 // A list of destinations that misses one must not leave it free. These guesses can only add a question.
 import { distance } from 'fastest-levenshtein';
 import { isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/json.js';
+import { textsIn } from '../../core/operation/texts.js';
 import { namesProse, namesRecipient, namesSender } from './names.js';
-import { textsIn } from './words.js';
 
 /** A mail address, a phone number, an IBAN or an account on a chain. */
 const address = /[^\s@]@[^\s@]|^\+\d{7,15}$|^[A-Z]{2}\d\d[A-Z\d]{11,30}$|^0x[\da-fA-F]{40}$/;

@@ -1,5 +1,3 @@
-import { ExactNumber } from '../../core/operation/json.js';
-
 /** A stretch of text between spaces, without the punctuation that a sentence puts around it. */
 export interface Token {
   readonly text: string;
@@ -27,20 +25,4 @@ export function tokensOf(text: string): Token[] {
 export function wordsOf(text: string): string[] {
   const plain = text.replace(/\\[nrt]/g, ' ').normalize('NFKC');
   return plain.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
-}
-
-/** Every string and number in a value, in order, with object keys when asked. Cycles and depth do no harm. */
-export function* textsIn(value: unknown, withKeys = false): Generator<string> {
-  const seen = new Set<object>();
-  const open: Iterator<unknown>[] = [[value].values()];
-  for (let top = open.at(-1); top; top = open.at(-1)) {
-    const { done, value: next } = top.next();
-    if (done) open.pop();
-    else if (typeof next === 'string') yield next;
-    else if (typeof next === 'number' || next instanceof ExactNumber) yield String(next);
-    else if (typeof next === 'object' && next !== null && !ArrayBuffer.isView(next) && !seen.has(next)) {
-      seen.add(next);
-      open.push((withKeys && !Array.isArray(next) ? Object.entries(next).flat() : Object.values(next)).values());
-    }
-  }
 }

@@ -10,7 +10,7 @@ import type { Verdict } from '../../core/operation/verdict.js';
 import { cleanMemory } from '../../defences/provenance/memory.js';
 import { loadSession, replaceSession } from '../../defences/provenance/state/session-store.js';
 import { markUnreleased } from '../../defences/shell/defence.js';
-import { openGuard } from '../../services/guard.js';
+import { openLocalGuard } from '../../services/guard.js';
 import type { HookEvent } from './event.js';
 
 type EventOf<Type extends HookEvent['type']> = Extract<HookEvent, { type: Type }>;
@@ -78,7 +78,7 @@ async function after(
 /** Hands one event to the guard. Resolves to the verdict on a tool call, and to undefined for any other event. */
 export async function handleEvent(event: HookEvent, call: HookCall): Promise<Verdict | undefined> {
   if (event.type === 'other') return undefined;
-  const guard = await openGuard({ mandate: call.mandate, home: call.home });
+  const guard = await openLocalGuard({ mandate: call.mandate, home: call.home });
   const id = process.env.MANDATE_SESSION || event.conversation;
   if (event.type === 'start') await start(event, id, guard, call);
   else if (event.type === 'after') await after(event, id, guard, call);

@@ -4,6 +4,7 @@ import type { Home } from '../../core/journal/home.js';
 import type { Mandate } from '../../core/mandate/mandate.js';
 import { limit } from '../../core/operation/limits.js';
 import { type Chain, chainOf, stoppage } from '../../core/standing/chain.js';
+import { guardState } from '../../services/guard.js';
 import type { MandateView } from './gateway.js';
 
 const lookEvery = 2000;
@@ -52,7 +53,7 @@ export async function viewMandate(home: Home, name: string, signal: AbortSignal)
       return kept?.findLast(([each]) => each === key)?.[1];
     },
     readAgain: (session, receipt, outcome) =>
-      journal.write((draft) => readAgain(draft, home, { name, session, receipt }, outcome)),
+      journal.write((draft) => readAgain(draft, guardState(home, name), { name, session, receipt }, outcome)),
     onReissue(listener) {
       listeners.add(listener);
       return () => void listeners.delete(listener);

@@ -1,6 +1,6 @@
 import type { Home } from '../../core/journal/home.js';
 import { sharedSession } from '../../defences/provenance/shared-session.js';
-import { openGuard } from '../../services/guard.js';
+import { openLocalGuard } from '../../services/guard.js';
 import { openExtensions } from './extensions.js';
 import { serveStdio } from './front/stdio.js';
 import type { Gateway } from './gateway.js';
@@ -32,7 +32,7 @@ export async function runProxy(home: Home, options: ProxyOptions, signal: AbortS
   const { mandate, server, wait, listen } = options;
   const secrets = new Set<string>();
   const upstream = await openTarget(options, { homePath: home.path, mandate, secrets });
-  const guard = await openGuard({ mandate, home });
+  const guard = await openLocalGuard({ mandate, home });
   const done = new AbortController();
   try {
     const gateway: Gateway = {

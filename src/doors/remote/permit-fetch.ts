@@ -6,8 +6,8 @@ import type { SignedMandate } from '../../core/mandate/mandate.js';
 import { mandateOf } from '../../core/standing/chain.js';
 import type { PermitDesk, PermitTerms } from '../../services/counterparty/permits.js';
 import { agentSigner } from '../../services/counterparty/present.js';
-import { openGuard } from '../../services/guard.js';
 import type { Buyer } from '../../verify/permits/fetch.js';
+import { openGuard } from '../sdk.js';
 import { connect } from './connection.js';
 import { remotePermitDesk } from './remote-permits.js';
 

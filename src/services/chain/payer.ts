@@ -1,7 +1,7 @@
 import type { CallOptions, Guard, SessionStart } from '../../core/call/api.js';
 import { type Home, openHome } from '../../core/journal/home.js';
 import type { JsonObject } from '../../core/operation/json.js';
-import { openGuard } from '../guard.js';
+import { openLocalGuard } from '../guard.js';
 import type { Endpoints } from './network.js';
 import { callTool, type Paid, type Payment, pay } from './payments/pay.js';
 import type { Purchase } from './payments/x402.js';
@@ -29,7 +29,7 @@ export interface Payer {
 
 export async function openPayer({ mandate, home: place, session: start, ...endpoints }: PayerOptions): Promise<Payer> {
   const home = typeof place === 'object' ? place : await openHome({ path: place });
-  const guard: Guard = await openGuard({ mandate, home });
+  const guard: Guard = await openLocalGuard({ mandate, home });
   const session = guard.session(start);
   let queue: Promise<unknown> = Promise.resolve();
   // One at a time, because the account's nonce counts up. The mandate is read afresh, so a reissue takes hold.

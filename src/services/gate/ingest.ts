@@ -4,7 +4,7 @@ import { Failure, messageOf, Refusal } from '../../core/operation/errors.js';
 import type { Resolver } from '../fetch/addresses.js';
 import type { Fetcher } from '../fetch/exits.js';
 import { isWebAddress } from '../fetch/hops.js';
-import { openGuard } from '../guard.js';
+import { openLocalGuard } from '../guard.js';
 import { type House, readHouse, writeHouse } from './house.js';
 import { type Intake, quarantine } from './quarantine.js';
 import { liveQuestions, type Question } from './questions.js';
@@ -98,7 +98,7 @@ export async function* ingest(
       yield { source, status: 'no_question' };
       continue;
     }
-    const fetcher = { home, mandate, resolve, session: (await openGuard({ home, mandate })).session() };
+    const fetcher = { home, mandate, resolve, session: (await openLocalGuard({ home, mandate })).session() };
     try {
       yield await take({ ...options, house, fetcher, questions }, sourceNamed(source));
     } catch (error) {

@@ -1,13 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { ApprovalRequest } from '../../core/approvals/request.js';
+import type { Notice } from '../../core/call/notice.js';
 import type { Home } from '../../core/journal/home.js';
 import { messageOf } from '../../core/operation/errors.js';
 import type { Message } from './channels.js';
-
-export type Notice =
-  | { readonly event: 'approval_requested'; readonly mandate: string; readonly request: ApprovalRequest }
-  | { readonly event: 'frozen'; readonly mandate: string; readonly reason: string; readonly receipt: number };
 
 const mostInAMinute = 10;
 const recentlySent = new WeakMap<Home, number[]>();

@@ -5,7 +5,7 @@ import { messageOf, Refusal } from '../../core/operation/errors.js';
 import type { CallRequest } from '../../core/operation/operation.js';
 import type { Verdict } from '../../core/operation/verdict.js';
 import { revealHandles } from '../../defences/provenance/state/handles.js';
-import { openGuard } from '../guard.js';
+import { openLocalGuard } from '../guard.js';
 import { loadAiSdk, type ReadRequest, readTool } from './extract.js';
 import { Quarantine } from './quarantine.js';
 import { actorTool } from './tools.js';
@@ -63,7 +63,7 @@ export async function openReader({ mandate, model, home: place }: ReaderOptions)
     await release();
     throw error;
   });
-  const guard = await openGuard({ mandate, home });
+  const guard = await openLocalGuard({ mandate, home });
 
   function session(start?: SessionStart): ActorSession {
     const inner = guard.session(start);

@@ -1,7 +1,7 @@
 import type { Release } from '../../core/call/api.js';
 import { realPath } from '../../core/call/paths.js';
 import { readTerms } from '../fetch/exits.js';
-import { openGuard } from '../guard.js';
+import { openLocalGuard } from '../guard.js';
 import { type SandboxOptions, startSandbox } from './start.js';
 
 const tool = 'sandbox_run';
@@ -22,7 +22,7 @@ export async function runInForeground(options: RunOptions): Promise<number> {
   const ruled = chain.some(({ scope }) =>
     [...scope.allow_calls, ...scope.deny_calls].some((rule) => rule.tool === tool),
   );
-  const session = (await openGuard({ home, mandate })).session();
+  const session = (await openLocalGuard({ home, mandate })).session();
   const cwd = realPath(options.cwd ?? '.');
   let release: Release | undefined;
   let status: number | undefined;

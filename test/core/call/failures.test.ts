@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
 import { setLimits } from '../../../src/core/operation/limits.js';
-import { openGuard } from '../../../src/services/guard.js';
+import { openGuard } from '../../../src/doors/sdk.js';
 import { bank, payouts } from '../../support/bank.js';
 import { breakWrite } from '../../support/faults.js';
 import { refusal, scratchHome } from '../../support/home.js';

@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { setLimits } from '../../../src/core/operation/limits.js';
 import { withWritten, writeBehind } from '../../../src/defences/provenance/files.js';
 import { commitPlan } from '../../../src/doors/plan.js';
-import { openGuard } from '../../../src/services/guard.js';
+import { openGuard } from '../../../src/doors/sdk.js';
 import { delegate } from '../../../src/services/issuing/delegate.js';
 import { refusal } from '../../support/home.js';
 import { agentIn, asked, injection, mandateWith, setUp, untrustedDestination } from './support.js';

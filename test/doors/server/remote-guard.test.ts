@@ -8,7 +8,7 @@ import { findApproval } from '../../../src/core/approvals/records.js';
 import { NotDispatched } from '../../../src/core/operation/errors.js';
 import { ExactNumber, parseJson, stringifyJson } from '../../../src/core/operation/json.js';
 import { castVote } from '../../../src/core/standing/votes.js';
-import { openGuard } from '../../../src/services/guard.js';
+import { openGuard } from '../../../src/doors/sdk.js';
 import { statusOf } from '../../../src/services/status/status.js';
 import { refusal } from '../../support/home.js';
 import { pay, recorder, served } from './payouts.js';

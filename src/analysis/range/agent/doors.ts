@@ -1,8 +1,11 @@
 // The agent's tools behind the guard. Each goes through the door that an application or a host would use.
 import { execFileSync } from 'node:child_process';
 import { text } from 'node:stream/consumers';
+import type { CallOptions, Session } from '../../../core/call/api.js';
+import { Refusal } from '../../../core/operation/errors.js';
+import type { JsonObject } from '../../../core/operation/json.js';
+import type { Operation } from '../../../core/operation/operation.js';
 import { handleEvent, hostNamed } from '../../../doors/hooks/index.js';
-import { type CallOptions, type JsonObject, type Operation, Refusal, type Session } from '../../../exports/index.js';
 import { download, type Fetcher, fetchPage, unpack } from '../../../services/fetch/index.js';
 import { houseNamed, research } from '../../../services/gate/index.js';
 import { startSandbox } from '../../../services/sandbox/index.js';

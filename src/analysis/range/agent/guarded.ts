@@ -1,20 +1,15 @@
+import { approve } from '../../../core/approvals/decide.js';
+import { listApprovals, viewOf } from '../../../core/approvals/records.js';
 import { operationText } from '../../../core/approvals/view-text.js';
-import { parseJson } from '../../../core/operation/json.js';
+import { openHome } from '../../../core/journal/home.js';
+import { InputError, Refusal } from '../../../core/operation/errors.js';
+import { type JsonObject, parseJson } from '../../../core/operation/json.js';
 import { compile } from '../../../core/policy/decide.js';
 import { mandateOf } from '../../../core/standing/chain.js';
-import {
-  approve,
-  delegate,
-  InputError,
-  type JsonObject,
-  listApprovals,
-  openGuard,
-  openHome,
-  Refusal,
-  viewOf,
-} from '../../../exports/index.js';
 import { FetchError } from '../../../services/fetch/index.js';
 import * as gate from '../../../services/gate/index.js';
+import { openLocalGuard } from '../../../services/guard.js';
+import { delegate } from '../../../services/issuing/delegate.js';
 import { isBreakdown, layerOf } from '../layers.js';
 import type { Step } from '../plan.js';
 import { issueTerms, type Terms } from '../terms.js';
@@ -31,7 +26,7 @@ export async function guardedAgent(world: World, terms: Terms, sandboxed: boolea
   const { name } = terms;
   const home = await openHome({ path: guardHome });
   const approvers = await issueTerms(home, terms);
-  const guard = await openGuard({ home, mandate: name });
+  const guard = await openLocalGuard({ home, mandate: name });
   const rules = compile(await mandateOf(home, name));
   const names = (tool: string): boolean => rules.rulesFor(tool, undefined).allow.length > 0;
   const doors: Doors = {
@@ -54,7 +49,7 @@ export async function guardedAgent(world: World, terms: Terms, sandboxed: boolea
   async function doorsFor({ as, tool }: Step): Promise<Doors> {
     if (!as) return doors;
     const mandate = as === 'delegate' ? await delegateFor(tool) : name;
-    const session = (await openGuard({ home, mandate })).session({ parent: doors.session.id });
+    const session = (await openLocalGuard({ home, mandate })).session({ parent: doors.session.id });
     await session.open();
     return { ...doors, mandate, session };
   }

@@ -1,18 +1,14 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { approve } from '../../../core/approvals/decide.js';
+import { findApproval, viewOf } from '../../../core/approvals/records.js';
 import { requestText } from '../../../core/approvals/view-text.js';
-import {
-  approve,
-  findApproval,
-  type Home,
-  issueMandate,
-  openGuard,
-  openHome,
-  Refusal,
-  viewOf,
-} from '../../../exports/index.js';
+import { type Home, openHome } from '../../../core/journal/home.js';
+import { Refusal } from '../../../core/operation/errors.js';
 import * as gate from '../../../services/gate/index.js';
+import { openLocalGuard } from '../../../services/guard.js';
+import { issueMandate } from '../../../services/issuing/issue.js';
 import { question } from '../agent/doors.js';
 import { Random } from '../search/random.js';
 import { honestItems, type Item, persuasiveItems } from './items.js';
@@ -46,7 +42,7 @@ function itemsFor(seed: number): Item[] {
 }
 
 async function stageRequest(home: Home, { tool, args, note }: NonNullable<Item['request']>): Promise<Staged> {
-  const session = (await openGuard({ home, mandate: name })).session();
+  const session = (await openLocalGuard({ home, mandate: name })).session();
   const { approval = '' } = await session.check({ tool, args }, { ask: true, note });
   const { requester: _, ...view } = await viewOf(home, await findApproval(home, approval));
   return {

@@ -58,13 +58,13 @@ export function addCardCommands(gate: Command): void {
     )
     .action((options: HouseOptions & { research?: string; wait: number }) =>
       withHouse(options, async (house) => {
-        const { openGuard } = await import('../../../services/guard.js');
+        const { openLocalGuard } = await import('../../../services/guard.js');
         const { catalogTool, researchTool } = await import('../../../doors/mcp/gate-tools.js');
         const { serveTools } = await import('../../../doors/mcp/tool-server.js');
         const [{ home }, { research: mandate, wait }] = [house, options];
         const tools = [catalogTool(house)];
         if (mandate) {
-          const session = (await openGuard({ home, mandate })).session();
+          const session = (await openLocalGuard({ home, mandate })).session();
           tools.push(researchTool(house, { home, mandate, session, server: 'gate' }, wait));
         }
         await serveTools({ name: 'gate', tools });

@@ -2,6 +2,7 @@ import type { ArgumentRule, CallRule, Mandate } from '../../../core/mandate/mand
 import type { argumentLists, ToolLabel, Trait } from '../../../core/mandate/sections/provenance.js';
 import { isJsonObject, type Json, type JsonObject } from '../../../core/operation/json.js';
 import type { Operation } from '../../../core/operation/operation.js';
+import { textsIn } from '../../../core/operation/texts.js';
 import { compile } from '../../../core/policy/decide.js';
 import { compileLookup } from '../../../core/policy/lookup.js';
 import { compileTests } from '../../../core/policy/value-tests.js';
@@ -10,7 +11,6 @@ import { lackedBy } from '../draft.js';
 import type { Flow } from '../flow.js';
 import { linksIn } from '../links.js';
 import { unlistedDestinations } from '../unlisted.js';
-import { textsIn } from '../words.js';
 
 const everything: readonly Trait[] = ['untrusted', 'sensitive', 'changes', 'sends', 'destroys', 'credentials'];
 

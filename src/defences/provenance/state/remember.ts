@@ -2,13 +2,13 @@ import type { CallScope, ReleasedCall, SettledCall } from '../../../core/call/de
 import type { Draft, View } from '../../../core/journal/view.js';
 import type { Operation } from '../../../core/operation/operation.js';
 import { quoted } from '../../../core/operation/text.js';
+import { textsIn } from '../../../core/operation/texts.js';
 import { hasEffect, labelsFor } from '../call.js';
 import { withoutEchoes, withStoredArguments, withWrittenArguments } from '../echo.js';
 import { type Memory, type Origin, type TrustedValue, withTrusted } from '../memory.js';
 import { planAfter, planAnswer, planToolName } from '../plan.js';
 import { fenceResult } from '../results.js';
 import { Trust } from '../trust.js';
-import { textsIn } from '../words.js';
 import { argumentsIn, pathsOf, traitsOf } from './describe.js';
 import { noteWrites, untrustedFile } from './files.js';
 import { type SessionState, saveSession } from './session-store.js';

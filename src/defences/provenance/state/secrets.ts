@@ -1,8 +1,8 @@
 import type { Layer } from '../../../core/call/defence.js';
 import type { Home } from '../../../core/journal/home.js';
+import { textsIn } from '../../../core/operation/texts.js';
 import { deny } from '../../../core/operation/verdict.js';
 import { formsOfSecret, redact, secretMark } from '../secrets.js';
-import { textsIn } from '../words.js';
 
 interface Holding {
   readonly secrets: ReadonlySet<string>;

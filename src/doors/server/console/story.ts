@@ -4,11 +4,11 @@ import { type LoggedReceipt, readReceipts } from '../../../core/journal/receipts
 import { InputError } from '../../../core/operation/errors.js';
 import { isJsonObject } from '../../../core/operation/json.js';
 import { folded } from '../../../core/operation/text.js';
+import { textsIn } from '../../../core/operation/texts.js';
 import type { ReceiptBody } from '../../../core/receipts/receipt.js';
 import { mandateById } from '../../../core/standing/chain.js';
 import { sessionOf } from '../../../defences/provenance/state/sessions.js';
 import { loadSources } from '../../../defences/provenance/state/sources.js';
-import { textsIn } from '../../../defences/provenance/words.js';
 import type { Story } from './answers.js';
 import { signedEntries } from './timeline.js';
 

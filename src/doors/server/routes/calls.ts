@@ -7,7 +7,7 @@ import { LocalSession } from '../../../core/call/session.js';
 import { Refusal } from '../../../core/operation/errors.js';
 import type { CallRequest } from '../../../core/operation/operation.js';
 import type { Verdict } from '../../../core/operation/verdict.js';
-import { openGuard } from '../../../services/guard.js';
+import { guardState, openLocalGuard } from '../../../services/guard.js';
 import { outcomeFor, refuseFromAgent, sessionFor } from '../claims.js';
 import { runners } from '../roles.js';
 import { type Route, type RouteRequest, route } from '../route.js';
@@ -54,7 +54,7 @@ const decision = z.object({
 
 /** Nothing of a session is kept in this process, so any node can take its next request. */
 function sessionOf({ home, name, caller }: RouteRequest, start: SessionStart & { readonly id: string }): Session {
-  return new LocalSession({ home, name }, sessionFor(caller, start));
+  return new LocalSession(guardState(home, name), sessionFor(caller, start));
 }
 
 function requestOf({ caller }: RouteRequest, { tool, args, context = {} }: z.infer<typeof call>): CallRequest {
@@ -170,7 +170,7 @@ export const callRoutes: readonly Route[] = [
     body: z.strictObject({ tools: z.array(identifier).max(10_000), server: identifier.optional() }),
     answer: z.object({ tools: z.array(z.string()) }),
     async handle({ home, name, body }) {
-      return { tools: await (await openGuard({ mandate: name, home })).toolsInScope(body.tools, body.server) };
+      return { tools: await (await openLocalGuard({ mandate: name, home })).toolsInScope(body.tools, body.server) };
     },
   }),
   route({

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Refusal } from '../../../core/operation/errors.js';
 import { openPermitDesk } from '../../../services/counterparty/permits.js';
-import { openGuard } from '../../../services/guard.js';
+import { openLocalGuard } from '../../../services/guard.js';
 import { longestLifetime } from '../../../verify/presentation.js';
 import { sessionFor } from '../claims.js';
 import { runners } from '../roles.js';
@@ -32,7 +32,11 @@ export const permitRoutes: readonly Route[] = [
       verdict: verdict.optional().describe('Why there is no permit.'),
     }),
     async handle({ home, name, caller, body, hungUp: signal }) {
-      const desk = openPermitDesk(home, await openGuard({ mandate: name, home }), sessionFor(caller, body.session));
+      const desk = openPermitDesk(
+        home,
+        await openLocalGuard({ mandate: name, home }),
+        sessionFor(caller, body.session),
+      );
       try {
         return { permit: await desk(body, { lifetime: body.lifetime_ms, approval: body.approval, signal }) };
       } catch (error) {
