@@ -165,11 +165,10 @@ export class Relay {
     if (isRequest(message))
       return this.questions.ask(message).then((passes) => (passes ? this.toClient(message, related) : undefined));
     if (!announcesOutcome(message)) return this.toClient(message, related);
-    this.calls.tasks.announced(message).then(
+    return this.calls.tasks.announced(message).then(
       (shown) => shown && this.toClient(shown, related),
       (error) => warn(messageOf(error)),
     );
-    return undefined;
   }
 
   /** A new mandate may put other tools in scope. Under the new revisions only those who subscribed may be told. */

@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { isJsonList, isJsonObject, type Json } from '../../../core/operation/json.js';
 import type { Gateway } from '../gateway.js';
+import { Load, weightOf } from '../load.js';
 import { Relay } from '../relay.js';
 import { capabilitiesKey, revisionOf, subscriptionKey } from '../revision.js';
 import { warn } from '../warn.js';
@@ -82,7 +83,9 @@ export class SessionlessClients {
 
   async post(request: Request, headers: IncomingHttpHeaders, reply: Reply): Promise<void> {
     const relay = this.connected();
-    const objection = await this.objection(relay, request, headers);
+    // The checks may wait for the server's list of tools.
+    const load = new Load().add(weightOf(request));
+    const objection = await this.objection(relay, request, headers).finally(() => load.drop());
     if (objection) return reply.end(400, objection);
 
     const id = ownId();
