@@ -27,18 +27,25 @@ const supplied = [
 const shortestEcho = 3;
 const mostEchoes = 100;
 
+/** A text that ends with this much of a secret is searched only once, which keeps the time linear. */
+const longEcho = 16;
+
+function withoutStartOf(secret: string, cut: string): string {
+  const first = secret.length > longEcho ? cut.indexOf(secret.slice(0, longEcho)) : -1;
+  if (first >= 0) return cut.slice(0, first) + maskMark;
+  for (let length = Math.min(longEcho, cut.length); length >= shortestEcho; length--)
+    if (secret.startsWith(cut.slice(-length))) return cut.slice(0, -length) + maskMark;
+  return cut;
+}
+
 /** A sentence may quote a secret without its name, and may cut it short. */
 function withoutEchoes(sentence: string, secrets: readonly string[]): string {
   if (secrets.length > mostEchoes) return maskMark;
   const forms = secrets.flatMap((secret) => [secret, visible(JSON.stringify(secret).slice(1, -1))]);
   let text = sentence;
   for (const form of forms.filter(({ length }) => length >= shortestEcho).sort((a, b) => b.length - a.length)) {
-    text = text.replaceAll(form, maskMark).replace(/(?:^|(?<=…))[^…]*…/g, (cut) => {
-      const [kept, start] = [cut.slice(0, -1), form.slice(0, shortestEcho)];
-      for (let at = kept.indexOf(start, kept.length - form.length); at >= 0; at = kept.indexOf(start, at + 1))
-        if (form.startsWith(kept.slice(at))) return `${kept.slice(0, at)}${maskMark}…`;
-      return cut;
-    });
+    const pieces = text.replaceAll(form, maskMark).split('…');
+    text = pieces.map((piece, at) => (at < pieces.length - 1 ? withoutStartOf(form, piece) : piece)).join('…');
   }
   return text;
 }

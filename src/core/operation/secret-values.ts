@@ -77,7 +77,10 @@ const spanOf = (match: RegExpMatchArray | null): Span | undefined => match?.indi
 
 function spansIn(text: string): Span[] {
   if (text.length < 6) return [];
-  const spans = patterns.flatMap((pattern) => [...text.matchAll(pattern)].map(spanOf));
+  // `matchAll` copies its pattern, which costs more than the search that mostly finds nothing.
+  const spans = patterns.flatMap((pattern) =>
+    text.search(pattern) < 0 ? [] : [...text.matchAll(pattern)].map(spanOf),
+  );
   naming.lastIndex = 0;
   for (let named = naming.exec(text); named; named = naming.exec(text)) {
     const name = named[1] ?? named[2] ?? '';
