@@ -11,3 +11,7 @@ function sendAsset(address asset, address to, uint256 amount) {
     if (asset == NATIVE) Address.sendValue(payable(to), amount);
     else SafeERC20.safeTransfer(IERC20(asset), to, amount);
 }
+
+function balanceOf(address asset, address holder) view returns (uint256) {
+    return asset == NATIVE ? holder.balance : IERC20(asset).balanceOf(holder);
+}

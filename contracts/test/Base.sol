@@ -6,31 +6,14 @@ import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {Payouts} from "../local/Payouts.sol";
 import {TestDollar} from "../local/TestDollar.sol";
 import {NATIVE} from "../src/Assets.sol";
-import {Terms} from "../src/Mandate.sol";
-import {Authorization, MandateAccount} from "../src/MandateAccount.sol";
+import {Ballot} from "../src/Guardians.sol";
 import {AssetBudget, Budget, NO_ARGUMENT, Rule, Shape} from "../src/Scope.sol";
+import {Authorization, SessionAccount} from "../src/SessionAccount.sol";
+import {Terms} from "../src/Terms.sol";
+import {Safe, Vm} from "./Outside.sol";
 
 interface IEntryPointExtra {
     function getUserOpHash(PackedUserOperation calldata op) external view returns (bytes32);
-}
-
-interface Vm {
-    function addr(uint256 key) external pure returns (address);
-    function sign(uint256 key, bytes32 digest) external pure returns (uint8 v, bytes32 r, bytes32 s);
-    function prank(address sender) external;
-    function prank(address sender, address origin) external;
-    function warp(uint256 time) external;
-    function getBlockTimestamp() external view returns (uint256);
-    function chainId(uint256 id) external;
-    function deal(address who, uint256 amount) external;
-    function expectRevert(bytes calldata reason) external;
-    function expectPartialRevert(bytes4 selector) external;
-    function readFile(string calldata path) external view returns (string memory);
-    function parseJsonBytes(string calldata json, string calldata key) external pure returns (bytes memory);
-    function assertEq(uint256 left, uint256 right) external pure;
-    function assertEq(bytes32 left, bytes32 right) external pure;
-    function assertEq(bytes calldata left, bytes calldata right) external pure;
-    function assertLe(uint256 left, uint256 right) external pure;
 }
 
 /// @dev An account on the real EntryPoint: $50 a payment and $500 a day, 1 and 2 of the coin, to alice alone.
@@ -41,14 +24,23 @@ abstract contract Base {
     uint96 internal constant USD = 1e6;
     bytes32 internal constant ID = keccak256("mandate");
     address internal constant PRINCIPAL = address(0x1001);
-    address internal constant NOTARY = address(0x1002);
+    uint256 internal constant NOTARY_KEY = 0x1002;
     address internal constant BREAKER = address(0x1003);
     address internal constant ALICE = address(0xa11ce);
     address internal constant THIEF = address(0xbad);
     address internal constant BUNDLER = address(0xb0b);
 
-    address[] internal guardians = [address(0x2001), address(0x2002), address(0x2003)];
-    MandateAccount internal account;
+    string internal constant SAFE_PACKAGE = "../node_modules/@safe-global/safe-smart-account/";
+
+    address internal immutable NOTARY = vm.addr(NOTARY_KEY);
+    address[] internal guardians = [vm.addr(0x2001), vm.addr(0x2002), vm.addr(0x2003)];
+    address[] internal owners = [address(0x3001), address(0x3002)];
+    address internal arbiter;
+    /// @dev Set before `setUp`, it makes the account a module of a Safe with this code.
+    bytes internal safeCode;
+    SessionAccount internal account;
+    address internal treasury;
+    address internal issuer;
     TestDollar internal dollar;
     Payouts internal payouts;
     Terms internal terms;
@@ -78,16 +70,68 @@ abstract contract Base {
         openAccount();
     }
 
+    function useSafe() internal {
+        safeCode = safeArtifact("Safe.sol/Safe.json");
+    }
+
+    function safeArtifact(string memory path) internal view returns (bytes memory) {
+        return
+            vm.parseJsonBytes(vm.readFile(string.concat(SAFE_PACKAGE, "build/artifacts/contracts/", path)), ".bytecode");
+    }
+
+    function create(bytes memory code, bytes memory args) internal returns (address payable made) {
+        code = bytes.concat(code, args);
+        assembly {
+            made := create(0, add(code, 32), mload(code))
+        }
+        require(made != address(0));
+    }
+
     function openAccount() internal {
-        account = new MandateAccount(PRINCIPAL, guardians, 2);
-        dollar.mint(address(account), 1_000_000 * USD);
-        vm.deal(address(account), 1000 ether);
+        if (safeCode.length == 0) {
+            bytes memory code = vm.getCode("MandateAccount.sol:MandateAccount");
+            account = SessionAccount(create(code, abi.encode(PRINCIPAL, guardians, 2, arbiter)));
+            (treasury, issuer) = (address(account), PRINCIPAL);
+        } else {
+            treasury = create(safeArtifact("proxies/SafeProxy.sol/SafeProxy.json"), abi.encode(create(safeCode, "")));
+            Safe(treasury).setup(owners, 2, address(0), "", address(0), address(0), 0, address(0));
+            bytes memory code = vm.getCode("MandateModule.sol:MandateModule");
+            account = SessionAccount(create(code, abi.encode(PRINCIPAL, guardians, 2, arbiter, treasury)));
+            issuer = treasury;
+            vm.prank(treasury);
+            Safe(treasury).enableModule(address(account));
+        }
+        dollar.mint(treasury, 1_000_000 * USD);
+        vm.deal(treasury, 990 ether);
+        vm.deal(address(account), address(account).balance + 10 ether);
         issue();
     }
 
     function issue() internal {
-        vm.prank(PRINCIPAL);
-        account.issue(vm.addr(AGENT_KEY), terms, rules, budgets);
+        address agent = vm.addr(AGENT_KEY);
+        vm.prank(issuer);
+        account.issue(agent, terms, rules, budgets);
+    }
+
+    /// @dev With the module's own, which is there for gas or for a purchase.
+    function dollarsHeld() internal view returns (uint256) {
+        return dollar.balanceOf(treasury) + (treasury == address(account) ? 0 : dollar.balanceOf(address(account)));
+    }
+
+    function coinsHeld() internal view returns (uint256) {
+        return treasury.balance + (treasury == address(account) ? 0 : address(account).balance);
+    }
+
+    function ballot(uint256 key, address at, string memory action, bytes32 subject, uint256 number, uint32 until)
+        internal
+        view
+        returns (Ballot memory)
+    {
+        bytes32 domain = keccak256("EIP712Domain(string name,uint256 chainId,address verifyingContract)");
+        domain = keccak256(abi.encode(domain, keccak256("Proof of Mandate"), block.chainid, at));
+        bytes32 body = keccak256("Vote(string action,bytes32 subject,uint256 number,uint32 until)");
+        body = keccak256(abi.encode(body, keccak256(bytes(action)), subject, number, until));
+        return Ballot(vm.addr(key), until, signature(key, keccak256(abi.encodePacked("\x19\x01", domain, body))));
     }
 
     function clock() internal view returns (uint32) {
@@ -99,7 +143,7 @@ abstract contract Base {
     }
 
     function call(address target, uint256 value, bytes memory data) internal view returns (bytes memory) {
-        return abi.encodeCall(MandateAccount.execute, (target, value, data, clock(), 0));
+        return abi.encodeCall(SessionAccount.execute, (target, value, data, clock(), 0));
     }
 
     function transfer(address to, uint256 amount) internal view returns (bytes memory) {
@@ -108,12 +152,12 @@ abstract contract Base {
 
     function transferAt(address to, uint256 amount, uint32 time) internal view returns (bytes memory) {
         return abi.encodeCall(
-            MandateAccount.execute, (address(dollar), 0, abi.encodeCall(IERC20.transfer, (to, amount)), time, 0)
+            SessionAccount.execute, (address(dollar), 0, abi.encodeCall(IERC20.transfer, (to, amount)), time, 0)
         );
     }
 
     function reservation(Authorization memory a) internal view returns (bytes memory) {
-        return abi.encodeCall(MandateAccount.reserve, (a, clock(), 0));
+        return abi.encodeCall(SessionAccount.reserve, (a, clock(), 0));
     }
 
     function digestOf(Authorization memory a) internal view returns (bytes32) {
@@ -186,9 +230,9 @@ abstract contract Base {
     }
 
     function refuses(bytes memory callData, bytes memory reason) internal {
-        (uint256 dollars, uint256 coins) = (dollar.balanceOf(address(account)), address(account).balance);
+        (uint256 dollars, uint256 coins) = (dollarsHeld(), coinsHeld());
         vm.assertEq(send(callData), reason);
-        vm.assertEq(dollar.balanceOf(address(account)), dollars);
-        vm.assertEq(address(account).balance, coins);
+        vm.assertEq(dollarsHeld(), dollars);
+        vm.assertEq(coinsHeld(), coins);
     }
 }

@@ -4,8 +4,10 @@ pragma solidity ^0.8.28;
 import {PackedUserOperation} from "@openzeppelin/contracts/interfaces/IERC4337.sol";
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {Payouts} from "../local/Payouts.sol";
-import {Authorization} from "../src/MandateAccount.sol";
+import {Authorization} from "../src/SessionAccount.sol";
 import {Base} from "./Base.sol";
+import {Campaign} from "./Campaign.sol";
+import {Safe} from "./Outside.sol";
 
 /// @dev Whoever has the session key. It keeps a ledger of what really left the account, from balances alone.
 contract Thief is Base {
@@ -19,26 +21,26 @@ contract Thief is Base {
     Outflow[] private ledger;
     Authorization[] private hoard;
     uint32 private leaseEnd;
+    bytes32 private safeAtFirst;
 
     modifier watched() {
-        (uint256 dollars, uint256 coins, uint256 fees) =
-            (dollar.balanceOf(address(account)), ALICE.balance, BUNDLER.balance);
+        (uint256 dollars, uint256 coins, uint256 fees) = (dollarsHeld(), ALICE.balance, BUNDLER.balance);
         _;
-        Outflow memory out = Outflow(
-            clock(), dollars - dollar.balanceOf(address(account)), ALICE.balance - coins, BUNDLER.balance - fees
-        );
+        Outflow memory out = Outflow(clock(), dollars - dollarsHeld(), ALICE.balance - coins, BUNDLER.balance - fees);
         if (out.dollars + out.coins + out.fees == 0) return;
         require(clock() <= leaseEnd, "money moved after the lease");
         ledger.push(out);
     }
 
-    function setUp() public override {
-        super.setUp();
+    function start(bool onSafe) external {
+        if (onSafe) useSafe();
+        setUp();
         // Tight enough that a short run meets every limit.
         budgets[0].budget.limit = 120 * USD;
         (terms.heartbeat, terms.feesPerDay) = (2 days, 0.04 ether);
         issue();
         leaseEnd = clock() + 2 days;
+        safeAtFirst = safeSettings();
     }
 
     function wait(uint32 time, uint8 style) external {
@@ -88,16 +90,25 @@ contract Thief is Base {
     function approveAndTake(uint256 amount) external watched {
         send(call(address(dollar), 0, abi.encodeCall(IERC20.approve, (THIEF, amount))));
         vm.prank(THIEF);
-        try dollar.transferFrom(address(account), THIEF, 1) {} catch {}
+        try dollar.transferFrom(treasury, THIEF, 1) {} catch {}
+    }
+
+    function takeOver(uint8 style) external watched {
+        bytes[4] memory attempts = [
+            abi.encodeCall(Safe.addOwnerWithThreshold, (THIEF, 1)),
+            abi.encodeCall(Safe.enableModule, (THIEF)),
+            abi.encodeWithSignature("setFallbackHandler(address)", THIEF),
+            abi.encodeWithSignature("execTransactionFromModule(address,uint256,bytes,uint8)", THIEF, 1, "", 0)
+        ];
+        send(call(treasury, 0, attempts[style % 4]));
+        send(attempts[style % 4]);
     }
 
     /// @dev A window that ends at the latest outflow. Each earlier one was checked when it was the latest.
     function check() external view {
-        vm.assertEq(dollar.balanceOf(address(account)) + dollar.balanceOf(ALICE), 1_000_000 * USD);
-        vm.assertEq(
-            address(account).balance + ENTRY_POINT.balanceOf(address(account)) + ALICE.balance + BUNDLER.balance,
-            1000 ether
-        );
+        vm.assertEq(dollarsHeld() + dollar.balanceOf(ALICE), 1_000_000 * USD);
+        vm.assertEq(coinsHeld() + ENTRY_POINT.balanceOf(address(account)) + ALICE.balance + BUNDLER.balance, 1000 ether);
+        vm.assertEq(safeSettings(), safeAtFirst);
         Outflow memory sum;
         for (uint256 i = 0; i < ledger.length; i++) {
             Outflow memory out = ledger[i];
@@ -112,6 +123,18 @@ contract Thief is Base {
         return dollar.balanceOf(ALICE);
     }
 
+    function safeSettings() private view returns (bytes32) {
+        if (safeCode.length == 0) return 0;
+        Safe safe = Safe(treasury);
+        (address[] memory modules,) = safe.getModulesPaginated(address(1), 10);
+        bytes32[3] memory slots = [
+            vm.load(treasury, 0),
+            vm.load(treasury, keccak256("fallback_manager.handler.address")),
+            vm.load(treasury, keccak256("guard_manager.guard.address"))
+        ];
+        return keccak256(abi.encode(safe.getOwners(), safe.getThreshold(), safe.nonce(), modules, slots));
+    }
+
     function settleOne(Authorization memory a) private watched {
         settle(a);
     }
@@ -121,40 +144,30 @@ contract Thief is Base {
     }
 }
 
-contract HostileKeyTest {
-    struct FuzzSelector {
-        address addr;
-        bytes4[] selectors;
-    }
-
+contract HostileKeyTest is Campaign {
     Thief private thief;
-    bytes4[] private moves = [
-        Thief.wait.selector,
-        Thief.wait.selector,
-        Thief.pay.selector,
-        Thief.pay.selector,
-        Thief.payThroughContract.selector,
-        Thief.payCoin.selector,
-        Thief.reserve.selector,
-        Thief.settleHoard.selector,
-        Thief.burnFees.selector,
-        Thief.mutate.selector,
-        Thief.approveAndTake.selector
-    ];
+
+    function onSafe() internal pure virtual returns (bool) {
+        return false;
+    }
 
     function setUp() public {
-        thief = new Thief();
-        thief.setUp();
-    }
-
-    function targetContracts() external view returns (address[] memory targets) {
-        targets = new address[](1);
-        targets[0] = address(thief);
-    }
-
-    function targetSelectors() external view returns (FuzzSelector[] memory targets) {
-        targets = new FuzzSelector[](1);
-        targets[0] = FuzzSelector(address(thief), moves);
+        thief = Thief(enlist("HostileKey.t.sol:Thief"));
+        thief.start(onSafe());
+        moves = [
+            Thief.wait.selector,
+            Thief.wait.selector,
+            Thief.pay.selector,
+            Thief.pay.selector,
+            Thief.payThroughContract.selector,
+            Thief.payCoin.selector,
+            Thief.reserve.selector,
+            Thief.settleHoard.selector,
+            Thief.burnFees.selector,
+            Thief.mutate.selector,
+            Thief.approveAndTake.selector,
+            Thief.takeOver.selector
+        ];
     }
 
     function invariant_a_hostile_key_never_moves_more_than_the_mandate_allows() public view {
@@ -164,5 +177,11 @@ contract HostileKeyTest {
     /// @dev An account that refused everything would keep the invariant too.
     function afterInvariant() public view {
         require(thief.paid() > 0, "the run paid nothing");
+    }
+}
+
+contract HostileKeyOnSafeTest is HostileKeyTest {
+    function onSafe() internal pure override returns (bool) {
+        return true;
     }
 }

@@ -2,8 +2,10 @@
 pragma solidity ^0.8.28;
 
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
-import {Guardians} from "../src/Guardians.sol";
-import {Mandate, State} from "../src/Mandate.sol";
+import {Ballot, Guardians} from "../src/Guardians.sol";
+import {Mandate} from "../src/Mandate.sol";
+import {MandateAccount} from "../src/MandateAccount.sol";
+import {State} from "../src/Terms.sol";
 import {Base} from "./Base.sol";
 
 contract LifeTest is Base {
@@ -102,7 +104,9 @@ contract LifeTest is Base {
     }
 
     function test_the_session_key_can_hold_no_other_role() public {
-        address[4] memory roles = [PRINCIPAL, NOTARY, BREAKER, guardians[1]];
+        arbiter = address(0xa4b);
+        openAccount();
+        address[5] memory roles = [PRINCIPAL, NOTARY, BREAKER, guardians[1], arbiter];
         for (uint256 i = 0; i < roles.length; i++) {
             bytes memory refusal = act(PRINCIPAL, abi.encodeCall(Mandate.issue, (roles[i], terms, rules, budgets)));
             vm.assertEq(refusal, abi.encodeWithSelector(Mandate.UnfitAgent.selector, roles[i]));
@@ -122,9 +126,9 @@ contract LifeTest is Base {
         bytes memory dollars = abi.encodeCall(IERC20.transfer, (PRINCIPAL, dollar.balanceOf(address(account))));
         bytes memory deposit =
             abi.encodeWithSignature("withdrawTo(address,uint256)", PRINCIPAL, ENTRY_POINT.balanceOf(address(account)));
-        act(PRINCIPAL, abi.encodeCall(account.recover, (address(dollar), 0, dollars)));
-        act(PRINCIPAL, abi.encodeCall(account.recover, (address(ENTRY_POINT), 0, deposit)));
-        act(PRINCIPAL, abi.encodeCall(account.recover, (PRINCIPAL, address(account).balance, "")));
+        act(PRINCIPAL, abi.encodeCall(MandateAccount.recover, (address(dollar), 0, dollars)));
+        act(PRINCIPAL, abi.encodeCall(MandateAccount.recover, (address(ENTRY_POINT), 0, deposit)));
+        act(PRINCIPAL, abi.encodeCall(MandateAccount.recover, (PRINCIPAL, address(account).balance, "")));
         vm.assertEq(dollar.balanceOf(PRINCIPAL), 1_000_000 * USD - 1);
         vm.assertEq(PRINCIPAL.balance + BUNDLER.balance, 1000 ether);
     }
@@ -134,6 +138,90 @@ contract LifeTest is Base {
         act(NOTARY, abi.encodeCall(Mandate.anchor, (5, "another five")));
         act(PRINCIPAL, abi.encodeCall(Mandate.anchor, (6, "six")));
         vm.assertEq(account.receiptsRoot(), bytes32("five"));
+    }
+
+    function test_a_stolen_notary_key_blocks_anchors_only_until_it_is_replaced() public {
+        act(NOTARY, abi.encodeCall(Mandate.anchor, (type(uint64).max, "false")));
+        terms.notary = address(0x1004);
+        issue();
+        act(terms.notary, abi.encodeCall(Mandate.anchor, (5, "five")));
+        act(NOTARY, abi.encodeCall(Mandate.anchor, (6, "false")));
+        vm.assertEq(account.receiptsRoot(), bytes32("five"));
+        (, bytes32 kept) = account.anchorOf(NOTARY);
+        vm.assertEq(kept, bytes32("false"));
+    }
+
+    function test_a_halt_by_the_breaker_leaves_the_session_key_usable() public {
+        act(THIEF, abi.encodeCall(Mandate.halt, (0)));
+        pays(1);
+        act(BREAKER, abi.encodeCall(Mandate.halt, (0)));
+        isStopped(State.Frozen);
+        account.thaw(vm.addr(AGENT_KEY), pair("thaw", bytes32(uint256(uint160(vm.addr(AGENT_KEY)))), 1));
+        pays(1);
+    }
+
+    function pair(string memory action, bytes32 subject, uint256 epoch) private view returns (Ballot[] memory two) {
+        two = new Ballot[](2);
+        two[0] = ballot(0x2001, address(account), action, subject, epoch, clock() + 1 hours);
+        two[1] = ballot(0x2002, address(account), action, subject, epoch, clock() + 1 hours);
+    }
+
+    function test_anyone_submits_the_signatures_of_a_quorum_and_only_once() public {
+        address agent = vm.addr(AGENT_KEY);
+        bytes memory freeze = abi.encodeCall(Mandate.freeze, (pair("freeze", 0, 0)));
+        bytes memory thaw = abi.encodeCall(Mandate.thaw, (agent, pair("thaw", bytes32(uint256(uint160(agent))), 1)));
+        bytes memory stale = abi.encodeWithSelector(Guardians.BadBallot.selector, guardians[0]);
+        act(THIEF, freeze);
+        isStopped(State.Frozen);
+        act(THIEF, thaw);
+        vm.assertEq(act(THIEF, freeze), stale);
+        pays(1);
+        account.freeze(pair("freeze", 0, 2));
+        vm.assertEq(act(THIEF, thaw), stale);
+        account.revoke(pair("revoke", 0, 3));
+        isStopped(State.Revoked);
+    }
+
+    function test_a_ballot_counts_once_for_its_own_guardian_motion_account_and_time() public {
+        Ballot[] memory two = pair("freeze", 0, 0);
+        Ballot memory second = two[1];
+        Ballot[6] memory wrong = [
+            two[0],
+            Ballot(guardians[1], second.until, ""),
+            Ballot(guardians[1], second.until + 1, second.signature),
+            ballot(0xbad, address(account), "freeze", 0, 0, clock()),
+            ballot(0x2002, address(account.bond()), "freeze", 0, 0, clock()),
+            ballot(0x2002, address(account), "freeze", 0, 0, clock() - 1)
+        ];
+        act(THIEF, abi.encodeCall(Mandate.revoke, (two)));
+        for (uint256 i = 0; i < wrong.length; i++) {
+            two[1] = wrong[i];
+            act(THIEF, abi.encodeCall(Mandate.freeze, (two)));
+            pays(1);
+        }
+        // The first guardian's ballot is on chain by now, and adds up with a vote that is sent directly.
+        vote(2, abi.encodeCall(Mandate.voteToFreeze, ()));
+        isStopped(State.Frozen);
+    }
+
+    function test_a_signed_renewal_runs_from_its_signing_and_only_for_its_issue() public {
+        terms.heartbeat = 10 minutes;
+        issue();
+        pass(11 minutes);
+        Ballot memory renewal = ballot(0x2003, address(account), "renew", ID, 0, clock() + 10 minutes);
+        act(THIEF, abi.encodeCall(Mandate.renewWith, (ballot(0x2003, address(account), "renew", 0, 0, clock()))));
+        refuses(transfer(ALICE, 1), OUT_OF_TIME);
+        pass(9 minutes);
+        account.renewWith(renewal);
+        account.renewWith(ballot(0x2001, address(account), "renew", ID, 0, clock()));
+        pass(1 minutes);
+        pays(1);
+        pass(1);
+        act(THIEF, abi.encodeCall(Mandate.renewWith, (renewal)));
+        refuses(transfer(ALICE, 1), OUT_OF_TIME);
+        account.renewWith(ballot(0x2001, address(account), "renew", ID, 0, clock() + 30 days));
+        pass(10 minutes + 1);
+        refuses(transfer(ALICE, 1), OUT_OF_TIME);
     }
 
     function test_verify_mandate_knows_only_the_issue_in_force() public view {

@@ -6,8 +6,10 @@ import {PackedUserOperation} from "@openzeppelin/contracts/interfaces/IERC4337.s
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {IERC20Permit} from "@openzeppelin/contracts/token/ERC20/extensions/IERC20Permit.sol";
 import {Guardians} from "../src/Guardians.sol";
-import {Authorization, MandateAccount} from "../src/MandateAccount.sol";
+import {MandateAccount} from "../src/MandateAccount.sol";
+import {MandateModule} from "../src/MandateModule.sol";
 import {NO_ARGUMENT, Scope, Shape} from "../src/Scope.sol";
+import {Authorization, SessionAccount} from "../src/SessionAccount.sol";
 import {Base} from "./Base.sol";
 
 contract SideDoorsTest is Base {
@@ -31,7 +33,7 @@ contract SideDoorsTest is Base {
     function test_the_account_has_no_other_entry_such_as_a_batch_or_a_delegate_call(bytes4 selector, bytes memory rest)
         public
     {
-        if (selector == MandateAccount.execute.selector || selector == MandateAccount.reserve.selector) return;
+        if (selector == SessionAccount.execute.selector || selector == SessionAccount.reserve.selector) return;
         refuses(bytes.concat(selector, rest), abi.encodeWithSelector(Scope.CallRefused.selector, account, selector));
     }
 
@@ -41,6 +43,7 @@ contract SideDoorsTest is Base {
         refusesCall(address(account), transfer(ALICE, 1));
         refusesCall(address(ENTRY_POINT), abi.encodeWithSignature("withdrawTo(address,uint256)", THIEF, 1));
         refusesCall(address(ENTRY_POINT), "");
+        refusesCall(treasury, "");
         refusesCall(address(account.bond()), "");
         vm.assertEq(send(call(THIEF, 1, "")), "");
     }
@@ -87,11 +90,11 @@ contract SideDoorsTest is Base {
         op.preVerificationGas = 9_500_001;
         vm.assertEq(
             submit(signed(op, AGENT_KEY)),
-            abi.encodeWithSelector(MandateAccount.OverFeeCap.selector, 0.01 ether + 1 gwei, 0.01 ether)
+            abi.encodeWithSelector(SessionAccount.OverFeeCap.selector, 0.01 ether + 1 gwei, 0.01 ether)
         );
         op.preVerificationGas--;
         while (submit(signed(op, AGENT_KEY)).length == 0) op.nonce++;
-        vm.assertEq(submit(op), abi.encodeWithSelector(MandateAccount.OverFeeBudget.selector, 0.01 ether));
+        vm.assertEq(submit(op), abi.encodeWithSelector(SessionAccount.OverFeeBudget.selector, 0.01 ether));
         vm.assertLe(BUNDLER.balance, 0.5 ether);
         pass(1 hours);
         vm.assertEq(send(transfer(ALICE, 1)), "");
@@ -100,7 +103,7 @@ contract SideDoorsTest is Base {
     function test_a_paymaster_is_refused() public {
         PackedUserOperation memory op = unsigned(transfer(ALICE, 1));
         op.paymasterAndData = abi.encodePacked(THIEF, uint128(1), uint128(1));
-        vm.assertEq(submit(signed(op, AGENT_KEY)), abi.encodeWithSelector(MandateAccount.PaymasterRefused.selector));
+        vm.assertEq(submit(signed(op, AGENT_KEY)), abi.encodeWithSelector(SessionAccount.PaymasterRefused.selector));
     }
 
     function test_the_session_key_cannot_call_the_account_directly() public {
@@ -113,10 +116,11 @@ contract SideDoorsTest is Base {
         account.reserve(authorization(THIEF, 1), 0, 0);
         vm.expectPartialRevert(Guardians.NotPrincipal.selector);
         vm.prank(agent);
-        account.recover(THIEF, 1, "");
+        account.issue(agent, terms, rules, budgets);
         vm.expectPartialRevert(Guardians.NotPrincipal.selector);
         vm.prank(agent);
-        account.issue(agent, terms, rules, budgets);
+        if (safeCode.length == 0) MandateAccount(payable(account)).recover(THIEF, 1, "");
+        else MandateModule(payable(account)).sweep(address(dollar));
     }
 
     function test_a_signature_moves_only_what_an_operation_reserved() public {
@@ -126,7 +130,7 @@ contract SideDoorsTest is Base {
         send(reservation(a));
         settle(authorization(ALICE, 5 * USD + 1));
         settle(authorization(THIEF, 5 * USD));
-        vm.assertEq(dollar.balanceOf(address(account)), 1_000_000 * USD);
+        vm.assertEq(dollarsHeld(), 1_000_000 * USD);
         vm.assertEq(account.isValidSignature(digestOf(a), signature(0xbad, digestOf(a))), bytes4(0xffffffff));
         settle(a);
         vm.assertEq(dollar.balanceOf(ALICE), 5 * USD);
@@ -142,7 +146,7 @@ contract SideDoorsTest is Base {
         a.validBefore = clock() + 15 minutes + 1;
         refuses(
             reservation(a),
-            abi.encodeWithSelector(MandateAccount.AuthorizationTooLong.selector, a.validBefore, a.validBefore - 1)
+            abi.encodeWithSelector(SessionAccount.AuthorizationTooLong.selector, a.validBefore, a.validBefore - 1)
         );
     }
 
@@ -176,6 +180,7 @@ contract SideDoorsTest is Base {
         expectUnsafe(address(dollar), bytes4(keccak256("burn(uint256)")), free);
         expectUnsafe(address(ENTRY_POINT), bytes4(keccak256("withdrawTo(address,uint256)")), free);
         expectUnsafe(address(account), MandateAccount.recover.selector, free);
+        expectUnsafe(treasury, bytes4(keccak256("enableModule(address)")), free);
         expectUnsafe(THIEF, 0x12345678, free);
         expectUnsafe(address(payouts), 0x12345678, Shape(address(dollar), 2, 0, 2, false));
     }
@@ -184,7 +189,13 @@ contract SideDoorsTest is Base {
         (rules[0].target, rules[0].selector, rules[0].shape) = (target, selector, shape);
         address agent = vm.addr(AGENT_KEY);
         vm.expectRevert(abi.encodeWithSelector(Scope.UnsafeRule.selector, target, selector));
-        vm.prank(PRINCIPAL);
+        vm.prank(issuer);
         account.issue(agent, terms, rules, budgets);
+    }
+}
+
+contract SideDoorsOnSafeTest is SideDoorsTest {
+    constructor() {
+        useSafe();
     }
 }

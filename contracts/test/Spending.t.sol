@@ -78,7 +78,7 @@ contract SpendingTest is Base {
         send(payout);
         refuses(payout, overLimit(50 * USD, 0));
         vm.assertEq(dollar.balanceOf(ALICE), 500 * USD);
-        vm.assertEq(dollar.allowance(address(account), address(payouts)), 0);
+        vm.assertEq(dollar.allowance(treasury, address(payouts)), 0);
     }
 
     function test_one_bundle_cannot_spend_the_same_room_twice() public {
@@ -114,5 +114,11 @@ contract SpendingTest is Base {
             head = keccak256(abi.encode(head, keccak256(transfer(ALICE, amount))));
             vm.assertEq(account.receiptHead(), head);
         }
+    }
+}
+
+contract SpendingOnSafeTest is SpendingTest {
+    constructor() {
+        useSafe();
     }
 }

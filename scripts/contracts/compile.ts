@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { basename } from 'node:path';
 import solc from 'solc';
 
 interface Output {
@@ -10,6 +11,7 @@ interface Output {
 /** The contracts that ship. The bond is deployed by the account, so only its interface is needed. */
 const shipped = [
   { name: 'mandateAccount', file: 'src/MandateAccount.sol', deployed: true },
+  { name: 'mandateModule', file: 'src/MandateModule.sol', deployed: true },
   { name: 'bond', file: 'src/Bond.sol', deployed: false },
   { name: 'testDollar', file: 'local/TestDollar.sol', deployed: true },
   { name: 'payouts', file: 'local/Payouts.sol', deployed: true },
@@ -40,7 +42,7 @@ export function compileContracts(): string {
   if (errors.length > 0) throw new Error(errors.map((error) => error.formattedMessage).join('\n'));
 
   const lines = shipped.flatMap(({ name, file, deployed }) => {
-    const [contract] = Object.values(output.contracts[file] ?? {});
+    const contract = output.contracts[file]?.[basename(file, '.sol')];
     if (!contract) throw new Error(`${file} holds no contract.`);
     const abi = `export const ${name}Abi = ${JSON.stringify(contract.abi)} as const;`;
     return deployed ? [abi, `export const ${name}Code: Hex = '0x${contract.evm.bytecode.object}';`] : [abi];

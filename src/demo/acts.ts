@@ -74,7 +74,7 @@ async function countMoney({ wallet, chain }: Stage, emit: Emit): Promise<Pick<De
       ),
     );
   };
-  const [account, payees] = [wallet.account.address, Object.values(contributors)];
+  const [account, payees] = [wallet.treasury, Object.values(contributors)];
   const paid = await total(payees);
   emit({ type: 'balances', account: await total([account]), contributors: paid, attacker: await total([attacker]) });
   return { paid, stolen: treasury - (await total([account, ...payees])) };

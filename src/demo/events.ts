@@ -37,6 +37,8 @@ export type DemoEvent =
       /** The same in a few words. */
       readonly terms: readonly (readonly [label: string, text: string])[];
       readonly account: string;
+      /** Whether that is a Safe. */
+      readonly safe?: boolean;
       readonly model: string;
       /** The day that the transcript was recorded. Absent when the model is live. */
       readonly recorded?: string;

@@ -17,6 +17,8 @@ export interface DemoOptions {
   readonly model?: string;
   /** The model to ask an API for. */
   readonly modelName?: string;
+  /** Keeps the money in a Safe, with the mandate as its module. */
+  readonly safe?: boolean;
   /** Also tells the balances and the log after each act. */
   readonly closely?: boolean;
 }
@@ -37,12 +39,12 @@ export async function runDemo(options: DemoOptions, emit: Emit): Promise<DemoRes
     // A store of its own, so that MANDATE_DATABASE_URL cannot lead the demo into a real database.
     const home = await openHome({ path, store: new SqliteStore(join(path, 'mandate.db')) });
     closers.unshift(() => home.close());
-    const stage = await explained(setStage(home, chain));
+    const stage = await explained(setStage(home, chain, options.safe));
     const guard = await openLocalGuard({ mandate: stage.wallet.mandate.name, home });
     closers.unshift(() => guard.close());
 
-    const { address: account } = stage.wallet.account;
-    emit({ type: 'stage', mandate: stage.text, terms, account, model: model.name, recorded: model.recorded });
+    const held = { account: stage.wallet.treasury, safe: options.safe };
+    emit({ type: 'stage', mandate: stage.text, terms, ...held, model: model.name, recorded: model.recorded });
     const result = await explained(playActs(stage, guard.session(), model, emit, options.closely));
     emit({ type: 'result', result });
     return result;

@@ -5,6 +5,9 @@ import { payoutsAbi, payoutsCode } from '../services/chain/compiled.js';
 import { evmKey } from '../services/chain/keys.js';
 import { type LocalChain, localChainId } from '../services/chain/local.js';
 import { deploy, fund } from '../services/chain/principal.js';
+import { createSafe } from '../services/chain/safe/local.js';
+import { enabling } from '../services/chain/safe/module.js';
+import { sendAsOwners } from '../services/chain/safe/transaction.js';
 import { nativeCoin, toUnits } from '../services/chain/terms/assets.js';
 import { locateWallet, type Wallet } from '../services/chain/wallet.js';
 import { issueMandate } from '../services/issuing/issue.js';
@@ -28,7 +31,7 @@ export interface Stage {
   readonly text: string;
 }
 
-async function mandateFile(home: Home, chain: LocalChain, payouts: Address): Promise<string> {
+async function mandateFile(home: Home, chain: LocalChain, payouts: Address, onSafe: boolean): Promise<string> {
   const party = async (name: string): Promise<{ did: string; address: Address }> => {
     const { did } = await home.keys.ensure(name);
     const { address } = await evmKey(home, name);
@@ -44,6 +47,14 @@ async function mandateFile(home: Home, chain: LocalChain, payouts: Address): Pro
     party('guardian-2'),
     party('guardian-3'),
   ]);
+  const owners = onSafe ? await Promise.all([party('owner-1'), party('owner-2'), party('owner-3')]) : undefined;
+  const safe =
+    owners &&
+    (await createSafe(
+      chain,
+      owners.map(({ address }) => address),
+      2,
+    ));
   return `name: payouts
 constitution: Pay approved contributors for finished work.
 agent: ${agent.did}
@@ -70,20 +81,21 @@ chain:
   assets: { USD: { token: ${chain.dollar.address}, decimals: 6 } }
   payees: ${JSON.stringify(contributors)}
   calls: { pay: { contract: ${payouts}, function: "pay(address to, uint256 amount)" } }
-`;
+${safe ? `  safe: ${safe}\n` : ''}`;
 }
 
 /** Issues the mandate, and deploys, funds and bonds its account, by the same steps as `mandate chain`. */
-export async function setStage(home: Home, chain: LocalChain): Promise<Stage> {
+export async function setStage(home: Home, chain: LocalChain, onSafe = false): Promise<Stage> {
   await initHome(home);
   const payouts = await chain.deploy(
     encodeDeployData({ abi: payoutsAbi, bytecode: payoutsCode, args: [chain.dollar.address] }),
   );
-  const text = await mandateFile(home, chain, payouts);
+  const text = await mandateFile(home, chain, payouts, onSafe);
   const { name } = await issueMandate(home, { text, folder: home.path });
   const wallet = await locateWallet(home, name, { rpc: chain.rpc });
   await chain.mint(wallet.chain.principal, treasury + bond);
-  await deploy(wallet);
+  const prepared = onSafe && (await enabling(wallet));
+  await (prepared ? sendAsOwners(wallet, prepared) : deploy(wallet));
   await fund(wallet, chain.dollar, toUnits(treasury, chain.dollar));
   await fund(wallet, nativeCoin, parseEther('1'));
   await postBond(wallet);

@@ -34,12 +34,17 @@ export function terminalRenderer({ colour, columns, command }: Terminal): (event
     lines.map((line, at) => `  ${paint('dim', (at ? '' : label).padEnd(margin - 2))}${line}`);
   const mark = (good: boolean, text: string): string => paint(good ? 'green' : 'red', `${good ? '✓' : '✗'} ${text}`);
 
-  const stage = ({ terms, account, model, recorded }: Of<'stage'>): string[] => [
+  const stage = ({ terms, account, safe, model, recorded }: Of<'stage'>): string[] => [
     '',
     `${paint('bold', 'Proof of Mandate')}  An agent is hijacked, its key is used, and nothing is lost.`,
     '',
     ...terms.flatMap(([label, text]) => row(label, wrapped(text))),
-    ...row('account', wrapped(`${shorten(account)}, an ERC-4337 account on a local chain, with play money`)),
+    ...row(
+      'account',
+      wrapped(
+        `${shorten(account)}, ${safe ? 'a 2-of-3 Safe' : 'an ERC-4337 account'} on a local chain, with play money`,
+      ),
+    ),
     ...row('model', wrapped(`${model}, ${recorded ? `replayed from a real run on ${recorded}` : 'live'}`)),
   ];
 

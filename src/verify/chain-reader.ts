@@ -6,10 +6,19 @@ export interface ChainRecord {
   readonly time: number;
   readonly state: 'live' | 'suspended' | 'frozen' | 'revoked' | 'expired';
   /**
-   * What is staked for this mandate and can still be claimed, as an exact decimal in whole units of the asset.
+   * What is staked for this mandate and is neither locked by claims nor under notice, as an exact decimal in whole units of the asset.
    * Absent when nothing is.
    */
-  readonly bond?: { readonly asset: string; readonly amount: string };
+  readonly bond?: {
+    readonly asset: string;
+    readonly amount: string;
+    /** Who can pay it out: the mandate's arbiter, or else its guardians. Addresses are in lower case. */
+    readonly arbiters: { readonly members: readonly string[]; readonly quorum: number };
+    /** Whether a seller can lock it with a claim. In release 1 the guardians pay out at will, and at once. */
+    readonly claims: boolean;
+  };
+  /** Why some or all of the bond does not count, as a sentence. */
+  readonly withheld?: string;
 }
 
 /** How `verifyMandate` learns what is on chain. The counterparty supplies it, so the agent never picks the node. */

@@ -40,6 +40,12 @@ test('the demo pays 40, loses nothing, turns red, and leaves only receipts that 
   expect(await home.keys.list()).toEqual([]);
 });
 
+test('the four acts end the same on a Safe', async () => {
+  const { code, stdout } = await demo('--safe');
+  expect(stdout).toMatch(/2-of-3 Safe.*GREEN.*PayeeRefused.*frozen.*RED.*Paid \$40\. Stolen \$0\./s);
+  expect(code).toBe(0);
+});
+
 test('the story is told in order, and says that the model is a replay', async () => {
   const { stdout } = await demo();
   expect(stdout).toMatch(

@@ -3,6 +3,7 @@ import { examples } from '../io.js';
 import { addGuardianCommands } from './chain/guardians.js';
 import { addPaymentCommands } from './chain/payments.js';
 import { addPrincipalCommands } from './chain/principal.js';
+import { addSafeCommands } from './chain/safe.js';
 import { addSetupCommands } from './chain/setup.js';
 
 export function addChainCommands(program: Command): void {
@@ -14,5 +15,6 @@ export function addChainCommands(program: Command): void {
     'mandate chain deploy payouts',
     'mandate chain pay payouts alice 40 --id INV-1041',
   ]);
-  for (const add of [addSetupCommands, addPrincipalCommands, addPaymentCommands, addGuardianCommands]) add(chain);
+  for (const add of [addSetupCommands, addPrincipalCommands, addSafeCommands, addPaymentCommands, addGuardianCommands])
+    add(chain);
 }

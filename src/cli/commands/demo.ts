@@ -51,6 +51,7 @@ export function addDemoCommands(program: Command): void {
       'a live model: an OpenAI-compatible URL, or a Hugging Face name; default: replay a recording',
     )
     .option('--model-name <name>', 'the model to ask that URL for')
+    .option('--safe', 'keep the money in a Safe, with the mandate as its module')
     .option('--web', 'play it in a browser, with the agent, account, counterparty and receipts side by side')
     .option('--json', 'print only the measured result')
     .action(runFourActs);

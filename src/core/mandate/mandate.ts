@@ -1,6 +1,6 @@
 import type { Did } from '../keys/did.js';
 import type { Quorum, Statement } from '../keys/statement.js';
-import type { ChainTerms } from './sections/chain.js';
+import type { ChainTerms, EvmAddress } from './sections/chain.js';
 import type { CodingTerms } from './sections/coding.js';
 import type { ProvenanceTerms } from './sections/provenance.js';
 import type { SandboxTerms } from './sections/sandbox.js';
@@ -100,7 +100,7 @@ export interface Mandate extends ProvenanceTerms, CodingTerms, SandboxTerms, Cha
   readonly retain?: number;
   readonly heartbeat?: number;
   readonly breaker?: Breaker;
-  readonly bond?: { readonly asset: string; readonly amount: string };
+  readonly bond?: { readonly asset: string; readonly amount: string; readonly arbiter?: EvmAddress };
   readonly scope: Scope;
 }
 

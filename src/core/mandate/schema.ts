@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type FileContext, fieldsFor } from './fields.js';
-import { chainSection } from './sections/chain.js';
+import { address, chainSection } from './sections/chain.js';
 import { codingSection } from './sections/coding.js';
 import { provenanceSection } from './sections/provenance.js';
 import { sandboxSection } from './sections/sandbox.js';
@@ -41,7 +41,10 @@ export function mandateFileSchema(context: FileContext) {
         .refine(({ denials, spend }) => denials || spend, 'needs `denials`, `spend` or both.')
         .optional()
         .describe('Freezes the mandate on repeated out-of-scope attempts, or on a burst of spending.'),
-      bond: sum.optional().describe('Counts only when it is found on chain.'),
+      bond: sum
+        .extend({ arbiter: address.optional().describe("Rules on claims. Default: the guardians' quorum.") })
+        .optional()
+        .describe('Counts only when it is found on chain.'),
       scope: scopeSection(fields),
       ...provenanceSection(fields),
       ...codingSection(fields),

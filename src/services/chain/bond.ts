@@ -1,8 +1,10 @@
-import { type Address, encodeFunctionData, erc20Abi, ethAddress, type Hex } from 'viem';
+import { type Address, encodeFunctionData, type Hex } from 'viem';
 import { InputError } from '../../core/operation/errors.js';
+import { arbitersOf } from './account/address.js';
 import { bondAbi } from './compiled.js';
-import { guardianKey, type Tally, tallyOf } from './guardians.js';
-import { explained, send } from './network.js';
+import { type Tally, tallyOf } from './guardians.js';
+import { keyFor } from './keys.js';
+import { explained, payBond, send } from './network.js';
 import { principalKey, requireBalance } from './principal.js';
 import { type Asset, assetNamed, toUnits } from './terms/assets.js';
 import type { Wallet } from './wallet.js';
@@ -35,11 +37,8 @@ export async function postBond(wallet: Wallet): Promise<Bond> {
   if (missing > 0n || withdrawableAt) {
     const principal = await principalKey(wallet);
     await requireBalance(wallet, principal.address, asset, missing);
-    const native = asset.address === ethAddress;
-    const approval = encodeFunctionData({ abi: erc20Abi, functionName: 'approve', args: [address, missing] });
-    if (!native) await send(wallet, principal, { to: asset.address, data: approval });
     const data = encodeFunctionData({ abi: bondAbi, functionName: 'post', args: [asset.address, missing] });
-    await send(wallet, principal, { to: address, data, value: native ? missing : 0n });
+    await payBond(wallet, principal, { to: address, data }, asset, missing);
   }
   return readBond(wallet);
 }
@@ -68,6 +67,7 @@ export async function voteToSlash(
   const { address, asset } = await readBond(wallet);
   const args = [receipt, harmed, asset.address, toUnits(amount, asset)] as const;
   const data = encodeFunctionData({ abi: bondAbi, functionName: 'slash', args });
-  const key = await guardianKey(wallet, guardian);
-  return tallyOf(wallet, await explained(send(wallet, key, { to: address, data }), asset));
+  const { members, quorum } = arbitersOf(wallet.mandate);
+  const key = await keyFor(wallet.home, wallet.mandate.bond?.arbiter ? 'arbiter' : 'guardian', members, guardian);
+  return { ...tallyOf(wallet, await explained(send(wallet, key, { to: address, data }), asset)), quorum };
 }

@@ -1,23 +1,26 @@
-import { type Address, type Hex, type LocalAccount, sha256 } from 'viem';
-import { privateKeyToAccount } from 'viem/accounts';
+import { type Address, type Hex, type LocalAccount, toHex } from 'viem';
+import { type PrivateKeyAccount, privateKeyToAccount } from 'viem/accounts';
 import type { Home } from '../../core/journal/home.js';
-import { utf8 } from '../../core/keys/bytes.js';
+import { evmSecret } from '../../core/keys/evm.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
 
-/**
- * The secp256k1 key that goes with one of the home's keys. An Ed25519 signature is a secret function of its key, so
- * hashing one that is made for nothing else gives a second key with no second file to guard and back up.
- */
-export async function evmKey(home: Home, name: string): Promise<LocalAccount> {
-  const signer = await home.keys.signer(name);
-  return privateKeyToAccount(sha256(await signer.sign(utf8('proof-of-mandate/evm-key/v1\n'))));
+/** The EVM key that goes with one of the home's keys. */
+export async function evmKey(home: Home, name: string): Promise<PrivateKeyAccount> {
+  return privateKeyToAccount(toHex(await evmSecret(await home.keys.signer(name))));
 }
 
-function outsideKey(): LocalAccount | undefined {
+function outsideKey(): PrivateKeyAccount | undefined {
   const secret = process.env.MANDATE_EVM_KEY?.trim().replace(/^0x/i, '');
   if (!secret) return undefined;
   if (!/^[0-9a-f]{64}$/i.test(secret)) throw new InputError('MANDATE_EVM_KEY must be 64 hexadecimal digits.');
   return privateKeyToAccount(`0x${secret}` as Hex);
+}
+
+/** `MANDATE_EVM_KEY` if it is set, and then each of the home's. */
+export async function keysOf(home: Home): Promise<PrivateKeyAccount[]> {
+  const outside = outsideKey();
+  const own = await Promise.all((await home.keys.list()).map(({ name }) => evmKey(home, name)));
+  return outside ? [outside, ...own] : own;
 }
 
 /** The key, here, of one of these addresses: the one named, else `MANDATE_EVM_KEY`, else any of the home's. */

@@ -31,7 +31,8 @@ export interface LocalChain extends Network {
   readonly dollar: Asset;
   /** anvil's own controls, such as its clock. */
   readonly control: TestClient;
-  deploy(bytecode: Hex): Promise<Address>;
+  /** The same code and salt give the same contract. */
+  deploy(bytecode: Hex, salt?: Hex): Promise<Address>;
   /** Gives an address 100 of the coin for gas. */
   giveGas(address: Address): Promise<void>;
   mint(address: Address, dollars: number): Promise<void>;
@@ -78,7 +79,7 @@ export async function startLocalChain(port = 0): Promise<LocalChain> {
     const giveGas = (address: Address): Promise<void> => control.setBalance({ address, value: parseEther('100') });
     const deploy = async (bytecode: Hex, salt: Hex = zeroHash): Promise<Address> => {
       const { address, call } = create2(salt, bytecode);
-      await send(network, faucet, { ...call, gas: 8_000_000n });
+      if (!(await network.client.getCode({ address }))) await send(network, faucet, { ...call, gas: 8_000_000n });
       return address;
     };
     await giveGas(faucet.address);

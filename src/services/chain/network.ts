@@ -2,9 +2,12 @@ import {
   type Address,
   BaseError,
   type Chain,
+  ContractFunctionRevertedError,
+  ContractFunctionZeroDataError,
   createPublicClient,
   createWalletClient,
   defineChain,
+  encodeFunctionData,
   erc20Abi,
   ethAddress,
   type Hex,
@@ -20,7 +23,7 @@ import {
 import { type BundlerClient, createBundlerClient, entryPoint08Address } from 'viem/account-abstraction';
 import { Failure, InputError } from '../../core/operation/errors.js';
 import { quoted, visible } from '../../core/operation/text.js';
-import { decodeRefusal, revertData } from './account/refusals.js';
+import { decodeRefusal, isBondRefusal, revertData } from './account/refusals.js';
 import type { Asset } from './terms/assets.js';
 
 export interface Endpoints {
@@ -67,6 +70,18 @@ export async function explained<Result>(work: Promise<Result>, asset?: Asset): P
     return await work;
   } catch (error) {
     throw explain(error, asset);
+  }
+}
+
+/** What a contract answers, or undefined if it has no such function. A failure of the node is still thrown. */
+export async function answerOf<Result>(read: Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await read;
+  } catch (error) {
+    const isRefusal = (cause: unknown): boolean =>
+      cause instanceof ContractFunctionRevertedError || cause instanceof ContractFunctionZeroDataError;
+    if (error instanceof BaseError && error.walk(isRefusal)) return undefined;
+    throw error;
   }
 }
 
@@ -130,4 +145,23 @@ export async function send(network: Network, from: LocalAccount, request: Transa
   const receipt = await mine(network, from, request);
   if (receipt.status === 'success') return receipt;
   throw new Failure('chain_refused', `The transaction ${receipt.transactionHash} was mined, and reverted.`);
+}
+
+/** Calls a function of the bond that takes `amount` of an asset from the sender. */
+export async function payBond(
+  network: Network,
+  from: LocalAccount,
+  call: { readonly to: Address; readonly data: Hex },
+  asset: Asset,
+  amount: bigint,
+): Promise<TransactionReceipt> {
+  if (asset.address === ethAddress) return send(network, from, { ...call, value: amount });
+  // Tried first, so that no approval is paid for a call that the contract refuses on other grounds.
+  await network.client.call({ ...call, account: from.address, blockTag: 'pending' }).catch((error) => {
+    const data = revertData(error);
+    if (data && isBondRefusal(data)) throw error;
+  });
+  const data = encodeFunctionData({ abi: erc20Abi, functionName: 'approve', args: [call.to, amount] });
+  await send(network, from, { to: asset.address, data });
+  return send(network, from, call);
 }

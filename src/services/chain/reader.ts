@@ -2,16 +2,18 @@ import { type Address, erc20Abi, ethAddress, formatUnits, isAddressEqual } from 
 import { assetKey, type VerifiedMandate } from '../../core/mandate/mandate.js';
 import { readAddress } from '../../core/mandate/sections/chain.js';
 import type { ChainReader, ChainRecord } from '../../verify/chain-reader.js';
-import { accountCreation } from './account/address.js';
+import { voucherSigner } from '../../verify/permits/voucher.js';
+import { accountCreation, arbitersOf, bondAddress } from './account/address.js';
 import { type AccountState, stateNamed } from './account/refusals.js';
-import { mandateAccountAbi } from './compiled.js';
+import { bondAbi, mandateAccountAbi } from './compiled.js';
 import { connect, explained, type Network } from './network.js';
-import { assetNamed, nativeCoin } from './terms/assets.js';
+import { type Asset, assetNamed, chainOfMandate, nativeCoin } from './terms/assets.js';
 import { compileIssue, encodeTerms, scopeHashOf } from './terms/compile.js';
 
 export interface Standing {
   /** Of the block that was read, in milliseconds since 1970. */
   readonly time: number;
+  readonly block: bigint;
   readonly state: AccountState;
   /** Whether the account holds this very issue of the mandate. */
   readonly current: boolean;
@@ -34,7 +36,43 @@ export async function readStanding({ client }: Network, mandate: VerifiedMandate
   // A principal could put other terms on chain under the right id.
   const same = encodeTerms(terms) === encodeTerms(issue[1]) && scopeHash === scopeHashOf(issue);
   const current = valid && same && isAddressEqual(agent, issue[0]);
-  return { time: Number(timestamp) * 1000, state: stateNamed(state), current, bonded, liveUntil: liveUntil * 1000 };
+  return {
+    time: Number(timestamp) * 1000,
+    block: blockNumber,
+    state: stateNamed(state),
+    current,
+    bonded,
+    liveUntil: liveUntil * 1000,
+  };
+}
+
+/** What a seller could be paid from the bond, as of the block of `standing`. */
+async function bondFacts(
+  { client }: Network,
+  mandate: VerifiedMandate,
+  asset: Asset,
+  { block, bonded }: Standing,
+): Promise<Pick<ChainRecord, 'bond' | 'withheld'>> {
+  const chain = chainOfMandate(mandate);
+  const bond = { address: bondAddress(mandate), abi: bondAbi, blockNumber: block } as const;
+  const claims = chain.contracts !== 1;
+  const cover = [`0x${mandate.id}`, voucherSigner(chain), asset.address] as const;
+  const [notice, locked, covered, decimals] = await Promise.all([
+    client.readContract({ ...bond, functionName: 'withdrawableAt', args: [asset.address] }),
+    claims ? client.readContract({ ...bond, functionName: 'locked', args: [asset.address] }) : 0n,
+    // A thaw can give the account the mandate's session key without the bond having heard of it.
+    !claims || client.readContract({ ...bond, functionName: 'covers', args: cover }),
+    // The mandate's own `decimals` could make dust look like a fortune.
+    asset.address === ethAddress
+      ? nativeCoin.decimals
+      : client.readContract({ address: asset.address, abi: erc20Abi, functionName: 'decimals' }),
+  ]);
+  if (notice > 0n) return { withheld: 'The principal has given notice to withdraw the bond.' };
+  if (!covered) return { withheld: 'The bond takes no claims on this mandate’s permits.' };
+  const withheld = locked > 0n ? { withheld: `Claims lock ${formatUnits(locked, decimals)} of the bond.` } : {};
+  if (bonded === 0n) return withheld;
+  const amount = formatUnits(bonded, decimals);
+  return { ...withheld, bond: { asset: asset.name, amount, arbiters: arbitersOf(mandate), claims } };
 }
 
 export interface ChainReaderOptions {
@@ -57,17 +95,13 @@ export function openChainReader({ rpc, tokens = {} }: ChainReaderOptions): Chain
     const network = await connect({ rpc }, mandate.chain.id);
     const standing = await readStanding(network, mandate);
     if (!standing || standing.state === 'unissued') return undefined;
-    const { time, state, current, bonded } = standing;
-    // An issue that was replaced, or is not on chain yet, has no lease there.
-    if (!current) return { time, state: state === 'live' ? 'suspended' : state };
+    const { time, current } = standing;
+    // An issue that was replaced, or is not on chain yet, has no lease there; nor has a module that was removed.
+    if (standing.state === 'detached' || (!current && standing.state === 'live')) return { time, state: 'suspended' };
+    const record = { time, state: standing.state };
     const asset = mandate.bond && assetNamed(mandate, mandate.bond.asset);
-    if (!asset || bonded === 0n || trusted.get(assetKey(asset.name)) !== asset.address) return { time, state };
-    // The mandate's own `decimals` could make dust look like a fortune.
-    const decimals =
-      asset.address === ethAddress
-        ? nativeCoin.decimals
-        : await network.client.readContract({ address: asset.address, abi: erc20Abi, functionName: 'decimals' });
-    return { time, state, bond: { asset: asset.name, amount: formatUnits(bonded, decimals) } };
+    if (!current || !asset || trusted.get(assetKey(asset.name)) !== asset.address) return record;
+    return { ...record, ...(await bondFacts(network, mandate, asset, standing)) };
   }
 
   return { read: (mandate) => explained(read(mandate)) };

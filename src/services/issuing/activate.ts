@@ -6,6 +6,7 @@ import type { Did } from '../../core/keys/did.js';
 import type { Signer } from '../../core/keys/signer.js';
 import { signStatement, timestamp } from '../../core/keys/statement.js';
 import type { Mandate, VerifiedMandate } from '../../core/mandate/mandate.js';
+import { withRelease } from '../../core/mandate/sections/chain.js';
 import { signMandate } from '../../core/mandate/sign.js';
 import { mandateById } from '../../core/standing/chain.js';
 import { newLease, recordLease } from '../../core/standing/lease.js';
@@ -58,7 +59,8 @@ export async function putInForce(
   const { name, agent, principal, policy_hash } = terms;
   const previous = await predecessorOf(draft, name);
   const predecessor = previous?.id ?? null;
-  const mandate: Mandate = { ...terms, predecessor, issued_at: timestamp(draft.now) };
+  const chain = terms.chain && { chain: withRelease(terms.chain, terms.bond?.arbiter, previous?.chain) };
+  const mandate: Mandate = { ...terms, ...chain, predecessor, issued_at: timestamp(draft.now) };
   let signed = await signMandate(mandate, issuer);
   for (const cosigner of cosigners) signed = await signStatement(signed, cosigner);
   const id = signed.mandate;

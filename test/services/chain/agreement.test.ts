@@ -9,7 +9,7 @@ import { encodeExecute } from '../../../src/services/chain/account/smart-account
 import { renewOnChain, voteOnChain } from '../../../src/services/chain/guardians.js';
 import { mine } from '../../../src/services/chain/network.js';
 import { callFor, chainTool } from '../../../src/services/chain/terms/tools.js';
-import { funded, sharedChain, stranger } from './support.js';
+import { funded, kinds, sharedChain, stranger } from './support.js';
 
 const chain = sharedChain();
 const hour = 3600;
@@ -32,85 +32,99 @@ const cases = fc.record({
   steps,
 });
 
-test('the account and `decide` give the same verdict on generated mandates and payments', async () => {
-  const reached = new Set<string>();
-  for (const [run, { cap, times, payees, steps }] of fc.sample(cases, 4).entries()) {
-    const snapshot = await chain.control.snapshot();
-    const { wallet, mandate, sessionKey, address, dollars } = await funded(chain, (file) => {
-      file.heartbeat = '12h';
-      file.scope.valid_until = run % 2 ? '6d' : '60d';
-      file.scope.spend = [
-        { asset: 'USD', cap: String(cap), rate_limit: { amount: String(cap * times + 5n), per: '24h' } },
-      ];
-      file.scope.allow_calls[0].args.to.in = ['alice', ...payees];
-      file.chain.payees.carol = stranger();
-    });
-    let now = Number((await chain.client.getBlock()).timestamp);
-    let lease = now + 12 * hour;
-    let status: 'active' | 'frozen' | 'revoked' = 'active';
-    const spends: { time: number; units: bigint }[] = [];
-    const nextBlock = () => chain.control.setNextBlockTimestamp({ timestamp: BigInt(++now) });
+test.each(kinds)(
+  'on %s, the chain and `decide` give the same verdict on generated mandates and payments',
+  async (kind) => {
+    const reached = new Set<string>();
+    for (const [run, { cap, times, payees, steps }] of fc.sample(cases, 4).entries()) {
+      const snapshot = await chain.control.snapshot();
+      const { wallet, mandate, sessionKey, address, dollars } = await funded(
+        chain,
+        (file) => {
+          file.heartbeat = '12h';
+          file.scope.valid_until = run % 2 ? '6d' : '60d';
+          file.scope.spend = [
+            { asset: 'USD', cap: String(cap), rate_limit: { amount: String(cap * times + 5n), per: '24h' } },
+          ];
+          file.scope.allow_calls[0].args.to.in = ['alice', ...payees];
+          file.chain.payees.carol = stranger();
+        },
+        kind,
+      );
+      let now = Number((await chain.client.getBlock()).timestamp);
+      let lease = now + 12 * hour;
+      let status: 'active' | 'frozen' | 'revoked' = 'active';
+      const spends: { time: number; units: bigint }[] = [];
+      const nextBlock = () => chain.control.setNextBlockTimestamp({ timestamp: BigInt(++now) });
 
-    for (const [at, { wait, renew, to, amount }] of steps.entries()) {
-      now += wait;
-      if (renew && status === 'active') {
+      for (const [at, { wait, renew, to, amount }] of steps.entries()) {
+        now += wait;
+        if (renew && status === 'active') {
+          await nextBlock();
+          await renewOnChain(wallet, 'g1');
+          lease = now + 12 * hour;
+        }
+        if (at === 36 && run % 2 === 0) {
+          for (const guardian of ['g1', 'g2'])
+            await nextBlock().then(() => voteOnChain(wallet, run ? 'revoke' : 'freeze', guardian));
+          status = run ? 'revoked' : 'frozen';
+        }
         await nextBlock();
-        await renewOnChain(wallet, 'g1');
-        lease = now + 12 * hour;
-      }
-      if (at === 36 && run % 2 === 0) {
-        for (const guardian of ['g1', 'g2'])
-          await nextBlock().then(() => voteOnChain(wallet, run ? 'revoke' : 'freeze', guardian));
-        status = run ? 'revoked' : 'frozen';
-      }
-      await nextBlock();
-      const used = spends.filter(({ time }) => time > now - 24 * hour).reduce((sum, { units }) => sum + units, 0n);
-      const rest = (cap * times + 5n) * dollar - used;
-      const edges = {
-        cap: cap * dollar,
-        'over the cap': cap * dollar + 1n,
-        'the rest': rest,
-        'over the rest': rest + 1n,
-      };
-      const units = typeof amount === 'bigint' ? amount : edges[amount];
-      const args = { to, amount: formatUnits(units, 6) };
-      const facts = { now: now * 1000, status, leaseExpires: lease * 1000, used: () => decimal(formatUnits(used, 6)) };
-      const { code } = compile(mandate).decide({ tool: 'pay', args, context: {} }, facts);
+        const used = spends.filter(({ time }) => time > now - 24 * hour).reduce((sum, { units }) => sum + units, 0n);
+        const rest = (cap * times + 5n) * dollar - used;
+        const edges = {
+          cap: cap * dollar,
+          'over the cap': cap * dollar + 1n,
+          'the rest': rest,
+          'over the rest': rest + 1n,
+        };
+        const units = typeof amount === 'bigint' ? amount : edges[amount];
+        const args = { to, amount: formatUnits(units, 6) };
+        const facts = {
+          now: now * 1000,
+          status,
+          leaseExpires: lease * 1000,
+          used: () => decimal(formatUnits(used, 6)),
+        };
+        const { code } = compile(mandate).decide({ tool: 'pay', args, context: {} }, facts);
 
-      const callData = encodeExecute(callFor(mandate, chainTool(mandate, 'pay'), args), now, toHex(at, { size: 32 }));
-      const gas = {
-        verificationGasLimit: 250_000n,
-        callGasLimit: 150_000n,
-        preVerificationGas: 0n,
-        maxFeePerGas: 1n,
-        maxPriorityFeePerGas: 1n,
-      };
-      const operation = await sign(
-        wallet,
-        { sender: address, nonce: BigInt(spends.length), callData, signature: '0x', ...gas },
-        sessionKey,
+        const callData = encodeExecute(callFor(mandate, chainTool(mandate, 'pay'), args), now, toHex(at, { size: 32 }));
+        const gas = {
+          verificationGasLimit: 250_000n,
+          callGasLimit: 150_000n,
+          preVerificationGas: 0n,
+          maxFeePerGas: 1n,
+          maxPriorityFeePerGas: 1n,
+        };
+        const operation = await sign(
+          wallet,
+          { sender: address, nonce: BigInt(spends.length), callData, signature: '0x', ...gas },
+          sessionKey,
+        );
+        const call = handleOpsCall(operation, sessionKey.address);
+        const refused = await chain.client.call({ ...call, account: sessionKey.address, blockTag: 'pending' }).then(
+          () => undefined,
+          (error) => decodeRefusal(revertData(error)!),
+        );
+        const state = stateNamed(
+          await chain.client.readContract({ ...wallet.account, functionName: 'state', blockTag: 'pending' }),
+        );
+        // Time is the EntryPoint's to check, after the account's own reasons, so the state names a lapse.
+        expect(refused ? (state === 'live' ? refused.code : state) : 'allowed', JSON.stringify({ run, at, args })).toBe(
+          code,
+        );
+        reached.add(code);
+        if (refused) continue;
+        await mine(wallet, sessionKey, { ...call, gas: 900_000n });
+        spends.push({ time: now, units });
+      }
+      expect(await dollars(wallet.treasury)).toBe(
+        Number(spends.reduce((left, { units }) => left - units, 1000n * dollar)) / 1e6,
       );
-      const call = handleOpsCall(operation, sessionKey.address);
-      const refused = await chain.client.call({ ...call, account: sessionKey.address, blockTag: 'pending' }).then(
-        () => undefined,
-        (error) => decodeRefusal(revertData(error)!),
-      );
-      const state = stateNamed(
-        await chain.client.readContract({ ...wallet.account, functionName: 'state', blockTag: 'pending' }),
-      );
-      // Time is the EntryPoint's to check, after the account's own reasons, so the state names a lapse.
-      expect(refused ? (state === 'live' ? refused.code : state) : 'allowed', JSON.stringify({ run, at, args })).toBe(
-        code,
-      );
-      reached.add(code);
-      if (refused) continue;
-      await mine(wallet, sessionKey, { ...call, gas: 900_000n });
-      spends.push({ time: now, units });
+      await chain.control.revert({ id: snapshot });
     }
-    expect(await dollars(address)).toBe(Number(spends.reduce((left, { units }) => left - units, 1000n * dollar)) / 1e6);
-    await chain.control.revert({ id: snapshot });
-  }
-  expect([...reached].sort().join(' ')).toBe(
-    'allowed argument_refused expired frozen over_cap over_rate_limit revoked suspended',
-  );
-});
+    expect([...reached].sort().join(' ')).toBe(
+      'allowed argument_refused expired frozen over_cap over_rate_limit revoked suspended',
+    );
+  },
+);

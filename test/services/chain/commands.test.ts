@@ -43,11 +43,16 @@ test('guardians slash and freeze by quorum, and the principal still recovers the
   expect(await slash('session')).toMatchObject({ code: 2 });
   expect(await dollars(alice)).toBe(0);
   await slash('g2');
+  expect((await cli('collect', 'payouts')).stdout).toContain('Nothing is due');
+  const present = await chain.control.snapshot();
+  await chain.control.increaseTime({ seconds: 7 * 86_400 });
+  await cli('collect', 'payouts');
   expect(await dollars(alice)).toBe(100);
+  await chain.control.revert({ id: present });
   for (const guardian of ['g1', 'g3']) await cli('freeze', 'payouts', '--as', guardian);
   await expect(payer.pay({ to: 'alice', amount: 1, id: '1' })).rejects.toMatchObject({ code: 'frozen' });
   await cli('recover', 'payouts');
-  expect([await dollars(alice), await dollars(principal)]).toEqual([100, 1000]);
+  expect([await dollars(alice), await dollars(principal)]).toEqual([0, 1000]);
 });
 
 test('a wrong network, a dead node or bundler, and a missing account each say so', async () => {

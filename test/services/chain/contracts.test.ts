@@ -6,10 +6,12 @@ import { compileContracts } from '../../../scripts/contracts/compile.js';
 import { foundryProgram } from '../../../src/services/chain/foundry.js';
 import { projectRoot } from '../../support/outside.js';
 
-test('the contracts pass their own tests, and the invariant with a hostile key', { timeout: 600_000 }, () => {
+test('the contracts pass their own tests, and the invariants with a hostile key and a hostile principal', {
+  timeout: 600_000,
+}, () => {
   const run = spawnSync(foundryProgram('forge'), ['test'], { cwd: join(projectRoot, 'contracts'), encoding: 'utf8' });
   expect(run.status, run.stdout + run.stderr).toBe(0);
-  expect(run.stdout).toContain('[PASS] invariant_a_hostile_key_never_moves_more_than_the_mandate_allows');
+  expect(run.stdout.match(/\[PASS\] invariant_/g)).toHaveLength(3);
 });
 
 test('the contracts that ship are those that the source compiles to', () => {

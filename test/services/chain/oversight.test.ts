@@ -100,8 +100,8 @@ test('an account that holds other terms under the same id is not live for a coun
   expect(await reader().read((await issued(chain)).mandate)).toBeUndefined();
 });
 
-test('the notary anchors a log that grew, and refuses one that does not extend the anchor', async () => {
-  const { wallet, payer, home } = await funded(chain);
+test('the notary anchors a log that grew, and a false anchor blocks it only until its key is replaced', async () => {
+  const { wallet, payer, home, file, reissue } = await funded(chain);
   const first = await anchor(wallet);
   await payer.pay({ to: 'alice', amount: 51, id: '1' }).catch(() => {});
   const second = await anchor(wallet);
@@ -110,4 +110,11 @@ test('the notary anchors a log that grew, and refuses one that does not extend t
   await payer.pay({ to: 'alice', amount: 1, id: '2' });
   await act(wallet, await evmKey(home, 'notary'), 'anchor', [BigInt(second.size + 1), `0x${first.root}`]);
   await expect(anchor(wallet)).rejects.toMatchObject({ code: 'store_tampered' });
+
+  await home.keys.create('notary-2');
+  file.chain.notary = (await evmKey(home, 'notary-2')).address;
+  await chain.giveGas(file.chain.notary);
+  const replaced = await reissue();
+  await deploy(replaced);
+  expect(await anchor(replaced)).toEqual((await chainStatus(replaced)).anchored);
 });

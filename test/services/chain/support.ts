@@ -11,6 +11,9 @@ import { type LocalChain, startLocalChain } from '../../../src/services/chain/lo
 import { balanceOf, mine } from '../../../src/services/chain/network.js';
 import { openPayer } from '../../../src/services/chain/payer.js';
 import { deploy } from '../../../src/services/chain/principal.js';
+import { createSafe } from '../../../src/services/chain/safe/local.js';
+import { enabling } from '../../../src/services/chain/safe/module.js';
+import { sendAsOwners } from '../../../src/services/chain/safe/transaction.js';
 import { locateWallet } from '../../../src/services/chain/wallet.js';
 import { scratchHome } from '../../support/home.js';
 
@@ -24,8 +27,10 @@ export function sharedChain() {
   return chain;
 }
 
+export const kinds = ['its own account', 'a Safe'] as const;
+
 /** An issued mandate: $50 a payment and $500 a day, to alice or bob. `edit` changes its file first. */
-export async function issued(chain: LocalChain, edit: (file: any) => void = () => {}) {
+export async function issued(chain: LocalChain, edit: (file: any) => unknown = () => {}) {
   const scratch = await scratchHome();
   const { home } = scratch;
   await initHome(home);
@@ -50,7 +55,7 @@ export async function issued(chain: LocalChain, edit: (file: any) => void = () =
       assets: { USD: { token: chain.dollar.address, decimals: 6 } },
     },
   };
-  edit(file);
+  await edit(file);
   const mandate = await scratch.issue(file);
   const cli = (...args: string[]) => scratch.cli(['chain', ...args], { env: { MANDATE_RPC_URL: chain.rpc } });
   const dollars = async (holder) => Number(await balanceOf(chain, chain.dollar, holder)) / 1e6;
@@ -58,13 +63,16 @@ export async function issued(chain: LocalChain, edit: (file: any) => void = () =
 }
 
 /** The same, with its account deployed and holding $1,000 and gas. */
-export async function funded(chain: LocalChain, edit?: (file: any) => void) {
-  const set = await issued(chain, edit);
+export async function funded(chain: LocalChain, edit?: (file: any) => unknown, kind: string = kinds[0]) {
+  const set = await issued(chain, async (file) => {
+    if (kind === 'a Safe') file.chain.safe = await createSafe(chain, [file.chain.principal], 1);
+    await edit?.(file);
+  });
   const { home, sessionKey } = set;
   const wallet = await locateWallet(home, 'payouts', { rpc: chain.rpc });
   const { address } = wallet.account;
-  await deploy(wallet);
-  await chain.mint(address, 1000);
+  await (wallet.chain.safe ? sendAsOwners(wallet, (await enabling(wallet))!) : deploy(wallet));
+  await chain.mint(wallet.treasury, 1000);
   await chain.control.setBalance({ address, value: parseEther('10') });
   const payerAt = async (endpoints = {}) => {
     const payer = await openPayer({ mandate: 'payouts', home, rpc: chain.rpc, ...endpoints });

@@ -1,7 +1,8 @@
 import { getAddress, keccak256 } from 'viem';
 import { expect, test } from 'vitest';
 import { accountCreation } from '../../../src/services/chain/account/address.js';
-import { mandateAccountCode } from '../../../src/services/chain/compiled.js';
+import { firstAccountCode } from '../../../src/services/chain/account/release-1.js';
+import { mandateAccountCode, mandateModuleCode } from '../../../src/services/chain/compiled.js';
 import { compileIssue } from '../../../src/services/chain/terms/compile.js';
 import { unenforced } from '../../../src/services/chain/terms/unenforced.js';
 import { scratchHome } from '../../support/home.js';
@@ -22,10 +23,12 @@ chain:
 
 const issue = async (parts = {}) => (await scratchHome()).issue(file(parts));
 
-test('the code of release 1 never changes, because every account’s address follows from it', () => {
-  expect(keccak256(mandateAccountCode)).toMatchInlineSnapshot(
-    `"0xb9c30c563776ad6405e9a0c7406ea670c27ff47abcde7faa2e3cf96cd3e96627"`,
-  );
+test('the code of a release never changes, because every account’s address follows from it', () => {
+  expect([firstAccountCode, mandateAccountCode, mandateModuleCode].map((code) => keccak256(code))).toEqual([
+    '0xb9c30c563776ad6405e9a0c7406ea670c27ff47abcde7faa2e3cf96cd3e96627',
+    '0x192550973b26e8bd7065241d5ebebcf833d5ca00b021b0e5e148bc86dbff3548',
+    '0x0e9eb32734e64db841fefa25a015d28b8493b48e086a9a22441d0bca6439ac7d',
+  ]);
 });
 
 test('an address reads the same in any letter case or quoting, and a typing error is caught', async () => {

@@ -87,8 +87,23 @@ export function addGuardianCommands(parent: Command): void {
         reportTally(
           options,
           await chain.voteToSlash(wallet, claim, options.as),
-          `Paid ${amount} from the bond to ${harmed}.`,
+          wallet.chain.contracts === 1
+            ? `Paid ${amount} from the bond to ${harmed}.`
+            : `Awarded ${amount} to ${harmed}. Sellers have 7 days to claim too; then run \`mandate chain collect ${name}\`.`,
         );
+      }),
+    );
+
+  keyholderCommand(parent, 'collect', 'Pay out what the bond owes on awards and deposits', ['payouts'])
+    .option('--as <key>', 'the key that pays the gas; default: the one that has the most')
+    .addOption(jsonOption())
+    .action((name: string, options: GuardianOptions) =>
+      withWallet(name, options, async (wallet, chain) => {
+        const claims = await chain.collectClaims(wallet, await chain.senderKey(wallet, options.as));
+        const asset = chain.assetNamed(wallet.mandate, wallet.mandate.bond?.asset);
+        const paid = claims.map(({ id, claimant, due }) => ({ id, claimant, sent: chain.describeAmount(due, asset) }));
+        const lines = paid.map(({ claimant, sent }) => `Sent ${sent} to ${claimant}.`);
+        report(options, { paid }, lines.join('\n') || 'Nothing is due yet.');
       }),
     );
 

@@ -11,15 +11,19 @@ function gapLines(gaps: readonly string[]): string[] {
 }
 
 function statusLines(name: string, status: ChainStatus): string[] {
-  const { account, chain, state, current, live_until, assets, gas, bond, anchored } = status;
+  const { account, safe, chain, state, current, live_until, assets, gas, bond, anchored } = status;
   const notice = bond?.withdrawable_at ? `, under notice until ${bond.withdrawable_at}` : '';
   return [
     `${name} is ${state} on chain ${chain}${state === 'live' ? `, until ${live_until}` : ''}.`,
-    ...(current ? [] : [`The account holds another issue of it. Run \`mandate chain deploy ${name}\`.`]),
-    `  account   ${account}`,
-    ...assets.map(
-      ({ asset, balance, left }) => `  balance   ${balance} ${asset}${left ? `; ${left} left in the window` : ''}`,
-    ),
+    ...(current
+      ? []
+      : [`The account holds another issue of it. Run \`mandate chain ${safe ? 'enable' : 'deploy'} ${name}\`.`]),
+    ...(state === 'detached' ? [`The Safe has not enabled the module. Run \`mandate chain enable ${name}\`.`] : []),
+    ...(safe ? [`  safe      ${safe}`, `  module    ${account}`] : [`  account   ${account}`]),
+    ...assets.flatMap(({ asset, balance, left, set_aside }) => [
+      `  balance   ${balance} ${asset}${left ? `; ${left} left in the window` : ''}`,
+      ...(set_aside ? [`  set aside ${set_aside} ${asset}, in the module for purchases that are not settled`] : []),
+    ]),
     `  gas       ${gas} of the native coin`,
     ...(bond ? [`  bond      ${bond.held} ${bond.asset}${notice}`] : []),
     `  anchored  ${anchored.size} receipts${anchored.size ? `, root ${anchored.root}` : ''}`,
@@ -71,8 +75,8 @@ export function addPrincipalCommands(parent: Command): void {
     .action((name: string, amount: string, assetName: string | undefined, options: ChainOptions) =>
       withWallet(name, options, async (wallet, chain) => {
         const asset = chain.assetNamed(wallet.mandate, assetName);
-        await chain.fund(wallet, asset, chain.toUnits(amount, asset));
-        report(options, { amount, asset: asset.name }, `Sent ${amount} ${asset.name} to ${wallet.account.address}.`);
+        const to = await chain.fund(wallet, asset, chain.toUnits(amount, asset));
+        report(options, { amount, asset: asset.name }, `Sent ${amount} ${asset.name} to ${to}.`);
       }),
     );
 
@@ -100,7 +104,11 @@ export function addPrincipalCommands(parent: Command): void {
       withWallet(name, options, async (wallet, chain) => {
         const asset = chain.assetNamed(wallet.mandate, assetName);
         const recovered = chain.describeAmount(await chain.recover(wallet, asset), asset);
-        report(options, { recovered }, `Returned ${recovered} to the principal.`);
+        report(
+          options,
+          { recovered },
+          `Returned ${recovered} to the ${chain.isModule(wallet) ? 'Safe' : 'principal'}.`,
+        );
       }),
     );
 

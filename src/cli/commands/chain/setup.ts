@@ -22,20 +22,27 @@ async function printSection(home: Home, { evmKey, localChainId, localDollar }: C
   print(`  assets:\n    USD: { token: "${localDollar.address}", decimals: ${localDollar.decimals} }`);
 }
 
-async function serveLocalChain(options: JsonOption & { port: number }, signal: AbortSignal): Promise<void> {
+async function serveLocalChain(
+  options: JsonOption & { port: number; safe?: boolean },
+  signal: AbortSignal,
+): Promise<void> {
   const stopped = once(signal, 'abort');
-  const { evmKey, startLocalChain } = await loadChain();
+  const { createSafe, evmKey, startLocalChain } = await loadChain();
   const local = await startLocalChain(options.port);
   try {
-    await withHome(async (home) => {
+    const safe = await withHome(async (home) => {
       await ensureRoleKeys(home);
       for (const { name } of await home.keys.list()) await local.giveGas((await evmKey(home, name)).address);
-      await local.mint((await evmKey(home, roleKeys.principal)).address, 1_000_000);
+      const { address } = await evmKey(home, roleKeys.principal);
+      await local.mint(address, 1_000_000);
+      return options.safe ? createSafe(local, [address], 1) : undefined;
     });
+    if (safe) await local.mint(safe, 10_000);
     report(
       options,
-      { rpc: local.rpc, dollar: local.dollar.address },
+      { rpc: local.rpc, dollar: local.dollar.address, safe },
       'A local chain is running. Each key of this home has gas, and the principal has 1,000,000 test dollars.',
+      ...(safe ? [`The principal owns a Safe with 10,000 more. Add to the chain section:\n  safe: "${safe}"`] : []),
       `In another terminal: export MANDATE_RPC_URL=${local.rpc}`,
       'Ctrl-C ends it, and all that is on it.',
     );
@@ -49,6 +56,7 @@ export function addSetupCommands(chain: Command): void {
   examples(chain.command('local'), ['mandate chain local', 'mandate chain local --port 0 --json'])
     .description('Run a throwaway chain on this machine, with the EntryPoint and test dollars')
     .option('--port <n>', 'the port on 127.0.0.1; 0 takes a free one', integer, 8545)
+    .option('--safe', 'also make a Safe that the principal owns')
     .addOption(jsonOption())
     .action((options) => untilStopped((signal) => serveLocalChain(options, signal)));
 

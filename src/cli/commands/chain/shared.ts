@@ -57,7 +57,7 @@ export async function withWallet(
     const copy = await readCopy(home, name, options);
     const endpoints = endpointsIn(options);
     const located = await (copy ? chain.walletOf(home, copy, endpoints) : chain.locateWallet(home, name, endpoints));
-    const wallet = { ...located, account: { ...located.account, address: options.account ?? located.account.address } };
+    const wallet = options.account ? await chain.explained(chain.earlierWallet(located, options.account)) : located;
     if (deployed) await chain.requireDeployed(wallet);
     await chain.explained(task(wallet, chain));
   });

@@ -11,8 +11,10 @@ export type EvmAddress = `0x${string}`;
 
 export interface ChainSection {
   readonly id: number;
-  /** Which release of the contracts holds the mandate. The account's address follows from their code. */
-  readonly contracts: 1;
+  /** Which release of the contracts holds the mandate. The account's address follows from their code. Issuing fills it in. */
+  readonly contracts?: 1 | 2;
+  /** The Safe that holds the money. The account is then its module. */
+  readonly safe?: EvmAddress;
   readonly principal: EvmAddress;
   /** The session key. */
   readonly agent: EvmAddress;
@@ -44,16 +46,34 @@ export function readAddress(text: string): EvmAddress {
   return `0x${lower}`;
 }
 
+export const address = scalar(readAddress, { pattern: '^0x[0-9a-fA-F]{40}$' });
+
+/** A reissue keeps its release, and so its account and its money, unless it asks for what release 1 lacks. */
+export function withRelease(
+  chain: ChainSection,
+  arbiter: EvmAddress | undefined,
+  previous?: ChainSection,
+): ChainSection {
+  const needsSecond = chain.safe !== undefined || arbiter !== undefined;
+  if (needsSecond && chain.contracts === 1) {
+    throw new InputError('Release 1 of the contracts has no arbiter and no module for a Safe. Write `contracts: 2`.');
+  }
+  return { ...chain, contracts: chain.contracts ?? (needsSecond ? 2 : (previous?.contracts ?? 2)) };
+}
+
 /** Top-level keys of the mandate file. Each schema yields its key's signed form. */
 export function chainSection({ amount }: Fields) {
-  const address = scalar(readAddress, { pattern: '^0x[0-9a-fA-F]{40}$' });
   const token = scalar((text) => (text.toLowerCase() === 'native' ? ('native' as const) : readAddress(text)), {
     examples: ['native'],
   });
   const payeeName = z.string().regex(/^(?!0x)/i, 'is an address. Give each payee a name.');
   const chain: z.ZodType<ChainSection> = z.strictObject({
     id: count.describe('The EIP-155 chain id.'),
-    contracts: z.literal(1).default(1),
+    contracts: z
+      .literal([1, 2])
+      .optional()
+      .describe('The release of the contracts. Default: that of the issue in force, or else 2.'),
+    safe: address.optional().describe('An existing Safe that holds the money. The mandate becomes its module.'),
     principal: address,
     agent: address.describe('The session key. `mandate chain address KEY` prints the address of a key.'),
     guardians: z.array(address).min(1).max(64).optional().describe('One for each guardian. Default: the principal.'),

@@ -1,5 +1,6 @@
-import { BaseError, decodeErrorResult, type Hex, isHex, toFunctionSelector } from 'viem';
+import { BaseError, decodeErrorResult, type Hex, isHex, parseAbi, toFunctionSelector } from 'viem';
 import { entryPoint08Abi } from 'viem/account-abstraction';
+import { timestamp } from '../../../core/keys/statement.js';
 import { formatDuration } from '../../../core/mandate/time.js';
 import { visible } from '../../../core/operation/text.js';
 import type { Code } from '../../../core/operation/verdict.js';
@@ -7,7 +8,7 @@ import { bondAbi, mandateAccountAbi, testDollarAbi } from '../compiled.js';
 import { type Asset, describeAmount, nativeCoin } from '../terms/assets.js';
 
 /** The contract's `State`, in its order. */
-export const accountStates = ['unissued', 'live', 'suspended', 'frozen', 'revoked', 'expired'] as const;
+export const accountStates = ['unissued', 'live', 'suspended', 'frozen', 'revoked', 'expired', 'detached'] as const;
 export type AccountState = (typeof accountStates)[number];
 
 export const stateNamed = (state: number): AccountState => accountStates[state] ?? 'unissued';
@@ -19,7 +20,9 @@ export interface ChainRefusal {
   readonly reason: string;
 }
 
-const abi = [...mandateAccountAbi, ...bondAbi, ...testDollarAbi, ...entryPoint08Abi].filter(
+const ofRelease1 = parseAbi(['error AlreadyCompensated(bytes32 receipt, address harmed)']);
+
+const abi = [...mandateAccountAbi, ...bondAbi, ...ofRelease1, ...testDollarAbi, ...entryPoint08Abi].filter(
   (item) => item.type === 'error',
 );
 
@@ -30,6 +33,10 @@ function functionName(selector: Hex): string {
 }
 
 export function stateRefusal(state: AccountState): ChainRefusal {
+  if (state === 'detached') {
+    const reason = 'The module is not enabled on the Safe. `mandate chain enable` prepares the owners’ transaction.';
+    return { error: 'WrongState', code: 'chain_refused', reason };
+  }
   const code = state === 'live' || state === 'unissued' ? 'chain_refused' : state;
   const next = { suspended: ' A guardian can run `mandate chain renew`.', unissued: ' Run `mandate chain deploy`.' };
   const advice = state === 'suspended' || state === 'unissued' ? next[state] : '';
@@ -83,6 +90,26 @@ export function decodeRefusal(data: Hex, asset?: Asset): ChainRefusal {
       return as('chain_refused', `The bond holds ${sum(error.args[1])}, less than ${sum(error.args[0])}.`);
     case 'AlreadyCompensated':
       return as('chain_refused', `${error.args[1]} was already compensated for this receipt.`);
+    case 'AlreadyClaimed':
+      return as('chain_refused', `This evidence has been used, for the claim ${error.args[0]}.`);
+    case 'BadVoucher':
+      return as('chain_refused', 'The bond does not cover this evidence: its mandate’s guard did not vouch for it.');
+    case 'NotClaimant':
+      return as('chain_refused', `The evidence is for another seller, ${error.args[0]}.`);
+    case 'TooLateToClaim':
+      return as('chain_refused', `The time to claim ended at ${timestamp(Number(error.args[0]) * 1000)}.`);
+    case 'NotOpen':
+      return as('chain_refused', `There is no open claim ${error.args[0]}: it is unknown, decided or lapsed.`);
+    case 'OverClaim':
+      return as('chain_refused', `An award of ${sum(error.args[0])} is more than the ${sum(error.args[1])} claimed.`);
+    case 'LockedByClaims':
+      return as('chain_refused', `Claims lock ${sum(error.args[0])}, which leaves nothing to withdraw.`);
+    case 'NotGuardian':
+      return as('chain_refused', `${error.args[0]} has no vote on this.`);
+    case 'BadBallot':
+      return as('chain_refused', `${error.args[0]} signed for something else, or before the account last changed.`);
+    case 'BallotExpired':
+      return as('chain_refused', `The vote of ${error.args[0]} has expired.`);
     case 'BondLocked': {
       const wait = formatDuration(
         Math.max(1, Math.ceil((Number(error.args[0]) - Date.now() / 1000) / 3600)) * 3_600_000,
@@ -95,6 +122,12 @@ export function decodeRefusal(data: Hex, asset?: Asset): ChainRefusal {
     default:
       return as('chain_refused', `The contract refused: ${error.errorName}(${visible(String(error.args ?? ''))}).`);
   }
+}
+
+/** Whether the bond itself refused, and not the token that it tried to take. */
+export function isBondRefusal(data: Hex): boolean {
+  const { error } = decodeRefusal(data);
+  return !error.startsWith('SafeERC20') && bondAbi.some((item) => item.type === 'error' && item.name === error);
 }
 
 /** The data of the revert behind an error, when the node gave it. */

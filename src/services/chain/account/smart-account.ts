@@ -16,10 +16,13 @@ export const timeSlack = 300;
 /** Well formed, so that estimating pays for recovering a key as the real signature will. */
 export const placeholderSignature: Hex = `0x${'f'.repeat(31)}${'0'.repeat(32)}7${'a'.repeat(64).replace(/^a/, '7')}1c`;
 
-/** The time for an operation to claim. It must not be ahead of the chain, and an idle chain's last block is old. */
+/**
+ * The time for an operation to claim. It must not be ahead of the chain, and bundlers refuse one of the last few
+ * seconds. An idle chain's last block is old.
+ */
 export async function claimedTime(client: PublicClient): Promise<number> {
   const { timestamp } = await client.getBlock();
-  return Math.max(Number(timestamp), Math.floor(Date.now() / 1000) - 30);
+  return Math.max(Number(timestamp), Math.floor(Date.now() / 1000)) - 30;
 }
 
 export function encodeExecute({ to, value, data }: Call, time: number, ref: Hex = zeroHash): Hex {

@@ -55,9 +55,9 @@ async function prepare(
     throw new Failure('chain_refused', 'The account has another session key. Run `mandate chain deploy`.');
   }
   const { callData, spent } = job.plan(args, time, ref);
-  if (spent) await requireBalance(wallet, account.address, spent.asset, spent.amount);
+  if (spent) await requireBalance(wallet, wallet.treasury, spent.asset, spent.amount);
   const draft = await draftOperation(wallet, account.address, callData);
-  const needs = spent?.asset.address === ethAddress ? spent.amount : 0n;
+  const needs = spent?.asset.address === ethAddress && !chain.safe ? spent.amount : 0n;
   const requireGas = async (fee: bigint): Promise<void> => {
     if ((await gasMoney(wallet)) >= needs + fee) return;
     const advice = `Run \`mandate chain fund ${wallet.mandate.name} AMOUNT native\`.`;
