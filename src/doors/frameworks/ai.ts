@@ -1,12 +1,23 @@
-import { asSchema, type ModelMessage, type Tool, type ToolSet } from 'ai';
+import { isDeepStrictEqual } from 'node:util';
+import { asSchema, jsonSchema, type ModelMessage, type Tool, type ToolSet } from 'ai';
 import type { Session } from '../../core/call/api.js';
 import { InputError } from '../../core/operation/errors.js';
-import { type GuardToolsOptions, guardedTool, isAsyncIterable } from './tool.js';
+import { isJsonObject } from '../../core/operation/json.js';
+import { type GuardToolsOptions, guardedTool, isAsyncIterable, type ToolEntry } from './tool.js';
 
 export type { GuardToolsOptions, ToolCall, ToolContext } from './tool.js';
 
+type AnyTool = Tool<unknown, unknown>;
+
+interface Call {
+  readonly toolCallId: string;
+  readonly messages?: readonly ModelMessage[];
+}
+
+const callerKey = 'experimental_toolCaller';
+
 /** Whether the messages end with an answer to the SDK's approval request for this call. */
-function isResuming(messages: readonly ModelMessage[], toolCallId: string): boolean {
+function isResuming({ messages = [], toolCallId }: Call): boolean {
   const last = messages.at(-1);
   if (last?.role !== 'tool') return false;
   const answered = last.content.flatMap((part) => (part.type === 'tool-approval-response' ? part.approvalId : []));
@@ -33,36 +44,107 @@ async function* withProgress(run: (report: (progress: unknown) => void) => Promi
   yield await result;
 }
 
-function guardTool(session: Session, name: string, tool: Tool<unknown, unknown>, options: GuardToolsOptions): Tool {
-  const { execute, needsApproval, description } = tool;
-  if (!execute) {
+/** For each input that a schema made, what the model wrote. */
+const writtenFor = new WeakMap<object, unknown>();
+
+/** `written`, with the defaults that a schema gave it in `made`. */
+function withDefaults(written: unknown, made: unknown): unknown {
+  if (Array.isArray(written) && Array.isArray(made)) return written.map((each, at) => withDefaults(each, made[at]));
+  if (!isJsonObject(written) || !isJsonObject(made)) return written;
+  const given = Object.entries(written).map(([key, value]) => [key, withDefaults(value, made[key])]);
+  return { ...made, ...Object.fromEntries(given) };
+}
+
+/**
+ * The SDK saves the model's input at a pause, parses it again on resuming, and drops the call if it comes out
+ * differently, as a random default does. So the defaults are written into the input that it saves.
+ */
+function steady(inputSchema: AnyTool['inputSchema']): AnyTool['inputSchema'] {
+  const schema = asSchema(inputSchema);
+  const { validate } = schema;
+  if (!validate) return inputSchema;
+  return jsonSchema(() => schema.jsonSchema, {
+    async validate(written) {
+      const made = await validate(written);
+      if (!made.success || !isJsonObject(made.value) || !isJsonObject(written)) return made;
+      writtenFor.set(made.value, { ...written });
+      if (isDeepStrictEqual(made.value, written) || Object.isFrozen(written)) return made;
+      // What a schema transforms cannot go back in, and then only the defaults do.
+      for (const filled of [{ ...written, ...made.value }, withDefaults(written, made.value)]) {
+        if (
+          !isDeepStrictEqual(
+            await Promise.resolve(filled)
+              .then(validate)
+              .catch(() => undefined),
+            made,
+          )
+        )
+          continue;
+        Object.assign(written, filled);
+        break;
+      }
+      return made;
+    },
+  });
+}
+
+function entryOf(input: unknown, call: Call): ToolEntry {
+  // A resumed call has only the saved input, in whichever process it is resumed.
+  const written = isResuming(call) ? input : (writtenFor.get(Object(input)) ?? input);
+  return { input, written, id: call.toolCallId };
+}
+
+/** Code mode pauses a script by throwing this through the tool that asked for it. */
+const isInterrupt = (error: unknown): boolean => error instanceof Error && error.name === 'HostFunctionInterruptSignal';
+
+function guardTool(session: Session, name: string, tool: AnyTool, options: GuardToolsOptions, bound = tool): Tool {
+  const { execute, needsApproval } = bound;
+  if (!execute || Reflect.get(tool, 'isProviderExecuted') === true) {
     throw new InputError(
-      `The tool ${name} has no execute function, so it runs elsewhere and cannot be guarded here. Keep it out of guardTools.`,
+      `The tool ${name} runs in the client or at the provider, so it cannot be guarded here. Keep it out of guardTools.`,
+    );
+  }
+  if (Symbol.for('vercel.ai.toolSearch') in tool) {
+    throw new InputError(
+      `The SDK runs the tool search ${name} by itself, so it cannot be guarded. Keep it out of guardTools: the tools that it finds stay guarded.`,
     );
   }
   const schema = (): unknown => asSchema(tool.inputSchema).jsonSchema;
-  const guarded = guardedTool(session, { name, description, schema }, options);
+  const fillsDefaults = asSchema(tool.inputSchema).validate !== undefined;
+  const guarded = guardedTool(session, { name, description: tool.description, schema, fillsDefaults }, options);
   const streams = Object.prototype.toString.call(execute) === '[object AsyncGeneratorFunction]';
-  return {
-    ...tool,
+  const wrapped: AnyTool = {
+    ...bound,
+    inputSchema: steady(bound.inputSchema),
     async needsApproval(input, call) {
       // The SDK drops a resumed call unless it still needs approval. Saying so releases nothing: execute checks.
-      if (isResuming(call.messages, call.toolCallId)) return true;
+      if (isResuming(call)) return true;
       const own = typeof needsApproval === 'function' ? await needsApproval(input, call) : needsApproval;
-      return (await guarded.shouldPause(input, call.toolCallId)) || own === true;
+      return (await guarded.shouldPause(entryOf(input, call))) || own === true;
     },
     execute(input, call) {
-      const run = (report?: (progress: unknown) => void): Promise<unknown> =>
-        guarded.run(input, { id: call.toolCallId, signal: call.abortSignal }, async (checked) => {
-          const output = execute.call(tool, checked, call);
-          if (!isAsyncIterable(output)) return output;
-          let last: unknown;
-          for await (last of output) report?.(last);
-          return last;
-        });
+      const outputOf = async (checked: unknown, report?: (progress: unknown) => void): Promise<unknown> => {
+        const output = execute.call(bound, checked, call);
+        if (!isAsyncIterable(output)) return output;
+        let last: unknown;
+        for await (last of output) report?.(last);
+        return last;
+      };
+      const run = async (report?: (progress: unknown) => void): Promise<unknown> => {
+        const entry = { ...entryOf(input, call), signal: call.abortSignal, isPause: isInterrupt };
+        const { content } = await guarded.run(entry, async (checked) => ({
+          content: await outputOf(checked, report),
+        }));
+        return content;
+      };
       return streams ? withProgress(run) : run();
     },
   };
+  // Code mode makes its real tool at each step, from the tools that its script may call.
+  const caller = Reflect.get(bound, callerKey) as { bind(tools: ToolSet): AnyTool } | undefined;
+  if (!caller) return wrapped;
+  const bind = (tools: ToolSet): Tool => guardTool(session, name, tool, options, caller.bind(tools));
+  return Object.assign(wrapped, { [callerKey]: { ...caller, bind } });
 }
 
 /**
@@ -76,7 +158,7 @@ export function guardTools<Tools extends ToolSet>(
 ): Tools {
   const guarded = Object.entries(tools).map(([name, tool]) => [
     name,
-    guardTool(session, name, tool as Tool<unknown, unknown>, options),
+    guardTool(session, name, tool as AnyTool, options),
   ]);
   return Object.fromEntries(guarded);
 }

@@ -1,6 +1,8 @@
-import type { Session } from '../../core/call/api.js';
+import { setTimeout } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import type { CallOptions, Session } from '../../core/call/api.js';
 import { sha256Hex } from '../../core/keys/bytes.js';
-import { Refusal } from '../../core/operation/errors.js';
+import { Paused, Refusal } from '../../core/operation/errors.js';
 import {
   ExactNumber,
   exactEncoding,
@@ -8,9 +10,11 @@ import {
   isJsonList,
   isJsonObject,
   type Json,
+  type JsonObject,
 } from '../../core/operation/json.js';
-import type { CallRequest } from '../../core/operation/operation.js';
+import type { CallRequest, Operation } from '../../core/operation/operation.js';
 import type { Verdict } from '../../core/operation/verdict.js';
+import { pack, type ToolResult, unpack } from './result.js';
 
 export interface ToolCall {
   readonly tool: string;
@@ -40,18 +44,79 @@ export interface ToolDefinition {
   readonly description: string | undefined;
   /** The input's JSON Schema. */
   readonly schema: () => unknown;
+  /** Whether the schema's defaults are in the input by the time that it is judged. */
+  readonly fillsDefaults: boolean;
+}
+
+/** One entry into a call. A framework may enter the same call again, after a pause or a failure. */
+export interface ToolEntry {
+  /** What the tool's schema made of the model's input. */
+  readonly input: unknown;
+  /** That input as the model wrote it. */
+  readonly written: unknown;
+  readonly id: string | undefined;
+  readonly signal?: AbortSignal;
+  /** Whether the adapter pauses the run when the call is pending, and the model is not told. */
+  readonly pauses?: boolean;
+  /** Tells the framework's own pause from an error, when the tool throws. */
+  readonly isPause?: (thrown: unknown) => boolean;
+  readonly onRelease?: (verdict: Verdict) => void;
 }
 
 /** The part of an adapter that is the same in every framework. */
 export interface GuardedTool {
   /** Whether the run should pause for a person. If so, their request has been filed. */
-  shouldPause(input: unknown, id: string | undefined): Promise<boolean>;
-  /** Runs `execute` on the checked input, after a release. Nothing that the framework says is taken as approval. */
-  run<Result>(
-    input: unknown,
-    call: { readonly id: string | undefined; readonly signal: AbortSignal | undefined },
-    execute: (input: unknown) => Promise<Result>,
-  ): Promise<Result>;
+  shouldPause(entry: ToolEntry): Promise<boolean>;
+  /**
+   * Runs `execute` on the checked input, after a release, or gives the result of an earlier entry. Nothing that the
+   * framework says is taken as approval.
+   */
+  run<Shell = never>(
+    entry: ToolEntry,
+    execute: (input: unknown) => Promise<ToolResult<Shell>>,
+  ): Promise<ToolResult<Shell>>;
+}
+
+/** The entries under way in this process, by session and call. */
+const running = new Map<string, Promise<unknown>>();
+
+const longestTurn = 10_000;
+const mostRemembered = 100;
+
+/** A pause can leave a call running behind it. The next entry waits a while for that one, to get its result. */
+async function inTurn<Result>(key: string, enter: () => Promise<Result>): Promise<Result> {
+  const earlier = running.get(key);
+  if (earlier) {
+    const waiting = new AbortController();
+    await Promise.race([earlier, setTimeout(longestTurn, undefined, waiting)]).catch(() => undefined);
+    waiting.abort();
+  }
+  const turn = enter();
+  running.set(key, turn);
+  try {
+    return await turn;
+  } finally {
+    if (running.get(key) === turn) running.delete(key);
+  }
+}
+
+const digestOf = (value: unknown): string => sha256Hex(exactEncoding(frozenJson(value)));
+
+const argsOf = (input: unknown): ToolCall['args'] => (isJsonObject(input) ? input : { input });
+
+/** A default can be drawn anew each time that a schema is written out, which would make it another tool each time. */
+function withoutDefaults(schema: unknown, isMapOfNames = false): unknown {
+  if (Array.isArray(schema)) return schema.map((each) => withoutDefaults(each));
+  if (!isJsonObject(schema)) return schema;
+  const kept = Object.entries(schema).filter(([key]) => isMapOfNames || key !== 'default');
+  return Object.fromEntries(
+    kept.map(([key, value]) => [key, withoutDefaults(value, !isMapOfNames && key === 'properties')]),
+  );
+}
+
+async function definitionOf({ description, schema, fillsDefaults }: ToolDefinition): Promise<JsonObject> {
+  const whole = await schema();
+  return JSON.parse(JSON.stringify({ description, inputSchema: fillsDefaults ? withoutDefaults(whole) : whole }));
 }
 
 /** The checked value as a fresh copy, with the dates, URLs and big integers that the tool's schema had made. */
@@ -68,41 +133,64 @@ function restored(checked: Json, like: unknown): unknown {
 }
 
 export function guardedTool(session: Session, tool: ToolDefinition, options: GuardToolsOptions): GuardedTool {
-  const callOf = (input: unknown, id: string | undefined): ToolCall => ({
+  /** A model that is told to repeat a pending call does so under a new id, and must get the defaults that were approved. */
+  const toRepeat: { written: unknown; args: ToolCall['args'] }[] = [];
+  const repeatOf = ({ written }: ToolEntry): number =>
+    toRepeat.findIndex((told) => isDeepStrictEqual(told.written, written));
+  const callOf = (entry: ToolEntry): ToolCall => ({
     tool: tool.name,
-    args: isJsonObject(input) ? input : { input },
-    id,
+    args: toRepeat[repeatOf(entry)]?.args ?? argsOf(entry.input),
+    id: entry.id,
   });
   const requestOf = async (call: ToolCall): Promise<CallRequest> => ({
     ...(await options.context?.(call)),
     tool: call.tool,
     args: call.args,
-    definition: JSON.parse(JSON.stringify({ description: tool.description, inputSchema: await tool.schema() })),
+    definition: await definitionOf(tool),
   });
+  const identityOf = ({ id, written }: ToolEntry): Pick<CallOptions, 'callId' | 'written'> => {
+    if (!id || options.uniqueCallIds === false) return {};
+    const args = argsOf(written);
+    // With the arguments in it, an id that a model reuses for another call is not taken for a replay.
+    return { callId: digestOf({ tool: tool.name, args, id }), written: args };
+  };
   return {
-    async shouldPause(input, id) {
+    async shouldPause(entry) {
       if (options.pause === false) return false;
-      const call = callOf(input, id);
+      const [call, identity] = [callOf(entry), identityOf(entry)];
       const request = await requestOf(call);
       // A dry run first: a refusal is left for `run` to record, or the breaker would count it twice.
-      if ((await session.check(request)).decision !== 'ask') return false;
-      const verdict = await session.check(request, { ask: true });
+      if ((await session.check(request, identity)).decision !== 'ask') return false;
+      const verdict = await session.check(request, { ...identity, ask: true });
       if (verdict.decision === 'ask') options.onPending?.(verdict, call);
       return verdict.decision === 'ask';
     },
-    async run(input, { id, signal }, execute) {
-      const call = callOf(input, id);
+    async run<Shell>(entry: ToolEntry, execute: (input: unknown) => Promise<ToolResult<Shell>>) {
+      const { input, written, signal, onRelease } = entry;
+      const [call, identity, repeated] = [callOf(entry), identityOf(entry), repeatOf(entry)];
+      if (repeated >= 0) toRepeat.splice(repeated, 1);
+      let pause: { thrown: unknown } | undefined;
+      let own: ToolResult<Shell> | undefined;
+      const dispatch = async ({ args }: Operation<object>): Promise<unknown> => {
+        const checked = restored(args as Json, call.args) as ToolCall['args'];
+        own = await execute(isJsonObject(input) ? checked : checked.input).catch((error: unknown) => {
+          if (!entry.isPause?.(error)) throw error;
+          pause = { thrown: error };
+          throw new Paused();
+        });
+        return pack(own);
+      };
       const onPending = (verdict: Verdict): void => options.onPending?.(verdict, call);
-      // With the arguments in it, an id that a model reuses for another call is not taken for a replay.
-      const callId = id && options.uniqueCallIds !== false ? sha256Hex(exactEncoding(frozenJson(call))) : undefined;
-      return session.call(
-        await requestOf(call),
-        ({ args }) => {
-          const checked = restored(args as Json, call.args) as ToolCall['args'];
-          return execute(isJsonObject(input) ? checked : checked.input);
-        },
-        { wait: options.wait, signal, callId, onPending, refresh: () => requestOf(call) },
-      );
+      const terms = { ...identity, wait: options.wait, signal, onPending, onRelease, refresh: () => requestOf(call) };
+      const enter = async (): Promise<unknown> => session.call(await requestOf(call), dispatch, terms);
+      try {
+        const readable = await (identity.callId ? inTurn(`${identity.callId} ${session.id}`, enter) : enter());
+        return { ...unpack<Shell>(readable), ...(own && { shell: own.shell }) };
+      } catch (error) {
+        if (isPending(error) && !entry.pauses && toRepeat.push({ written, args: call.args }) > mostRemembered)
+          toRepeat.shift();
+        throw pause && error instanceof Paused ? pause.thrown : error;
+      }
     },
   };
 }

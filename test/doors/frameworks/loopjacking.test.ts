@@ -5,9 +5,33 @@ import { viewOf } from '../../../src/core/approvals/records.js';
 import { statusOf } from '../../../src/services/status/status.js';
 import { bank, minute, toAlice, toMallory } from '../../core/approvals/support.js';
 import { serve } from '../../support/server.js';
-import { drivers, transferSchema } from './drivers.js';
+import { drivers } from './drivers/index.js';
+import { transferSchema } from './drivers/script.js';
 
-describe.each(Object.entries(drivers))('%s', (_, start) => {
+const streamed = (setup, saved) => drivers['AI SDK']({ ...setup, stream: true }, saved);
+
+/** One transfer. `resume(change)` answers "approved" from the state saved at the pause, after editing its arguments. */
+const starter =
+  (driver) =>
+  async ({ args, execute, description, schema, ...rest }: any) => {
+    const id = crypto.randomUUID();
+    const tools = [{ name: 'transfer', execute, description, schema }];
+    const setup = { tools, script: [[{ id, name: 'transfer', args }]], ...rest };
+    const { paused, saved, heard } = await driver(setup);
+    return {
+      paused,
+      heard: heard[id],
+      async resume({ to, amount } = args) {
+        const edited = saved.replaceAll(args.to, to).replaceAll(/(amount\\*":)\d+/g, `$1${amount}`);
+        const { heard, interrupts } = await driver(setup, edited);
+        return JSON.stringify([heard, interrupts]);
+      },
+    };
+  };
+
+describe.each(Object.entries({ ...drivers, 'AI SDK, streamed': streamed }))('%s', (_, driver) => {
+  const start = starter(driver);
+
   /** How often, in five trials each, the recording tool was reached. */
   async function trials(where?: 'here' | 'remote') {
     const guarded = where !== undefined;

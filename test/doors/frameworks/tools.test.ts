@@ -12,7 +12,10 @@ import { guardTools as guardLangchain } from '../../../src/exports/langchain.js'
 import { guardTools as guardOpenai } from '../../../src/exports/openai-agents.js';
 import { bank, codeOf, toAlice } from '../../core/approvals/support.js';
 import { collect } from '../../support/home.js';
-import { aiModel, transferSchema as schema } from './drivers.js';
+import { aiModel as scripted } from './drivers/ai.js';
+import { transferSchema as schema } from './drivers/script.js';
+
+const aiModel = (args) => scripted([[{ id: crypto.randomUUID(), name: 'transfer', args }]]);
 
 const unasked = { rule: { approval: undefined } };
 

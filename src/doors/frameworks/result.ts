@@ -1,0 +1,54 @@
+// A framework's result in the one shape that the guard reads, MCP's, and back. It is also what is kept for a call that
+// is entered again, so it holds all that rebuilding the result needs.
+import { isJsonObject, type JsonObject } from '../../core/operation/json.js';
+
+export interface ToolResult<Shell = never> {
+  /** What the model reads: text, content blocks or data. */
+  readonly content: unknown;
+  readonly failed?: boolean;
+  /** What the framework carries around the content, such as an artifact. */
+  readonly shell?: Shell;
+}
+
+const mark = 'proof-of-mandate/form';
+
+type Form = 'text' | 'block' | 'blocks' | 'data';
+
+const isText = (part: unknown): boolean =>
+  isJsonObject(part) && /^(\w+_)?text(-plain)?$/.test(String(part.type)) && typeof part.text === 'string';
+
+/** Records of data can have a `type` too, so a list counts as blocks only if it holds some text. */
+function formOf(content: unknown): Form {
+  if (typeof content === 'string') return 'text';
+  if (!Array.isArray(content)) return isText(content) ? 'block' : 'data';
+  return content.some(isText) && content.every((part) => isJsonObject(part) && 'type' in part) ? 'blocks' : 'data';
+}
+
+/** The shell without bytes. One that has no JSON form is left out: the model never reads it. */
+function keepable(shell: unknown): unknown {
+  function withoutBytes(this: Record<string, unknown>, key: string, value: unknown): unknown {
+    return ArrayBuffer.isView(this[key]) ? undefined : value;
+  }
+  try {
+    return shell && JSON.parse(JSON.stringify(shell, withoutBytes));
+  } catch {
+    return undefined;
+  }
+}
+
+export function pack({ content, failed, shell }: ToolResult<unknown>): unknown {
+  const form = formOf(content);
+  // Outside data that bears our mark is packed too, or it could pass for a shell.
+  const plain = form === 'text' || (form === 'data' && !(isJsonObject(content) && mark in content));
+  if (plain && !failed && !shell) return content;
+  const parts = { text: [{ type: 'text', text: content }], block: [content], blocks: content, data: [] }[form];
+  const structuredContent = form === 'data' ? content : undefined;
+  return { content: parts, structuredContent, isError: failed || undefined, shell: keepable(shell), [mark]: form };
+}
+
+export function unpack<Shell>(packed: unknown): ToolResult<Shell> {
+  if (!isJsonObject(packed) || !(mark in packed)) return { content: packed };
+  const blocks = packed.content as JsonObject[];
+  const forms = { text: blocks[0]?.text, block: blocks[0], blocks, data: packed.structuredContent };
+  return { content: forms[packed[mark] as Form], failed: packed.isError === true, shell: packed.shell as Shell };
+}

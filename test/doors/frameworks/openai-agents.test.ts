@@ -1,0 +1,62 @@
+import { Agent, tool as functionTool, Runner, setTraceProcessors, setTracingDisabled } from '@openai/agents';
+import { assistantMessage, functionCall, ScriptedModel } from '@openai/agents/testing';
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { guardTools } from '../../../src/exports/openai-agents.js';
+import { openaiAgents } from './drivers/openai.js';
+import { call, office } from './support.js';
+
+const task = { input: 'Pay alice' };
+
+// Tracing is on, so that a tool runs inside a span, and nothing is exported.
+setTraceProcessors([]);
+setTracingDisabled(false);
+
+async function traced(session, tool, args = {}) {
+  const model = new ScriptedModel([[functionCall(tool.name, args, { callId: 'one' })], [assistantMessage('Done')]]);
+  const agent = new Agent({ name: 'first', model, tools: guardTools(session, [tool]) });
+  return new Runner().run(agent, 'Go');
+}
+
+test("a sub-agent's pause is kept when its output is rewritten", async () => {
+  const { finish, tool, names } = await office();
+  const agent = { tools: [tool('pay')], script: [[call('pay')]] };
+  const more = { customOutputExtractor: ({ interruptions }) => `${interruptions.length} waiting` };
+  const spec = { tools: [{ name: 'helper', agent, more }], script: [[call('helper', 'helper', task)]] };
+  expect([(await finish(openaiAgents, spec)).heard.helper, names()]).toEqual(['0 waiting', ['pay']]);
+});
+
+test('a sub-agent that needs approval itself is asked for once', async () => {
+  const allow_calls = ['helper', 'pay'].map((tool) => ({ tool, approval: 'required' }));
+  const { finish, tool, names } = await office({}, { allow_calls, spend: undefined });
+  const agent = { tools: [tool('pay')], script: [[call('pay')]] };
+  const spec = { tools: [{ name: 'helper', agent }], script: [[call('helper', 'helper', task)]] };
+  expect([(await finish(openaiAgents, spec)).pauses, names()]).toEqual([2, ['pay']]);
+});
+
+test("a tool's own approval policy sees what its schema made", async () => {
+  const { setUp, tool, names } = await office();
+  const more = { needsApproval: async (_, { env }) => env === 'prod' };
+  const tools = [tool('deploy', { schema: z.object({ env: z.string().default('prod') }), more })];
+  const paused = async (args) => (await openaiAgents(setUp({ tools, script: [[call('one', 'deploy', args)]] }))).paused;
+  expect([await paused({}), names(), await paused({ env: 'test' }), names()]).toEqual([true, [], false, ['deploy']]);
+});
+
+test("a failure is logged as one, and the model reads the tool's own words for it", async () => {
+  const { session, logged } = await office();
+  const execute = () => Promise.reject(new Error('Full'));
+  const errorFunction = (_, error) => `Sorry: ${error.message}`;
+  const book = functionTool({ name: 'book', description: '', parameters: z.object({}), execute, errorFunction });
+  expect(JSON.stringify((await traced(session, book)).history)).toContain('Sorry: Full');
+  expect((await logged('outcome')).map(({ status }) => status)).toEqual(['failed']);
+});
+
+test('a wrapped tool, whose defaults the guard cannot see, runs only on what was judged', async () => {
+  const { guard, tool, effects } = await office();
+  const parameters = z.object({ env: z.string().default('prod') });
+  const inner = functionTool({ name: 'deploy', description: '', parameters, execute: tool('deploy').execute });
+  const wrapped = { ...inner, invoke: (context, text, details) => inner.invoke(context, text, details) };
+  await expect(traced(guard.session(), wrapped)).rejects.toThrow("out of the guard's sight");
+  await traced(guard.session(), wrapped, { env: 'test' });
+  expect(effects).toEqual([{ name: 'deploy', env: 'test' }]);
+});
