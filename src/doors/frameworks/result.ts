@@ -15,7 +15,7 @@ const mark = 'proof-of-mandate/form';
 type Form = 'text' | 'block' | 'blocks' | 'data';
 
 const isText = (part: unknown): boolean =>
-  isJsonObject(part) && /^(\w+_)?text(-plain)?$/.test(String(part.type)) && typeof part.text === 'string';
+  isJsonObject(part) && /^(input_|output_)?text(-plain)?$/.test(String(part.type)) && typeof part.text === 'string';
 
 /** Records of data can have a `type` too, so a list counts as blocks only if it holds some text. */
 function formOf(content: unknown): Form {
@@ -23,6 +23,13 @@ function formOf(content: unknown): Form {
   if (!Array.isArray(content)) return isText(content) ? 'block' : 'data';
   return content.some(isText) && content.every((part) => isJsonObject(part) && 'type' in part) ? 'blocks' : 'data';
 }
+
+const blockKey =
+  /^(type|text|id|index|annotations|extras|cache_control|provider\w+|structuredContent|_?meta|mime_?[tT]ype)$/;
+
+/** A chat message may look like a block. It is fenced as one, and its other fields are still found. */
+const isRecord = (part: unknown): boolean =>
+  isText(part) && !Object.keys(Object(part)).every((key) => blockKey.test(key));
 
 /** The shell without bytes. One that has no JSON form is left out: the model never reads it. */
 function keepable(shell: unknown): unknown {
@@ -42,7 +49,7 @@ export function pack({ content, failed, shell }: ToolResult<unknown>): unknown {
   const plain = form === 'text' || (form === 'data' && !(isJsonObject(content) && mark in content));
   if (plain && !failed && !shell) return content;
   const parts = { text: [{ type: 'text', text: content }], block: [content], blocks: content, data: [] }[form];
-  const structuredContent = form === 'data' ? content : undefined;
+  const structuredContent = form === 'data' || [content].flat().some(isRecord) ? content : undefined;
   return { content: parts, structuredContent, isError: failed || undefined, shell: keepable(shell), [mark]: form };
 }
 

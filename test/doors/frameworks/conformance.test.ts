@@ -132,6 +132,7 @@ describe.each(Object.entries(drivers))('%s', (_, driver) => {
   test.each([
     ['text', (text) => text],
     ['content blocks', (text) => [{ type: 'text', text }]],
+    ['records that look like blocks', (text) => [{ type: 'text', text: 'Hello', ...JSON.parse(text) }]],
   ])('a result as %s is fenced, and its trusted fields are found', async (_, shape) => {
     const labels = [
       { tool: 'book', traits: ['untrusted'], trusted_fields: ['payee'] },
