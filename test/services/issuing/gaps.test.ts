@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { checkMandate } from '../../../src/admin/doctor/upkeep.js';
 import { screenTools } from '../../../src/defences/provenance/state/pins.js';
+import { judgeCommand } from '../../../src/defences/shell/reading/rules.js';
 import { activate } from '../../../src/services/issuing/activate.js';
 import { readMandate } from '../../../src/services/issuing/source.js';
 import { statusOf } from '../../../src/services/status/status.js';
@@ -100,6 +101,7 @@ describe('a spelling from another tool', () => {
     [commands('["git push:*"]'), /Write "git push"/],
     [commands('["git push.*"]'), /Write "git push\*"/],
     [commands('["^git push"]'), /no regular expression/],
+    [commands('cat ~/notes.txt'), /Write \*\/ for/],
     [denying('tool: a, b'), /:6: .*each of \["a", "b"\]/],
     [denying('tool: [a, b]'), /a rule for each/],
     [denying('tool: Write|Edit'), /each of \["Write", "Edit"\]/],
@@ -168,6 +170,11 @@ describe('a spelling from another tool', () => {
     denyingValue('under: /My Files/new'),
     file('allow_calls: [{ tool: t, args: { glob: { equals: "*.ts" }, mode: { matches: a|b } } }]'),
   ])('%j is sound', (text) => expect(read(text)).resolves.toBeDefined());
+
+  test('a denied command is denied however its short options are joined', () => {
+    const decide = (line: string) => judgeCommand({ deny: ['rm -rf'], otherwise: 'allow' }, line.split(' '))?.decision;
+    expect(['rm -fr x', 'rm -r -f x', 'rm -r x'].map(decide)).toEqual(['deny', 'deny', undefined]);
+  });
 
   test('a folder that is there may have any name', async () => {
     const { write, issue } = await scratchHome();

@@ -24,7 +24,11 @@ function holds(entry: string, [program = '', ...args]: Words): boolean {
   if (!matchesPattern(baseName(name).toLowerCase(), baseName(program).toLowerCase())) return false;
   // An unknown word in the place of the subcommand could be any subcommand.
   const verbIsOpen = args[0] !== undefined && args[0].length === 1 && isUnknown(args[0]);
-  return wanted.every((word, at) => (at === 0 && verbIsOpen) || args.some((arg) => couldBe(word, arg)));
+  const has = (word: string): boolean => args.some((arg) => couldBe(word, arg));
+  // Short options come in any order, joined or apart: `-rf` is also `-fr` and `-r -f`.
+  const hasEach = (word: string): boolean =>
+    /^-[a-zA-Z]{2,3}$/.test(word) && [...word.slice(1)].every((letter) => has(`-${letter}`));
+  return wanted.every((word, at) => (at === 0 && verbIsOpen) || has(word) || hasEach(word));
 }
 
 /** What a mandate's command rules say of one simple command. */

@@ -84,6 +84,7 @@ export const command: Spelling = (text) => {
   // What follows `run` is a script's name, in which a colon is usual.
   if (/\w:\*$/.test(text) && words.at(-2) !== 'run')
     return `matches only where there is a colon. Write ${quoted(text.slice(0, -2))}, or ${quoted(`${text}*`)} if you mean the colon.`;
+  if (/\s~\//.test(text)) return 'has a ~, which the shell expands before the words are compared. Write */ for ~/.';
   if (/^\w+=/.test(text)) return 'begins with a variable. Begin with the program.';
   return plainDot(text);
 };
