@@ -3,7 +3,7 @@ import { readReceipts } from '../../core/journal/receipts.js';
 import { InputError } from '../../core/operation/errors.js';
 import type { Json } from '../../core/operation/json.js';
 import type { Code, Decision } from '../../core/operation/verdict.js';
-import { chainOf, mandateById, standingOf } from '../../core/standing/chain.js';
+import { chainOf, mandateById, mandateFiles, standingOf } from '../../core/standing/chain.js';
 import { sentenceFor } from '../../verify/sentence.js';
 import { fileForm, placeOf, valueAt } from './edits.js';
 import { type PastCall, pastCallOf, pastCalls } from './history.js';
@@ -95,7 +95,7 @@ export async function explain(home: Home, name: string, index?: number): Promise
   const { decision, code, layer, rule, cites } = body as unknown as Explanation;
   const { mandate, source } = await home.journal(name).read(async (view) => ({
     mandate: await mandateById(view, body.mandate),
-    source: await view.get<{ file: string }>('source', call.name),
+    source: await view.get(mandateFiles, call.name),
   }));
   // Under a delegation the rule may be a parent's, and the receipt does not say whose.
   const terms = rule === undefined || call.name.includes('/') ? undefined : valueAt(mandate, placeOf(rule));

@@ -15,7 +15,7 @@ import { commit, saltBytes } from '../receipts/receipt.js';
 import { leafOf } from '../standing/chain.js';
 import { countSigners } from './approvers.js';
 import { isLike } from './likeness.js';
-import { pendingIds, readRequest, setAllowance, unknownApproval, usable, writeRequest } from './records.js';
+import { askedTable, pendingIds, readRequest, setAllowance, unknownApproval, usable, writeRequest } from './records.js';
 import type { ApprovalRequest } from './request.js';
 import { whyNotShowable } from './view.js';
 
@@ -130,7 +130,7 @@ async function answerByGrant(
 
 /** The open request that this one most likely changes, so that the approver is shown the difference. */
 async function likelyPrevious(draft: Draft, key: string, { operation }: Case): Promise<string | undefined> {
-  const latest = await readRequest(draft, (await draft.get<string>('asked', key)) ?? '');
+  const latest = await readRequest(draft, (await draft.get(askedTable, key)) ?? '');
   const sameArguments =
     latest?.status === 'pending' && exactEncoding(latest.operation.args) === exactEncoding(operation.args);
   return latest?.status === 'approved' || sameArguments ? latest?.id : undefined;
@@ -171,8 +171,8 @@ async function fileRequest(draft: Draft, tried: Case, asked: Verdict, asking: As
     approvals: [],
   };
   writeRequest(draft, request);
-  draft.put('asked', toolKey, request.id);
-  draft.put('asked', hashedKey(mandate, requester, digest), request.id);
+  draft.put(askedTable, toolKey, request.id);
+  draft.put(askedTable, hashedKey(mandate, requester, digest), request.id);
   return { verdict: waiting(request, asked), notices: [{ event: 'approval_requested', mandate: name, request }] };
 }
 
@@ -183,7 +183,7 @@ async function answerUnnamed(
   asking: Asking,
   digest: string,
 ): Promise<Answer> {
-  const id = await draft.get<string>('asked', hashedKey(leafOf(tried.chain).id, asking.requester, digest));
+  const id = await draft.get(askedTable, hashedKey(leafOf(tried.chain).id, asking.requester, digest));
   const same = id === undefined ? undefined : await readRequest(draft, id);
   // A rejection stands for as long as its request would have, so that the agent cannot wear the person down.
   const standing =

@@ -2,6 +2,7 @@ import type { Home } from '../journal/home.js';
 import { hashedKey, sortable } from '../journal/keys.js';
 import { maskValues } from '../journal/masking.js';
 import type { Allowance } from '../journal/state.js';
+import { table } from '../journal/table.js';
 import type { Draft, View } from '../journal/view.js';
 import { timestamp } from '../keys/statement.js';
 import { Failure } from '../operation/errors.js';
@@ -22,6 +23,13 @@ const isUnder = (name: string, parent: string): boolean => `${name}/`.startsWith
 const pendingKey = ({ expires, id }: Pick<ApprovalRequest, 'expires' | 'id'>): string =>
   `${sortable(Date.parse(expires))} ${id}`;
 
+const requestTable = table<StoredRequest>({ name: 'approval', retention: 'until its receipt is erased' });
+const pendingTable = table<{ id: string; name: string }>({
+  name: 'pending',
+  retention: 'until the request is decided',
+});
+export const askedTable = table<string>({ name: 'asked', retention: 'as long as its request' });
+
 export function usable(view: View, allowance: Allowance | undefined): allowance is Allowance {
   return allowance !== undefined && allowance.uses > 0 && view.now < allowance.expires;
 }
@@ -40,7 +48,7 @@ function statusOf(
 }
 
 export async function readRequest(view: View, id: string): Promise<ApprovalRequest | undefined> {
-  const stored = isRequestId(id) ? await view.get<StoredRequest>('approval', id) : undefined;
+  const stored = isRequestId(id) ? await view.get(requestTable, id) : undefined;
   if (!stored) return undefined;
   const operation = parseJson(stored.operation, Infinity) as unknown as Operation;
   const request = { ...stored, status: statusOf(view, stored), operation };
@@ -60,9 +68,10 @@ export function writeRequest(draft: Draft, request: ApprovalRequest): void {
   const kept = isOpen(status) ? request : hidden;
   const until = (draft.state.approved?.[id] ?? draft.state.grants?.[id])?.expires ?? Date.parse(expires);
   noteUnmasked(draft, id, kept === hidden ? undefined : { mandate, until });
-  draft.put('approval', id, { ...kept, operation: stringifyJson(kept.operation) });
-  if (request.status === 'pending') draft.put('pending', pendingKey(request), { id: request.id, name: request.name });
-  else draft.delete('pending', pendingKey(request));
+  draft.put(requestTable, id, { ...kept, operation: stringifyJson(kept.operation) });
+  if (request.status === 'pending')
+    draft.put(pendingTable, pendingKey(request), { id: request.id, name: request.name });
+  else draft.delete(pendingTable, pendingKey(request));
 }
 
 /** Masks the stored secrets of requests that ended with no write of their own: by time, or by a reissue. */
@@ -86,14 +95,14 @@ export async function eraseRequest(draft: Draft, id: string): Promise<void> {
     return;
   }
   noteUnmasked(draft, id);
-  draft.delete('approval', id);
-  draft.delete('pending', pendingKey(request));
-  draft.delete('asked', hashedKey(request.mandate, request.requester, request.digest));
+  draft.delete(requestTable, id);
+  draft.delete(pendingTable, pendingKey(request));
+  draft.delete(askedTable, hashedKey(request.mandate, request.requester, request.digest));
 }
 
 /** The requests that have not expired and were pending when last written, oldest first. */
 export async function pendingIds(view: View, name: string): Promise<string[]> {
-  const rows = await view.list<{ id: string; name: string }>('pending', { after: sortable(view.now + 1) });
+  const rows = await view.list(pendingTable, { after: sortable(view.now + 1) });
   return rows.flatMap(({ value }) => (isUnder(value.name, name) ? [value.id] : []));
 }
 
@@ -184,7 +193,8 @@ export async function viewOf(home: Home, request: ApprovalRequest): Promise<Requ
 export async function findApproval(home: Home, id: string, name?: string): Promise<ApprovalRequest> {
   for (const log of name === undefined ? await home.store.logs() : [name]) {
     const journal = home.journal(log);
-    if (!isRequestId(id) || (await home.store.reader(journal.name).record('approval', id)) === undefined) continue;
+    if (!isRequestId(id) || (await home.store.reader(journal.name).record(requestTable.name, id)) === undefined)
+      continue;
     const request = await journal.read((view) => readRequest(view, id));
     if (request) return request;
   }

@@ -1,6 +1,7 @@
 // The life of a call that has an id. Frameworks enter one call many times: after a pause, on a retry, in a new process.
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { hashedKey, sortable } from '../journal/keys.js';
+import { table } from '../journal/table.js';
 import type { Draft, View } from '../journal/view.js';
 import { frozenJson, type JsonObject, parseJson, stringifyJson } from '../operation/json.js';
 import { limit } from '../operation/limits.js';
@@ -38,6 +39,10 @@ interface Kept {
 
 export const secretOf = (session: string, callId: string): string => hashedKey('kept', session, callId);
 
+const lives = table<Life | number>({ name: 'call', retention: 'as long as its session' });
+const keptValues = table<string>({ name: 'kept', retention: 'for kept_ms' });
+const keptUntil = table<number>({ name: 'kept_until', retention: 'for kept_ms' });
+
 export function entryOf(name: string, session: string, request: CallRequest, options: CallOptions): Entry | undefined {
   if (options.callId === undefined) return undefined;
   const { tool, server, args } = request;
@@ -49,22 +54,22 @@ export function entryOf(name: string, session: string, request: CallRequest, opt
 }
 
 export async function lifeOf(view: View, key: string): Promise<Life | undefined> {
-  const life = await view.get<Life | number>('call', key);
+  const life = await view.get(lives, key);
   // The first release stored only the receipt.
   return typeof life === 'number' ? { stage: 'run', receipt: life } : life;
 }
 
 export function setLife(draft: Draft, key: string, life: Life): void {
-  draft.put('call', key, life);
+  draft.put(lives, key, life);
 }
 
 export function forget(draft: Draft, receipt: number): void {
-  for (const kind of ['kept', 'kept_until']) draft.delete(kind, sortable(receipt));
+  for (const kept of [keptValues, keptUntil]) draft.delete(kept, sortable(receipt));
 }
 
 /** Values that are too large, or not JSON, are not kept. Each write also clears away two that have lapsed. */
 export async function keep(draft: Draft, receipt: number, secret: string, values: object): Promise<void> {
-  for (const { key, value } of await draft.list<number>('kept_until', { limit: 2 }))
+  for (const { key, value } of await draft.list(keptUntil, { limit: 2 }))
     if (value <= draft.now) forget(draft, Number.parseInt(key, 16));
   let plain: Buffer;
   try {
@@ -76,16 +81,16 @@ export async function keep(draft: Draft, receipt: number, secret: string, values
   // The record's seal authenticates it, so the cipher need not.
   const nonce = randomBytes(16);
   const hidden = createCipheriv('aes-256-ctr', Buffer.from(secret, 'hex'), nonce).update(plain);
-  draft.put('kept', sortable(receipt), Buffer.concat([nonce, hidden]).toString('base64'));
-  draft.put('kept_until', sortable(receipt), draft.now + limit('kept_ms'));
+  draft.put(keptValues, sortable(receipt), Buffer.concat([nonce, hidden]).toString('base64'));
+  draft.put(keptUntil, sortable(receipt), draft.now + limit('kept_ms'));
 }
 
 /** What is kept of this very call. */
 export async function keptOf(view: View, { key, secret, fingerprint }: Entry): Promise<Kept> {
   const life = await lifeOf(view, key);
   if (life?.fingerprint !== fingerprint) return {};
-  const until = (await view.get<number>('kept_until', sortable(life.receipt))) ?? 0;
-  const stored = until > view.now && (await view.get<string>('kept', sortable(life.receipt)));
+  const until = (await view.get(keptUntil, sortable(life.receipt))) ?? 0;
+  const stored = until > view.now && (await view.get(keptValues, sortable(life.receipt)));
   if (!stored) return {};
   const bytes = Buffer.from(stored, 'base64');
   const cipher = createDecipheriv('aes-256-ctr', Buffer.from(secret, 'hex'), bytes.subarray(0, 16));

@@ -8,6 +8,7 @@
 import { hashedKey, sortable } from '../journal/keys.js';
 import { tampered } from '../journal/seal.js';
 import type { Standing } from '../journal/state.js';
+import { table } from '../journal/table.js';
 import type { Draft, View } from '../journal/view.js';
 import { type Decimal, decimal, zero } from '../operation/decimal.js';
 import type { Charge } from '../policy/costs.js';
@@ -42,6 +43,13 @@ interface Charged {
 
 type Meter = Omit<Charge, 'amount'>;
 
+const shardTable = table<Shard>({ name: 'totals', retention: 'for ever' });
+const ledger = table<string>({ name: 'ledger', retention: 'for ever' });
+const creditTable = table<string>({ name: 'credit', retention: 'for ever' });
+const charges = table<Charged>({ name: 'charged', retention: 'for ever' });
+const lapses = table<true>({ name: 'lapsed', retention: 'for ever' });
+const refunds = table<true>({ name: 'refunded', retention: 'for ever' });
+
 export function accountNamed(since: number, id: string, holder?: string): Account {
   return holder === undefined ? `${since} ${id}` : `#${hashedKey(since, id, holder).slice(0, 32)}`;
 }
@@ -57,7 +65,7 @@ export function accountOf({ since, meters }: Standing, { meter, by }: Meter): Ac
 const shardOf = (account: Account): string | undefined => (account.startsWith('#') ? account.slice(1, 3) : undefined);
 
 async function readShard(view: View, name: string): Promise<Shard> {
-  const shard = (await view.get<Shard>('totals', name)) ?? { version: 0, totals: {} };
+  const shard = (await view.get(shardTable, name)) ?? { version: 0, totals: {} };
   if (shard.version !== (view.state.shards?.[name] ?? 0)) throw tampered(view.state.log, 'a budget was rolled back');
   return shard;
 }
@@ -75,7 +83,7 @@ export async function usedSince(view: View, account: Account, since: number): Pr
   const total = await totalOf(view, account);
   if (total === zero) return total;
   const windowStart = rowKey(account, since + 1);
-  const [before] = await view.list<string>('ledger', {
+  const [before] = await view.list(ledger, {
     after: `${account}\t`,
     before: windowStart,
     reverse: true,
@@ -83,7 +91,7 @@ export async function usedSince(view: View, account: Account, since: number): Pr
   });
   const charged = before ? total.minus(before.value) : total;
   if ((view.state.credited ?? 0) <= since) return charged;
-  const credits = await view.list<string>('credit', { after: windowStart, before: `${account}\n` });
+  const credits = await view.list(creditTable, { after: windowStart, before: `${account}\n` });
   const used = credits.reduce((sum, { value }) => sum.minus(value), charged);
   return used.lt(zero) ? zero : used;
 }
@@ -116,46 +124,45 @@ export async function book(
     if (name && !shards.has(name)) shards.set(name, { ...(await readShard(draft, name)).totals });
     const totals = (name && shards.get(name)) || sealed;
     totals[account] = amount.plus(totals[account] ?? 0).toFixed();
-    draft.put('ledger', rowKey(account, time), totals[account]);
+    draft.put(ledger, rowKey(account, time), totals[account]);
   }
   for (const [name, totals] of shards) {
     versions[name] = (versions[name] ?? 0) + 1;
-    draft.put('totals', name, { version: versions[name], totals });
+    draft.put(shardTable, name, { version: versions[name], totals });
   }
   draft.state = { ...draft.state, totals: sealed, ...(shards.size > 0 && { shards: versions }) };
 }
 
 export const chargesOf = (view: View, receipt: number): Promise<Charged | undefined> =>
-  view.get('charged', sortable(receipt));
+  view.get(charges, sortable(receipt));
 
 export function noteCharges(draft: Draft, receipt: number, charged: Charged): void {
-  draft.put('charged', sortable(receipt), charged);
+  draft.put(charges, sortable(receipt), charged);
 }
 
-export const hasLapsed = async (view: View, name: string): Promise<boolean> =>
-  (await view.get('lapsed', name)) === true;
+export const hasLapsed = async (view: View, name: string): Promise<boolean> => (await view.get(lapses, name)) === true;
 
 export function noteLapse(draft: Draft, name: string): void {
-  draft.put('lapsed', name, true);
+  draft.put(lapses, name, true);
 }
 
 export async function wasRefunded(view: View, receipt: number): Promise<boolean> {
-  return (await view.get('refunded', sortable(receipt))) === true;
+  return (await view.get(refunds, sortable(receipt))) === true;
 }
 
 /** Gives back what one receipt charged. The keys name the receipt, so doing it twice gives nothing more. */
 export async function refund(draft: Draft, receipt: number, { time, debits }: Payment): Promise<void> {
   const { recounted = [] } = (await chargesOf(draft, receipt)) ?? {};
-  draft.put('refunded', sortable(receipt), true);
+  draft.put(refunds, sortable(receipt), true);
   for (const { account, amount } of [...debits, ...recounted])
-    draft.put('credit', `${rowKey(account, time)}\t${receipt}`, amount);
+    draft.put(creditTable, `${rowKey(account, time)}\t${receipt}`, amount);
   draft.state = { ...draft.state, credited: Math.max(draft.state.credited ?? 0, time) };
 }
 
 /** After a clock that ran ahead is put right: what was charged or credited "in the future" counts as of now. */
 export async function redateFutureRows(draft: Draft): Promise<void> {
   const present = sortable(draft.now);
-  for (const kind of ['ledger', 'credit']) {
+  for (const kind of [ledger, creditTable]) {
     for (let after: string | undefined = ''; after !== undefined; ) {
       const rows: { key: string; value: string }[] = await draft.list(kind, { after, limit: 10_000 });
       for (const { key, value } of rows) {

@@ -1,4 +1,5 @@
 import { sortable } from '../journal/keys.js';
+import { table } from '../journal/table.js';
 import type { Draft, View } from '../journal/view.js';
 import type { Payment } from './ledger.js';
 
@@ -22,19 +23,21 @@ export interface OpenCall {
   readonly unanswered?: boolean;
 }
 
+const openCalls = table<OpenCall>({ name: 'open', retention: 'until the call is settled' });
+
 export function openCall(draft: Draft, call: OpenCall): void {
-  draft.put('open', sortable(call.receipt), call);
+  draft.put(openCalls, sortable(call.receipt), call);
 }
 
 export function closeCall(draft: Draft, receipt: number): void {
-  draft.delete('open', sortable(receipt));
+  draft.delete(openCalls, sortable(receipt));
 }
 
 export function findOpenCall(view: View, receipt: number): Promise<OpenCall | undefined> {
-  return view.get('open', sortable(receipt));
+  return view.get(openCalls, sortable(receipt));
 }
 
 /** The latest first. */
 export async function listOpenCalls(view: View, limit: number): Promise<OpenCall[]> {
-  return (await view.list<OpenCall>('open', { reverse: true, limit })).map(({ value }) => value);
+  return (await view.list(openCalls, { reverse: true, limit })).map(({ value }) => value);
 }

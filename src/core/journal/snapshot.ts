@@ -6,6 +6,7 @@ import type { KeyRange, LogReader, StoredEntry, StoredRecord } from '../store/st
 import { type Head, readSubtrees } from './head.js';
 import { type Seal, tampered } from './seal.js';
 import type { LogState } from './state.js';
+import type { Table } from './table.js';
 import type { View } from './view.js';
 
 export interface Source {
@@ -50,12 +51,12 @@ export class Snapshot implements View {
     return Math.max(this.clock, this.state.time);
   }
 
-  async get<Value>(kind: string, key: string): Promise<Value | undefined> {
+  async get<Value>({ name: kind }: Table<Value>, key: string): Promise<Value | undefined> {
     const sealed = await this.source.reader.record(kind, key);
     return sealed === undefined ? undefined : JSON.parse(this.source.seal.open(kind, key, sealed));
   }
 
-  async list<Value>(kind: string, range: KeyRange = {}): Promise<{ key: string; value: Value }[]> {
+  async list<Value>({ name: kind }: Table<Value>, range: KeyRange = {}): Promise<{ key: string; value: Value }[]> {
     const records = await this.stored(kind, range);
     return records.map(({ key, value }) => ({ key, value: JSON.parse(this.source.seal.open(kind, key, value)) }));
   }

@@ -9,6 +9,7 @@ import type { Changes, KeyRange, StoredEntry, StoredRecord } from '../store/stor
 import { type Head, sealHead } from './head.js';
 import { maskValues } from './masking.js';
 import { Snapshot } from './snapshot.js';
+import type { Table, Write } from './table.js';
 import type { Draft, ReceiptFields } from './view.js';
 
 const compareKeys = (a: string, b: string): number => Buffer.compare(Buffer.from(a), Buffer.from(b));
@@ -42,20 +43,20 @@ export class Transaction extends Snapshot implements Draft {
     }
   }
 
-  override async get<Value>(kind: string, key: string): Promise<Value | undefined> {
-    const written = this.#records.get(kind)?.get(key);
-    if (written === undefined) return super.get(kind, key);
+  override async get<Value>(table: Table<Value>, key: string): Promise<Value | undefined> {
+    const written = this.#records.get(table.name)?.get(key);
+    if (written === undefined) return super.get(table, key);
     return written === null ? undefined : JSON.parse(written);
   }
 
-  override async list<Value>(kind: string, range: KeyRange = {}): Promise<{ key: string; value: Value }[]> {
+  override async list<Value>(table: Table<Value>, range: KeyRange = {}): Promise<{ key: string; value: Value }[]> {
     const { after, before, reverse, limit } = range;
-    const written = [...(this.#records.get(kind) ?? [])].filter(
+    const written = [...(this.#records.get(table.name) ?? [])].filter(
       ([key]) =>
         (after === undefined || compareKeys(key, after) > 0) && (before === undefined || compareKeys(key, before) < 0),
     );
-    if (written.length === 0) return super.list(kind, range);
-    const stored = await super.list<Value>(kind, { ...range, limit: limit && limit + written.length });
+    if (written.length === 0) return super.list(table, range);
+    const stored = await super.list(table, { ...range, limit: limit && limit + written.length });
     const merged = new Map(stored.map(({ key, value }) => [key, value]));
     for (const [key, text] of written) {
       if (text === null) merged.delete(key);
@@ -78,12 +79,16 @@ export class Transaction extends Snapshot implements Draft {
     return this.historyFrom(this.#leaf, this.#entries);
   }
 
-  put(kind: string, key: string, value: unknown): void {
-    this.#write(kind, key, JSON.stringify(value));
+  put(table: Table<unknown>, key: string, value: unknown): void {
+    this.#write(table.name, key, JSON.stringify(value));
   }
 
-  delete(kind: string, key: string): void {
-    this.#write(kind, key, null);
+  delete(table: Table<unknown>, key: string): void {
+    this.#write(table.name, key, null);
+  }
+
+  apply(writes: Iterable<Write>): void {
+    for (const { table, key, row } of writes) this.#write(table.name, key, JSON.stringify(row) ?? null);
   }
 
   append(fields: ReceiptFields, values?: object): number {

@@ -1,8 +1,9 @@
 import type { ReceiptBody } from '../receipts/receipt.js';
 import type { KeyRange } from '../store/store.js';
 import type { LogState } from './state.js';
+import type { Table, Write } from './table.js';
 
-/** One log's state and records at one moment. Records are JSON, sealed against edits; exact numbers need a string. */
+/** One log's state and records at one moment. */
 export interface View {
   /** Milliseconds since 1970. It never goes back, even when the clock does. */
   readonly now: number;
@@ -17,8 +18,8 @@ export interface View {
   detail<Value>(index: number): Promise<Value | undefined>;
   /** Every receipt, the latest first, each shown to be the one that the next names. */
   history(): AsyncIterable<{ readonly body: ReceiptBody; values<Value>(): Value | undefined }>;
-  get<Value>(kind: string, key: string): Promise<Value | undefined>;
-  list<Value>(kind: string, range?: KeyRange): Promise<{ key: string; value: Value }[]>;
+  get<Row>(table: Table<Row>, key: string): Promise<Row | undefined>;
+  list<Row>(table: Table<Row>, range?: KeyRange): Promise<{ key: string; value: Row }[]>;
 }
 
 /** What a receipt's body says besides its place and time. It is public: values belong in the detail. */
@@ -33,8 +34,9 @@ export interface ReceiptFields {
 export interface Draft extends View {
   /** Replace it; never change it in place. */
   state: LogState;
-  put(kind: string, key: string, value: unknown): void;
-  delete(kind: string, key: string): void;
+  put<Row>(table: Table<Row>, key: string, row: NoInfer<Row>): void;
+  delete(table: Table<unknown>, key: string): void;
+  apply(writes: Iterable<Write>): void;
   /** Appends a receipt and returns its index. The body commits to `detail`, which is stored beside the log with its secrets masked. */
   append(fields: ReceiptFields, detail?: object): number;
   /** Erases the detail of an earlier receipt. */

@@ -2,6 +2,7 @@ import type { Home } from '../journal/home.js';
 import { noMandate } from '../journal/journal.js';
 import { tampered } from '../journal/seal.js';
 import type { Standing } from '../journal/state.js';
+import { table } from '../journal/table.js';
 import type { Draft, View } from '../journal/view.js';
 import type { Did } from '../keys/did.js';
 import { lineage, type VerifiedMandate } from '../mandate/mandate.js';
@@ -18,6 +19,9 @@ export const clockTolerance = 60_000;
 /** An id is the hash of its mandate, so an entry is never out of date. */
 const verified = new Map<string, VerifiedMandate>();
 
+export const signedMandates = table<unknown>({ name: 'mandate', retention: 'for ever' });
+export const mandateFiles = table<{ readonly file: string }>({ name: 'source', retention: 'until it is replaced' });
+
 export function standingOf(view: View, name: string): Standing {
   const standing = Object.hasOwn(view.state.mandates, name) ? view.state.mandates[name] : undefined;
   if (!standing) throw noMandate(name);
@@ -33,7 +37,7 @@ export function updateStanding(draft: Draft, name: string, change: Partial<Stand
 export async function mandateById(view: View, id: string): Promise<VerifiedMandate> {
   const known = verified.get(id);
   if (known) return known;
-  const check = verifySignedMandate(await view.get('mandate', id));
+  const check = verifySignedMandate(await view.get(signedMandates, id));
   if (!check.ok || check.mandate.id !== id)
     throw tampered(view.state.log, 'a mandate is missing or is not as it was signed');
   if (verified.size >= 10_000) verified.clear();

@@ -1,5 +1,6 @@
 import { guardianSigners } from '../approvals/admitted.js';
 import type { Home } from '../journal/home.js';
+import { table } from '../journal/table.js';
 import type { Draft } from '../journal/view.js';
 import { sha256Hex } from '../keys/bytes.js';
 import type { Signer } from '../keys/signer.js';
@@ -10,11 +11,13 @@ import { chainOf, clockTolerance, leafOf, standingOf, updateStanding } from './c
 
 export { type Lease, newLease };
 
+export const leaseTable = table<Lease>({ name: 'lease', retention: 'until it is replaced' });
+
 export function recordLease(draft: Draft, name: string, lease: Lease): number {
   const [issued, expires] = [Date.parse(lease.subject.issued), Date.parse(lease.expires)];
   // A guardian whose clock runs ahead gives no more than one heartbeat from now.
   updateStanding(draft, name, { lease: { issued, expires: Math.min(expires, draft.now + expires - issued) } });
-  draft.put('lease', name, lease);
+  draft.put(leaseTable, name, lease);
   const by = lease.signatures.map(({ signer }) => signer);
   return draft.append(
     { mandate: lease.mandate, kind: 'lease', by, until: lease.expires, statement: sha256Hex(signedBytes(lease)) },

@@ -1,6 +1,7 @@
 import { guardianSigners } from '../approvals/admitted.js';
 import type { Home } from '../journal/home.js';
 import type { Standing } from '../journal/state.js';
+import { table } from '../journal/table.js';
 import type { Draft, View } from '../journal/view.js';
 import { canonical } from '../keys/bytes.js';
 import type { Did } from '../keys/did.js';
@@ -26,11 +27,13 @@ const appliesTo: Readonly<Record<Motion['action'], readonly Standing['status'][]
   replace: ['frozen', 'revoked'],
 };
 
+const voteTable = table<Vote[]>({ name: 'votes', retention: 'until it is replaced' });
+
 /** The votes on the mandate's present state that have not expired, each with who cast it. */
 async function standingVotes(view: View, chain: Chain): Promise<{ vote: Vote; signers: readonly Did[] }[]> {
   const { id, name } = leafOf(chain);
   const expected = { type: 'vote', mandate: id, ...guardianSigners(view, chain), now: view.now };
-  return ((await view.get<Vote[]>('votes', name)) ?? []).flatMap((vote) => {
+  return ((await view.get(voteTable, name)) ?? []).flatMap((vote) => {
     const check = verifyStatement(vote, expected);
     return check.ok && vote.subject.epoch === standingOf(view, name).epoch ? [{ vote, signers: check.signers }] : [];
   });
@@ -56,7 +59,7 @@ export function changeState(draft: Draft, name: string, action: StateAction, cau
       ? { status: 'active', stoppedBy: undefined, thawed: draft.now }
       : { status: action === 'freeze' ? 'frozen' : 'revoked', stoppedBy: receipt };
   updateStanding(draft, name, { ...change, epoch: epoch + 1, strikes: undefined });
-  draft.delete('votes', name);
+  draft.delete(voteTable, name);
   if (action === 'revoke' && agent)
     draft.state = { ...draft.state, revokedAgents: [...(draft.state.revokedAgents ?? []), agent] };
   return receipt;
@@ -89,7 +92,7 @@ async function accept(draft: Draft, name: string, statement: unknown): Promise<T
   const before = await tally(draft, chain, motion);
   if (check.signers.every((signer) => before.voters.includes(signer))) return before;
   const earlier = (await standingVotes(draft, chain)).map(({ vote }) => vote);
-  draft.put('votes', name, [...earlier, check.statement]);
+  draft.put(voteTable, name, [...earlier, check.statement]);
   draft.append({ mandate: id, kind: 'vote', action: motion.action, by: check.signers, statement: check.statement });
   const after = await tally(draft, chain, motion);
   if (after.met && motion.action !== 'replace') changeState(draft, name, motion.action, { by: after.voters }, agent);

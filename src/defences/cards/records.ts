@@ -1,23 +1,24 @@
+import { table } from '../../core/journal/table.js';
 import type { Draft, View } from '../../core/journal/view.js';
 import { sha256Hex } from '../../core/keys/bytes.js';
 
 /** A house keeps its cards in the log of the mandate whose name is this prefix and the house's name. */
 export const housePrefix = 'gate-';
 
-const kind = 'card-reference';
-
 const prefixOf = (reference: string): string => sha256Hex(reference).slice(0, 20);
 
+const referenceTable = table<string>({ name: 'card-reference', retention: 'as long as its card' });
+
 export function indexReferences(draft: Draft, card: string, references: Iterable<string>): void {
-  for (const reference of references) draft.put(kind, prefixOf(reference) + card, card);
+  for (const reference of references) draft.put(referenceTable, prefixOf(reference) + card, card);
 }
 
 export function forgetReferences(draft: Draft, card: string, references: Iterable<string>): void {
-  for (const reference of references) draft.delete(kind, prefixOf(reference) + card);
+  for (const reference of references) draft.delete(referenceTable, prefixOf(reference) + card);
 }
 
 /** A few of the cards that hold a reference. */
 export async function cardsWith(view: View, reference: string): Promise<string[]> {
   const prefix = prefixOf(reference);
-  return (await view.list<string>(kind, { after: prefix, before: `${prefix}~`, limit: 3 })).map(({ value }) => value);
+  return (await view.list(referenceTable, { after: prefix, before: `${prefix}~`, limit: 3 })).map(({ value }) => value);
 }

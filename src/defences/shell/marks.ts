@@ -1,6 +1,7 @@
 import type { Erasing } from '../../core/call/defence.js';
 import { realPath } from '../../core/call/paths.js';
 import type { Home } from '../../core/journal/home.js';
+import { table } from '../../core/journal/table.js';
 import type { Draft, View } from '../../core/journal/view.js';
 import { erasedPath, isErasedName } from '../../core/operation/erased-path.js';
 import { InputError } from '../../core/operation/errors.js';
@@ -18,10 +19,11 @@ export interface Unfinished {
   readonly removes: readonly string[];
 }
 
-const marks = 'outside';
-const unfinished = 'outside-unfinished';
 /** A call that has not reported back for so long is taken to be over. */
 const longestCall = 3_600_000;
+
+const marks = table<Mark>({ name: 'outside', retention: 'as long as its file' });
+const unfinished = table<Unfinished>({ name: 'outside-unfinished', retention: 'until the call ends' });
 
 function found({ since, fills }: Unfinished, home: Home): [string, Mark][] {
   return fills.flatMap(({ path: folder, ...mark }) =>
@@ -30,8 +32,8 @@ function found({ since, fills }: Unfinished, home: Home): [string, Mark][] {
 }
 
 export async function loadMaterial(view: View, home: Home): Promise<Material> {
-  const recorded = (await view.list<Mark>(marks)).map(({ key, value }): [string, Mark] => [key, value]);
-  const appearing = (await view.list<Unfinished>(unfinished)).flatMap(({ value }) => found(value, home));
+  const recorded = (await view.list(marks)).map(({ key, value }): [string, Mark] => [key, value]);
+  const appearing = (await view.list(unfinished)).flatMap(({ value }) => found(value, home));
   const erased = new Map(recorded.filter(([path]) => isErased(path)));
   const plain = recorded.filter(([path]) => !erased.has(path));
   return new Material([...appearing, ...onDisk(erased), ...plain], namesBelow, erased.size > 0 ? erased : undefined);
@@ -76,7 +78,7 @@ export function putUnfinished(draft: Draft, receipt: number, call: Unfinished): 
 export async function finish(draft: Draft, home: Home, receipt?: number): Promise<void> {
   const keys = receipt === undefined ? (await draft.list(unfinished)).map(({ key }) => key) : [String(receipt)];
   for (const key of keys) {
-    const call = await draft.get<Unfinished>(unfinished, key);
+    const call = await draft.get(unfinished, key);
     if (!call) continue;
     for (const [path, mark] of found(call, home)) draft.put(marks, path, mark);
     for (const path of call.removes.filter((one) => !exists(one)))
@@ -88,12 +90,12 @@ export async function finish(draft: Draft, home: Home, receipt?: number): Promis
 /** The marks stay in force, without their paths and origins. Returns the receipts of calls whose paths are still needed. */
 export async function eraseMarks(draft: Draft, home: Home, { covers }: Erasing): Promise<number[]> {
   const running: number[] = [];
-  for (const { key, value } of await draft.list<Unfinished>(unfinished)) {
+  for (const { key, value } of await draft.list(unfinished)) {
     if (!covers(Number(key))) continue;
     if (value.fills.length > 0 && Date.now() - value.since < longestCall) running.push(Number(key));
     else await finish(draft, home, Number(key));
   }
-  for (const { key: path, value: mark } of await draft.list<Mark>(marks)) {
+  for (const { key: path, value: mark } of await draft.list(marks)) {
     if (isErased(path) || !covers(mark.receipt)) continue;
     draft.delete(marks, path);
     draft.put(marks, erasedPath(path), { ...mark, origin: 'a place whose record was erased' });

@@ -4,6 +4,7 @@ import type { View } from '../../core/journal/view.js';
 import type { DefenceName } from '../../core/mandate/sections/coding.js';
 import type { Operation } from '../../core/operation/operation.js';
 import type { Verdict } from '../../core/operation/verdict.js';
+import { mandateFiles } from '../../core/standing/chain.js';
 import { boundsObjection, partObjections, unclearObjection } from './bounds.js';
 import type { Closed } from './closed.js';
 import { contentObjection, type Inspections, transformationObjection } from './composition.js';
@@ -31,7 +32,7 @@ export async function startTrail(call: Description, scope: CallScope, view: View
 }
 
 async function protection(call: Examined, scope: CallScope, view: View): Promise<(Verdict | undefined)[]> {
-  const sources = (await view.list<{ file: string }>('source')).map(({ value }) => value.file);
+  const sources = (await view.list(mandateFiles)).map(({ value }) => value.file);
   const effects = distinctEffects(call);
   const arriving = effects.flatMap((effect) =>
     effect.kind === 'fill' || (effect.kind === 'write' && !/^(remove|folder)$/.test(effect.mode)) ? effect.path : [],

@@ -1,6 +1,7 @@
 import { readRequest } from '../../core/approvals/records.js';
 import { readAgain } from '../../core/call/settle.js';
 import type { Home } from '../../core/journal/home.js';
+import { table } from '../../core/journal/table.js';
 import type { Mandate } from '../../core/mandate/mandate.js';
 import { limit } from '../../core/operation/limits.js';
 import { type Chain, chainOf, stoppage } from '../../core/standing/chain.js';
@@ -11,6 +12,8 @@ const lookEvery = 2000;
 
 /** Oldest first. A task that is not here is refused, so losing this record loosens nothing. */
 type KeptTasks = readonly (readonly [key: string, receipt: number])[];
+
+const taskTable = table<KeptTasks>({ name: 'mcp_tasks', retention: 'until newer tasks take its place' });
 
 function mayAsk({ scope, provenance = 'off' }: Mandate): boolean {
   return scope.otherwise === 'ask' || provenance !== 'off' || scope.allow_calls.some((rule) => rule.approval);
@@ -45,11 +48,11 @@ export async function viewMandate(home: Home, name: string, signal: AbortSignal)
     isStopped: () => journal.read(async (view) => stoppage(view, await chainOf(view, name)) !== undefined),
     keepTask: (key, receipt) =>
       journal.write(async (draft) => {
-        const earlier = (await draft.get<KeptTasks>('mcp_tasks', name)) ?? [];
-        draft.put('mcp_tasks', name, [...earlier, [key, receipt]].slice(-limit('mcp_tasks')));
+        const earlier = (await draft.get(taskTable, name)) ?? [];
+        draft.put(taskTable, name, [...earlier, [key, receipt] as const].slice(-limit('mcp_tasks')));
       }),
     async receiptOfTask(key) {
-      const kept = await journal.read((view) => view.get<KeptTasks>('mcp_tasks', name));
+      const kept = await journal.read((view) => view.get(taskTable, name));
       return kept?.findLast(([each]) => each === key)?.[1];
     },
     readAgain: (session, receipt, outcome) =>

@@ -1,5 +1,6 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { Home } from '../../core/journal/home.js';
+import { table } from '../../core/journal/table.js';
 import type { View } from '../../core/journal/view.js';
 import { fromHex, randomHex, sha256, sha256Hex } from '../../core/keys/bytes.js';
 import type { Did } from '../../core/keys/did.js';
@@ -41,12 +42,14 @@ interface Stored {
 
 const kind = 'credential';
 
+const credentialTable = table<Stored>({ name: 'credential', retention: 'for ever' });
+
 function mandateIn(view: View, name: string): Promise<VerifiedMandate> {
   return mandateById(view, standingOf(view, name).id);
 }
 
 async function storedFor(view: View, name: string): Promise<Stored[]> {
-  const records = await view.list<Stored>(kind);
+  const records = await view.list(credentialTable);
   return records.map(({ value }) => value).filter(({ credential }) => credential.mandate === name);
 }
 
@@ -80,7 +83,7 @@ export async function issueCredential(home: Home, terms: CredentialTerms): Promi
       created: timestamp(draft.now),
       ...(lifetime !== undefined && { expires: timestamp(draft.now + lifetime) }),
     };
-    draft.put(kind, id, { credential, hash: sha256Hex(token) } satisfies Stored);
+    draft.put(credentialTable, id, { credential, hash: sha256Hex(token) });
     draft.append({ mandate: mandate.id, kind, action: 'issue', credential: id, role }, { label });
     return { ...credential, token };
   });
@@ -108,7 +111,7 @@ export function revokeCredentials(home: Home, name: string, idOrLabel: string): 
       if (credential.revoked) return credential;
       const { id, role } = credential;
       const revoked = { ...credential, revoked: timestamp(draft.now) };
-      draft.put(kind, id, { credential: revoked, hash } satisfies Stored);
+      draft.put(credentialTable, id, { credential: revoked, hash });
       draft.append({ mandate: mandate.id, kind, action: 'revoke', credential: id, role });
       return revoked;
     });
@@ -131,7 +134,7 @@ export async function authenticate(home: Home, name: string, token: string): Pro
   // A home keeps every journal that it opens, so a name that a stranger made up must not open one.
   if ((await home.store.reader(rootName(name)).record(kind, id)) === undefined) throw unknown();
   return home.journal(name).read(async (view) => {
-    const stored = await view.get<Stored>(kind, id);
+    const stored = await view.get(credentialTable, id);
     if (!stored || !timingSafeEqual(fromHex(stored.hash), sha256(token))) throw unknown();
     const { credential } = stored;
     if (!covers(credential, name)) throw unknown();

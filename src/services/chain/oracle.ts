@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { decodeFunctionData, encodeFunctionData, type Hex, isAddressEqual, recoverAddress } from 'viem';
 import type { PackedUserOperation } from 'viem/account-abstraction';
 import { recordDecision } from '../../core/call/admit.js';
+import { table } from '../../core/journal/table.js';
 import { deny } from '../../core/operation/verdict.js';
 import { isStrike } from '../../core/policy/breaker.js';
 import { strike } from '../../core/standing/breaker.js';
@@ -31,6 +32,8 @@ export interface Watch {
   /** The node failed. The same block is read again. */
   onError(error: unknown): void;
 }
+
+const refusedAttempts = table<{ receipt: number }>({ name: 'chain-attempt', retention: 'for ever' });
 
 function operationsIn(data: Hex): readonly PackedUserOperation[] {
   try {
@@ -70,11 +73,11 @@ async function record(
   const verdict = deny(code, reason, { layer: 'chain', rule: error });
   if (!isStrike(verdict)) return undefined;
   const recorded = await home.journal(mandate.name).write(async (draft) => {
-    if (await draft.get('chain-attempt', args.hash)) return undefined;
+    if (await draft.get(refusedAttempts, args.hash)) return undefined;
     const chain = await chainOf(draft, mandate.name);
     const operation = { tool: 'user_operation', args, context: {} };
     const { receipt } = recordDecision(draft, chain[0].id, verdict, { session: 'chain', operation });
-    draft.put('chain-attempt', args.hash, { receipt });
+    draft.put(refusedAttempts, args.hash, { receipt });
     const notices = strike(draft, chain, receipt);
     return { receipt, notices, stopped: standingOf(draft, mandate.name).status !== 'active' };
   });

@@ -1,4 +1,5 @@
 import type { Home } from '../../core/journal/home.js';
+import { table } from '../../core/journal/table.js';
 import type { View } from '../../core/journal/view.js';
 import { toHex } from '../../core/keys/bytes.js';
 import type { Statement } from '../../core/keys/statement.js';
@@ -8,9 +9,11 @@ import { chainOf, leafOf } from '../../core/standing/chain.js';
 import { type Attestation, type Claim, readAttestation } from '../../verify/attestation.js';
 import { mostAttestations } from '../../verify/evidence.js';
 
+const attestationTable = table<Statement<Claim>[]>({ name: 'attestations', retention: 'until it is replaced' });
+
 /** Those to this issue that have not expired. */
 export async function attestationsOf(view: View, { name, id }: VerifiedMandate): Promise<Statement<Claim>[]> {
-  const kept = (await view.get<Statement<Claim>[]>('attestations', name)) ?? [];
+  const kept = (await view.get(attestationTable, name)) ?? [];
   return kept.filter(({ mandate, expires }) => mandate === id && view.now < Date.parse(expires));
 }
 
@@ -41,7 +44,7 @@ export async function attach(home: Home, name: string, value: unknown): Promise<
     const others = kept.filter((other) => other !== earlier);
     if (others.length >= mostAttestations)
       throw refuse(`is one more than the ${mostAttestations} that a mandate holds`);
-    draft.put('attestations', name, [...others, statement]);
+    draft.put(attestationTable, name, [...others, statement]);
     return {
       ...attestation,
       receipt: draft.append({ mandate: mandate.id, kind: 'attestation', role, by: [by], statement }),

@@ -1,4 +1,5 @@
 import type { Home } from '../../core/journal/home.js';
+import { table } from '../../core/journal/table.js';
 import type { Draft, View } from '../../core/journal/view.js';
 import type { Did } from '../../core/keys/did.js';
 import { endpointOf } from '../../core/mandate/hosts.js';
@@ -33,6 +34,9 @@ export interface Settings {
 }
 
 const defaults: Settings = { sources: [], hosts: [], lease: '7d' };
+
+/** Its `settings`, and the number of its `cards`. */
+export const houseTable = table<Settings | number>({ name: 'house', retention: 'until it is replaced' });
 
 /** A path is refused and not shortened to its last part, because two projects could then share a house. */
 export function houseNamed(home: Home, given: string): House {
@@ -80,7 +84,11 @@ export function writeHouse<Value>(house: House, task: (draft: Draft, chain: Chai
 }
 
 export function settingsOf(house: House): Promise<Settings> {
-  return readHouse(house, defaults, async (view) => (await view.get<Settings>('house', 'settings')) ?? defaults);
+  return readHouse(
+    house,
+    defaults,
+    async (view) => ((await view.get(houseTable, 'settings')) as Settings | undefined) ?? defaults,
+  );
 }
 
 function houseMandate({ name, mandate }: House, { reviewers }: Settings): object {
@@ -119,6 +127,6 @@ export async function configureHouse(house: House, changes: Partial<Settings> = 
   await issue(houseMandate(house, settings));
   if (watched) await issue(watcherMandate(house, settings));
   if (Object.keys(changes).length > 0)
-    await writeHouse(house, async (draft) => draft.put('house', 'settings', settings));
+    await writeHouse(house, async (draft) => draft.put(houseTable, 'settings', settings));
   return settings;
 }

@@ -1,3 +1,4 @@
+import { table } from '../../core/journal/table.js';
 import { sha256Hex } from '../../core/keys/bytes.js';
 import { timestamp } from '../../core/keys/statement.js';
 import { Failure, messageOf, Refusal } from '../../core/operation/errors.js';
@@ -38,6 +39,8 @@ interface SourceState {
 const minute = 60_000;
 const longestWait = 24 * 60 * minute;
 
+const sourceStates = table<SourceState>({ name: 'gate-source', retention: 'until it is replaced' });
+
 function backOff(error: unknown, failures: number, now: number): number {
   const { cause } = error as Error;
   const hint = cause instanceof StatusError ? (cause.retryAfter ?? '') : '';
@@ -54,8 +57,8 @@ interface Run extends IngestOptions {
 async function takeRemote({ house, fetcher, questions, now, signal }: Run, source: string): Promise<SourceReport> {
   const key = sha256Hex(source);
   const remember = (state: SourceState): Promise<void> =>
-    writeHouse(house, async (draft) => draft.put('gate-source', key, state));
-  const state = (await readHouse(house, undefined, (view) => view.get<SourceState>('gate-source', key))) ?? {};
+    writeHouse(house, async (draft) => draft.put(sourceStates, key, state));
+  const state = (await readHouse(house, undefined, (view) => view.get(sourceStates, key))) ?? {};
   const { failures = 0, notBefore = 0 } = state;
   if (!now && house.home.clock() < notBefore) return { source, status: 'waiting', until: timestamp(notBefore) };
   const askedFor = sha256Hex(questions.map(({ id }) => id).join());

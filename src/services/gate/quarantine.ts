@@ -1,3 +1,4 @@
+import { table } from '../../core/journal/table.js';
 import type { Draft } from '../../core/journal/view.js';
 import { sha256Hex } from '../../core/keys/bytes.js';
 import { timestamp } from '../../core/keys/statement.js';
@@ -29,6 +30,10 @@ interface Candidate extends Pick<CardBody, 'id' | 'questions' | 'terms' | 'quote
 
 const longestExcerpt = 4000;
 const cardsPerCommit = 500;
+
+const bandTable = table<string>({ name: 'card-band', retention: 'for ever' });
+const signatureTable = table<string>({ name: 'card-signature', retention: 'for ever' });
+const originTable = table<string>({ name: 'card-origin', retention: 'for ever' });
 
 function clipped(text: string, most: number): string {
   return (text.length > most ? `${text.slice(0, most)}…` : text).toWellFormed();
@@ -73,12 +78,12 @@ function candidateFor(house: string, source: string, item: Item, match: Matcher<
 async function groupFor(draft: Draft, { id, signature }: Candidate): Promise<string> {
   const free: string[] = [];
   for (const band of bandsOf(signature)) {
-    const first = await draft.get<string>('card-band', band);
+    const first = await draft.get(bandTable, band);
     if (first === undefined) free.push(band);
-    else if (areNearCopies(signature, (await draft.get<string>('card-signature', first)) ?? '')) return first;
+    else if (areNearCopies(signature, (await draft.get(signatureTable, first)) ?? '')) return first;
   }
-  draft.put('card-signature', id, signature);
-  for (const band of free) draft.put('card-band', band, id);
+  draft.put(signatureTable, id, signature);
+  for (const band of free) draft.put(bandTable, band, id);
   return id;
 }
 
@@ -89,8 +94,8 @@ function file(house: House, source: string, candidates: readonly Candidate[]): P
     for (const candidate of candidates) {
       const { id, questions, terms, quoted, origin } = candidate;
       if ((await placeOf(draft, id)) !== undefined) continue;
-      const edits = origin && (await draft.get<string>('card-origin', origin));
-      if (origin) draft.put('card-origin', origin, id);
+      const edits = origin && (await draft.get(originTable, origin));
+      if (origin) draft.put(originTable, origin, id);
       const group = await groupFor(draft, candidate);
       const body = { id, house: house.name, seen: timestamp(draft.now), questions, terms, quoted, group, edits };
       filed[id] = hashCard(body);

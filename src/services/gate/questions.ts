@@ -1,3 +1,4 @@
+import { table } from '../../core/journal/table.js';
 import { canonical, sha256Hex } from '../../core/keys/bytes.js';
 import { timestamp } from '../../core/keys/statement.js';
 import { InputError } from '../../core/operation/errors.js';
@@ -30,6 +31,8 @@ export type QuestionState = 'live' | 'expired' | 'closed' | 'research';
 const longestText = 2000;
 const longestTerm = 100;
 const mostTerms = 200;
+
+const questionTable = table<Question>({ name: 'question', retention: 'for ever' });
 
 function stateOfQuestion({ expires, closed, researcher }: Question, now: number): QuestionState {
   if (researcher) return 'research';
@@ -70,7 +73,7 @@ export async function askQuestion(house: House, asking: Asking, researcher?: str
     const id = `q${sha256Hex(canonical(stated)).slice(0, 10)}`;
     const expires = asking.expires === undefined ? undefined : timestamp(asking.expires);
     const question: Question = { id, ...stated, asked: timestamp(draft.now), expires };
-    draft.put('question', id, question);
+    draft.put(questionTable, id, question);
     draft.append({ mandate: mandate.id, kind: 'question', question: id, action: 'ask' }, question);
     return question;
   });
@@ -78,7 +81,7 @@ export async function askQuestion(house: House, asking: Asking, researcher?: str
 
 export function listQuestions(house: House): Promise<(Question & { state: QuestionState })[]> {
   return readHouse(house, [], async (view) => {
-    const questions = (await view.list<Question>('question')).map(({ value }) => value);
+    const questions = (await view.list(questionTable)).map(({ value }) => value);
     const inOrder = questions.sort((a, b) => a.asked.localeCompare(b.asked));
     return inOrder.map((question) => ({ ...question, state: stateOfQuestion(question, view.now) }));
   });
@@ -89,12 +92,12 @@ export async function liveQuestions(house: House): Promise<Question[]> {
 }
 
 export async function closeQuestion(house: House, id: string): Promise<void> {
-  const question = await readHouse(house, undefined, (view) => view.get<Question>('question', id));
+  const question = await readHouse(house, undefined, (view) => view.get(questionTable, id));
   if (!question) {
     throw new InputError(`${house.name} has no question ${quoted(id)}. \`mandate gate questions\` lists them.`);
   }
   await writeHouse(house, async (draft, [mandate]) => {
-    draft.put('question', id, { ...question, closed: timestamp(draft.now) });
+    draft.put(questionTable, id, { ...question, closed: timestamp(draft.now) });
     draft.append({ mandate: mandate.id, kind: 'question', question: id, action: 'close' });
   });
 }

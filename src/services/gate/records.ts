@@ -1,38 +1,43 @@
+import { table } from '../../core/journal/table.js';
 import type { Draft, View } from '../../core/journal/view.js';
 import { InputError } from '../../core/operation/errors.js';
 import { quoted } from '../../core/operation/text.js';
 import { indexReferences } from '../../defences/cards/records.js';
 import { referencesOn } from '../../defences/cards/references.js';
 import { type Card, outsideText } from './card.js';
-import { type House, readHouse } from './house.js';
+import { type House, houseTable, readHouse } from './house.js';
 
 // A card is stored under its place in line, so that new cards go to the end of the table and are listed in order.
 
 const pageSize = 500;
 
+const places = table<string>({ name: 'card-place', retention: 'for ever' });
+export const cardTable = table<Card>({ name: 'card', retention: 'for ever' });
+export const catalogTable = table<Card>({ name: 'catalog', retention: 'while the card is promoted' });
+
 export function placeOf(view: View, id: string): Promise<string | undefined> {
-  return view.get<string>('card-place', id);
+  return view.get(places, id);
 }
 
 export async function getCard(view: View, id: string): Promise<Card | undefined> {
   const place = await placeOf(view, id);
-  return place === undefined ? undefined : view.get<Card>('card', place);
+  return place === undefined ? undefined : view.get(cardTable, place);
 }
 
 export async function addCard(draft: Draft, card: Card): Promise<void> {
-  const count = (await draft.get<number>('house', 'cards')) ?? 0;
+  const count = Number((await draft.get(houseTable, 'cards')) ?? 0);
   const place = String(count).padStart(10, '0');
-  draft.put('house', 'cards', count + 1);
-  draft.put('card-place', card.id, place);
-  draft.put('card', place, card);
+  draft.put(houseTable, 'cards', count + 1);
+  draft.put(places, card.id, place);
+  draft.put(cardTable, place, card);
   indexReferences(draft, card.id, referencesOn(outsideText(card), false));
 }
 
 export async function replaceCard(draft: Draft, card: Card): Promise<void> {
   const place = (await placeOf(draft, card.id)) as string;
-  draft.put('card', place, card);
-  if (card.review?.grade === 'promoted') draft.put('catalog', place, card);
-  else draft.delete('catalog', place);
+  draft.put(cardTable, place, card);
+  if (card.review?.grade === 'promoted') draft.put(catalogTable, place, card);
+  else draft.delete(catalogTable, place);
   if (card.delivered) indexReferences(draft, card.id, referencesOn(outsideText(card), true));
 }
 
@@ -40,7 +45,9 @@ export async function replaceCard(draft: Draft, card: Card): Promise<void> {
 export async function* readCards(house: House, shelf: 'card' | 'catalog' = 'card'): AsyncGenerator<Card> {
   let after: string | undefined;
   do {
-    const page = await readHouse(house, [], (view) => view.list<Card>(shelf, { after, limit: pageSize }));
+    const page = await readHouse(house, [], (view) =>
+      view.list(shelf === 'card' ? cardTable : catalogTable, { after, limit: pageSize }),
+    );
     for (const { value } of page) yield value;
     after = page[pageSize - 1]?.key;
   } while (after !== undefined);

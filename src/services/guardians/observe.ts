@@ -1,9 +1,10 @@
 import type { Home } from '../../core/journal/home.js';
 import { toHex } from '../../core/keys/bytes.js';
-import { newStatement, type Statement, signStatement, timestamp } from '../../core/keys/statement.js';
+import { newStatement, signStatement, timestamp } from '../../core/keys/statement.js';
 import { formatDuration } from '../../core/mandate/time.js';
 import { InputError } from '../../core/operation/errors.js';
 import { chainOf, leafOf, stoppage } from '../../core/standing/chain.js';
+import { leaseTable } from '../../core/standing/lease.js';
 import type { Observation } from '../../verify/growth.js';
 import { type Evidence, longestLifetime, type Status } from '../../verify/presentation.js';
 import { attestationsOf } from '../counterparty/attestations.js';
@@ -23,7 +24,7 @@ export async function evidenceOf(home: Home, name: string, lifetime: number): Pr
     const mandate = leafOf(chain);
     const state = stoppage(view, chain)?.code ?? 'live';
     const status: Status = { issued: timestamp(view.clock), state, size, root: toHex(root) };
-    const leases = await Promise.all(chain.map((link) => view.get<Statement>('lease', link.name)));
+    const leases = await Promise.all(chain.map((link) => view.get(leaseTable, link.name)));
     return {
       mandates: chain.map(({ signed }) => signed),
       leases: leases.filter((lease) => lease !== undefined),

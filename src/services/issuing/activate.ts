@@ -8,8 +8,8 @@ import { signStatement, timestamp } from '../../core/keys/statement.js';
 import type { Mandate, VerifiedMandate } from '../../core/mandate/mandate.js';
 import { withRelease } from '../../core/mandate/sections/chain.js';
 import { signMandate } from '../../core/mandate/sign.js';
-import { mandateById } from '../../core/standing/chain.js';
-import { newLease, recordLease } from '../../core/standing/lease.js';
+import { mandateById, signedMandates } from '../../core/standing/chain.js';
+import { leaseTable, newLease, recordLease } from '../../core/standing/lease.js';
 import type { ParsedMandate } from './parse.js';
 
 /** What the issuer, and not the file, has the last word on. */
@@ -65,7 +65,7 @@ export async function putInForce(
   for (const cosigner of cosigners) signed = await signStatement(signed, cosigner);
   const id = signed.mandate;
   const counted = await recount(draft, mandate, previous);
-  draft.put('mandate', id, signed);
+  draft.put(signedMandates, id, signed);
   const recovered_by = cosigners[0]?.did;
   const since = draft.append(
     { mandate: id, kind: 'mandate', name, agent, principal, predecessor, policy_hash, recovered_by },
@@ -80,7 +80,7 @@ export async function putInForce(
   const meters = Object.keys(counted.meters).length > 0 ? counted.meters : undefined;
   draft.state = { ...draft.state, mandates: { ...draft.state.mandates, [name]: { ...standing, meters } } };
   await applyRecount(draft, standing.since, counted);
-  if (mandate.heartbeat === undefined || !lease) draft.delete('lease', name);
+  if (mandate.heartbeat === undefined || !lease) draft.delete(leaseTable, name);
   else recordLease(draft, name, await signStatement(newLease({ ...mandate, id }, draft.now), issuer));
   return mandateById(draft, id);
 }

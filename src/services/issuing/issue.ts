@@ -9,7 +9,7 @@ import type { Signer } from '../../core/keys/signer.js';
 import type { VerifiedMandate } from '../../core/mandate/mandate.js';
 import { logId } from '../../core/mandate/sign.js';
 import { Failure } from '../../core/operation/errors.js';
-import { chainOf, mandateOf, standingOf } from '../../core/standing/chain.js';
+import { chainOf, mandateFiles, mandateOf, standingOf } from '../../core/standing/chain.js';
 import { type Motion, tally } from '../../core/standing/votes.js';
 import { activate, type Parties, predecessorOf, refuseUnsoundParties } from './activate.js';
 import type { ParsedMandate } from './parse.js';
@@ -123,7 +123,7 @@ export async function issueMandate(
     if (previous) await refuseWithoutConsent(draft, previous, parties);
     else draft.state = { ...draft.state, log: logId(principal, name) };
     if (previous && options.resetClock) await resetClock(draft, previous.id);
-    if ('file' in source) draft.put('source', name, { file: realPath(source.file) });
+    if ('file' in source) draft.put(mandateFiles, name, { file: realPath(source.file) });
     return activate(draft, parsed, parties, issuer, ...(recover ? [recover] : []));
   });
 }

@@ -6,6 +6,7 @@ import type { FileContext } from '../../core/mandate/fields.js';
 import { InputError, messageOf } from '../../core/operation/errors.js';
 import { limit } from '../../core/operation/limits.js';
 import { quoted } from '../../core/operation/text.js';
+import { mandateFiles } from '../../core/standing/chain.js';
 import type { ParsedMandate } from './parse.js';
 
 /** A mandate file, or its text and the folder that its relative paths start from. */
@@ -53,5 +54,5 @@ function decode(bytes: Buffer, label: string): string {
 
 /** The file that the mandate in force was issued from, if it came from one. */
 export async function sourceFileOf(home: Home, name: string): Promise<string | undefined> {
-  return (await home.journal(name).read((view) => view.get<{ file: string }>('source', name)))?.file;
+  return (await home.journal(name).read((view) => view.get(mandateFiles, name)))?.file;
 }

@@ -4,6 +4,7 @@ import type { Erasing } from '../../core/call/defence.js';
 import { forget } from '../../core/call/entries.js';
 import type { Home } from '../../core/journal/home.js';
 import { readReceipts } from '../../core/journal/receipts.js';
+import { table } from '../../core/journal/table.js';
 import type { Draft } from '../../core/journal/view.js';
 import { InputError, messageOf } from '../../core/operation/errors.js';
 import type { ReceiptBody } from '../../core/receipts/receipt.js';
@@ -23,6 +24,8 @@ const routineInterval = 3_600_000;
 
 /** Mandates and leases hold nothing of an agent's work, and an audit of the log needs them. */
 const isErasable = ({ kind }: ReceiptBody): boolean => kind !== 'mandate' && kind !== 'lease';
+
+const upkeep = table<number>({ name: 'upkeep', retention: 'until it is replaced' });
 
 async function eraseAll(draft: Draft, name: string, bodies: readonly ReceiptBody[]): Promise<void> {
   for (const { index, approval, call } of bodies) {
@@ -50,7 +53,7 @@ export interface Erased {
 
 async function eraseRecords(draft: Draft, home: Home, erasing: Erasing): Promise<string[]> {
   draft.shred();
-  draft.put('upkeep', 'searched', draft.now);
+  draft.put(upkeep, 'searched', draft.now);
   await maskLapsed(draft);
   await eraseSessions(draft, erasing);
   await eraseFiles(draft, erasing);
@@ -67,8 +70,8 @@ export async function erase(home: Home, name: string, erasure: Erasure, isRoutin
   const { now, size, swept, searched } = await journal.read(async (view) => ({
     now: view.now,
     size: view.size,
-    searched: (await view.get<number>('upkeep', 'searched')) ?? 0,
-    swept: standingOf(view, name) && ((await view.get<number>('upkeep', 'erased')) ?? 0),
+    searched: (await view.get(upkeep, 'searched')) ?? 0,
+    swept: standingOf(view, name) && ((await view.get(upkeep, 'erased')) ?? 0),
   }));
   const chosen = new Set('receipts' in erasure ? erasure.receipts : []);
   const missing = [...chosen].find((index) => index >= size);
@@ -85,7 +88,7 @@ export async function erase(home: Home, name: string, erasure: Erasure, isRoutin
     [batch, erased] = [[], erased + bodies.length];
     await journal.write(async (draft) => {
       if (bodies.length > 0) await eraseAll(draft, name, bodies);
-      if (through > swept) draft.put('upkeep', 'erased', through);
+      if (through > swept) draft.put(upkeep, 'erased', through);
     });
   };
   for (const range of ranges) {

@@ -6,6 +6,7 @@ import { realPath } from '../../core/call/paths.js';
 import { InputError, Refusal } from '../../core/operation/errors.js';
 import { quoted } from '../../core/operation/text.js';
 import { deny } from '../../core/operation/verdict.js';
+import { mandateFiles } from '../../core/standing/chain.js';
 import type { Resolver } from '../fetch/addresses.js';
 import { type Actor, passExit, passed, readTerms, recordExit } from '../fetch/exits.js';
 import { egressProxy, reachesLoopback } from './egress.js';
@@ -49,7 +50,7 @@ async function prepare(options: SandboxOptions, cwd: string): Promise<{ layout: 
   for (const folder of chain[0].sandbox?.write ?? []) {
     if (!existsSync(folder) && realPath(folder) === folder) mkdirSync(folder, { recursive: true });
   }
-  const source = await home.journal(mandate).read((view) => view.get<{ file: string }>('source', chain[0].name));
+  const source = await home.journal(mandate).read((view) => view.get(mandateFiles, chain[0].name));
   const ours = { home: home.path, source: source?.file };
   const layout = layOut(chain, cwd, ours);
   return {

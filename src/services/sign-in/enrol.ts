@@ -1,5 +1,6 @@
 import { digestEnrolment, isEnrolled } from '../../core/approvals/admitted.js';
 import type { Home } from '../../core/journal/home.js';
+import { table } from '../../core/journal/table.js';
 import type { Draft, View } from '../../core/journal/view.js';
 import { type Enrolment, type Passkey, personPrefix } from '../../core/keys/passkey.js';
 import { readEnrolment } from '../../core/keys/statement.js';
@@ -11,9 +12,11 @@ import { principalSigner } from './invite.js';
 const refuse = (cause: string): Failure =>
   new Failure('invalid_statement', `${cause} Ask the principal for a new link: mandate passkey invite`);
 
+const enrolments = table<Enrolment>({ name: 'passkey', retention: 'until it is revoked' });
+
 /** The passkeys that can sign in one log. */
 export async function passkeysIn(view: View): Promise<Passkey[]> {
-  const stored = await view.list<Enrolment>('passkey');
+  const stored = await view.list(enrolments);
   return stored.flatMap(({ value }) => readEnrolment(value) ?? []).filter((passkey) => isEnrolled(view, passkey));
 }
 
@@ -30,7 +33,7 @@ async function redeem(draft: Draft, name: string, passkey: Passkey): Promise<boo
   if ((await passkeysIn(draft)).some(isTwin)) throw refuse('This passkey stands for someone else already.');
   const enrolled = { ...invited, enrolment: digestEnrolment(enrolment) };
   draft.state = { ...draft.state, passkeys: { ...draft.state.passkeys, [id]: enrolled } };
-  draft.put('passkey', id, enrolment);
+  draft.put(enrolments, id, enrolment);
   draft.append({ mandate: mandate.id, kind: 'passkey', action: 'enrol', passkey: id, member, statement: enrolment });
   return true;
 }
@@ -64,7 +67,7 @@ export async function revokePasskeys(home: Home, which: string): Promise<{ id: s
       for (const [id, { member }] of named(draft)) {
         const { [id]: _, ...passkeys } = draft.state.passkeys ?? {};
         draft.state = { ...draft.state, passkeys };
-        draft.delete('passkey', id);
+        draft.delete(enrolments, id);
         const mandate = standingOf(draft, name).id;
         draft.append({ mandate, kind: 'passkey', action: 'revoke', passkey: id, member, by });
         revoked.push({ id, mandate: name });

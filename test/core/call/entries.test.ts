@@ -106,7 +106,7 @@ test.each<[string, (scratch) => unknown]>([
 
 test('a kept result cannot be read in the store, is bounded, and is cleared away once it lapses', async () => {
   const { enter, path, home, clock } = await entering('here');
-  const kept = () => home.journal('bank').read(async (view) => (await view.list('kept')).length);
+  const kept = () => home.journal('bank').read(async (view) => (await view.list({ name: 'kept' })).length);
   await enter(() => 'private-marker');
   const files = readdirSync(path).filter((name) => name.startsWith('mandate.db'));
   const stored = files.map((name) => readFileSync(join(path, name), 'latin1')).join();

@@ -161,7 +161,7 @@ test('a killed run loses and repeats nothing', async () => {
   await configureHouse(house, { private_addresses: [web.host] });
   const child = spawn(process.execPath, [mandateCommand, 'gate', 'ingest', '--house', 'wallet', web.url], { env });
   const ended = once(child, 'exit');
-  const filed = () => home.journal(house.mandate).read((view) => view.get('house', 'cards'));
+  const filed = () => home.journal(house.mandate).read((view) => view.get({ name: 'house' }, 'cards'));
   await expect.poll(filed, { interval: 5, timeout: 60_000 }).toBeDefined();
   child.kill('SIGKILL');
   await ended;

@@ -8,7 +8,7 @@ import { limit } from '../../../core/operation/limits.js';
 import type { CallRequest } from '../../../core/operation/operation.js';
 import { fillText, handleOf, handlesIn, substitute } from '../handles.js';
 import { type Memory, newest, type Origin } from '../memory.js';
-import { attachmentKey, attachmentKind, type SessionState } from './session-store.js';
+import { attachmentKey, attachments, type SessionState } from './session-store.js';
 import { sessionOf } from './sessions.js';
 
 const mostBytes = 16 * 1024 * 1024;
@@ -30,14 +30,14 @@ export function withHandle(
 ): [Memory, string] {
   const id = randomHex(8);
   const held: Held = { origin: from.origin, receipt: from.receipt, json };
-  draft.put(attachmentKind, attachmentKey(state, id), held);
+  draft.put(attachments, attachmentKey(state, id), held);
   const all = [...memory.handles, { id, size: Math.max(held.json.length, leastBytes) }];
   return [{ ...memory, handles: newest(all, mostBytes, ({ size }) => size) }, handleOf(id)];
 }
 
 export async function loadHeld(view: View, state: SessionState, id: string): Promise<Held> {
   const listed = state.memory.handles.some((handle) => handle.id === id);
-  const held = listed ? await view.get<Held>(attachmentKind, attachmentKey(state, id)) : undefined;
+  const held = listed ? ((await view.get(attachments, attachmentKey(state, id))) as Held | undefined) : undefined;
   if (held) return held;
   throw new Failure(
     'invalid_operation',

@@ -1,5 +1,6 @@
 import type { Layer } from '../../../core/call/defence.js';
 import type { Home } from '../../../core/journal/home.js';
+import { table } from '../../../core/journal/table.js';
 import type { Draft, View } from '../../../core/journal/view.js';
 import type { Signer } from '../../../core/keys/signer.js';
 import { Failure, InputError } from '../../../core/operation/errors.js';
@@ -10,8 +11,6 @@ import { deny } from '../../../core/operation/verdict.js';
 import { digestValue, planToolName } from '../plan.js';
 import { actAsPerson } from './person.js';
 import { keyOf, readAnchored, writeAnchored } from './records.js';
-
-const kind = 'tool';
 
 /** The digest of each accepted definition. With the list lost, a tool that is not on it counts as changed. */
 interface Pins {
@@ -37,6 +36,8 @@ export interface PinnedTool {
 }
 
 const pinning = new WeakSet<Home>();
+
+const toolTable = table<ToolRecord>({ name: 'tool', retention: 'until it is replaced' });
 
 /** From now on, calls through this home pin the definitions that they carry. A gateway's are another party's text. */
 export function pinTools(home: Home): void {
@@ -80,12 +81,12 @@ export async function screenTools(
     const state = standing(pins, key, definition);
     if (state === 'new') {
       pins.digests[key] = digestOf(definition);
-      draft.put(kind, key, { tool, server, pinned: stringifyJson(definition) });
+      draft.put(toolTable, key, { tool, server, pinned: stringifyJson(definition) });
     }
     if (state !== 'changed') shown.push(definition);
     else {
-      const record = await draft.get<ToolRecord>(kind, key);
-      draft.put(kind, key, { ...record, tool, server, changed: stringifyJson(definition) });
+      const record = await draft.get(toolTable, key);
+      draft.put(toolTable, key, { ...record, tool, server, changed: stringifyJson(definition) });
     }
   }
   if (added > 0 && !found.damaged) writeAnchored(draft, 'pins', pins);
@@ -95,7 +96,7 @@ export async function screenTools(
 export async function listPins(view: View): Promise<PinnedTool[]> {
   const parsed = (json: string | undefined): JsonObject | undefined =>
     json === undefined ? undefined : (parseJson(json) as JsonObject);
-  return (await view.list<ToolRecord>(kind))
+  return (await view.list(toolTable))
     .map(({ value: { tool, server, pinned, changed } }) => ({
       tool,
       server,
@@ -119,7 +120,7 @@ export async function acceptTool(draft: Draft, name: string, digest: string, per
     const key = keyOf(server ?? '', tool);
     const pins = await readPins(draft);
     writeAnchored(draft, 'pins', { ...pins, digests: { ...pins.digests, [key]: digest } });
-    draft.put(kind, key, { tool, server, pinned: stringifyJson(changed) });
+    draft.put(toolTable, key, { tool, server, pinned: stringifyJson(changed) });
   }
   return accepted;
 }

@@ -1,27 +1,28 @@
+import { table } from '../../../core/journal/table.js';
 import type { Draft, View } from '../../../core/journal/view.js';
 import { sha256Hex } from '../../../core/keys/bytes.js';
 
 // A seal shows that we wrote a record, but not that it is the latest, nor that one is gone. So the log's state,
 // which is sealed with the tree head, names the version of each of these records.
 
-const kind = 'provenance';
-
 export interface Versioned<Value> {
   readonly version: number;
   readonly value: Value;
 }
 
+const lists = table<Versioned<unknown>>({ name: 'provenance', retention: 'until it is replaced' });
+
 /** Undefined when it was never written; `lost` when it was deleted or replaced by an older copy. */
 export async function readAnchored<Value>(view: View, key: string): Promise<Value | undefined | 'lost'> {
   const version = view.state.provenance?.[key];
   if (version === undefined) return undefined;
-  const record = await view.get<Versioned<Value>>(kind, key);
-  return record?.version === version ? record.value : 'lost';
+  const record = await view.get(lists, key);
+  return record?.version === version ? (record.value as Value) : 'lost';
 }
 
 export function writeAnchored(draft: Draft, key: string, value: unknown): void {
   const version = nextVersion(draft, key);
-  draft.put(kind, key, { version, value });
+  draft.put(lists, key, { version, value });
   draft.state = { ...draft.state, provenance: { ...draft.state.provenance, [key]: version } };
 }
 

@@ -1,4 +1,5 @@
 import type { Erasing } from '../../../core/call/defence.js';
+import { table } from '../../../core/journal/table.js';
 import type { Draft, View } from '../../../core/journal/view.js';
 import { limit } from '../../../core/operation/limits.js';
 import { cleanMemory, lostMemory, type Memory, withoutValues } from '../memory.js';
@@ -8,8 +9,6 @@ import { keyOf, nextVersion, readAnchored, type Versioned, writeAnchored } from 
 const shards = 64;
 const prunedPerShard = 1024;
 const idleLife = 30 * 24 * 60 * 60 * 1000;
-const sessionKind = 'session';
-export const attachmentKind = 'session-part';
 
 /** Which sessions exist, so that a missing record is never taken for a new session. */
 interface Shard {
@@ -44,6 +43,9 @@ export interface SessionState {
 const shardOf = (key: string): string => String(Number.parseInt(key.slice(0, 2), 16) % shards);
 const endOf = (key: string): string => key.slice(-8);
 
+const sessionTable = table<Listed>({ name: 'session', retention: '30 days after its last change' });
+export const attachments = table<object>({ name: 'session-part', retention: 'as long as its session holds it' });
+
 async function readShard(view: View, name: string): Promise<Shard> {
   const shard = await readAnchored<Shard>(view, name);
   return typeof shard === 'object' ? shard : { live: {}, pruned: [], damaged: shard === 'lost' };
@@ -53,7 +55,7 @@ async function readStored(view: View, key: string): Promise<Stored | undefined> 
   const { live, pruned, damaged } = await readShard(view, shardOf(key));
   const entry = live[key];
   if (!entry) return damaged || pruned.includes(endOf(key)) ? { memory: lostMemory } : undefined;
-  const record = await view.get<Versioned<Stored>>(sessionKind, key);
+  const record = await view.get(sessionTable, key);
   return record?.version === entry[0] ? record.value : { memory: lostMemory };
 }
 
@@ -74,8 +76,8 @@ export function attachmentKey({ mandate, id }: Pick<SessionState, 'mandate' | 'i
 }
 
 async function deleteAttachments(draft: Draft, key: string): Promise<void> {
-  for (const part of await draft.list(attachmentKind, { after: `${key}/`, before: `${key}0` })) {
-    draft.delete(attachmentKind, part.key);
+  for (const part of await draft.list(attachments, { after: `${key}/`, before: `${key}0` })) {
+    draft.delete(attachments, part.key);
   }
 }
 
@@ -86,7 +88,7 @@ async function withRoom(draft: Draft, shard: Shard): Promise<Shard> {
   const most = Math.ceil(limit('sessions') / shards);
   const old = aging.filter(({ changed }, at) => at >= most - 1 || draft.now - changed > idleLife).map(({ key }) => key);
   for (const key of old) {
-    draft.delete(sessionKind, key);
+    draft.delete(sessionTable, key);
     await deleteAttachments(draft, key);
   }
   const live = Object.fromEntries(Object.entries(shard.live).filter(([key]) => !old.includes(key)));
@@ -95,14 +97,14 @@ async function withRoom(draft: Draft, shard: Shard): Promise<Shard> {
 
 async function writeStored(draft: Draft, mandate: string, id: string, value: Stored, isErased = false): Promise<void> {
   const key = keyOf(mandate, id);
-  const before = await draft.get<Listed>(sessionKind, key).catch(() => undefined);
+  const before = await draft.get(sessionTable, key).catch(() => undefined);
   const since = isErased ? null : before && before.since !== null ? (before.since ?? before.changed) : draft.now;
   const name = shardOf(key);
   const found = await readShard(draft, name);
   const shard = found.live[key] ? found : await withRoom(draft, found);
   // The shard's version never repeats, so no record from before a reset or a pruning can pass for this one.
   const version = nextVersion(draft, name);
-  draft.put(sessionKind, key, { version, value, mandate, id, changed: draft.now, since });
+  draft.put(sessionTable, key, { version, value, mandate, id, changed: draft.now, since });
   writeAnchored(draft, name, {
     ...shard,
     live: { ...shard.live, [key]: [version, id === sharedSession ? null : draft.now] },
@@ -114,7 +116,7 @@ export async function saveSession(draft: Draft, state: SessionState, memory: Mem
   if (state.known && memory === state.memory) return;
   const kept = new Set([...memory.sources, ...memory.handles].map(({ id }) => id));
   for (const { id } of [...state.memory.sources, ...state.memory.handles]) {
-    if (!kept.has(id)) draft.delete(attachmentKind, attachmentKey(state, id));
+    if (!kept.has(id)) draft.delete(attachments, attachmentKey(state, id));
   }
   await writeStored(draft, state.mandate, state.id, { memory });
 }
@@ -127,7 +129,7 @@ export async function replaceSession(draft: Draft, mandate: string, id: string, 
 
 async function* allSessions(view: View): AsyncGenerator<Listed> {
   for (let after: string | undefined = ''; after !== undefined; ) {
-    const page: { key: string; value: Listed }[] = await view.list(sessionKind, { after, limit: 100 });
+    const page: { key: string; value: Listed }[] = await view.list(sessionTable, { after, limit: 100 });
     for (const { value } of page) yield value;
     after = page.at(-1)?.key;
   }

@@ -2,7 +2,7 @@ import type { Draft, View } from '../../../core/journal/view.js';
 import { randomHex } from '../../../core/keys/bytes.js';
 import { type Memory, newest, type Origin } from '../memory.js';
 import { type Sketch, Source, sketchOf } from '../sketch.js';
-import { attachmentKey, attachmentKind, type SessionState } from './session-store.js';
+import { attachmentKey, attachments, type SessionState } from './session-store.js';
 
 const mostBytes = 2 * 1024 * 1024;
 /** Each source counts as at least this much, which bounds their number too. */
@@ -14,7 +14,7 @@ export function withSource(draft: Draft, state: SessionState, memory: Memory, fr
   const sketch = sketchOf(content);
   if (sketch.hashes === '' && sketch.whole) return memory.untrusted ? memory : { ...memory, untrusted };
   const id = randomHex(8);
-  draft.put(attachmentKind, attachmentKey(state, id), { ...from, ...sketch });
+  draft.put(attachments, attachmentKey(state, id), { ...from, ...sketch });
   const all = [...memory.sources, { id, size: Math.max(sketch.hashes.length, leastBytes) }];
   const sources = newest(all, mostBytes, ({ size }) => size);
   return { ...memory, untrusted, sources, forgot: memory.forgot || !sketch.whole || sources.length < all.length };
@@ -24,7 +24,7 @@ export function withSource(draft: Draft, state: SessionState, memory: Memory, fr
 export async function loadSources(view: View, state: SessionState): Promise<{ sources: Source[]; whole: boolean }> {
   const sources: Source[] = [];
   for (const { id } of state.memory.sources) {
-    const record = await view.get<Origin & Sketch>(attachmentKind, attachmentKey(state, id));
+    const record = (await view.get(attachments, attachmentKey(state, id))) as (Origin & Sketch) | undefined;
     if (record) sources.push(new Source(record.origin, record.receipt, record));
   }
   return { sources, whole: !state.memory.forgot && sources.length === state.memory.sources.length };

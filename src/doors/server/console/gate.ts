@@ -5,6 +5,7 @@ import { housePrefix } from '../../../defences/cards/records.js';
 import { type Card, type Grade, gradeOf, outsideText } from '../../../services/gate/card.js';
 import { type House, houseNamed, readHouse } from '../../../services/gate/house.js';
 import { listQuestions } from '../../../services/gate/questions.js';
+import { cardTable, catalogTable } from '../../../services/gate/records.js';
 import { warningsFor } from '../../../services/gate/warnings.js';
 import type { CardsPage, HouseAnswer } from './answers.js';
 import { peopleOf } from './people.js';
@@ -51,7 +52,7 @@ export function cardsPage(house: House, { grade, search, before }: CardsQuery): 
     let next = before;
     for (let batch = 0; batch < mostBatches; batch++) {
       const range = { before: next, reverse: true, limit: batchSize };
-      const rows = await view.list<Card>(grade === 'promoted' ? 'catalog' : 'card', range);
+      const rows = await view.list(grade === 'promoted' ? catalogTable : cardTable, range);
       for (const { key, value: card } of rows) {
         if (matches(card) && cards.length === pageSize) return { cards, next };
         if (matches(card)) cards.push({ card, warnings: warningsFor(card) });

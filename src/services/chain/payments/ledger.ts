@@ -1,5 +1,6 @@
 import { deserialize, serialize } from 'node:v8';
 import type { Hex } from 'viem';
+import { table } from '../../../core/journal/table.js';
 import { type AccountOperation, findInclusion, hashOf, type Inclusion, nonceOf } from '../account/operations.js';
 import type { Wallet } from '../wallet.js';
 
@@ -15,15 +16,16 @@ export interface Attempt {
   readonly validUntil: number;
 }
 
-const kind = 'chain-payment';
 const keyOf = ({ chain, account }: Wallet, ref: Hex): string => `${chain.id}:${account.address}:${ref}`;
 // Records are JSON, which has no big integers.
 const pack = (attempt: Attempt): string => serialize(attempt).toString('base64');
 const unpack = (record: string): Attempt => deserialize(Buffer.from(record, 'base64'));
 
+const attempts = table<string>({ name: 'chain-payment', retention: 'for ever' });
+
 export async function findAttempt(wallet: Wallet, ref: Hex): Promise<Attempt | undefined> {
   const journal = wallet.home.journal(wallet.mandate.name);
-  const record = await journal.read((view) => view.get<string>(kind, keyOf(wallet, ref)));
+  const record = await journal.read((view) => view.get(attempts, keyOf(wallet, ref)));
   return record === undefined ? undefined : unpack(record);
 }
 
@@ -31,9 +33,9 @@ export async function findAttempt(wallet: Wallet, ref: Hex): Promise<Attempt | u
 export async function recordAttempt(wallet: Wallet, ref: Hex, attempt: Attempt, replaces?: Attempt): Promise<boolean> {
   const journal = wallet.home.journal(wallet.mandate.name);
   return journal.write(async (draft) => {
-    const record = await draft.get<string>(kind, keyOf(wallet, ref));
+    const record = await draft.get(attempts, keyOf(wallet, ref));
     if ((record && unpack(record).receipt) !== replaces?.receipt) return false;
-    draft.put(kind, keyOf(wallet, ref), pack(attempt));
+    draft.put(attempts, keyOf(wallet, ref), pack(attempt));
     return true;
   });
 }
