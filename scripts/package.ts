@@ -54,11 +54,7 @@ function npmInstall(folder: string, args: readonly string[]): string[] {
   const megabytes = (some: string[]): number =>
     Math.round(some.reduce((sum, file) => sum + lstatSync(file).size, 0) / 1e6);
   const packages = files.flatMap((file) => /node_modules\/((?:@[^/]+\/)?[^/]+)\/package\.json$/.exec(file)?.[1] ?? []);
-  const sqlite = files.filter((file) => file.includes('/better-sqlite3/'));
-  const origin = sqlite.some((file) => file.endsWith('/build/Makefile')) ? 'compiled here' : 'prebuilt';
-  console.log(
-    `  ${packages.length} packages, ${megabytes(files)} MB (SQLite ${megabytes(sqlite)} MB, ${origin}), ${seconds} s`,
-  );
+  console.log(`  ${packages.length} packages, ${megabytes(files)} MB, ${seconds} s`);
   return packages;
 }
 

@@ -4,8 +4,7 @@ import { readFileSync } from 'node:fs';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
 
 /** What most hook calls need. Every other package stays outside, and loads only when a call reaches it. */
-const inlined =
-  /^(unbash|better-sqlite3|env-paths|jsonc-parser|canonicalize|big\.js|@scure\/base|@noble\/\w+|tlds)(\/|$)/;
+const inlined = /^(unbash|env-paths|jsonc-parser|canonicalize|big\.js|@scure\/base|@noble\/\w+|tlds)(\/|$)/;
 
 /** The core imports these at once, though few calls need them. Each name loads its package on first use. */
 const lazyExports: Readonly<Record<string, readonly string[]>> = {
@@ -21,8 +20,6 @@ const lazily = `(from, name) => new Proxy(() => {}, {
 const lightDependencies: Plugin = {
   name: 'light-dependencies',
   setup(bundler) {
-    // The `bindings` package would search a dozen folders for the native module.
-    bundler.onResolve({ filter: /^bindings$/ }, () => ({ path: 'bindings', namespace: 'addon' }));
     bundler.onLoad({ filter: /./, namespace: 'addon' }, () => ({
       contents: "module.exports = (name) => load('better-sqlite3/build/Release/' + name);",
     }));

@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import Sqlite from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
 import { castVote } from '../../src/core/standing/votes.js';
 import { present } from '../../src/services/counterparty/present.js';
@@ -10,6 +9,7 @@ import { verifyMandate } from '../../src/verify/verify-mandate.js';
 import { bank, payouts } from '../support/bank.js';
 import { jsonLines, refusal, scratchHome } from '../support/home.js';
 import { spawnServer } from '../support/server.js';
+import { execSql } from '../support/sqlite.js';
 import { enrol, hasChromium, press, see, useChromium, visit } from './browser.js';
 import { consoleHome, houseWith, invoicing } from './support.js';
 
@@ -206,8 +206,7 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     expect(await page.locator('.checks .word').allInnerTexts()).toEqual(['Passed', 'Failed', 'Passed', 'Failed']);
     await page.unrouteAll({ behavior: 'ignoreErrors' });
 
-    const database = new Sqlite(join(path, 'mandate.db'));
-    database.exec(`UPDATE receipts SET body = replace(body, '"deny"', '"allow"')`).close();
+    execSql(join(path, 'mandate.db'), `UPDATE receipts SET body = replace(body, '"deny"', '"allow"')`);
     await page.reload();
     await see(page, 'does not match the signed head');
     expect(await page.locator('.receipt').count()).toBe(0);

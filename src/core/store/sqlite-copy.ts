@@ -2,12 +2,11 @@
 import { chmodSync, copyFileSync, existsSync, mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type OpenOptions, openDatabase } from './sqlite-schema.js';
+import { type Database, failedWith, type OpenOptions, openDatabase } from './sqlite-schema.js';
 
 const parts = ['', '-wal'];
 
-export const cannotWriteBeside = (error: unknown): boolean =>
-  /^SQLITE_(READONLY|CANTOPEN|FULL|IOERR)/.test(String((error as { code?: unknown }).code));
+export const cannotWriteBeside = (error: unknown): boolean => failedWith(error, 'readOnly', 'cannotOpen', 'full', 'io');
 
 /** Changes with every commit. */
 export function stampOf(file: string): string {
@@ -16,7 +15,7 @@ export function stampOf(file: string): string {
 }
 
 /** The copy is removed as soon as it is open, so that not even a crash leaves its values behind. */
-export function openCopy(file: string, options: OpenOptions): ReturnType<typeof openDatabase> {
+export function openCopy(file: string, options: OpenOptions): Database {
   const folder = mkdtempSync(join(tmpdir(), 'mandate-copy-'));
   const copy = join(folder, 'mandate.db');
   try {
@@ -24,7 +23,9 @@ export function openCopy(file: string, options: OpenOptions): ReturnType<typeof 
       copyFileSync(file + part, copy + part);
       chmodSync(copy + part, 0o600);
     }
-    return openDatabase(copy, options).exec('PRAGMA query_only = ON');
+    const database = openDatabase(copy, options);
+    database.exec('PRAGMA query_only = ON');
+    return database;
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

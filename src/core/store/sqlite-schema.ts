@@ -1,7 +1,9 @@
 import { closeSync, openSync } from 'node:fs';
-import Sqlite from 'better-sqlite3';
+import { DatabaseSync, type DatabaseSyncInstance } from '@photostructure/sqlite';
 import { Failure } from '../operation/errors.js';
 import { refuseOtherVersion } from './versions.js';
+
+export type Database = DatabaseSyncInstance;
 
 /** Each step takes the database one version on. Add steps; never edit one that was released. */
 export const migrations: readonly string[] = [
@@ -29,7 +31,7 @@ export function refuseOtherSchema(version: number, { steps = migrations, evenIfM
 }
 
 /** Opens the database and brings it to the last version. It throws SQLITE_BUSY at once, so the caller can wait. */
-export function openDatabase(file: string, options: OpenOptions): Sqlite.Database {
+export function openDatabase(file: string, options: OpenOptions): Database {
   const { steps = migrations } = options;
   // SQLite gives its log files the mode of this one. Closing a descriptor would drop the locks that this process
   // holds on the file, so an existing one is never opened here.
@@ -38,22 +40,52 @@ export function openDatabase(file: string, options: OpenOptions): Sqlite.Databas
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
   }
-  const database = new Sqlite(file, { timeout: 0 });
+  const database = new DatabaseSync(file, { timeout: 0 });
   try {
     // secure_delete overwrites what is erased; fullfsync is what makes a commit durable on macOS.
     database.exec(
       'PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON',
     );
-    const version = (): number => database.pragma('user_version', { simple: true }) as number;
-    const migrate = database.transaction(() => {
+    const version = (): number => database.prepare('PRAGMA user_version').get().user_version;
+    if (version() < steps.length) {
+      database.exec('BEGIN IMMEDIATE');
       for (let at = version(); at < steps.length; at += 1)
         database.exec(`${steps[at]}; PRAGMA user_version = ${at + 1}`);
-    });
-    if (version() < steps.length) migrate.immediate();
+      database.exec('COMMIT');
+    }
     refuseOtherSchema(version(), options);
     return database;
   } catch (error) {
-    database.close();
+    closeDatabase(database);
     throw error;
   }
+}
+
+/** The module keeps a connection until its statements are collected, so this does what closing it would. */
+export function closeDatabase(database: Database): void {
+  try {
+    if (database.isTransaction) database.exec('ROLLBACK');
+    database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+  } catch {
+    // What was committed is safe in the write-ahead log, and the next program merges it.
+  }
+  database.close();
+}
+
+const resultCodes = {
+  error: 1,
+  busy: 5,
+  readOnly: 8,
+  io: 10,
+  corrupt: 11,
+  full: 13,
+  cannotOpen: 14,
+  constraint: 19,
+  notOne: 26,
+};
+
+/** Whether SQLite failed for one of these causes. The low byte of its result code is the kind, and the rest a detail. */
+export function failedWith(error: unknown, ...causes: (keyof typeof resultCodes)[]): boolean {
+  const { errcode = 0 } = error as { errcode?: number };
+  return causes.some((cause) => resultCodes[cause] === errcode % 256);
 }

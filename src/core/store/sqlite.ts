@@ -1,48 +1,23 @@
 import { statSync } from 'node:fs';
+import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type Sqlite from 'better-sqlite3';
 import { Failure, messageOf } from '../operation/errors.js';
 import { limit } from '../operation/limits.js';
 import { cannotWriteBeside, openCopy, stampOf } from './sqlite-copy.js';
-import { movedMark, type OpenOptions, openDatabase, refuseOtherSchema } from './sqlite-schema.js';
+import { apply, type Query, queries } from './sqlite-queries.js';
+import {
+  closeDatabase,
+  type Database,
+  failedWith,
+  movedMark,
+  type OpenOptions,
+  openDatabase,
+  refuseOtherSchema,
+} from './sqlite-schema.js';
 import type { Changes, LogReader, Store, StoredEntry, StoredHead, StoredRecord } from './store.js';
 
-const logId = '(SELECT id FROM logs WHERE name = @log)';
-const first = `(${logId} << 40)`;
-const inRange = `SELECT key, value FROM records WHERE log = ${logId} AND kind = @kind AND key > @after AND key < @before`;
-
-const queries = {
-  begin: 'BEGIN IMMEDIATE',
-  beginReading: 'BEGIN',
-  commit: 'COMMIT',
-  rollback: 'ROLLBACK',
-  version: 'PRAGMA user_version',
-  logs: 'SELECT name FROM logs WHERE name >= ? AND name < ? ORDER BY name',
-  head: 'SELECT size, head AS value FROM logs WHERE name = ?',
-  entries: `SELECT position - ${first} AS "index", body, hashes, detail FROM receipts
-            WHERE position >= ${first} + CAST(@from AS INTEGER) AND position < ${first} + CAST(@to AS INTEGER) ORDER BY position`,
-  hashes: `SELECT hashes FROM receipts WHERE position = ${first} + CAST(@index AS INTEGER)`,
-  kinds: `SELECT DISTINCT kind FROM records WHERE log = ${logId} ORDER BY kind`,
-  record: `SELECT value FROM records WHERE log = ${logId} AND kind = @kind AND key = @key`,
-  // `+@limit` keeps SQLite from planning the query again for every value that is bound.
-  forward: `${inRange} ORDER BY key LIMIT +@limit`,
-  reverse: `${inRange} ORDER BY key DESC LIMIT +@limit`,
-  setHead: `INSERT INTO logs (name, size, head) VALUES (?, ?, ?)
-            ON CONFLICT (name) DO UPDATE SET size = excluded.size, head = excluded.head RETURNING id`,
-  append: 'INSERT INTO receipts VALUES ((? << 40) + CAST(? AS INTEGER), ?, ?, ?)',
-  erase: 'UPDATE receipts SET detail = NULL WHERE position = (? << 40) + CAST(? AS INTEGER)',
-  put: 'INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)',
-  remove: 'DELETE FROM records WHERE log = ? AND kind = ? AND key = ?',
-  clearReceipts: `DELETE FROM receipts WHERE position >= ${first} AND position < ${first} + (1 << 40)`,
-  clearRecords: `DELETE FROM records WHERE log = ${logId}`,
-  rewrite: 'VACUUM',
-  emptyWal: 'PRAGMA wal_checkpoint(TRUNCATE)',
-};
-
-type Query = (name: keyof typeof queries) => Sqlite.Statement;
-
 interface Connection {
-  readonly database: Sqlite.Database;
+  readonly database: Database;
   readonly query: Query;
   readonly inode: number;
   /** Only for a connection to a copy: the stamp of the file when it was copied. */
@@ -51,33 +26,17 @@ interface Connection {
 
 function explain(error: unknown, file: string): Failure {
   if (error instanceof Failure) return error;
-  const code = String((error as { code?: unknown }).code);
+  const { code, systemErrno } = error as { code?: string; systemErrno?: number };
   const failure = (kind: 'store_unavailable' | 'store_tampered', why: string): Failure =>
     new Failure(kind, `The store ${file} ${why}`, { cause: error });
-  if (code.startsWith('SQLITE_BUSY'))
+  if (failedWith(error, 'busy'))
     return failure('store_unavailable', 'is locked by another program. Close it, and try again.');
-  if (code === 'SQLITE_FULL' || code === 'ENOSPC')
+  if (failedWith(error, 'full') || code === 'ENOSPC' || systemErrno === constants.errno.ENOSPC)
     return failure('store_unavailable', 'is on a full disk. Free some space.');
-  if (/^SQLITE_(CORRUPT|NOTADB|CONSTRAINT|ERROR)/.test(code)) {
+  if (failedWith(error, 'corrupt', 'notOne', 'constraint', 'error')) {
     return failure('store_tampered', `is damaged or was edited (${messageOf(error)}). Restore it from a backup.`);
   }
-  if (/bindings file|NODE_MODULE_VERSION/.test(messageOf(error))) {
-    return failure(
-      'store_unavailable',
-      'needs the SQLite module built for this Node. Run `npm rebuild better-sqlite3`.',
-    );
-  }
   return failure('store_unavailable', `cannot be used: ${messageOf(error)}`);
-}
-
-function apply(query: Query, log: string, { head, entries, records, erase = [] }: Changes): void {
-  const { id } = query('setHead').get(log, head.size, head.value) as { id: number };
-  for (const { index, hashes, body, detail } of entries) query('append').run(id, index, hashes, body, detail);
-  for (const { kind, key, value } of records) {
-    if (value === null) query('remove').run(id, kind, key);
-    else query('put').run(id, kind, key, value);
-  }
-  for (const index of erase) query('erase').run(id, index);
 }
 
 /** The embedded store. It opens on first use, so that a broken database is a denied call and not a crash. */
@@ -95,7 +54,11 @@ export class SqliteStore implements Store {
   ) {}
 
   logs(prefix = ''): Promise<string[]> {
-    return this.#run((query) => query('logs').pluck().all(prefix, `${prefix}\u{10ffff}`) as string[]);
+    return this.#run((query) =>
+      query('logs')
+        .all(prefix, `${prefix}\u{10ffff}`)
+        .map(({ name }) => name),
+    );
   }
 
   reader(log: string): LogReader {
@@ -106,13 +69,14 @@ export class SqliteStore implements Store {
           return query('head').get(log) as StoredHead | undefined;
         }),
       entries: (from, to) => this.#run((query) => query('entries').all({ log, from, to }) as StoredEntry[]),
-      hashes: (indexes) =>
+      hashes: (indexes) => this.#run((query) => indexes.map((index) => query('hashes').get({ log, index })?.hashes)),
+      kinds: () =>
         this.#run((query) =>
-          indexes.map((index) => query('hashes').pluck().get({ log, index }) as Uint8Array | undefined),
+          query('kinds')
+            .all({ log })
+            .map(({ kind }) => kind),
         ),
-      kinds: () => this.#run((query) => query('kinds').pluck().all({ log }) as string[]),
-      record: (kind, key) =>
-        this.#run((query) => query('record').pluck().get({ log, kind, key }) as string | undefined),
+      record: (kind, key) => this.#run((query) => query('record').get({ log, kind, key })?.value),
       records: (kind, { after = '', before = '\u{10ffff}', reverse, limit = -1 }) =>
         this.#run(
           (query) => query(reverse ? 'reverse' : 'forward').all({ log, kind, after, before, limit }) as StoredRecord[],
@@ -174,15 +138,15 @@ export class SqliteStore implements Store {
   /** Closes the file to every program, running or not, except those that open it `evenIfMoved`. */
   markMoved(): Promise<void> {
     return this.#locked(async () => (query) => {
-      const version = (query('version').pluck().get() as number) % movedMark;
-      this.#connection?.database.pragma(`user_version = ${movedMark + version}`);
+      const version = query('version').get().user_version % movedMark;
+      this.#connection?.database.exec(`PRAGMA user_version = ${movedMark + version}`);
     });
   }
 
   async close(): Promise<void> {
     await this.#turn;
     this.#closed = true;
-    this.#connection?.database.close();
+    if (this.#connection) closeDatabase(this.#connection.database);
     this.#connection = undefined;
   }
 
@@ -192,11 +156,11 @@ export class SqliteStore implements Store {
     return this.#inTurn(async () => {
       await this.#run((query) => query('begin').run(), deadline, true);
       try {
-        await this.#run((query) => refuseOtherSchema(query('version').pluck().get() as number, this.options));
+        await this.#run((query) => refuseOtherSchema(query('version').get().user_version, this.options));
         const write = await prepare();
         await this.#run((query) => [write(query), query('commit').run()], 0);
       } finally {
-        if (this.#connection?.database.inTransaction) await this.#run((query) => query('rollback').run());
+        if (this.#connection?.database.isTransaction) await this.#run((query) => query('rollback').run());
       }
     });
   }
@@ -208,7 +172,7 @@ export class SqliteStore implements Store {
   }
 
   #refuseIfChanged(query: Query): void {
-    refuseOtherSchema(query('version').pluck().get() as number, this.options);
+    refuseOtherSchema(query('version').get().user_version, this.options);
     const { copied, database } = this.#connection ?? {};
     if (copied !== undefined && copied !== stampOf(this.file)) {
       database?.close();
@@ -231,7 +195,7 @@ export class SqliteStore implements Store {
         return step(this.#connection.query);
       } catch (error) {
         until ??= performance.now() + limit('store_wait_ms');
-        const busy = String((error as { code?: unknown }).code).startsWith('SQLITE_BUSY');
+        const busy = failedWith(error, 'busy');
         if (!busy || performance.now() >= until) throw explain(error, this.file);
       }
     }
@@ -239,7 +203,7 @@ export class SqliteStore implements Store {
 
   #connect(toWrite: boolean): Connection {
     if (this.#closed) throw new Failure('store_unavailable', 'The guard was closed.');
-    let database: Sqlite.Database;
+    let database: Database;
     let copied: string | undefined;
     try {
       database = openDatabase(this.file, this.options);
@@ -248,8 +212,8 @@ export class SqliteStore implements Store {
       copied = stampOf(this.file);
       database = openCopy(this.file, this.options);
     }
-    if (this.disposable) database.pragma('synchronous = OFF');
-    const prepared: Partial<Record<keyof typeof queries, Sqlite.Statement>> = {};
+    if (this.disposable) database.exec('PRAGMA synchronous = OFF');
+    const prepared: Partial<Record<keyof typeof queries, ReturnType<Query>>> = {};
     const query: Query = (name) => {
       prepared[name] ??= database.prepare(queries[name]);
       return prepared[name];

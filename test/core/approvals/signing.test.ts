@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import Sqlite from 'better-sqlite3';
+import { DatabaseSync } from '@photostructure/sqlite';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { approve, reject, submitApproval } from '../../../src/core/approvals/decide.js';
 import { findApproval } from '../../../src/core/approvals/records.js';
@@ -96,10 +96,10 @@ test('a statement signed elsewhere counts only as it was signed, for its own req
 describe('editing the database', () => {
   async function editable() {
     const scratch = await bank();
-    const database = new Sqlite(join(scratch.path, 'mandate.db'));
+    const database = new DatabaseSync(join(scratch.path, 'mandate.db'));
     onTestFinished(() => void database.close());
     const read = (id) =>
-      database.prepare("SELECT value FROM records WHERE kind = 'approval' AND key = ?").pluck().get(id) as string;
+      database.prepare("SELECT value FROM records WHERE kind = 'approval' AND key = ?").get(id).value as string;
     const put = (id, value) =>
       database.prepare("UPDATE records SET value = ? WHERE kind = 'approval' AND key = ?").run(value, id);
     return { ...scratch, database, read, put };

@@ -1,12 +1,13 @@
 import { chmodSync, copyFileSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import Sqlite from 'better-sqlite3';
+import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, onTestFinished, test } from 'vitest';
 import { setLimits } from '../../../src/core/operation/limits.js';
 import { openGuard } from '../../../src/doors/sdk.js';
 import { bank, payouts } from '../../support/bank.js';
 import { breakWrite } from '../../support/faults.js';
 import { refusal, scratchHome } from '../../support/home.js';
+import { execSql } from '../../support/sqlite.js';
 
 const one = { tool: 'pay', args: { to: 'alice', amount: 1 } };
 
@@ -16,7 +17,7 @@ async function setUp(scope: object = {}) {
   const file = join(scratch.path, 'mandate.db');
   const tool = bank();
   const guard = await scratch.guard('payouts');
-  const sql = (text: string) => new Sqlite(file).exec(text).close();
+  const sql = (text: string) => execSql(file, text);
   /** The verdict that a newly started gateway gives, which must not let the call through. */
   const refusedAnew = async () => {
     const restarted = await openGuard({ mandate: 'payouts', home: scratch.path });
@@ -41,7 +42,8 @@ test('one commit fails and another call comes: the first is not sent, and the lo
 test('a locked database is a deny that says so, and service resumes by itself', async () => {
   const { file, guard, pay, refusedAnew, total } = await setUp();
   withLimits({ store_wait_ms: 50 });
-  const other = new Sqlite(file).exec('BEGIN IMMEDIATE');
+  const other = new DatabaseSync(file);
+  other.exec('BEGIN IMMEDIATE');
   expect(await refusedAnew()).toMatchObject({ code: 'store_unavailable', reason: expect.stringContaining('locked') });
   other.close();
   expect([await pay(guard, 1), total()]).toEqual(['allowed', 51]);

@@ -12,6 +12,11 @@ import { hasPostgres, type Postgres, startPostgres } from '../../support/postgre
 /** Makes an empty database, and returns a way to open it, with further migrations if any are given. */
 type Database = () => Promise<(...later: string[]) => Store>;
 
+// One store gives bytes as a Buffer, and the other as a plain array of bytes.
+expect.addEqualityTesters([
+  (a, b) => (a instanceof Uint8Array && b instanceof Uint8Array ? Buffer.compare(a, b) === 0 : undefined),
+]);
+
 const entry = (index: number) => ({
   index,
   body: `body ${index} é`,

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import Database from 'better-sqlite3';
+import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, test } from 'vitest';
 import { approve } from '../../../src/core/approvals/decide.js';
 import { sha256Hex } from '../../../src/core/keys/bytes.js';
@@ -86,7 +86,7 @@ test('the store holds only a hash, and editing it makes no credential', async ()
   const stored = files.map((file) => readFileSync(join(scratch.path, file), 'latin1')).join('');
   expect([stored.includes(sha256Hex(token)), stored.includes(token.slice(-64))]).toEqual([true, false]);
   expect((await send('/approvals')).status).toBe(403);
-  const database = new Database(join(scratch.path, 'mandate.db'));
+  const database = new DatabaseSync(join(scratch.path, 'mandate.db'));
   const edit = `UPDATE records SET value = replace(value, '"role":"agent"', '"role":"approver"') WHERE key = ?`;
   expect(database.prepare(edit).run(id).changes).toBe(1);
   database.close();

@@ -3,11 +3,11 @@ import { once } from 'node:events';
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import Database from 'better-sqlite3';
 import { onTestFinished, vi } from 'vitest';
 import { signStatement } from '../../../src/core/keys/statement.js';
 import { delegate } from '../../../src/services/issuing/delegate.js';
 import { scratchHome } from '../../support/home.js';
+import { execSql } from '../../support/sqlite.js';
 
 export const minute = 60_000;
 
@@ -72,8 +72,7 @@ export function background(command, args, options = {}) {
 export async function twinOf({ path, clock }) {
   const twin = await scratchHome({ clock: clock.now });
   cpSync(join(path, 'keys'), join(twin.path, 'keys'), { recursive: true });
-  const from = new Database(join(path, 'mandate.db'));
-  await from.backup(join(twin.path, 'mandate.db')).finally(() => from.close());
+  execSql(join(path, 'mandate.db'), `VACUUM INTO '${join(twin.path, 'mandate.db')}'`);
   const spend = async (amount) => (await twin.guard('buyer')).session().call(pay('alice', amount), () => 'paid');
   return { ...twin, spend };
 }
