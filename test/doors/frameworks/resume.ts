@@ -1,6 +1,6 @@
 // Another process resumes two saved runs in each framework. It finishes the first, and is killed inside the second's tool.
 import { appendFileSync, readFileSync } from 'node:fs';
-import { openGuard } from '../../../src/services/guard.js';
+import { openGuard } from '../../../src/doors/sdk.js';
 import { drivers } from './drivers/index.js';
 
 const runs = JSON.parse(readFileSync('runs.json', 'utf8'));
