@@ -1,16 +1,16 @@
 import { isUtf8 } from 'node:buffer';
+import { legacyHookDecode } from '@exodus/bytes/encoding.js';
+import sniffEncoding from 'html-encoding-sniffer';
 import { Parser } from 'htmlparser2';
-import encodings from 'whatwg-encoding';
 import { InputError } from '../../core/operation/errors.js';
 
-/**
- * A page or feed as text. Publishers mislabel often, and text in another encoding is almost never valid UTF-8, so
- * labels count only for bytes that are not. Windows-1252 is the web's default for those.
- */
+/** A page or feed as text, as a browser reads it. A feed's own label is in its XML declaration. */
 export function decodeDocument(bytes: Buffer, contentType: string = ''): string {
-  const labelled = `${contentType} ${bytes.toString('latin1', 0, 1024)}`;
-  const label = /\b(?:charset|encoding)\s?=\s?["']?([\w:.-]+)/i.exec(labelled)?.[1] ?? '';
-  return encodings.decode(bytes, isUtf8(bytes) ? 'UTF-8' : (encodings.labelToName(label) ?? 'windows-1252'));
+  const labels =
+    /charset="?([\w:.-]+)/i.exec(contentType) ??
+    /^\s*<\?xml[^>]*encoding=["']([\w:.-]+)/.exec(bytes.toString('latin1', 0, 200));
+  const defaultEncoding = isUtf8(bytes) ? 'UTF-8' : 'windows-1252';
+  return legacyHookDecode(bytes, sniffEncoding(bytes, { transportLayerEncodingLabel: labels?.[1], defaultEncoding }));
 }
 
 export function isHtml(text: string, contentType: string = ''): boolean {

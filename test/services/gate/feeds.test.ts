@@ -46,13 +46,14 @@ test('a feed reads the same however it was saved', () => {
   const declared = (name) => `<?xml version="1.0" encoding="${name}"?>\r\n${feed}`;
   const saved = [
     `\ufeff\r\n\r\n${declared('UTF-8')}`,
-    declared('ISO-8859-1'),
     Buffer.from(`\ufeff${declared('UTF-16')}`, 'utf16le'),
     Buffer.from(declared('ISO-8859-1').replace('“', '\x93').replace('”', '\x94'), 'latin1'),
   ];
   for (const bytes of saved) expect(itemsIn(bytes)).toMatchObject([{ title: 'Café & “thé”' }]);
   const cyrillic = Buffer.from(rss(['\xcc\xe8\xf0']), 'latin1');
   expect(itemsIn(cyrillic, 'feed', 'text/xml; charset=windows-1251')).toMatchObject([{ title: 'Мир' }]);
+  const japanese = `<?xml version="1.0" encoding="ISO-2022-JP"?>${rss(['\x1b$BF|K\\\x1b(B'])}`;
+  expect(itemsIn(japanese)).toMatchObject([{ title: '日本' }]);
 });
 
 test('a relative link is resolved, one that is not for the web is dropped, and an empty feed is no error', () => {
