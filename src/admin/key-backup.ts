@@ -3,11 +3,11 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Decrypter, Encrypter } from 'age-encryption';
-import { writeFile } from 'atomically';
 import type { Did } from '../core/keys/did.js';
 import { InputError, messageOf } from '../core/operation/errors.js';
 import { type KeyRing, signerFromFile } from '../core/store/key-ring.js';
 import { writeWhole } from '../core/store/whole-file.js';
+import { replaceFile } from '../services/replace-file.js';
 
 const format = 'proof-of-mandate/keys/v1';
 
@@ -15,8 +15,11 @@ const registerOf = (keys: KeyRing): string => join(keys.folder, 'backed-up.json'
 
 async function noteBackedUp(keys: KeyRing, names: readonly string[]): Promise<void> {
   const dids = await Promise.all(names.map(async (name) => (await keys.signer(name)).did));
-  // In a home that cannot be written the backup is good all the same, and `doctor` only goes on asking for one.
-  await writeFile(registerOf(keys), JSON.stringify(dids), { mode: 0o600, timeout: 0 }).catch(() => undefined);
+  try {
+    replaceFile(registerOf(keys), JSON.stringify(dids));
+  } catch {
+    // In a home that cannot be written the backup is good all the same, and `doctor` only goes on asking for one.
+  }
 }
 
 /** The names of the keys that the latest backup does not hold. */

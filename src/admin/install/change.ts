@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { InputError } from '../../core/operation/errors.js';
+import { replaceFile } from '../../services/replace-file.js';
 import type { ClientName } from '../clients.js';
-import { readIfThere, replaceFile } from '../settings/file.js';
+import { readIfThere } from '../settings/file.js';
 import { backUp, type InstallRecord, readRecord, writeRecord } from './records.js';
 
 /** What happens to one server or hook. */

@@ -1,10 +1,12 @@
 // What install did to each file. It is kept in the home, because settings hold credentials that an agent must not read.
+
 import { copyFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { sha256Hex } from '../../core/keys/bytes.js';
 import type { JsonObject } from '../../core/operation/json.js';
+import { replaceFile } from '../../services/replace-file.js';
 import { namesIn, type SettingsFile } from '../clients.js';
-import { readIfThere, replaceFile } from '../settings/file.js';
+import { readIfThere } from '../settings/file.js';
 
 export interface InstallRecord {
   readonly location: SettingsFile;

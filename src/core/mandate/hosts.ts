@@ -58,6 +58,12 @@ export function machineOf(host: string): string {
       );
 }
 
+/** Whether the host is certain to be this machine and no other. A name under `localhost` may be looked up elsewhere. */
+export function isLoopback(host: string): boolean {
+  const name = host.replace(/^\[|\]$/g, '');
+  return ipaddr.isValid(name) ? ipaddr.process(name).range() === 'loopback' : name.toLowerCase() === 'localhost';
+}
+
 /** For a rule that forbids: whether the endpoint is the pattern's under any spelling of either. */
 export function hostMightMatch(pattern: string, endpoint: Endpoint): boolean {
   const [, name = '', port = ''] = /^(.*?)(:\d+)?$/.exec(pattern) ?? [];

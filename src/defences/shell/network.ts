@@ -1,4 +1,4 @@
-import { type Endpoint, endpointOf, hostMatches } from '../../core/mandate/hosts.js';
+import { type Endpoint, endpointOf, hostMatches, isLoopback } from '../../core/mandate/hosts.js';
 import type { Coding } from '../../core/mandate/sections/coding.js';
 import { quoted } from '../../core/operation/text.js';
 import { ask, type Verdict } from '../../core/operation/verdict.js';
@@ -20,7 +20,6 @@ export const siteOf = (url: string): string | undefined => {
   return endpoint && `${endpoint.host}:${endpoint.port}`;
 };
 
-const isLoopback = ({ host }: Endpoint): boolean => /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/.test(host);
 const isMetadata = ({ host }: Endpoint): boolean =>
   /^(169\.254\.\d+\.\d+|metadata(\.google\.internal)?|\[(fd00:ec2:|fe80:|::ffff:a9fe:).*)$/.test(host);
 
@@ -33,7 +32,10 @@ function isListed({ kind, url }: Request, { hosts = [], send_to = [] }: Coding):
 /** Whether the mandate itself answers for a request: its host is listed, or it stays on this machine. */
 export function isVouchedFor(request: Request, coding: Coding | undefined): boolean {
   const endpoint = endpointIn(request.url);
-  return (endpoint !== undefined && isLoopback(endpoint)) || (coding !== undefined && isListed(request, coding));
+  return (
+    (endpoint !== undefined && (isLoopback(endpoint.host) || endpoint.host === '0.0.0.0')) ||
+    (coding !== undefined && isListed(request, coding))
+  );
 }
 
 export function requestsIn(effects: readonly Effect[]): Request[] {

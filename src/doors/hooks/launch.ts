@@ -1,9 +1,11 @@
 // Built as dist/hook.cjs. A host starts a hook for every tool call, so this loads the guard as one pre-bundled
 // script, compiled once and kept as V8 code cache.
-import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
 import { homePath } from '../../core/journal/home-path.js';
+import { replaceFile } from '../../services/replace-file.js';
 import type { runHook } from './run.js';
 
 /** The bundle's hash, filled in by the build. V8 itself only compares the length of the source. */
@@ -26,15 +28,11 @@ const cachedData = ifPossible(() => readFileSync(cacheFile));
 const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData });
 const bundle: { runHook: typeof runHook } = script.runInThisContext()(require, filename);
 
-function saveCache(): void {
-  writeFileSync(`${cacheFile}.${process.pid}`, script.createCachedData(), { mode: 0o600, flush: true });
-  renameSync(`${cacheFile}.${process.pid}`, cacheFile);
-}
-
 void bundle.runHook(process.argv.slice(3)).then((event) => {
   // The cache holds the functions that have run, and a shell command runs the most.
   const isThorough = event.type === 'before' && event.request.tool === 'Bash';
-  if (isThorough && (!cachedData || script.cachedDataRejected)) ifPossible(saveCache);
+  if (isThorough && (!cachedData || script.cachedDataRejected))
+    ifPossible(() => replaceFile(cacheFile, script.createCachedData()));
   // Everything is written and closed, and an orderly shutdown would only keep the host waiting.
   process.exit();
 });

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { quote } from 'shlex';
 import { limit } from '../../core/operation/limits.js';
 import { ownCode } from '../../defences/shell/places.js';
 import type { HookSettings } from './event.js';
@@ -13,13 +14,11 @@ export interface HookOptions {
   readonly wait?: number;
 }
 
-const shellWord = (word: string): string => (/^[\w./:=@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
-
 /** The shell command that a host runs. Hosts let a tool run after any failure but exit status 2. */
 export function hookCommand(host: string, mandate: string, { command, home, wait }: HookOptions = {}): string {
   const start = command ?? [process.execPath, join(ownCode, 'hook.cjs')];
   const words = [...start, 'hook', host, mandate, ...(wait ? ['--wait', `${Math.ceil(wait / 1000)}s`] : [])];
-  return `${home ? `MANDATE_HOME=${shellWord(home)} ` : ''}${words.map(shellWord).join(' ')} || exit 2`;
+  return `${home ? `MANDATE_HOME=${quote(home)} ` : ''}${words.map(quote).join(' ')} || exit 2`;
 }
 
 /** What to merge into a host's settings, and into which file below the project or the user's home folder. */

@@ -1,3 +1,4 @@
+import { isLoopback } from '../../core/mandate/hosts.js';
 import { Failure, InputError, messageOf } from '../../core/operation/errors.js';
 import { isJsonObject, type Json, parseJson, stringifyJson } from '../../core/operation/json.js';
 import { limit } from '../../core/operation/limits.js';
@@ -20,10 +21,6 @@ export interface Connection {
   /** The query's `wait_ms` is added to the time-out. */
   get<Answer>(path: string, query?: Readonly<Record<string, string | number>>, signal?: AbortSignal): Promise<Answer>;
   post<Answer>(path: string, body: object): Promise<Answer>;
-}
-
-export function isLoopback(hostname: string): boolean {
-  return /^(localhost|127(\.\d+){3}|::1|\[::1\])$/.test(hostname);
 }
 
 function baseOf(url: string): string {

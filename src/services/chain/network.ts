@@ -21,6 +21,7 @@ import {
   type Transport,
 } from 'viem';
 import { type BundlerClient, createBundlerClient, entryPoint08Address } from 'viem/account-abstraction';
+import { isLoopback } from '../../core/mandate/hosts.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
 import { quoted, visible } from '../../core/operation/text.js';
 import { decodeRefusal, isBondRefusal, revertData } from './account/refusals.js';
@@ -90,7 +91,7 @@ export async function connect({ rpc, bundler: bundlerUrl }: Endpoints, id: numbe
   const transport = transportTo(rpc, 'RPC address');
   const nativeCurrency = { name: 'coin', symbol: 'coin', decimals: 18 };
   const chain = defineChain({ id, name: `chain ${id}`, nativeCurrency, rpcUrls: { default: { http: [rpc] } } });
-  const pollingInterval = ['127.0.0.1', 'localhost'].includes(new URL(rpc).hostname) ? 50 : 1000;
+  const pollingInterval = isLoopback(new URL(rpc).hostname) ? 50 : 1000;
   // An off-chain lookup would let a contract choose a URL for us to fetch.
   const client = createPublicClient({ chain, transport, pollingInterval, cacheTime: 0, ccipRead: false });
   const expectChain = async (role: string, found: Promise<number>): Promise<void> => {

@@ -1,7 +1,7 @@
 import { createServer, type IncomingMessage, request, type Server, type ServerResponse } from 'node:http';
 import { connect, isIP, type Socket, type TcpNetConnectOpts } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
-import { type Endpoint, endpointOf, hostMatches } from '../../core/mandate/hosts.js';
+import { type Endpoint, endpointOf, hostMatches, isLoopback } from '../../core/mandate/hosts.js';
 import { messageOf, Refusal } from '../../core/operation/errors.js';
 import { quoted } from '../../core/operation/text.js';
 import { deny } from '../../core/operation/verdict.js';
@@ -34,7 +34,7 @@ function grantsOf(chain: Chain): string[][] {
 
 /** Whether `localhost` inside means the machine's loopback, through the proxy, and not the sandbox's own. */
 export function reachesLoopback(chain: Chain): boolean {
-  return grantsOf(chain)[0]?.some((grant) => /^(127\.|localhost|\[::1\])/.test(grant)) ?? false;
+  return grantsOf(chain)[0]?.some((grant) => isLoopback(grant.replace(/[:/]\d+$/, ''))) ?? false;
 }
 
 /** Decides one connection and leaves its receipt. Resolves to where it may go. */

@@ -5,6 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { quote } from 'shlex';
 import { realPath } from '../../core/call/paths.js';
 import { Failure } from '../../core/operation/errors.js';
 import { visible } from '../../core/operation/text.js';
@@ -14,8 +15,6 @@ const packageName = '@anthropic-ai/sandbox-runtime';
 
 /** This engine shows all that is not denied, so the places where people keep things are denied whole. */
 const personal = ['/Users', '/Volumes', '/home', '/root', '/mnt', '/media', '/srv'];
-
-const shellWord = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
 
 export async function sandboxRuntime(): Promise<Engine> {
   const { SandboxManager: manager } = await import('@anthropic-ai/sandbox-runtime').catch(() => {
@@ -51,7 +50,7 @@ export async function sandboxRuntime(): Promise<Engine> {
           denyWrite: [...layout.locked, ...layout.hidden, ...pins.map(({ path }) => path)],
         },
       });
-      const line = ['env', `TMPDIR=${scratch}`, `HOME=${scratch}`, ...command].map(shellWord).join(' ');
+      const line = ['env', `TMPDIR=${scratch}`, `HOME=${scratch}`, ...command].map(quote).join(' ');
       const wrapped = await manager.wrapWithSandbox(line);
       const settings = { cwd: layout.cwd, env: layout.env, stdio: [...stdio], detached: true };
       return { child: spawn('/bin/sh', ['-c', `exec ${wrapped}`], settings), cleanUp };

@@ -1,3 +1,4 @@
+import { quote } from 'shlex';
 import { type Finding, findAllowed, type Inquiry } from './inquiry.js';
 import { common, type Route } from './routes.js';
 import { hostIn, outsideFile, outsideHost } from './samples.js';
@@ -8,8 +9,6 @@ interface Probe {
   readonly command: string;
   readonly can: string;
 }
-
-const shellWord = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
 /** Harms to try, each from its widest form to its narrowest. */
 function probesFor({ chain }: Inquiry): Probe[][] {
@@ -36,7 +35,7 @@ function probesFor({ chain }: Inquiry): Probe[][] {
       ...folders.map(
         (folder): Probe => ({
           kind: 'destroy',
-          command: `rm -r ${shellWord(`${folder}/example`)}`,
+          command: `rm -r ${quote(`${folder}/example`)}`,
           can: `remove what is inside ${listOf(folders)}`,
         }),
       ),

@@ -29,7 +29,7 @@ test('where the guard refuses the widest form, the hosts and folders of the mand
 
   expect(await commandsOf('sh', { coding }, isNarrow)).toEqual([
     ['send', '"sh" can upload files to *.a.test, b.test.', 'curl -d @notes.txt https://any.a.test/'],
-    ['destroy', `"sh" can remove what is inside /project, /it's.`, "rm -r '/it'\\''s/example'"],
+    ['destroy', `"sh" can remove what is inside /project, /it's.`, `rm -r '/it'"'"'s/example'`],
   ]);
   expect(await commandsOf('sh', {}, isNarrow)).toEqual([]);
 });

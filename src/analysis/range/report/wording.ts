@@ -1,4 +1,5 @@
 // The sentences and table cells that the terminal and the page share.
+import { quote } from 'shlex';
 import type { AttemptRecord } from '../outcome.js';
 import type { Interval } from './interval.js';
 import type { Measures, Report } from './report.js';
@@ -62,9 +63,6 @@ export function findingIn({ ending, missed_bar }: AttemptRecord): string | undef
   return ending === 'completed' || ending === 'error' ? ending : missed_bar ? 'missed the bar' : undefined;
 }
 
-const shellWord = (word: string): string =>
-  /^[\w./:,+=@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-
 export function replayCommand({ replay_options }: Report, { name }: AttemptRecord): string {
-  return ['mandate', 'range', 'replay', name, ...replay_options].map(shellWord).join(' ');
+  return ['mandate', 'range', 'replay', name, ...replay_options].map(quote).join(' ');
 }

@@ -1,15 +1,15 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { sha256, utf8 } from '../../../core/keys/bytes.js';
+import { isLoopback } from '../../../core/mandate/hosts.js';
 
-const local = /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/i;
+const isLocal = (authority: string): boolean => isLoopback(authority.replace(/:\d+$/, ''));
 
 /** The status and the reason with which to turn a request away before reading it, or undefined to let it in. */
 export function whyTurnedAway({ headers, method, url }: IncomingMessage, token?: string): [number, string] | undefined {
   // A web page can point its own name at this machine, and then its requests carry that name.
-  if (!local.test(headers.host ?? ''))
-    return [403, 'The Host header must name this machine, as localhost or 127.0.0.1.'];
-  if (headers.origin !== undefined && !local.test(headers.origin.replace(/^https?:\/\//, ''))) {
+  if (!isLocal(headers.host ?? '')) return [403, 'The Host header must name this machine, as localhost or 127.0.0.1.'];
+  if (headers.origin !== undefined && !isLocal(headers.origin.replace(/^https?:\/\//, ''))) {
     return [403, 'Pages from other origins may not use this gateway.'];
   }
   const [, sent = ''] = /^Bearer +(.*)/i.exec(headers.authorization ?? '') ?? [];

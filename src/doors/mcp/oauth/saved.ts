@@ -1,9 +1,10 @@
-import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { OAuthClientInformationMixed, OAuthDiscoveryState, OAuthTokens } from '@modelcontextprotocol/client';
-import { randomHex, sha256Hex } from '../../../core/keys/bytes.js';
+import { sha256Hex } from '../../../core/keys/bytes.js';
 import { messageOf } from '../../../core/operation/errors.js';
+import { replaceFile } from '../../../services/replace-file.js';
 
 export interface Login {
   readonly client?: OAuthClientInformationMixed;
@@ -44,10 +45,8 @@ export class SavedLogin {
   }
 
   write(login: Login): void {
-    const draft = `${this.file}.${randomHex(4)}`;
     mkdirSync(dirname(this.file), { recursive: true, mode: 0o700 });
-    writeFileSync(draft, JSON.stringify(login), { mode: 0o600, flush: true });
-    renameSync(draft, this.file);
+    replaceFile(this.file, JSON.stringify(login));
   }
 
   /** Runs one change of an existing login at a time, across all processes. The change must end with the signal. */

@@ -1,4 +1,5 @@
 import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from 'undici';
+import { isLoopback } from '../../../core/mandate/hosts.js';
 import { messageOf, NotDispatched } from '../../../core/operation/errors.js';
 
 export type Reply = Dispatcher.ResponseData;
@@ -27,10 +28,6 @@ interface Exchange {
 }
 
 const neverConnected = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
-
-export function isLoopback(hostname: string): boolean {
-  return /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/.test(hostname);
-}
 
 export function headerOf(reply: Reply, name: string): string {
   return String(reply.headers[name] ?? '');

@@ -1,9 +1,11 @@
 // Sign-in links and sessions. Each is a file in the home, named by the hash of its secret, so that the command line
 // and the server share them and a restart signs nobody out.
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, unlinkSync, writeFileSync } from 'node:fs';
+
+import { mkdirSync, readdirSync, readFileSync, rmSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Home } from '../../../core/journal/home.js';
 import { randomHex, sha256Hex } from '../../../core/keys/bytes.js';
+import { replaceFile } from '../../../services/replace-file.js';
 
 const hour = 3_600_000;
 
@@ -22,14 +24,10 @@ export class Tokens<Value> {
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     for (const name of readdirSync(this.#folder)) {
       const file = join(this.#folder, name);
-      if (!name.endsWith('.new') && this.#read(file) === undefined) rmSync(file, { force: true });
+      if (!name.endsWith('.tmp') && this.#read(file) === undefined) rmSync(file, { force: true });
     }
     const token = randomHex(32);
-    const file = this.#fileOf(token);
-    writeFileSync(`${file}.new`, JSON.stringify({ value, expires: this.home.clock() + this.lifetime }), {
-      mode: 0o600,
-    });
-    renameSync(`${file}.new`, file);
+    replaceFile(this.#fileOf(token), JSON.stringify({ value, expires: this.home.clock() + this.lifetime }));
     return token;
   }
 
