@@ -1,4 +1,4 @@
 import { writeFileSync } from 'node:fs';
-import { mandateJsonSchema } from '../../src/core/mandate/schema.js';
+import { mandateJsonSchema } from '../../src/services/issuing/file/schema.js';
 
 writeFileSync('mandate.schema.json', `${JSON.stringify(mandateJsonSchema(), null, 2)}\n`);

@@ -1,8 +1,8 @@
 import type { Mandate } from '../../src/core/mandate/mandate.js';
-import type { MandateFile } from '../../src/core/mandate/schema.js';
 import { decimal } from '../../src/core/operation/decimal.js';
 import { parseJson } from '../../src/core/operation/json.js';
 import { compile } from '../../src/core/policy/decide.js';
+import type { MandateFile } from '../../src/services/issuing/file/schema.js';
 import { parseMandate } from '../../src/services/issuing/parse.js';
 
 export const issuedAt = Date.parse('2030-01-01T00:00:00Z');

@@ -1,11 +1,11 @@
 import { resolveOperation } from '../../core/call/resolve.js';
 import { assetKey } from '../../core/mandate/mandate.js';
-import { assetName } from '../../core/mandate/sections/scope.js';
 import { amountOf, type Decimal, zero } from '../../core/operation/decimal.js';
 import { InputError } from '../../core/operation/errors.js';
 import { type Json, type JsonObject, numberFromText } from '../../core/operation/json.js';
 import { quoted } from '../../core/operation/text.js';
 import type { Chain } from '../../core/standing/chain.js';
+import { assetName } from '../../services/issuing/file/scope.js';
 import { readMandate } from '../../services/issuing/source.js';
 import { verdictAtBest } from '../../services/worst-case/examples.js';
 import { argumentsOf, inferArgument } from './infer.js';

@@ -1,8 +1,8 @@
 import { type Address, erc20Abi, ethAddress, formatUnits, isAddressEqual } from 'viem';
 import { assetKey, type VerifiedMandate } from '../../core/mandate/mandate.js';
-import { readAddress } from '../../core/mandate/sections/chain.js';
 import type { ChainReader, ChainRecord } from '../../verify/chain-reader.js';
 import { voucherSigner } from '../../verify/permits/voucher.js';
+import { readAddress } from '../issuing/file/chain.js';
 import { accountCreation, arbitersOf, bondAddress } from './account/address.js';
 import { type AccountState, stateNamed } from './account/refusals.js';
 import { bondAbi, mandateAccountAbi } from './compiled.js';

@@ -3,12 +3,12 @@ import { table } from '../../core/journal/table.js';
 import type { Draft, View } from '../../core/journal/view.js';
 import type { Did } from '../../core/keys/did.js';
 import { endpointOf } from '../../core/mandate/hosts.js';
-import { houseName } from '../../core/mandate/sections/sandbox.js';
 import { InputError, Refusal } from '../../core/operation/errors.js';
 import { quoted } from '../../core/operation/text.js';
 import { type Chain, chainOf, mandateOf, stoppage } from '../../core/standing/chain.js';
 import { housePrefix } from '../../defences/cards/records.js';
 import { isWebAddress } from '../fetch/hops.js';
+import { houseName } from '../issuing/file/sandbox.js';
 import { issueMandate } from '../issuing/issue.js';
 
 /** One project's questions, cards and catalog. They live in a log of their own. */

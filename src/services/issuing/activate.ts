@@ -6,10 +6,10 @@ import type { Did } from '../../core/keys/did.js';
 import type { Signer } from '../../core/keys/signer.js';
 import { signStatement, timestamp } from '../../core/keys/statement.js';
 import type { Mandate, VerifiedMandate } from '../../core/mandate/mandate.js';
-import { withRelease } from '../../core/mandate/sections/chain.js';
 import { signMandate } from '../../core/mandate/sign.js';
 import { mandateById, signedMandates } from '../../core/standing/chain.js';
 import { leaseTable, newLease, recordLease } from '../../core/standing/lease.js';
+import { withRelease } from './file/chain.js';
 import type { ParsedMandate } from './parse.js';
 
 /** What the issuer, and not the file, has the last word on. */

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { timestamp } from '../../../core/keys/statement.js';
-import { readAddress } from '../../../core/mandate/sections/chain.js';
 import { visible } from '../../../core/operation/text.js';
 import type { Bond } from '../../../services/chain/bond.js';
 import type { ChainStatus } from '../../../services/chain/status.js';
+import { readAddress } from '../../../services/issuing/file/chain.js';
 import { type Chain, type ChainOptions, jsonOption, keyholderCommand, report, withWallet } from './shared.js';
 
 function gapLines(gaps: readonly string[]): string[] {

@@ -1,9 +1,9 @@
 import { type AbiFunction, type Address, encodeFunctionData, erc20Abi, ethAddress, type Hex, parseAbiItem } from 'viem';
 import type { CallRule, Mandate } from '../../../core/mandate/mandate.js';
-import { readAddress } from '../../../core/mandate/sections/chain.js';
 import { InputError } from '../../../core/operation/errors.js';
 import type { Json, JsonObject } from '../../../core/operation/json.js';
 import { quoted } from '../../../core/operation/text.js';
+import { readAddress } from '../../issuing/file/chain.js';
 import { type Asset, assetNamed, assetsOf, chainOfMandate, toUnits } from './assets.js';
 
 export interface Call {

@@ -1,11 +1,11 @@
 import { RE2JS } from 're2js';
 import { z } from 'zod';
-import { decimal, numberOf } from '../../operation/decimal.js';
-import { InputError, messageOf } from '../../operation/errors.js';
-import { ExactNumber, numberFromText } from '../../operation/json.js';
-import { quoted } from '../../operation/text.js';
-import { type Fields, scalar, word } from '../fields.js';
-import { type ArgumentRule, assetKey, type CallRule, type Literal, type Scope } from '../mandate.js';
+import { type ArgumentRule, assetKey, type CallRule, type Literal, type Scope } from '../../../core/mandate/mandate.js';
+import { decimal, numberOf } from '../../../core/operation/decimal.js';
+import { InputError, messageOf } from '../../../core/operation/errors.js';
+import { ExactNumber, numberFromText } from '../../../core/operation/json.js';
+import { quoted } from '../../../core/operation/text.js';
+import { type Fields, scalar, word } from './fields.js';
 
 export const assetName = z.string().regex(/^[\w.:/-]{1,80}$/, 'is not an asset name, such as USD or USDC.');
 export const count = z.int().min(1);

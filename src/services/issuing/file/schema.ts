@@ -1,10 +1,10 @@
 import { z } from 'zod';
+import { address, chainSection } from './chain.js';
+import { codingSection } from './coding.js';
 import { type FileContext, fieldsFor } from './fields.js';
-import { address, chainSection } from './sections/chain.js';
-import { codingSection } from './sections/coding.js';
-import { provenanceSection } from './sections/provenance.js';
-import { sandboxSection } from './sections/sandbox.js';
-import { assetName, count, scopeSection } from './sections/scope.js';
+import { provenanceSection } from './provenance.js';
+import { sandboxSection } from './sandbox.js';
+import { assetName, count, scopeSection } from './scope.js';
 
 const distinct = (list: readonly string[]): boolean => new Set(list).size === list.length;
 

@@ -1,13 +1,13 @@
 import { ed25519 } from '@noble/curves/ed25519.js';
 import { z } from 'zod';
-import { type Did, keyFromDid } from '../keys/did.js';
-import { timestamp } from '../keys/statement.js';
-import { amountOf } from '../operation/decimal.js';
-import { InputError } from '../operation/errors.js';
-import { ExactNumber } from '../operation/json.js';
-import { quoted } from '../operation/text.js';
-import { hostPattern } from './hosts.js';
-import { parseDuration, parseMoment } from './time.js';
+import { type Did, keyFromDid } from '../../../core/keys/did.js';
+import { timestamp } from '../../../core/keys/statement.js';
+import { hostPattern } from '../../../core/mandate/hosts.js';
+import { parseDuration, parseMoment } from '../../../core/mandate/time.js';
+import { amountOf } from '../../../core/operation/decimal.js';
+import { InputError } from '../../../core/operation/errors.js';
+import { ExactNumber } from '../../../core/operation/json.js';
+import { quoted } from '../../../core/operation/text.js';
 
 /** What reading a mandate file needs from outside the pure core. */
 export interface FileContext {

@@ -1,0 +1,65 @@
+import { keccak_256 } from '@noble/hashes/sha3.js';
+import { z } from 'zod';
+import { toHex, utf8 } from '../../../core/keys/bytes.js';
+import type { ChainSection, EvmAddress } from '../../../core/mandate/sections/chain.js';
+import { InputError } from '../../../core/operation/errors.js';
+import { quoted } from '../../../core/operation/text.js';
+import { type Fields, scalar } from './fields.js';
+import { assetName, count } from './scope.js';
+
+/** An address in mixed case carries an EIP-55 checksum, which catches a typing error before money is lost to it. */
+export function readAddress(text: string): EvmAddress {
+  const digits = /^0x([0-9a-f]{40})$/i.exec(text.trim())?.[1];
+  if (!digits) throw new InputError(`${quoted(text)} is not an address: 0x and 40 hexadecimal digits.`);
+  const lower = digits.toLowerCase();
+  const hash = toHex(keccak_256(utf8(lower)));
+  const checked = lower.replace(/[a-f]/g, (letter, at) => (hash.charAt(at) >= '8' ? letter.toUpperCase() : letter));
+  if (![lower, lower.toUpperCase(), checked].includes(digits)) {
+    throw new InputError(`${quoted(text)} fails its checksum. Check it for a typing error.`);
+  }
+  return `0x${lower}`;
+}
+
+export const address = scalar(readAddress, { pattern: '^0x[0-9a-fA-F]{40}$' });
+
+/** A reissue keeps its release, and so its account and its money, unless it asks for what release 1 lacks. */
+export function withRelease(
+  chain: ChainSection,
+  arbiter: EvmAddress | undefined,
+  previous?: ChainSection,
+): ChainSection {
+  const needsSecond = chain.safe !== undefined || arbiter !== undefined;
+  if (needsSecond && chain.contracts === 1) {
+    throw new InputError('Release 1 of the contracts has no arbiter and no module for a Safe. Write `contracts: 2`.');
+  }
+  return { ...chain, contracts: chain.contracts ?? (needsSecond ? 2 : (previous?.contracts ?? 2)) };
+}
+
+/** Top-level keys of the mandate file. Each schema yields its key's signed form. */
+export function chainSection({ amount }: Fields) {
+  const token = scalar((text) => (text.toLowerCase() === 'native' ? ('native' as const) : readAddress(text)), {
+    examples: ['native'],
+  });
+  const payeeName = z.string().regex(/^(?!0x)/i, 'is an address. Give each payee a name.');
+  const chain: z.ZodType<ChainSection> = z.strictObject({
+    id: count.describe('The EIP-155 chain id.'),
+    contracts: z
+      .literal([1, 2])
+      .optional()
+      .describe('The release of the contracts. Default: that of the issue in force, or else 2.'),
+    safe: address.optional().describe('An existing Safe that holds the money. The mandate becomes its module.'),
+    principal: address,
+    agent: address.describe('The session key. `mandate chain address KEY` prints the address of a key.'),
+    guardians: z.array(address).min(1).max(64).optional().describe('One for each guardian. Default: the principal.'),
+    notary: address.optional().describe("May anchor the log's root."),
+    breaker: address.optional().describe('May freeze the account alone, and do nothing else.'),
+    assets: z.record(assetName, z.strictObject({ token, decimals: z.int().min(0).max(36) })),
+    payees: z.record(payeeName, address).optional(),
+    calls: z.record(z.string(), z.strictObject({ contract: address, function: z.string() })).optional(),
+    fees: z
+      .strictObject({ cap: amount, per_day: amount })
+      .default({ cap: '0.005', per_day: '0.1' })
+      .describe('The most native coin that one operation, and any 24 hours, may put up for gas.'),
+  });
+  return { chain: chain.optional().describe('Binds the mandate to a smart account.') } satisfies z.ZodRawShape;
+}
