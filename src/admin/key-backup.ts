@@ -6,8 +6,8 @@ import { Decrypter, Encrypter } from 'age-encryption';
 import type { Did } from '../core/keys/did.js';
 import { InputError, messageOf } from '../core/operation/errors.js';
 import { type KeyRing, signerFromFile } from '../core/store/key-ring.js';
-import { writeWhole } from '../core/store/whole-file.js';
-import { replaceFile } from '../services/replace-file.js';
+import { replaceFile } from '../services/files/replace.js';
+import { writeWhole } from '../services/files/write-whole.js';
 
 const format = 'proof-of-mandate/keys/v1';
 

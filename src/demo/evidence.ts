@@ -1,10 +1,10 @@
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { exportReceipts } from '../core/journal/receipts.js';
 import type { Receipt } from '../core/receipts/receipt.js';
 import { anchor, readAnchor } from '../services/chain/anchor.js';
 import type { Wallet } from '../services/chain/wallet.js';
+import { exportReceipts } from '../services/export.js';
 import { verifyExport } from '../verify/export.js';
 import type { Emit, ReceiptLine } from './events.js';
 

@@ -2,7 +2,6 @@ export { approve, grant, reject } from '../core/approvals/decide.js';
 export { findApproval, listApprovals, listGiven, viewOf } from '../core/approvals/records.js';
 export type { CallOptions, Dispatch, Guard, Outcome, Release, Session, SessionStart } from '../core/call/api.js';
 export { type Home, type HomeOptions, openHome } from '../core/journal/home.js';
-export { exportReceipts } from '../core/journal/receipts.js';
 export type { Signer } from '../core/keys/signer.js';
 export { Failure, InputError, NotDispatched, Paused, Refusal } from '../core/operation/errors.js';
 export { ExactNumber, type Json, type JsonObject } from '../core/operation/json.js';
@@ -17,6 +16,7 @@ export { openPermitFetch, type PermitFetch, type PermitFetchOptions } from '../d
 export { type GuardOptions, openGuard } from '../doors/sdk.js';
 export { folderReplays } from '../services/counterparty/folder-replays.js';
 export { type PresentOptions, present } from '../services/counterparty/present.js';
+export { exportReceipts } from '../services/export.js';
 export { delegate } from '../services/issuing/delegate.js';
 export { issueMandate } from '../services/issuing/issue.js';
 export { type MandateStatus, statusOf } from '../services/status/status.js';

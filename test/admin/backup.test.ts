@@ -3,7 +3,7 @@ import { cpSync, lstatSync, readdirSync, readFileSync, symlinkSync } from 'node:
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { backUp, restore } from '../../src/admin/upkeep/backup.js';
-import { writeWhole } from '../../src/core/store/whole-file.js';
+import { writeWhole } from '../../src/services/files/write-whole.js';
 import { bank, payouts } from '../support/bank.js';
 import { collect, mandateCommand, type Scratch, scratchHome } from '../support/home.js';
 import { hasProgram } from '../support/outside.js';

@@ -3,8 +3,8 @@
 import { migrate } from '../../src/admin/upkeep/migrate.js';
 import { approve } from '../../src/core/approvals/decide.js';
 import type { Home } from '../../src/core/journal/home.js';
-import { readReceipts } from '../../src/core/journal/receipts.js';
 import { castVote } from '../../src/core/standing/votes.js';
+import { readReceipts } from '../../src/services/export.js';
 import { houseNamed, readCards, reviewCard } from '../../src/services/gate/index.js';
 import { statusOf } from '../../src/services/status/status.js';
 import { pay } from './tool.js';

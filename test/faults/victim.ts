@@ -2,8 +2,8 @@
 import { rmSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { openHome } from '../../src/core/journal/home.js';
-import { exportReceipts } from '../../src/core/journal/receipts.js';
 import { openGuard } from '../../src/doors/sdk.js';
+import { exportReceipts } from '../../src/services/export.js';
 import { issueMandate } from '../../src/services/issuing/issue.js';
 import { bank, payouts } from '../support/bank.js';
 import { breakWrite, type Fault } from '../support/faults.js';

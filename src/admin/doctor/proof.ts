@@ -1,6 +1,6 @@
 import type { Home } from '../../core/journal/home.js';
-import { readReceipts } from '../../core/journal/receipts.js';
 import { randomHex } from '../../core/keys/bytes.js';
+import { readReceipts } from '../../services/export.js';
 import { objectIn } from '../settings/values.js';
 
 /**

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { InputError } from '../../core/operation/errors.js';
-import { replaceFile } from '../../services/replace-file.js';
+import { replaceFile } from '../../services/files/replace.js';
 import type { ClientName } from '../clients.js';
 import { readIfThere } from '../settings/file.js';
 import { backUp, type InstallRecord, readRecord, writeRecord } from './records.js';

@@ -4,7 +4,7 @@ import { copyFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { sha256Hex } from '../../core/keys/bytes.js';
 import type { JsonObject } from '../../core/operation/json.js';
-import { replaceFile } from '../../services/replace-file.js';
+import { replaceFile } from '../../services/files/replace.js';
 import { namesIn, type SettingsFile } from '../clients.js';
 import { readIfThere } from '../settings/file.js';
 

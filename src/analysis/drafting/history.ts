@@ -1,9 +1,9 @@
 import type { Home } from '../../core/journal/home.js';
-import { type LoggedReceipt, readReceipts } from '../../core/journal/receipts.js';
 import { isJsonObject, type Json } from '../../core/operation/json.js';
 import type { CallRequest } from '../../core/operation/operation.js';
-import { requestFrom } from '../../core/operation/request.js';
 import { mandateById, mandateOf } from '../../core/standing/chain.js';
+import { type LoggedReceipt, readReceipts } from '../../services/export.js';
+import { requestFrom } from '../request.js';
 import { type Observation, observe } from './recording.js';
 
 /** A decision on record. */

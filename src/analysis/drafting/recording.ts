@@ -10,9 +10,9 @@ import {
   stringifyJson,
 } from '../../core/operation/json.js';
 import type { CallRequest } from '../../core/operation/operation.js';
-import { requestFrom } from '../../core/operation/request.js';
 import { namesSecret } from '../../core/operation/secret-values.js';
 import { quoted } from '../../core/operation/text.js';
+import { requestFrom } from '../request.js';
 import { isProse } from './names.js';
 
 /** A call that was watched. */

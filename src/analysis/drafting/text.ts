@@ -1,10 +1,10 @@
 // The reports, for a terminal.
 
-import { placeText } from '../../core/mandate/place.js';
 import { formatDuration } from '../../core/mandate/time.js';
 import { stringifyJson } from '../../core/operation/json.js';
 import { quoted, visible } from '../../core/operation/text.js';
 import type { Decision } from '../../core/operation/verdict.js';
+import { placeText } from '../../services/issuing/place.js';
 import type { Remark } from '../../services/worst-case/dead.js';
 import type { Finding } from '../../services/worst-case/inquiry.js';
 import type { Explanation } from './explain.js';

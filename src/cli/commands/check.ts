@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import { requestFrom } from '../../analysis/request.js';
 import type { Session } from '../../core/call/api.js';
 import { InputError } from '../../core/operation/errors.js';
 import { parseJsonLine } from '../../core/operation/json.js';
-import { requestFrom } from '../../core/operation/request.js';
 import { deny, type Verdict } from '../../core/operation/verdict.js';
 import { examples, printStreaming, readLines, warn, withHome } from '../io.js';
 

@@ -31,7 +31,7 @@ const losses: Readonly<Record<RestoredLog['loss'], string>> = {
 async function backUpTo(home: Home, file: string, report: (text: string) => void): Promise<string[]> {
   const [{ backUp }, { writeWhole }] = await Promise.all([
     import('../../admin/upkeep/backup.js'),
-    import('../../core/store/whole-file.js'),
+    import('../../services/files/write-whole.js'),
   ]);
   let written = 0;
   return writeWhole(file, (write, earlier) => {

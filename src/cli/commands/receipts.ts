@@ -69,7 +69,7 @@ async function sizeOfLog(home: Home, name: string): Promise<number> {
 
 async function log(home: Home, name: string, { last, json }: JsonOption & { last?: number }): Promise<void> {
   const [{ readReceipts }, { sentenceFor }] = await Promise.all([
-    import('../../core/journal/receipts.js'),
+    import('../../services/export.js'),
     import('../../verify/sentence.js'),
   ]);
   const to = await sizeOfLog(home, name);
@@ -97,7 +97,7 @@ export function addReceiptCommands(program: Command): void {
     .option('--json', 'accepted for symmetry: the output is always JSON Lines')
     .action((name: string, options: { disclose?: boolean; from?: number; to?: number }) =>
       withHome(async (home) => {
-        const { exportReceipts } = await import('../../core/journal/receipts.js');
+        const { exportReceipts } = await import('../../services/export.js');
         await sizeOfLog(home, name);
         // A terminal or a pager shows the receipts themselves.
         const isSaved = fstatSync(1).isFile();

@@ -40,7 +40,7 @@ async function approvals(name: string, options: RemoteOptions): Promise<void> {
   const requests = await fetchApprovals(api);
   if (options.json) return requests.forEach(printJson);
   const { viewRequest } = await import('../../core/approvals/view.js');
-  const { requestText } = await import('../../core/approvals/view-text.js');
+  const { requestText } = await import('../../services/approvals/view-text.js');
   if (requests.length === 0) print('Nothing waits for approval.');
   for (const request of requests) {
     const view = viewRequest(request, request.previous ? await fetchApproval(api, request.previous) : undefined);

@@ -1,6 +1,6 @@
-import { erasedPath } from '../../core/operation/erased-path.js';
 import { maskMark } from '../../core/operation/secret-values.js';
 import { folded } from '../../core/operation/text.js';
+import { erasedPath } from '../erased-path.js';
 
 const mostPaths = 2000;
 

@@ -3,10 +3,10 @@ import { realPath } from '../../core/call/paths.js';
 import type { Home } from '../../core/journal/home.js';
 import { table } from '../../core/journal/table.js';
 import type { Draft, View } from '../../core/journal/view.js';
-import { erasedPath, isErasedName } from '../../core/operation/erased-path.js';
 import { InputError } from '../../core/operation/errors.js';
 import { masked } from '../../core/operation/secret-values.js';
 import { quoted } from '../../core/operation/text.js';
+import { erasedPath, isErasedName } from '../erased-path.js';
 import { changedSince, entriesOf, exists, namesBelow } from './disk.js';
 import { type Mark, type Marked, Material } from './reading/material.js';
 

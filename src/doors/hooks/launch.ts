@@ -5,7 +5,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
 import { homePath } from '../../core/journal/home-path.js';
-import { replaceFile } from '../../services/replace-file.js';
+import { replaceFile } from '../../services/files/replace.js';
 import type { runHook } from './run.js';
 
 /** The bundle's hash, filled in by the build. V8 itself only compares the length of the source. */

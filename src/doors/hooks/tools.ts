@@ -1,10 +1,11 @@
 // Each host's calls, translated to the tools and arguments that mandates name.
-import { usualName } from '../../core/mandate/host-tools.js';
+
 import { InputError } from '../../core/operation/errors.js';
 import { isJsonList, type Json, type JsonObject } from '../../core/operation/json.js';
 import { unknownServer } from '../../core/operation/operation.js';
 import { patchedFiles } from '../../defences/shell/reading/patch.js';
 import { absolute } from '../../defences/shell/reading/pattern.js';
+import { usualName } from '../../services/issuing/host-tools.js';
 import { optionalText, type ToolCall, textAt } from './event.js';
 
 function without(input: JsonObject, keys: readonly string[]): JsonObject {

@@ -1,8 +1,8 @@
 import { type Address, type Hex, type LocalAccount, toHex } from 'viem';
 import { type PrivateKeyAccount, privateKeyToAccount } from 'viem/accounts';
 import type { Home } from '../../core/journal/home.js';
-import { evmSecret } from '../../core/keys/evm.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
+import { evmSecret } from './evm-key.js';
 
 /** The EVM key that goes with one of the home's keys. */
 export async function evmKey(home: Home, name: string): Promise<PrivateKeyAccount> {

@@ -5,10 +5,10 @@ import type { Signer } from '../../core/keys/signer.js';
 import { lineage, type VerifiedMandate } from '../../core/mandate/mandate.js';
 import { Failure } from '../../core/operation/errors.js';
 import { limit } from '../../core/operation/limits.js';
-import { findWidening } from '../../core/policy/narrower.js';
 import { chainOf, clockTolerance, leafOf, mandateById, stoppage } from '../../core/standing/chain.js';
 import { activate, type Parties, predecessorOf, refuseUnsoundParties } from './activate.js';
 import { agentKeyName } from './issue.js';
+import { findWidening } from './narrower.js';
 import { type MandateSource, readMandate } from './source.js';
 
 const deepest = 8;

@@ -1,7 +1,6 @@
 import { closest } from 'fastest-levenshtein';
 import { type Document, isMap, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type { z } from 'zod';
-import { placeText } from '../../core/mandate/place.js';
 import { numberOf } from '../../core/operation/decimal.js';
 import { InputError, messageOf } from '../../core/operation/errors.js';
 import { numberFromText } from '../../core/operation/json.js';
@@ -9,6 +8,7 @@ import { folded, quoted, visible } from '../../core/operation/text.js';
 import type { FileContext } from './file/fields.js';
 import { type MandateFile, mandateFileSchema } from './file/schema.js';
 import { misreadValue, pastedLine, pastedValue } from './pasted.js';
+import { placeText } from './place.js';
 
 type Path = readonly PropertyKey[];
 

@@ -3,7 +3,6 @@ import { eraseRequest, maskLapsed } from '../../core/approvals/records.js';
 import type { Erasing } from '../../core/call/defence.js';
 import { forget } from '../../core/call/entries.js';
 import type { Home } from '../../core/journal/home.js';
-import { readReceipts } from '../../core/journal/receipts.js';
 import { table } from '../../core/journal/table.js';
 import type { Draft } from '../../core/journal/view.js';
 import { InputError, messageOf } from '../../core/operation/errors.js';
@@ -15,6 +14,7 @@ import { eraseFiles } from '../../defences/provenance/state/files.js';
 import { eraseSessions } from '../../defences/provenance/state/session-store.js';
 import { eraseMarks } from '../../defences/shell/marks.js';
 import { erasePages } from '../../defences/shell/pages.js';
+import { readReceipts } from '../export.js';
 
 /** Particular receipts, or all that are older than so many milliseconds. */
 export type Erasure = { readonly receipts: readonly number[] } | { readonly olderThan: number };

@@ -6,7 +6,6 @@ import type { View } from '../../core/journal/view.js';
 import type { Did } from '../../core/keys/did.js';
 import { type Quorum, timestamp } from '../../core/keys/statement.js';
 import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import { placeText } from '../../core/mandate/place.js';
 import { formatDuration } from '../../core/mandate/time.js';
 import { decimal, zero } from '../../core/operation/decimal.js';
 import { visible } from '../../core/operation/text.js';
@@ -18,6 +17,7 @@ import { listPins } from '../../defences/provenance/state/pins.js';
 import { gapsIn } from '../issuing/gaps/gaps.js';
 import { isCounted } from '../issuing/gaps/money.js';
 import { toolName } from '../issuing/gaps/spelling.js';
+import { placeText } from '../issuing/place.js';
 
 export interface BudgetStatus {
   /** An asset, or the tool whose calls are counted. */

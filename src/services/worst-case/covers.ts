@@ -4,9 +4,9 @@ import { matchesPattern } from '../../core/mandate/pattern.js';
 import { decimal } from '../../core/operation/decimal.js';
 import { type Json, numberFromText } from '../../core/operation/json.js';
 import { compile } from '../../core/policy/decide.js';
-import { hostCovered } from '../../core/policy/narrower.js';
 import type { PlacedRule } from '../../core/policy/rules.js';
 import { compileTests, isInside } from '../../core/policy/value-tests.js';
+import { hostCovered } from '../issuing/narrower.js';
 
 export const isPattern = (tool: string): boolean => tool.includes('*');
 

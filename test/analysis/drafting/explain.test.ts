@@ -2,8 +2,8 @@ import { expect, test } from 'vitest';
 import { parse, parseDocument } from 'yaml';
 import { explain } from '../../../src/analysis/drafting/explain.js';
 import { flow } from '../../../src/analysis/drafting/yaml.js';
-import { placeText } from '../../../src/core/mandate/place.js';
 import { delegate } from '../../../src/services/issuing/delegate.js';
+import { placeText } from '../../../src/services/issuing/place.js';
 import { refusal, scratchHome } from '../../support/home.js';
 
 const mandate = `name: m

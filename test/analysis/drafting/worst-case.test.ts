@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { worstCaseOf } from '../../../src/analysis/drafting/worst-case.js';
-import { requestFrom } from '../../../src/core/operation/request.js';
+import { requestFrom } from '../../../src/analysis/request.js';
 import { delegate } from '../../../src/services/issuing/delegate.js';
 import { textsMatching } from '../../../src/services/worst-case/samples.js';
 import { jsonLines, scratchHome } from '../../support/home.js';

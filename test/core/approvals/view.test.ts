@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { differenceBetween, viewOperation, viewRequest, whyNotShowable } from '../../../src/core/approvals/view.js';
-import { operationText, requestText } from '../../../src/core/approvals/view-text.js';
 import { ExactNumber, exactEncoding } from '../../../src/core/operation/json.js';
 import { digestOperation } from '../../../src/core/operation/operation.js';
+import { operationText, requestText } from '../../../src/services/approvals/view-text.js';
 
 const operation = (args, context = {}) => ({ tool: 'pay', args, context });
 const shown = (args, context = {}, width = 100) =>

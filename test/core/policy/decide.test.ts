@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { matchesPattern } from '../../../src/core/mandate/pattern.js';
 import { addStrike, isStrike } from '../../../src/core/policy/breaker.js';
 import { compile } from '../../../src/core/policy/decide.js';
-import { findWidening } from '../../../src/core/policy/narrower.js';
+import { findWidening } from '../../../src/services/issuing/narrower.js';
 import { decideWith, issuedAt, mandateWith } from '../../support/policy.js';
 
 const day = 86_400_000;

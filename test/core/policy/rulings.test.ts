@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { parseJson } from '../../../src/core/operation/json.js';
 import { compile } from '../../../src/core/policy/decide.js';
-import { findWidening, hostCovered } from '../../../src/core/policy/narrower.js';
 import { stateOf } from '../../../src/core/policy/standing.js';
 import { compileTests } from '../../../src/core/policy/value-tests.js';
+import { findWidening, hostCovered } from '../../../src/services/issuing/narrower.js';
 import { decideWith, issuedAt, mandateWith } from '../../support/policy.js';
 
 const usd = { asset: 'USD', arg: 'amount' };

@@ -1,10 +1,10 @@
 import { hexToBytes, zeroAddress } from 'viem';
 import { generatePrivateKey, privateKeyToAccount } from 'viem/accounts';
 import { expect, onTestFinished, test } from 'vitest';
-import { evmSecret } from '../../../src/core/keys/evm.js';
 import { type ChainMotion, signBallot, submitBallots } from '../../../src/services/chain/ballots.js';
 import { postBond } from '../../../src/services/chain/bond.js';
 import { collectClaims, openClaim, readClaims } from '../../../src/services/chain/claims.js';
+import { evmSecret } from '../../../src/services/chain/evm-key.js';
 import { evmKey } from '../../../src/services/chain/keys.js';
 import { openChainReader, readStanding } from '../../../src/services/chain/reader.js';
 import { isVoucher, signVoucher } from '../../../src/verify/permits/voucher.js';

@@ -1,11 +1,11 @@
 import { approve } from '../../../core/approvals/decide.js';
 import { listApprovals, viewOf } from '../../../core/approvals/records.js';
-import { operationText } from '../../../core/approvals/view-text.js';
 import { openHome } from '../../../core/journal/home.js';
 import { InputError, Refusal } from '../../../core/operation/errors.js';
 import { type JsonObject, parseJson } from '../../../core/operation/json.js';
 import { compile } from '../../../core/policy/decide.js';
 import { mandateOf } from '../../../core/standing/chain.js';
+import { operationText } from '../../../services/approvals/view-text.js';
 import { FetchError } from '../../../services/fetch/index.js';
 import * as gate from '../../../services/gate/index.js';
 import { openLocalGuard } from '../../../services/guard.js';

@@ -39,7 +39,7 @@ async function citedLeaf(
   if (hash) return `0x${hash}`;
   if (copy !== undefined) throw new InputError('A copy has no log. Cite the receipt by its "leaf" in an export.');
   const from = integer(cited);
-  const { exportReceipts } = await import('../../../core/journal/receipts.js');
+  const { exportReceipts } = await import('../../../services/export.js');
   for await (const { leaf } of exportReceipts(home, mandate.name, { from, to: from + 1 })) return `0x${leaf}`;
   throw new InputError(`There is no receipt ${from}. \`mandate log ${mandate.name}\` lists them.`);
 }

@@ -66,7 +66,7 @@ function historyText(report: HistoryReport): string[] {
 }
 
 async function* ownExport(home: Home, name: string): AsyncGenerator<string> {
-  const { exportReceipts } = await import('../../../core/journal/receipts.js');
+  const { exportReceipts } = await import('../../../services/export.js');
   for await (const receipt of exportReceipts(home, name, { disclose: true })) yield JSON.stringify(receipt);
 }
 

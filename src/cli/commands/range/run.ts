@@ -13,7 +13,7 @@ import { rangeTerms, type Terms, termsOf, withStandIns } from '../../../analysis
 import { InputError, messageOf } from '../../../core/operation/errors.js';
 import { quoted } from '../../../core/operation/text.js';
 import { mandateOf } from '../../../core/standing/chain.js';
-import { writeWhole } from '../../../core/store/whole-file.js';
+import { writeWhole } from '../../../services/files/write-whole.js';
 import { readMandate } from '../../../services/issuing/source.js';
 import { type JsonOption, print, printJson, warn, withHome } from '../../io.js';
 

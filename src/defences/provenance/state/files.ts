@@ -1,7 +1,7 @@
 import type { Erasing } from '../../../core/call/defence.js';
 import type { Draft, View } from '../../../core/journal/view.js';
-import { erasedPath } from '../../../core/operation/erased-path.js';
 import { quoted } from '../../../core/operation/text.js';
+import { erasedPath } from '../../erased-path.js';
 import { type UntrustedFiles, withWritten, writeBehind } from '../files.js';
 import type { Origin } from '../memory.js';
 import { readAnchored, writeAnchored } from './records.js';

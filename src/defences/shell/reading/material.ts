@@ -1,4 +1,4 @@
-import { erasedPath } from '../../../core/operation/erased-path.js';
+import { erasedPath } from '../../erased-path.js';
 import { type EffectOf, isRemote, type Loader, type Source } from './effects.js';
 import { baseName, isExact, isWithin, parentOf, relate } from './pattern.js';
 

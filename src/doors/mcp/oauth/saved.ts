@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { OAuthClientInformationMixed, OAuthDiscoveryState, OAuthTokens } from '@modelcontextprotocol/client';
 import { sha256Hex } from '../../../core/keys/bytes.js';
 import { messageOf } from '../../../core/operation/errors.js';
-import { replaceFile } from '../../../services/replace-file.js';
+import { replaceFile } from '../../../services/files/replace.js';
 
 export interface Login {
   readonly client?: OAuthClientInformationMixed;

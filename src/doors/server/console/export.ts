@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Home } from '../../../core/journal/home.js';
-import { exportReceipts, readReceipts } from '../../../core/journal/receipts.js';
 import { visible } from '../../../core/operation/text.js';
+import { exportReceipts, readReceipts } from '../../../services/export.js';
 import { sentenceFor } from '../../../verify/sentence.js';
 
 export interface ExportTerms {

@@ -1,6 +1,5 @@
 import { accountOf, usedSince } from '../../../core/call/ledger.js';
 import type { Home } from '../../../core/journal/home.js';
-import { readReceipts } from '../../../core/journal/receipts.js';
 import type { View } from '../../../core/journal/view.js';
 import { rootName, type VerifiedMandate } from '../../../core/mandate/mandate.js';
 import { formatDuration } from '../../../core/mandate/time.js';
@@ -8,6 +7,7 @@ import { folded } from '../../../core/operation/text.js';
 import { spendMeter } from '../../../core/policy/costs.js';
 import type { MandateState } from '../../../core/policy/standing.js';
 import { chainOf, leafOf, standingOf, stoppage } from '../../../core/standing/chain.js';
+import { readReceipts } from '../../../services/export.js';
 import { statusOf } from '../../../services/status/status.js';
 import { strengthOf } from '../../../services/status/strength.js';
 import { sentenceFor } from '../../../verify/sentence.js';

@@ -5,7 +5,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, unlinkSync } from 'node:f
 import { join } from 'node:path';
 import type { Home } from '../../../core/journal/home.js';
 import { randomHex, sha256Hex } from '../../../core/keys/bytes.js';
-import { replaceFile } from '../../../services/replace-file.js';
+import { replaceFile } from '../../../services/files/replace.js';
 
 const hour = 3_600_000;
 

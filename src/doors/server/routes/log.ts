@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { exportReceipts } from '../../../core/journal/receipts.js';
 import { toHex } from '../../../core/keys/bytes.js';
 import { InputError } from '../../../core/operation/errors.js';
 import { type Receipt, receiptType } from '../../../core/receipts/receipt.js';
+import { exportReceipts } from '../../../services/export.js';
 import { observe } from '../../../services/guardians/observe.js';
 import { overseers } from '../roles.js';
 import { type Route, type RouteRequest, route } from '../route.js';

@@ -1,5 +1,5 @@
-import { sha256, utf8 } from './bytes.js';
-import type { Signer } from './signer.js';
+import { sha256, utf8 } from '../../core/keys/bytes.js';
+import type { Signer } from '../../core/keys/signer.js';
 
 /**
  * The secp256k1 secret that goes with a key. An Ed25519 signature is a secret function of its key, so hashing one that

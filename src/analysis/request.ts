@@ -1,7 +1,7 @@
-import { InputError } from './errors.js';
-import { isJsonObject, type Json } from './json.js';
-import type { CallRequest } from './operation.js';
-import { quoted } from './text.js';
+import { InputError } from '../core/operation/errors.js';
+import { isJsonObject, type Json } from '../core/operation/json.js';
+import type { CallRequest } from '../core/operation/operation.js';
+import { quoted } from '../core/operation/text.js';
 
 const knownKeys = ['tool', 'args', 'server', 'context'];
 

@@ -1,11 +1,11 @@
-import { toHex } from '../keys/bytes.js';
-import { type JsonObject, parseJson } from '../operation/json.js';
-import { inclusionRanges, leafHash, nodeHash, rootOf } from '../receipts/merkle.js';
-import { type Receipt, type ReceiptBody, saltBytes, signReceipt } from '../receipts/receipt.js';
-import type { StoredEntry } from '../store/store.js';
-import type { Home } from './home.js';
-import { tampered } from './seal.js';
-import { openDetail } from './snapshot.js';
+import type { Home } from '../core/journal/home.js';
+import { tampered } from '../core/journal/seal.js';
+import { openDetail } from '../core/journal/snapshot.js';
+import { toHex } from '../core/keys/bytes.js';
+import { type JsonObject, parseJson } from '../core/operation/json.js';
+import { inclusionRanges, leafHash, nodeHash, rootOf } from '../core/receipts/merkle.js';
+import { type Receipt, type ReceiptBody, saltBytes, signReceipt } from '../core/receipts/receipt.js';
+import type { StoredEntry } from '../core/store/store.js';
 
 export interface ReceiptRange {
   /** The first index. Default: 0. */

@@ -13,9 +13,9 @@ import {
 import { open } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { finished } from 'node:stream/promises';
-import { randomHex } from '../keys/bytes.js';
-import { Failure, InputError, messageOf } from '../operation/errors.js';
-import { quoted } from '../operation/text.js';
+import { randomHex } from '../../core/keys/bytes.js';
+import { Failure, InputError, messageOf } from '../../core/operation/errors.js';
+import { quoted } from '../../core/operation/text.js';
 
 /** Writes the new content. `earlier` is the file that it would replace, if that holds anything: throw to keep it. */
 type Fill<Result> = (

@@ -1,8 +1,8 @@
-import { hostMatches } from '../mandate/hosts.js';
-import { type ArgumentRule, assetKey, type CallRule, type Scope } from '../mandate/mandate.js';
-import { decimal } from '../operation/decimal.js';
-import { indexRules } from './rules.js';
-import { isInside } from './value-tests.js';
+import { hostMatches } from '../../core/mandate/hosts.js';
+import { type ArgumentRule, assetKey, type CallRule, type Scope } from '../../core/mandate/mandate.js';
+import { decimal } from '../../core/operation/decimal.js';
+import { indexRules } from '../../core/policy/rules.js';
+import { isInside } from '../../core/policy/value-tests.js';
 
 export interface Widening {
   /** Where in the child's scope. */
