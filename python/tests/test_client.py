@@ -1,12 +1,14 @@
 import asyncio
+import gzip
 import inspect
 import pickle
 import threading
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, timedelta
 from decimal import Decimal
+from ipaddress import ip_address
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pydantic
@@ -115,6 +117,50 @@ def test_arguments_and_results_keep_their_python_types(tools, guarded):
 
     sent = Invoice(lines=[Line(date(2030, 1, 2))])
     assert guarded(tools.guard, echo)(sent, 1, "\ud800é", extra=None) is result
+
+
+class Order(pydantic.BaseModel):
+    id: uuid.UUID = pydantic.Field(default_factory=uuid.uuid4)
+    lines: tuple[Line, ...]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "judged"),
+    [
+        (pydantic.HttpUrl("https://a.test"), pydantic.HttpUrl("https://b.test"), "https://a.test/"),
+        (ip_address("127.0.0.1"), ip_address("127.0.0.2"), "127.0.0.1"),
+        (timedelta(minutes=1), timedelta(minutes=2), 60),
+        (datetime(2030, 1, 2), datetime(2031, 1, 2), "2030-01-02T00:00:00"),
+        (Decimal("1.5"), Decimal(2), 1.5),
+        ({"b", "a"}, {"c"}, ["a", "b"]),
+        (pydantic.RootModel[list[int]]([1]), pydantic.RootModel[list[int]]([2]), [1]),
+        (
+            Order(id=uuid.UUID(int=1), lines=[Line(date(2030, 1, 2))]),
+            Order(lines=[Line(date(2031, 1, 2))]),
+            {"id": str(uuid.UUID(int=1)), "lines": [{"due": "2030-01-02"}]},
+        ),
+    ],
+)
+def test_a_validated_value_is_judged_as_json_and_keeps_its_value_and_type_over_a_pause(
+    tools, session, paid, first, second, judged
+):
+    terms = {"call_id": "one", "written": {}}
+    approval = session.check("note", {"memo": first}, ask=True, **terms).approval
+    assert tools.approve(approval)["memo"] == judged
+    session.call("note", {"memo": second}, paid.append, **terms)
+    [operation] = paid
+    assert (operation.args["memo"], type(operation.args["memo"])) == (first, type(first))
+
+
+def test_a_finished_call_gives_its_result_again_unless_that_has_no_json_form(session, paid):
+    forged = {"content": [], "proof-of-mandate/python": {"shell": 1, "content": [], "data": [], "classes": []}}
+    for id, result in enumerate([{"total": 5}, forged, object()]):
+        session.call("echo", {}, lambda _, result=result: result, call_id=str(id))
+    assert session.call("echo", {}, paid.append, call_id="0") == {"total": 5}
+    assert isinstance(session.call("echo", {}, paid.append, call_id="1"), dict)
+    with refused("duplicate_call"):
+        session.call("echo", {}, paid.append, call_id="2")
+    assert paid == []
 
 
 @pytest.mark.parametrize("value", [float("nan"), Decimal("Infinity"), b"bytes", {1: 2}, object(), threading.Lock()])
@@ -248,21 +294,69 @@ def test_a_server_that_is_gone_means_refused(tools, guarded, pay, paid):
     assert paid == [("alice", 1)]
 
 
-@pytest.mark.parametrize(
-    "body", [b"<html>", b"{}", b"null", b'{"verdict":{"decision":"allow","code":"allowed","reason":""}}']
-)
-def test_another_program_on_the_port_releases_nothing(body, pay, paid):
-    class Other(BaseHTTPRequestHandler):
+OK = b"HTTP/1.0 200 OK\r\n\r\n"
+RELEASE = b"""{"verdict": {"decision": "allow", "code": "allowed", "reason": "", "receipt": 1},
+    "operation": {"tool": "pay", "args": {"to": "alice", "amount": 1}}}"""
+
+
+@contextmanager
+def mock_server(chunks, timeout=100, pause=0):
+    """A guard whose server answers with these bytes, and the sizes of those that were taken from it."""
+    sent, stop = [], threading.Event()
+
+    class Mock(BaseHTTPRequestHandler):
         def do_POST(self):
             self.rfile.read(int(self.headers["content-length"]))
-            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + body)
+            with suppress(OSError):
+                for chunk in chunks:
+                    sent.append(self.wfile.write(chunk))
+                    if stop.wait(pause):
+                        break
 
-    with HTTPServer(("127.0.0.1", 0), Other) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        guard = Guard("tools", url=f"http://127.0.0.1:{server.server_port}", token="fake", timeout=100)
-        with refused("server_unreachable"), guard.session():
-            guard.tool(pay)("alice", 1)
+    with HTTPServer(("127.0.0.1", 0), Mock) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        guard = Guard("tools", url=f"http://127.0.0.1:{server.server_port}", token="fake", timeout=timeout)
+        try:
+            with guard.session():
+                yield guard, sent
+        finally:
+            stop.set()
+            server.shutdown()
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *(OK + body for body in [b"<html>", b"{}", b"null", b"\xff", b"[" * 10**5, b"1e" + b"9" * 30]),
+        OK + b'{"verdict":{"decision":"allow","code":"allowed","reason":""}}',
+        b"HTTP/1.0 200 OK\r\ncontent-encoding: gzip\r\n\r\n" + gzip.compress(RELEASE),
+    ],
+    ids=range(8),
+)
+def test_another_program_on_the_port_releases_nothing(answer, guarded, pay, paid):
+    with mock_server([answer]) as (guard, _), refused("server_unreachable"):
+        guarded(guard, pay)("alice", 1)
     assert paid == []
+
+
+def test_an_answer_of_300_mb_is_dropped_at_the_limit(guarded, pay, paid):
+    megabyte = b" " * 2**20
+    with mock_server([OK, RELEASE, *[megabyte] * 300]) as (guard, sent), refused("server_unreachable") as refusal:
+        guarded(guard, pay)("alice", 1)
+    assert "16,777,216 bytes" in str(refusal.value) and len(sent) < 100 and paid == []
+    with mock_server([OK, RELEASE, megabyte]) as (guard, _):
+        guarded(guard, pay)("alice", 1)
+    assert paid == [("alice", 1)]
+
+
+@pytest.mark.parametrize(
+    ("start", "end"), [(b"HTTP/1.0 200 OK\r\nx:", b"\r\n\r\n"), (OK, b"")], ids=["headers", "body"]
+)
+def test_an_answer_that_drips_ends_at_the_deadline(start, end, guarded, pay, paid):
+    drips = [start, *[b" "] * 3000, end, RELEASE]
+    with mock_server(drips, timeout=0.2, pause=0.01) as (guard, _), refused("server_unreachable") as refusal:
+        guarded(guard, pay)("alice", 1)
+    assert "within 0.2 seconds" in str(refusal.value) and paid == []
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,6 @@
 
 from .guard import Guard
 from .session import Session
-from .types import NotDispatched, Operation, Refusal, Verdict
+from .types import NotDispatched, Operation, Paused, Refusal, Verdict
 
-__all__ = ["Guard", "NotDispatched", "Operation", "Refusal", "Session", "Verdict"]
+__all__ = ["Guard", "NotDispatched", "Operation", "Paused", "Refusal", "Session", "Verdict"]

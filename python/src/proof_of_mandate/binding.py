@@ -5,17 +5,21 @@ from collections.abc import Callable, Collection, Mapping
 from inspect import Parameter
 from typing import Generic, TypeVar
 
-from .types import Operation, denied
+from .types import denied
 
 R = TypeVar("R", covariant=True)
+
+
+def refuse_generator(function: Callable[..., object]) -> None:
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise TypeError(f"{function.__name__} is a generator, which runs after its call is over. Return a list.")
 
 
 class Tool(Generic[R]):
     def __init__(self, function: Callable[..., R], name: str | None, unchecked: Collection[str]) -> None:
         if not inspect.isroutine(function):
             raise TypeError("Put @guard.tool directly on the function, below the framework's decorator.")
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-            raise TypeError(f"{function.__name__} is a generator, which runs after its call is over. Return a list.")
+        refuse_generator(function)
         self.function = function
         self.signature = inspect.signature(function)
         self.name = name or function.__name__
@@ -39,8 +43,8 @@ class Binding(Generic[R]):
         self._named = [name for name in named if name not in tool.unchecked]
         self.args: dict[str, object] = {**{name: named[name] for name in self._named}, **rest}
 
-    def dispatch(self, operation: Operation) -> R:
-        released = dict(operation.args)
+    def dispatch(self, checked: Mapping[str, object]) -> R:
+        released = dict(checked)
         for name in self._named:
             self._bound.arguments[name] = released.pop(name)
         if self._rest:

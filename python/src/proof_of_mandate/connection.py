@@ -3,13 +3,21 @@
 import ipaddress
 import re
 import ssl
+import threading
+import time
+from concurrent import futures
+from contextlib import closing
 from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
 
+import anyio
 import httpx
 
 from .exact import dumps, loads
 from .types import Json, Refusal, denied
+
+_LARGEST_ANSWER = 16 * 2**20
+"""Twice the largest request, since an answer may repeat a call's arguments or result."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,11 @@ class Connection:
             raise ValueError("Give the token that `mandate credential issue` printed, as token= or in MANDATE_TOKEN.")
         self._url = url.rstrip("/")
         self._base = f"{self._url}/v1/mandates/{quote(mandate, safe='')}"
-        self._headers = {"authorization": f"Bearer {token}", "content-type": "application/json"}
+        self._headers = {
+            "authorization": f"Bearer {token}",
+            "content-type": "application/json",
+            "accept-encoding": "identity",
+        }
         self._timeout = timeout
         self._tls = tls or httpx.create_ssl_context()
         # Without TLS, a proxy named in the environment would see the token.
@@ -48,24 +60,57 @@ class Connection:
         self._client = httpx.Client(verify=self._tls, trust_env=self._proxies, limits=limits)
 
     def send(self, request: Request) -> dict[str, Json]:
+        # httpx times each read and not the whole, so the request runs in a thread that can be left behind.
+        seconds = self._timeout + request.held
+        answer: futures.Future[dict[str, Json]] = futures.Future()
+        work = (self._build(request), time.monotonic() + seconds, answer)
+        threading.Thread(target=self._fetch, args=work, daemon=True).start()
         try:
-            return self._read(self._client.send(self._build(request)))
-        except httpx.HTTPError as error:
-            raise self.unreachable(f"{type(error).__name__}: {error}") from error
+            return answer.result(seconds)
+        except (httpx.HTTPError, futures.TimeoutError) as error:
+            raise self._broken(error, seconds) from error
 
     async def asend(self, request: Request) -> dict[str, Json]:
+        seconds = self._timeout + request.held
+        body = bytearray()
         try:
-            # An async client is tied to one event loop, and frameworks call one tool from several.
-            async with httpx.AsyncClient(verify=self._tls, trust_env=self._proxies) as client:
-                return self._read(await client.send(self._build(request)))
-        except httpx.HTTPError as error:
-            raise self.unreachable(f"{type(error).__name__}: {error}") from error
+            with anyio.fail_after(seconds):
+                # An async client is tied to one event loop, and frameworks call one tool from several.
+                async with httpx.AsyncClient(verify=self._tls, trust_env=self._proxies) as client:
+                    response = await client.send(self._build(request), stream=True)
+                    async for chunk in response.aiter_raw():
+                        self._collect(body, chunk)
+        except (httpx.HTTPError, TimeoutError) as error:
+            raise self._broken(error, seconds) from error
+        return self._read(response.status_code, body)
 
     def close(self) -> None:
         self._client.close()
 
-    def unreachable(self, cause: str) -> Refusal:
+    def _unreachable(self, cause: str) -> Refusal:
         return denied("server_unreachable", f"The guard at {self._url} gave no usable answer ({cause}).")
+
+    def _broken(self, error: Exception, seconds: float) -> Refusal:
+        late = not isinstance(error, httpx.HTTPError) or isinstance(error, httpx.TimeoutException)
+        return self._unreachable(f"none within {seconds:g} seconds" if late else f"{type(error).__name__}: {error}")
+
+    def _fetch(self, request: httpx.Request, deadline: float, answer: futures.Future[dict[str, Json]]) -> None:
+        body = bytearray()
+        try:
+            with closing(self._client.send(request, stream=True)) as response:
+                for chunk in response.iter_raw():
+                    if time.monotonic() > deadline:
+                        raise futures.TimeoutError
+                    self._collect(body, chunk)
+            answer.set_result(self._read(response.status_code, body))
+        except Exception as error:
+            answer.set_exception(error)
+
+    def _collect(self, body: bytearray, chunk: bytes) -> None:
+        """Takes bytes as they came. Nothing is decompressed, so a small answer cannot grow into a large one."""
+        if len(body) + len(chunk) > _LARGEST_ANSWER:
+            raise self._unreachable(f"more than {_LARGEST_ANSWER:,} bytes")
+        body += chunk
 
     def _build(self, request: Request) -> httpx.Request:
         return self._client.build_request(
@@ -76,14 +121,14 @@ class Connection:
             timeout=self._timeout + request.held,
         )
 
-    def _read(self, response: httpx.Response) -> dict[str, Json]:
+    def _read(self, status: int, body: bytearray) -> dict[str, Json]:
         try:
-            answer = loads(response.text)
-        except ValueError:
+            answer = loads(body.decode())
+        except (ValueError, ArithmeticError, RecursionError):
             answer = None
         match answer:
             case {"error": {"code": str(code), "message": str(message)}}:
                 raise denied(code, message)
-            case dict() if response.status_code == httpx.codes.OK:
+            case dict() if status == httpx.codes.OK:
                 return answer
-        raise self.unreachable(f"HTTP {response.status_code}")
+        raise self._unreachable(f"HTTP {status}")

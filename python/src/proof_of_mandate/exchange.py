@@ -4,20 +4,21 @@ Each exchange is a generator that yields requests and is sent their answers.
 """
 
 import copy
+import hashlib
 import math
 import time
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, TypeVar, cast
+from typing import TypeAlias, TypeVar, cast
 from urllib.parse import quote
 
+from . import errors, results
 from .connection import Request
-from .exact import dumps, plain
-from .types import Decision, Json, NotDispatched, Operation, Refusal, Verdict, denied
+from .exact import dumps, plain, restored
+from .types import Decision, FailedBefore, Json, Operation, Refusal, Verdict, denied
 
 T = TypeVar("T")
 Exchange: TypeAlias = Generator[Request, dict[str, Json], T]
-Status: TypeAlias = Literal["done", "failed", "not_dispatched"]
 
 _LONGEST_HOLD = 20.0
 
@@ -30,13 +31,32 @@ class Call:
     """The caller's own values, copied before they were sent, so that later changes to them reach no tool."""
 
 
+@dataclass(frozen=True)
+class Finished:
+    """The call was entered again after it had run."""
+
+    result: object
+
+
 def new_call(tool: str, args: Mapping[str, object], **fields: object) -> Call:
     try:
         copied = copy.deepcopy(dict(args))
         body = {name: plain(value) for name, value in fields.items() if value is not None}
         return Call("/calls", {"tool": tool, "args": plain(copied), **body}, copied)
     except (TypeError, ValueError, RecursionError) as error:
-        raise denied("invalid_operation", f"The arguments of {tool} cannot be checked. {error}") from error
+        raise _uncheckable(tool, error) from error
+
+
+def call_id(tool: str, id: str, written: object) -> str:
+    """With the arguments in it, an id that a model uses for another call is not taken for a repeat."""
+    try:
+        return hashlib.sha256(dumps(plain([tool, id, written]), sort=True).encode()).hexdigest()
+    except (ValueError, RecursionError) as error:
+        raise _uncheckable(tool, error) from error
+
+
+def _uncheckable(tool: str, error: Exception) -> Refusal:
+    return denied("invalid_operation", f"The arguments of {tool} cannot be checked. {error}")
 
 
 def stored_call(approval: str) -> Call:
@@ -57,12 +77,11 @@ def _verdict(answer: dict[str, Json]) -> Verdict:
     raise denied("server_unreachable", "The server's answer holds no verdict. Check that the URL is `mandate serve`.")
 
 
-def _released(answer: dict[str, Json], verdict: Verdict, own: Mapping[str, object]) -> Operation:
+def _released(answer: dict[str, Json], verdict: Verdict, call: Call) -> Operation:
     match answer.get("operation"):
         case {"tool": str(tool), "args": dict(args)} if verdict.receipt is not None:
-            # An argument that the guard left alone keeps its Python type.
-            kept = {name: value for name, value in own.items() if dumps(plain(value)) == dumps(args.get(name))}
-            return Operation(tool, {name: kept.get(name, value) for name, value in args.items()}, verdict)
+            typed = restored(args, call.body.get("args", {}), call.args)
+            return Operation(tool, cast(Mapping[str, object], typed), verdict)
     raise denied("server_unreachable", "The server's answer holds no operation or no receipt.")
 
 
@@ -70,7 +89,9 @@ def check(call: Call, session: Json) -> Exchange[Verdict]:
     return _verdict((yield Request("/check", {**call.body, "session": session})))
 
 
-def begin(call: Call, session: Json, wait: float, on_pending: Callable[[Verdict], None] | None) -> Exchange[Operation]:
+def begin(
+    call: Call, session: Json, wait: float, on_pending: Callable[[Verdict], None] | None
+) -> Exchange[Operation | Finished]:
     """The server never holds the call itself, so one that is abandoned while it waits is never released."""
     deadline = time.monotonic() + wait
     body: dict[str, Json] = {**call.body, "session": session}
@@ -79,7 +100,12 @@ def begin(call: Call, session: Json, wait: float, on_pending: Callable[[Verdict]
         answer = yield Request(call.path, body)
         verdict = _verdict(answer)
         if verdict.decision == "allow":
-            return _released(answer, verdict, call.args)
+            return _released(answer, verdict, call)
+        match answer.get("earlier"):
+            case {"status": "done", **earlier}:
+                return Finished(results.revived(earlier.get("result")))
+            case {"status": "failed", **earlier}:
+                raise FailedBefore(earlier.get("result") or verdict.reason)
         if verdict.decision == "deny" or verdict.approval is None:
             raise Refusal(verdict)
         if on_pending and verdict.approval != told:
@@ -102,15 +128,11 @@ def _decided(approval: str, deadline: float) -> Exchange[bool]:
     return False
 
 
-def settle(operation: Operation, session: Json, status: Status, result: object) -> Exchange[object]:
-    """Gives back the result as the agent may read it."""
+def _record(call: Call, operation: Operation, outcome: dict[str, Json], keep: bool = True) -> Exchange[dict[str, Json]]:
+    if keep and "call_id" in call.body:
+        outcome["call_id"] = call.body["call_id"]
     try:
-        readable = plain(result, str)
-    except RecursionError:
-        readable = str(result)
-    body: dict[str, Json] = {"session": session, "status": status, "result": readable}
-    try:
-        answer = yield Request(f"/calls/{operation.verdict.receipt}/settle", body)
+        return (yield Request(f"/calls/{operation.verdict.receipt}/settle", outcome))
     except Refusal as refusal:
         # Releasing a result that the guard has not seen would leave the session looking clean.
         raise denied(
@@ -118,12 +140,27 @@ def settle(operation: Operation, session: Json, status: Status, result: object) 
             f"{operation.tool} was dispatched, so do not repeat it. Its outcome could not be recorded, and its result "
             f"is withheld. {refusal.verdict.reason}",
         ) from refusal
-    return answer.get("result", result)
 
 
-def settle_error(operation: Operation, session: Json, error: BaseException) -> Exchange[None]:
+def settle(call: Call, operation: Operation, session: Json, result: object) -> Exchange[object]:
+    """Gives back the result as the agent may read it."""
+    sent = results.Sent(result)
+    outcome: dict[str, Json] = {"session": session, "status": "done", "result": sent.json}
+    answer = yield from _record(call, operation, outcome, keep=sent.faithful)
+    return sent.rewritten(answer["result"]) if "result" in answer else result
+
+
+def settle_error(call: Call, operation: Operation, session: Json, error: BaseException) -> Exchange[None]:
     """Returns when the tool's own error may be raised again."""
-    status: Status = "not_dispatched" if isinstance(error, NotDispatched) else "failed"
-    readable = yield from settle(operation, session, status, str(error))
-    if readable != str(error) and isinstance(error, Exception):
-        raise RuntimeError(readable) from None
+    status = errors.status_after(error)
+    if status == "done":
+        # The exception is how the framework delivers a result, if it has one yet.
+        if error.args:
+            error.args = ((yield from settle(call, operation, session, error.args[0])),)
+        else:
+            yield from _record(call, operation, {"session": session, "status": "done"}, keep=False)
+        return
+    message = str(error) or ("The call was broken off, and may have run." if status == "unknown" else "")
+    answer = yield from _record(call, operation, {"session": session, "status": status, "result": message})
+    if status != "paused" and answer.get("result", message) != message and isinstance(error, Exception):
+        raise errors.reworded(error, str(answer["result"])) from None

@@ -2,19 +2,29 @@ import functools
 import inspect
 import os
 import ssl
+import sys
 import uuid
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from typing import ParamSpec, TypeVar, cast, overload
+from typing import Any, ParamSpec, TypeVar, cast, overload
 from weakref import WeakKeyDictionary
 
+from . import hosts
 from .binding import Binding, Tool
 from .connection import Connection
 from .exact import plain
 from .session import OnPending, Session, entered
-from .types import Verdict
+from .types import Operation, Refusal, Verdict
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+decorated: WeakKeyDictionary[Callable[..., object], Tool[object]] = WeakKeyDictionary()
+"""The functions that `@guard.tool` returned."""
+
+
+def _caller() -> str:
+    """The module that called the function that calls this."""
+    return str(sys._getframe(2).f_globals.get("__name__"))
 
 
 class Guard:
@@ -33,7 +43,6 @@ class Guard:
         url = url or os.environ.get("MANDATE_URL", "")
         token = token or os.environ.get("MANDATE_TOKEN", "")
         self._connection = Connection(mandate, url.strip(), token.strip(), timeout, tls)
-        self._tools: WeakKeyDictionary[Callable[..., object], Tool[object]] = WeakKeyDictionary()
         # A thread that did not inherit its `with` block lands here, and nothing is known of what it has read.
         self._outside = self.session(untrusted="A tool was called outside any session.")
 
@@ -94,37 +103,51 @@ class Guard:
         def decorate(function: Callable[P, R]) -> Callable[P, R]:
             tool = Tool(function, name, unchecked)
 
+            terms: dict[str, Any] = {"wait": wait, "on_pending": on_pending, "context": tool.context}
+
             @functools.wraps(function)
-            def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
-                call = Binding(tool, args, kwargs)
-                return self._current().call(
-                    tool.name, call.args, call.dispatch, wait=wait, on_pending=on_pending, context=tool.context
-                )
+            def guarded(*args: P.args, **kwargs: P.kwargs) -> object:
+                def dispatch(operation: Operation) -> object:
+                    return hosts.marked(call.dispatch(operation.args))
+
+                try:
+                    call = Binding(tool, args, kwargs)
+                    with hosts.step_id(tool.name, call.args) as id:
+                        return hosts.unmarked(self.current().call(tool.name, call.args, dispatch, call_id=id, **terms))
+                except Refusal as refusal:
+                    return hosts.refuse(refusal, tool.name, _caller())
 
             @functools.wraps(function)
             async def guarded_async(*args: P.args, **kwargs: P.kwargs) -> object:
-                call = Binding(cast(Tool[Awaitable[object]], tool), args, kwargs)
-                return await self._current().acall(
-                    tool.name, call.args, call.dispatch, wait=wait, on_pending=on_pending, context=tool.context
-                )
+                async def dispatch(operation: Operation) -> object:
+                    return hosts.marked(await call.dispatch(operation.args))
 
-            wrapper = cast(Callable[P, R], guarded_async) if inspect.iscoroutinefunction(function) else guarded
-            self._tools[wrapper] = tool
+                try:
+                    call = Binding(cast(Tool[Awaitable[object]], tool), args, kwargs)
+                    with hosts.step_id(tool.name, call.args) as id:
+                        result = await self.current().acall(tool.name, call.args, dispatch, call_id=id, **terms)
+                    return hosts.unmarked(result)
+                except Refusal as refusal:
+                    return hosts.refuse(refusal, tool.name, _caller())
+
+            wrapper = cast(Callable[P, R], guarded_async if inspect.iscoroutinefunction(function) else guarded)
+            decorated[wrapper] = tool
             return wrapper
 
         return decorate(function) if function else decorate
 
     def ask(self, function: Callable[..., object], args: Mapping[str, object]) -> Verdict:
         """Puts a guarded function's coming call before a person if it needs one, for a framework that pauses first."""
-        if function not in self._tools:
+        if function not in decorated:
             raise TypeError("Pass the function that @guard.tool returned.")
-        tool = self._tools[function]
+        tool = decorated[function]
         try:
             call = Binding(tool, (), {**args, **dict.fromkeys(tool.unchecked)})
         except TypeError as error:
             return Verdict("deny", "invalid_operation", f"These arguments do not fit {tool.name}: {error}")
-        return self._current().check(tool.name, call.args, ask=True, context=tool.context)
+        return self.current().check(tool.name, call.args, ask=True, context=tool.context)
 
-    def _current(self) -> Session:
+    def current(self) -> Session:
+        """The session of the innermost `with` block."""
         ours = (session for session in reversed(entered.get()) if session.connection is self._connection)
         return next(ours, self._outside)

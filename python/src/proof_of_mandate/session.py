@@ -3,9 +3,11 @@ from contextlib import suppress
 from contextvars import ContextVar
 from typing import TypeVar, cast
 
+import anyio
+
 from . import exchange
 from .connection import Connection, Request
-from .exchange import Call, Exchange
+from .exchange import Call, Exchange, Finished
 from .types import Json, Operation, Refusal, Verdict
 
 R = TypeVar("R")
@@ -41,11 +43,14 @@ class Session:
         on_pending: OnPending = None,
         approval: str | None = None,
         call_id: str | None = None,
+        written: object = None,
         note: str | None = None,
         context: Mapping[str, object] | None = None,
     ) -> R:
         """Runs `dispatch` only after a release, and raises `Refusal` otherwise. `wait` is in seconds."""
-        call = exchange.new_call(tool, args, approval=approval, call_id=call_id, note=note, context=context)
+        call = exchange.new_call(
+            tool, args, approval=approval, call_id=call_id, written=written, note=note, context=context
+        )
         return self._run(call, dispatch, wait, on_pending)
 
     async def acall(
@@ -58,10 +63,13 @@ class Session:
         on_pending: OnPending = None,
         approval: str | None = None,
         call_id: str | None = None,
+        written: object = None,
         note: str | None = None,
         context: Mapping[str, object] | None = None,
     ) -> R:
-        call = exchange.new_call(tool, args, approval=approval, call_id=call_id, note=note, context=context)
+        call = exchange.new_call(
+            tool, args, approval=approval, call_id=call_id, written=written, note=note, context=context
+        )
         return await self._arun(call, dispatch, wait, on_pending)
 
     def resume(self, approval: str, dispatch: Callable[[Operation], R], *, wait: float = 0) -> R:
@@ -72,12 +80,33 @@ class Session:
         return await self._arun(exchange.stored_call(approval), dispatch, wait, None)
 
     def check(
-        self, tool: str, args: Mapping[str, object], *, ask: bool = False, context: Mapping[str, object] | None = None
+        self,
+        tool: str,
+        args: Mapping[str, object],
+        *,
+        ask: bool = False,
+        call_id: str | None = None,
+        written: object = None,
+        context: Mapping[str, object] | None = None,
     ) -> Verdict:
         """A dry run, which releases nothing. With `ask`, a call that needs a person is put before one."""
+        return self._talk(self._checked(tool, args, ask=ask, call_id=call_id, written=written, context=context))
+
+    async def acheck(
+        self,
+        tool: str,
+        args: Mapping[str, object],
+        *,
+        ask: bool = False,
+        call_id: str | None = None,
+        written: object = None,
+        context: Mapping[str, object] | None = None,
+    ) -> Verdict:
+        return await self._atalk(self._checked(tool, args, ask=ask, call_id=call_id, written=written, context=context))
+
+    def _checked(self, tool: str, args: Mapping[str, object], **fields: object) -> Exchange[Verdict]:
         try:
-            call = exchange.new_call(tool, args, ask=ask, context=context)
-            return self._talk(self._opened(exchange.check(call, self._name)))
+            return (yield from self._opened(exchange.check(exchange.new_call(tool, args, **fields), self._name)))
         except Refusal as refusal:
             return refusal.verdict
 
@@ -89,31 +118,41 @@ class Session:
 
     def _run(self, call: Call, dispatch: Callable[[Operation], R], wait: float, on_pending: OnPending) -> R:
         operation = self._talk(self._opened(exchange.begin(call, self._name, wait, on_pending)))
+        if isinstance(operation, Finished):
+            return cast(R, operation.result)
         try:
             result = dispatch(operation)
         except Exception as error:
-            self._talk(exchange.settle_error(operation, self._name, error))
+            self._talk(exchange.settle_error(call, operation, self._name, error))
             raise
         except BaseException as interruption:
             with suppress(Refusal):
-                self._talk(exchange.settle_error(operation, self._name, interruption))
+                self._talk(exchange.settle_error(call, operation, self._name, interruption))
             raise
-        return cast(R, self._talk(exchange.settle(operation, self._name, "done", result)))
+        return cast(R, self._talk(exchange.settle(call, operation, self._name, result)))
 
     async def _arun(
         self, call: Call, dispatch: Callable[[Operation], Awaitable[R]], wait: float, on_pending: OnPending
     ) -> R:
         operation = await self._atalk(self._opened(exchange.begin(call, self._name, wait, on_pending)))
+        if isinstance(operation, Finished):
+            return cast(R, operation.result)
         try:
             result = await dispatch(operation)
         except Exception as error:
-            await self._atalk(exchange.settle_error(operation, self._name, error))
+            await self._asettle(exchange.settle_error(call, operation, self._name, error))
             raise
         except BaseException as interruption:
             with suppress(Refusal):
-                await self._atalk(exchange.settle_error(operation, self._name, interruption))
+                await self._asettle(exchange.settle_error(call, operation, self._name, interruption))
             raise
-        return cast(R, await self._atalk(exchange.settle(operation, self._name, "done", result)))
+        return cast(R, await self._asettle(exchange.settle(call, operation, self._name, result)))
+
+    async def _asettle(self, steps: Exchange[R]) -> R:
+        # A cancelled scope cancels every later await in it too, and the outcome would never be recorded.
+        with anyio.CancelScope(shield=True):
+            settled = await self._atalk(steps)
+        return settled
 
     def _talk(self, steps: Exchange[R]) -> R:
         try:

@@ -31,15 +31,32 @@ class Refusal(Exception):
     """The guard did not release the operation, or could not be asked."""
 
     def __init__(self, verdict: Verdict) -> None:
-        super().__init__(verdict)
+        # Not super(): `@guard.tool` mixes in the frameworks' errors, which take other arguments.
+        Exception.__init__(self, verdict)
         self.verdict = verdict
 
     def __str__(self) -> str:
         return f"{self.verdict.code}: {self.verdict.reason}"
 
+    def __reduce__(self) -> tuple[type["Refusal"], tuple[Verdict]]:
+        return Refusal, (self.verdict,)
+
 
 class NotDispatched(Exception):
     """Raise it from a tool that can prove the operation never left. Only this gives the money back."""
+
+
+class Paused(Exception):
+    """Raise it from a tool that has stopped to wait, before any effect. The call may be entered again under its id."""
+
+
+class FailedBefore(RuntimeError):
+    """The call was entered again after it had failed. It was not run a second time."""
+
+
+def refusal_text(verdict: Verdict) -> str:
+    """What the model reads in place of the tool's answer."""
+    return f"Refused ({verdict.code}): {verdict.reason}"
 
 
 def denied(code: str, reason: str) -> Refusal:
