@@ -76,6 +76,7 @@ async def test_a_graph_names_the_approval_in_its_interrupt_and_needs_no_value_to
 
     driver = Graph(task.session, [pay])
     paused = await driver.start([call("pay", ref="rent", amount=20)])
+    assert (await driver.resume(paused, True)).paused
     task.mandate.approve(driver.state.interrupts[0].value["verdict"]["approval"])
     await driver.resume(await driver.resume(paused, None), "savings")
     assert office.effects() == ["savings"]
@@ -101,7 +102,7 @@ async def test_a_langchain_result_is_fenced_in_any_wrapping_and_given_again_in_i
     driver, asked, messages = either(Graph, read, wrap=tool(response_format=format), beside=[confirm]), call("read"), []
     task.expect_fenced((await driver.start([first := call("read")]))[first], MAIL)
     messages.append(driver.state.values["messages"][2])
-    task.expect_fenced((await driver.resume(await driver.start([asked, call("confirm")])))[asked], MAIL)
+    task.expect_fenced((await driver.resume(await driver.start([asked, call("confirm")]), "Yes."))[asked], MAIL)
     messages.append(next(each for each in driver.state.values["messages"][2:] if each.tool_call_id == asked["id"]))
     assert (messages[0].content, messages[0].artifact) == (messages[1].content, messages[1].artifact)
     assert messages[0].artifact == {"pages": 2} or messages[0].content[1] == BLOCKS[1]
@@ -167,9 +168,9 @@ async def test_a_fenced_tool_of_pydantic_ai_can_retry_pause_and_wrap_its_result(
         return pydantic_ai.ToolReturn(MAIL)
 
     driver, wrong, right = either(PydanticAi, read), call("read", folder="x"), call("read", folder="inbox")
-    run = await driver.resume(await driver.start([wrong, right]))
-    assert run[wrong].startswith("<<<untrusted") and "No such folder." in run[wrong]
-    task.expect_fenced(run[right], MAIL)
+    task.expect_fenced((await driver.resume(await driver.start([right])))[right], MAIL)
+    retry = (await driver.start([wrong]))[wrong]
+    assert retry.startswith("<<<untrusted") and "No such folder." in retry
 
 
 async def test_arguments_that_an_approval_in_pydantic_ai_overrides_need_their_own_signature(task, office):
@@ -292,7 +293,7 @@ def pages():
 def test_what_cannot_be_guarded_is_refused_at_set_up(task, office, adapter, foreign):
     book = office.tools()[1]
     for each in [*foreign, pages, task.mandate.guard.tool(book), *adapter.guard_tools(task.session, [book])]:
-        with pytest.raises(TypeError, match=r"guard|generator|twice"):
+        with pytest.raises(TypeError, match=r"[Gg]uard|generator|twice"):
             adapter.guard_tools(task.session, [each])
     with pytest.raises(TypeError, match="no option pauses"):
         adapter.guard_tools(task.session, [book], pauses=False)

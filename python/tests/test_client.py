@@ -226,6 +226,18 @@ def test_a_cancelled_wait_never_runs_and_leaves_the_approval_unused(tools, sessi
     assert (paid, tools.get(f"/approvals/{approval}")["request"]["status"]) == ([], "approved")
 
 
+def test_a_call_that_is_cancelled_as_it_is_released_is_given_back(session, paid):
+    async def cancel_at_once():
+        call = asyncio.create_task(session.acall("tip", {"amount": 10}, paid.append, call_id="one"))
+        await asyncio.sleep(0)
+        call.cancel()
+        await asyncio.wait([call])
+
+    asyncio.run(cancel_at_once())
+    assert paid == []
+    assert session.check("tip", {"amount": 10}, ask=True, call_id="one").decision == "allow"
+
+
 def test_money_comes_back_only_when_the_tool_says_that_nothing_left(tools, session):
     @tools.guard.tool
     def tip(amount, fails):

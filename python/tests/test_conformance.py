@@ -192,7 +192,7 @@ async def test_whatever_happens_an_approved_call_runs_once_or_is_reported_as_unk
     held = {ref: call("pay", ref=ref, amount=20) for ref in "abc"}
     others = [call("book", ref="room"), call("pay", ref="large", amount=51)]
     runs = [await driver.start(chance.sample([*held.values(), *others], 5))]
-    decided, killed = {}, False
+    decided, broken = {}, False
 
     def decide(ref):
         if ref not in decided:
@@ -205,11 +205,11 @@ async def test_whatever_happens_an_approved_call_runs_once_or_is_reported_as_unk
         office.faults = {chance.choice(sorted(decided)): fault}
         if fault in ("killed before", "killed after"):
             run = resumed_elsewhere(kind, task.mandate, task.session, office, chance.choice(runs))
-            killed |= run is None
         else:
             run = None
             with suppress(NotDispatched, ValueError):
                 run = await driver.resume(chance.choice(runs))
+        broken |= run is None
         runs += [run] if run and run.paused else []
         assert set(office.effects()) <= {"room", *(ref for ref in decided if decided[ref])}
 
@@ -221,4 +221,4 @@ async def test_whatever_happens_an_approved_call_runs_once_or_is_reported_as_unk
     for ref, pay in held.items():
         unknown = "may have run" in end[pay]
         assert effects.count(ref) in ([0] if not decided[ref] else [0, 1] if unknown else [1]), end[pay]
-        assert killed or not unknown or "broken off" in end[pay]
+        assert broken or not unknown

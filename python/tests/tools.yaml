@@ -14,4 +14,4 @@ scope:
     - tool: close_account
       args: { id: { equals: 9007199254740993 } }
     - tool: echo
-    - { tool: note, approval: always }
+    - { tool: note, approval: required }

@@ -5,12 +5,14 @@ import re
 import ssl
 import threading
 import time
+from collections.abc import Callable
 from concurrent import futures
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
 
 import anyio
+import anyio.to_thread
 import httpx
 
 from .exact import dumps, loads
@@ -26,6 +28,8 @@ class Request:
     body: dict[str, Json] | None = None
     held: float = 0
     """How many seconds the server was asked to hold it."""
+    undo: Callable[[dict[str, Json]], "Request | None"] = lambda _: None
+    """What takes back its answer, if that comes after the caller was cancelled."""
 
 
 def _is_loopback(host: str) -> bool:
@@ -33,6 +37,11 @@ def _is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+async def _awaited(answer: Callable[[], dict[str, Json]]) -> dict[str, Json]:
+    # With a limiter of its own, a long wait takes no thread from the tools.
+    return await anyio.to_thread.run_sync(answer, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
 
 
 class Connection:
@@ -53,64 +62,62 @@ class Connection:
             "accept-encoding": "identity",
         }
         self._timeout = timeout
-        self._tls = tls or httpx.create_ssl_context()
         # Without TLS, a proxy named in the environment would see the token.
-        self._proxies = secure
         limits = httpx.Limits(max_connections=None)
-        self._client = httpx.Client(verify=self._tls, trust_env=self._proxies, limits=limits)
+        self._client = httpx.Client(verify=tls or httpx.create_ssl_context(), trust_env=secure, limits=limits)
 
     def send(self, request: Request) -> dict[str, Json]:
-        # httpx times each read and not the whole, so the request runs in a thread that can be left behind.
-        seconds = self._timeout + request.held
-        answer: futures.Future[dict[str, Json]] = futures.Future()
-        work = (self._build(request), time.monotonic() + seconds, answer)
-        threading.Thread(target=self._fetch, args=work, daemon=True).start()
-        try:
-            return answer.result(seconds)
-        except (httpx.HTTPError, futures.TimeoutError) as error:
-            raise self._broken(error, seconds) from error
+        return self._start(request)()
 
     async def asend(self, request: Request) -> dict[str, Json]:
-        seconds = self._timeout + request.held
-        body = bytearray()
+        answer = self._start(request)
         try:
-            with anyio.fail_after(seconds):
-                # An async client is tied to one event loop, and frameworks call one tool from several.
-                async with httpx.AsyncClient(verify=self._tls, trust_env=self._proxies) as client:
-                    response = await client.send(self._build(request), stream=True)
-                    async for chunk in response.aiter_raw():
-                        self._collect(body, chunk)
-        except (httpx.HTTPError, TimeoutError) as error:
-            raise self._broken(error, seconds) from error
-        return self._read(response.status_code, body)
+            return await _awaited(answer)
+        except anyio.get_cancelled_exc_class():
+            # A release or an outcome is seen through, or a call that never ran would stay on record as open.
+            if not request.held:
+                with anyio.CancelScope(shield=True), suppress(Refusal):
+                    if undo := request.undo(await _awaited(answer)):
+                        await self.asend(undo)
+            raise
 
     def close(self) -> None:
         self._client.close()
 
-    def _unreachable(self, cause: str) -> Refusal:
-        return denied("server_unreachable", f"The guard at {self._url} gave no usable answer ({cause}).")
+    def _start(self, request: Request) -> Callable[[], dict[str, Json]]:
+        """httpx times each read and not the whole, so the request runs in a thread that can be left behind."""
+        seconds = self._timeout + request.held
+        deadline = time.monotonic() + seconds
+        answer: futures.Future[dict[str, Json]] = futures.Future()
+        threading.Thread(target=self._fetch, args=(self._build(request), deadline, answer), daemon=True).start()
 
-    def _broken(self, error: Exception, seconds: float) -> Refusal:
-        late = not isinstance(error, httpx.HTTPError) or isinstance(error, httpx.TimeoutException)
-        return self._unreachable(f"none within {seconds:g} seconds" if late else f"{type(error).__name__}: {error}")
+        def wait() -> dict[str, Json]:
+            try:
+                return answer.result(deadline - time.monotonic())
+            except (futures.TimeoutError, httpx.TimeoutException) as error:
+                raise self._unreachable(f"none within {seconds:g} seconds") from error
+            except httpx.HTTPError as error:
+                raise self._unreachable(f"{type(error).__name__}: {error}") from error
+
+        return wait
 
     def _fetch(self, request: httpx.Request, deadline: float, answer: futures.Future[dict[str, Json]]) -> None:
         body = bytearray()
         try:
             with closing(self._client.send(request, stream=True)) as response:
+                # Nothing is decompressed, so a small answer cannot grow into a large one.
                 for chunk in response.iter_raw():
+                    body += chunk
+                    if len(body) > _LARGEST_ANSWER:
+                        raise self._unreachable(f"more than {_LARGEST_ANSWER:,} bytes")
                     if time.monotonic() > deadline:
                         raise futures.TimeoutError
-                    self._collect(body, chunk)
             answer.set_result(self._read(response.status_code, body))
         except Exception as error:
             answer.set_exception(error)
 
-    def _collect(self, body: bytearray, chunk: bytes) -> None:
-        """Takes bytes as they came. Nothing is decompressed, so a small answer cannot grow into a large one."""
-        if len(body) + len(chunk) > _LARGEST_ANSWER:
-            raise self._unreachable(f"more than {_LARGEST_ANSWER:,} bytes")
-        body += chunk
+    def _unreachable(self, cause: str) -> Refusal:
+        return denied("server_unreachable", f"The guard at {self._url} gave no usable answer ({cause}).")
 
     def _build(self, request: Request) -> httpx.Request:
         return self._client.build_request(

@@ -96,8 +96,14 @@ def begin(
     deadline = time.monotonic() + wait
     body: dict[str, Json] = {**call.body, "session": session}
     told: str | None = None
+
+    def undo(answer: dict[str, Json]) -> Request | None:
+        verdict = _verdict(answer)
+        unsent: dict[str, Json] = {"session": session, "status": "not_dispatched"}
+        return Request(f"/calls/{verdict.receipt}/settle", unsent) if verdict.decision == "allow" else None
+
     while True:
-        answer = yield Request(call.path, body)
+        answer = yield Request(call.path, body, undo=undo)
         verdict = _verdict(answer)
         if verdict.decision == "allow":
             return _released(answer, verdict, call)

@@ -3,8 +3,6 @@ from contextlib import suppress
 from contextvars import ContextVar
 from typing import TypeVar, cast
 
-import anyio
-
 from . import exchange
 from .connection import Connection, Request
 from .exchange import Call, Exchange, Finished
@@ -140,19 +138,13 @@ class Session:
         try:
             result = await dispatch(operation)
         except Exception as error:
-            await self._asettle(exchange.settle_error(call, operation, self._name, error))
+            await self._atalk(exchange.settle_error(call, operation, self._name, error))
             raise
         except BaseException as interruption:
             with suppress(Refusal):
-                await self._asettle(exchange.settle_error(call, operation, self._name, interruption))
+                await self._atalk(exchange.settle_error(call, operation, self._name, interruption))
             raise
-        return cast(R, await self._asettle(exchange.settle(call, operation, self._name, result)))
-
-    async def _asettle(self, steps: Exchange[R]) -> R:
-        # A cancelled scope cancels every later await in it too, and the outcome would never be recorded.
-        with anyio.CancelScope(shield=True):
-            settled = await self._atalk(steps)
-        return settled
+        return cast(R, await self._atalk(exchange.settle(call, operation, self._name, result)))
 
     def _talk(self, steps: Exchange[R]) -> R:
         try:

@@ -73,7 +73,7 @@ class CreateAgent:
     async def start(self, calls):
         return await self.go(calls, InMemorySaver(), {"messages": [("user", json.dumps(calls))]})
 
-    async def resume(self, run, value=True):
+    async def resume(self, run, value=None):
         calls, storage, writes, blobs = pickle.loads(run.saved)
         saver = InMemorySaver()
         saver.storage["thread"].update(storage)
