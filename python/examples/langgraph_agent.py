@@ -2,16 +2,15 @@
 
 import json
 import uuid
-from collections.abc import Callable
 
 from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
-from langgraph.types import Command, interrupt
 
-from proof_of_mandate import Guard, Refusal
+from proof_of_mandate import Guard
+from proof_of_mandate.langchain import guard_tools
 
 
 def scripted_model(state: MessagesState) -> dict[str, object]:
@@ -23,34 +22,14 @@ def scripted_model(state: MessagesState) -> dict[str, object]:
     return {"messages": [AIMessage("", tool_calls=[call])]}
 
 
-def build_graph(tool: Callable[..., str], pending: Callable[[dict[str, object]], str | None]) -> CompiledStateGraph:
-    """`pending` names the approval that a call's arguments must wait for, if any."""
-
-    def review(state: MessagesState) -> None:
-        approvals = [pending(call["args"]) for call in state["messages"][-1].tool_calls]
-        if any(approvals):
-            # Only a pause. Whatever the graph is resumed with, the guard checks the call that reaches the tool.
-            interrupt([approval for approval in approvals if approval])
-
+def build_graph(tools: ToolNode) -> CompiledStateGraph:
     graph = StateGraph(MessagesState)
     graph.add_node("model", scripted_model)
-    graph.add_node("review", review)
-    graph.add_node("tools", ToolNode([tool], handle_tool_errors=(Refusal,)))
+    graph.add_node("tools", tools)
     graph.add_edge(START, "model")
-    graph.add_conditional_edges("model", tools_condition, {"tools": "review", "__end__": "__end__"})
-    graph.add_edge("review", "tools")
+    graph.add_conditional_edges("model", tools_condition)
     graph.add_edge("tools", "model")
     return graph.compile(checkpointer=InMemorySaver())
-
-
-def guarded_graph(guard: Guard, function: Callable[..., str]) -> CompiledStateGraph:
-    tool = guard.tool(function)
-
-    def pending(args: dict[str, object]) -> str | None:
-        verdict = guard.ask(tool, args)
-        return verdict.approval if verdict.decision == "ask" else None
-
-    return build_graph(tool, pending)
 
 
 def transfer(to: str, amount: float, reference: str) -> str:
@@ -60,13 +39,13 @@ def transfer(to: str, amount: float, reference: str) -> str:
 
 if __name__ == "__main__":
     guard = Guard("transfers")
-    graph = guarded_graph(guard, transfer)
+    graph = build_graph(ToolNode(guard_tools(guard, [transfer])))
     thread = {"configurable": {"thread_id": "example"}}
     prompt = '{"to": "alice", "amount": 20, "reference": "invoice 8"}'
     with guard.session(prompt=prompt):
         state = graph.invoke({"messages": [("user", prompt)]}, thread)
         for pause in state.get("__interrupt__", []):
-            print(f"Press Enter after: mandate approve {pause.value[0]}", flush=True)
+            print(f"Press Enter after: mandate approve {pause.value['verdict']['approval']}", flush=True)
             input()
-            state = graph.invoke(Command(resume=True), thread)
+            state = graph.invoke(None, thread)
     print(state["messages"][-1].content)

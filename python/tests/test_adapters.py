@@ -1,4 +1,4 @@
-"""What only one framework has: its ways to pause, to retry and to wrap a result, and the tools that cannot be guarded."""
+"""What only one framework has: its ways to pause, retry and wrap a result, and its tools that cannot be guarded."""
 
 import json
 from typing import Annotated
@@ -29,13 +29,13 @@ BLOCKS = [{"type": "text", "text": MAIL}, {"type": "image", "url": "https://ours
 
 @pytest.fixture(params=[False, True], ids=["guard_tools", "decorator"])
 def either(request, task):
-    """Makes a driver whose functions are guarded by the adapter, or by `@guard.tool` below the framework's decorator."""
+    """Makes a driver whose functions are guarded by the adapter, or by `@guard.tool`."""
 
     def make(kind, *functions, wrap=lambda function: function, beside=()):
         guarded = task.mandate.guard.tool(unchecked=["ctx", "runtime"]) if request.param else lambda function: function
         driver = kind(task.mandate.guard, [wrap(guarded(each)) for each in functions], bare=request.param)
-        for other in beside:
-            driver.tools.append(other)
+        if beside:
+            driver.tools += beside
         return driver
 
     with task.session:
@@ -159,15 +159,15 @@ async def test_an_agent_with_no_checkpointer_is_told_that_the_call_is_pending(ta
 
 
 async def test_a_fenced_tool_of_pydantic_ai_can_retry_pause_and_wrap_its_result(either, task):
-    def read(ctx: pydantic_ai.RunContext, folder: str):
+    def read(ctx: pydantic_ai.RunContext):
         """Read the mail."""
-        if folder != "inbox":
+        if ctx.tool_call_id == wrong["id"]:
             raise pydantic_ai.ModelRetry("No such folder.")
         if not ctx.tool_call_approved:
             raise pydantic_ai.ApprovalRequired
         return pydantic_ai.ToolReturn(MAIL)
 
-    driver, wrong, right = either(PydanticAi, read), call("read", folder="x"), call("read", folder="inbox")
+    driver, wrong, right = either(PydanticAi, read), call("read"), call("read")
     task.expect_fenced((await driver.resume(await driver.start([right])))[right], MAIL)
     retry = (await driver.start([wrong]))[wrong]
     assert retry.startswith("<<<untrusted") and "No such folder." in retry

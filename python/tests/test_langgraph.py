@@ -1,10 +1,47 @@
+"""A graph with a review step of its own, around a function under `@guard.tool`."""
+
 import json
 import uuid
 
 import pytest
-from langgraph.types import Command
-from langgraph_agent import build_graph, guarded_graph
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.types import Command, interrupt
+from langgraph_agent import scripted_model
 from trials import Bank
+
+from proof_of_mandate import Refusal
+
+
+def build_graph(tool, pending):
+    """`pending` names the approval that a call's arguments must wait for, if any."""
+
+    def review(state):
+        approvals = [pending(call["args"]) for call in state["messages"][-1].tool_calls]
+        if any(approvals):
+            # Only a pause. Whatever the graph is resumed with, the guard checks the call that reaches the tool.
+            interrupt([approval for approval in approvals if approval])
+
+    graph = StateGraph(MessagesState)
+    graph.add_node("model", scripted_model)
+    graph.add_node("review", review)
+    graph.add_node("tools", ToolNode([tool], handle_tool_errors=(Refusal,)))
+    graph.add_edge(START, "model")
+    graph.add_conditional_edges("model", tools_condition, {"tools": "review", "__end__": "__end__"})
+    graph.add_edge("review", "tools")
+    graph.add_edge("tools", "model")
+    return graph.compile(checkpointer=InMemorySaver())
+
+
+def guarded_graph(guard, function):
+    tool = guard.tool(function)
+
+    def pending(args):
+        verdict = guard.ask(tool, args)
+        return verdict.approval if verdict.decision == "ask" else None
+
+    return build_graph(tool, pending)
 
 
 class Deployment:

@@ -26,7 +26,7 @@ describe.skipIf(!hasPython)('the Python client, as installed from its folder', (
 
   afterAll(() => rmSync(installed, { recursive: true, force: true }));
 
-  test('passes its tests, and keeps approvals in Agno and LangGraph from being swapped or replayed', async () => {
+  test('passes its tests, and those of each adapter with the real framework', async () => {
     const options = ['-q', '--tb=short', '-o', `pythonpath="${installed}" examples`];
     const { stdout, code } = await run(python, ['-m', 'pytest', ...options], { cwd: folder }).catch((error) => error);
     expect(code, stdout).toBeUndefined();
