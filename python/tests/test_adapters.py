@@ -58,6 +58,19 @@ async def test_a_tool_node_that_is_resumed_does_not_pay_again(either, office):
     assert ([run[each] for each in calls], office.effects()) == (["Did tea.", "Did tea.", "Yes."], ["tea", "tea"])
 
 
+async def test_a_tool_node_that_is_resumed_does_not_repeat_a_call_that_failed(either, office):
+    def book(ref: str) -> str:
+        """Book a room."""
+        raise ToolException(f"{office.act(ref)} Then the line went dead.")
+
+    def handled(function):
+        return tool(function).model_copy(update={"handle_tool_error": True})
+
+    driver, room = either(Graph, book, wrap=handled, beside=[confirm]), call("book", ref="room")
+    run = await driver.resume(await driver.start([room, call("confirm")]), "Yes.")
+    assert "the line went dead" in run[room] and office.effects() == ["room"]
+
+
 async def test_a_fenced_tool_can_interrupt_its_graph(either, task):
     def read() -> str:
         """Read the mail."""

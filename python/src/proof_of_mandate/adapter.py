@@ -14,7 +14,7 @@ from .exact import plain
 from .exchange import call_id
 from .guard import Guard, decorated
 from .session import Session
-from .types import FailedBefore, Operation, Refusal, Verdict, refusal_text
+from .types import FailedBefore, Operation, Refusal, Verdict, model_text
 
 Args = Mapping[str, object]
 
@@ -138,6 +138,6 @@ class GuardedTool:
         except Refusal as refusal:
             # A refusal from inside the tool is that of another call, and has ended this one.
             pause = refusal.verdict.decision == "ask" and not dispatched and self._options.get("pause", True)
-            raise Unanswered(refusal_text(refusal.verdict), refusal.verdict, pause) from refusal
+            raise Unanswered(model_text(refusal), refusal.verdict, pause) from refusal
         except FailedBefore as failure:
-            raise Unanswered(f"This call failed, and is not run again: {failure}") from failure
+            raise Unanswered(model_text(failure)) from failure

@@ -13,7 +13,7 @@ from .binding import Binding, Tool
 from .connection import Connection
 from .exact import plain
 from .session import OnPending, Session, entered
-from .types import Operation, Refusal, Verdict
+from .types import FailedBefore, Operation, Refusal, Verdict
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -114,8 +114,8 @@ class Guard:
                     call = Binding(tool, args, kwargs)
                     with hosts.step_id(tool.name, call.args) as id:
                         return hosts.unmarked(self.current().call(tool.name, call.args, dispatch, call_id=id, **terms))
-                except Refusal as refusal:
-                    return hosts.refuse(refusal, tool.name, _caller())
+                except (Refusal, FailedBefore) as error:
+                    return hosts.tell(error, tool.name, _caller())
 
             @functools.wraps(function)
             async def guarded_async(*args: P.args, **kwargs: P.kwargs) -> object:
@@ -127,8 +127,8 @@ class Guard:
                     with hosts.step_id(tool.name, call.args) as id:
                         result = await self.current().acall(tool.name, call.args, dispatch, call_id=id, **terms)
                     return hosts.unmarked(result)
-                except Refusal as refusal:
-                    return hosts.refuse(refusal, tool.name, _caller())
+                except (Refusal, FailedBefore) as error:
+                    return hosts.tell(error, tool.name, _caller())
 
             wrapper = cast(Callable[P, R], guarded_async if inspect.iscoroutinefunction(function) else guarded)
             decorated[wrapper] = tool

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 from .exchange import call_id
 from .results import WithArtifact
-from .types import NotDispatched, Refusal, refusal_text
+from .types import FailedBefore, NotDispatched, Refusal, model_text
 
 # The exception of each framework whose message the model gets to read.
 _SHOWN = [
@@ -69,10 +69,9 @@ def unmarked(result: object) -> object:
 
 
 @functools.cache
-def _shown_refusal(bases: tuple[type, ...]) -> type[Refusal]:
-    message = property(lambda refusal: refusal_text(refusal.verdict))
-    body = {"message": message, "__module__": Refusal.__module__, "__eq__": object.__eq__, "__hash__": object.__hash__}
-    return type("Refusal", (Refusal, *bases), body)
+def _shown(ours: type, theirs: tuple[type, ...]) -> type[Exception]:
+    body = {"message": property(model_text), "__eq__": object.__eq__, "__hash__": object.__hash__}
+    return type(ours.__name__, (ours, *theirs), {**body, "__module__": ours.__module__})
 
 
 def _is_openai_tool(tool: str, caller: str) -> bool:
@@ -84,9 +83,10 @@ def _is_openai_tool(tool: str, caller: str) -> bool:
     return bool(running) and (caller.startswith("agents.") or (caller, running) == ("concurrent.futures.thread", tool))
 
 
-def refuse(refusal: Refusal, tool: str, caller: str) -> str:
-    """Raises the refusal so that a model reads it. OpenAI's SDK shows no exception's text, so there it is returned."""
+def tell(error: Refusal | FailedBefore, tool: str, caller: str) -> str:
+    """Raises the error so that a model reads it. OpenAI's SDK shows no exception's text, so there it is returned."""
     if _is_openai_tool(tool, caller):
-        return refusal_text(refusal.verdict)
-    bases = tuple(kind for module, name in _SHOWN if (kind := getattr(sys.modules.get(module), name, None)))
-    raise _shown_refusal(bases)(refusal.verdict) from refusal.__cause__
+        return model_text(error)
+    theirs = tuple(kind for module, name in _SHOWN if (kind := getattr(sys.modules.get(module), name, None)))
+    ours: type = Refusal if isinstance(error, Refusal) else FailedBefore
+    raise _shown(ours, theirs)(*error.args) from error.__cause__

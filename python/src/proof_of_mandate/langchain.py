@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast, get_type_hints
 
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
+from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool, StructuredTool, Tool
 from langchain_core.tools import tool as as_tool
 from langchain_core.utils.function_calling import convert_to_openai_function
@@ -53,6 +54,16 @@ def _checked(tool: object) -> BaseTool:
 
 def _function(tool: BaseTool) -> Callable[..., Any]:
     return getattr(tool, "func", None) or getattr(tool, "coroutine", None) or tool._run
+
+
+async def _ainvoke(tool: BaseTool, input: Any, config: RunnableConfig | None = None, **kwargs: object) -> object:  # noqa: ANN401
+    """The stock tools would run all of a sync tool's call in a thread, where a wait cannot be cancelled."""
+    # On Python 3.10, LangChain does not hand async code the configuration that `interrupt` needs.
+    outer = var_child_runnable_config.set(ensure_config(config))
+    try:
+        return await BaseTool.ainvoke(tool, input, config, **kwargs)
+    finally:
+        var_child_runnable_config.reset(outer)
 
 
 class _Adapter:
@@ -106,8 +117,7 @@ class _Adapter:
             "_to_args_and_kwargs": lambda _, *given: self._parsed(*given),
             "_run": run,
             "_arun": arun,
-            # The stock tools would run all of a sync tool's call in a thread, where a wait cannot be cancelled.
-            "ainvoke": BaseTool.ainvoke,
+            "ainvoke": _ainvoke,
         }
         guarded: BaseTool = tool.model_copy()
         object.__setattr__(guarded, "__class__", type(kind.__name__, (kind,), body))

@@ -126,7 +126,7 @@ class Sent:
 
     def rewritten(self, answer: Json) -> object:
         """The result with the guard's changes, in its wrapping."""
-        if not self._wrapped:
+        if not (self._wrapped and isinstance(answer, dict) and _REST in answer):
             return answer
         return restored(_unwrapped(answer)[0], _unwrapped(self.json)[0], self._result)
 

@@ -53,10 +53,16 @@ class Paused(Exception):
 class FailedBefore(RuntimeError):
     """The call was entered again after it had failed. It was not run a second time."""
 
+    def __init__(self, cause: object) -> None:
+        Exception.__init__(self, cause)
 
-def refusal_text(verdict: Verdict) -> str:
+    def __str__(self) -> str:
+        return f"This call failed, and is not run again: {self.args[0]}"
+
+
+def model_text(error: Refusal | FailedBefore) -> str:
     """What the model reads in place of the tool's answer."""
-    return f"Refused ({verdict.code}): {verdict.reason}"
+    return f"Refused ({error.verdict.code}): {error.verdict.reason}" if isinstance(error, Refusal) else str(error)
 
 
 def denied(code: str, reason: str) -> Refusal:
