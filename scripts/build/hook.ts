@@ -20,9 +20,6 @@ const lazily = `(from, name) => new Proxy(() => {}, {
 const lightDependencies: Plugin = {
   name: 'light-dependencies',
   setup(bundler) {
-    bundler.onLoad({ filter: /./, namespace: 'addon' }, () => ({
-      contents: "module.exports = (name) => load('better-sqlite3/build/Release/' + name);",
-    }));
     bundler.onResolve({ filter: new RegExp(`^(${Object.keys(lazyExports).join('|')})$`) }, ({ path }) => ({
       path,
       namespace: 'lazy',
