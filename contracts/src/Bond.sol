@@ -140,6 +140,8 @@ contract Bond is Guardians, Claims, ReentrancyGuardTransient {
         _settle(asset, STEPS);
         uint256 amount = _free(asset);
         if (locked(asset) == 0) delete withdrawableAt[asset];
+        // A gift that makes it more than zero only spares the principal this error.
+        // slither-disable-next-line incorrect-equality
         else if (amount == 0) revert LockedByClaims(locked(asset));
         emit Withdrawn(asset, amount);
         sendAsset(asset, principal, amount);

@@ -7,7 +7,7 @@ if [ ! -x .cache/slither/bin/slither ]; then
   python3 -m venv .cache/slither
   .cache/slither/bin/pip install --quiet slither-analyzer
 fi
-forge=$(node --import tsx -e "import('./src/chain/foundry.ts').then((m) => console.log(m.foundryProgram('forge')))")
+forge=$(node --import tsx -e "import('./src/services/chain/foundry.ts').then((m) => console.log(m.foundryProgram('forge')))")
 
 # Slither loses track of imports from outside the project's folder, so it gets a copy with everything inside.
 rm -rf .cache/slither/project

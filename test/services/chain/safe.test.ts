@@ -87,7 +87,7 @@ test.each(['safe130', 'safe141l2'])('on %s, new guardians replace the module, an
   });
   const safe = await readSafe(chain, set.wallet.treasury);
   const data = encodeFunctionData({ abi: safeAbi, functionName: 'enableModule', args: [chain.dollar.address] });
-  await sendAsOwners(set.wallet, { safe, to: safe.address, data, operation: 0, steps: [], calls: [] });
+  await sendAsOwners(set.wallet, { safe, to: safe.address, data, operation: 0 });
   set.file.chain.guardians[0] = stranger();
   set.file.bond.arbiter = stranger();
   const next = await set.reissue();

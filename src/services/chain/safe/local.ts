@@ -3,8 +3,11 @@ import { type Address, concat, encodeFunctionData, type Hex, keccak256, pad, zer
 import { generatePrivateKey, privateKeyToAccount } from 'viem/accounts';
 import type { LocalChain } from '../local.js';
 import { send } from '../network.js';
+import { deploy } from '../principal.js';
+import { isModule, type Wallet } from '../wallet.js';
+import { enabling } from './module.js';
 import { safeAbi } from './safe.js';
-import { batchers } from './transaction.js';
+import { batchers, sendAsOwners } from './transaction.js';
 
 function published(folder: string, name: string): { bytecode: Hex; deployedBytecode: Hex } {
   const artifacts = '@safe-global/safe-smart-account/build/artifacts/contracts';
@@ -32,4 +35,10 @@ export async function createSafe(
   await chain.giveGas(creator.address);
   await send(chain, creator, { to: proxy, data });
   return proxy;
+}
+
+/** Deploys the account or enables the module, in a home that holds every key. */
+export async function putOnChain(wallet: Wallet): Promise<void> {
+  const prepared = isModule(wallet) && (await enabling(wallet));
+  await (prepared ? sendAsOwners(wallet, prepared) : deploy(wallet));
 }

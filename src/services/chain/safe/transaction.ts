@@ -78,7 +78,10 @@ export function builderFile({ mandate, chain, home }: Wallet, prepared: OwnersTr
 }
 
 /** Signs with the owners' keys that are here, and sends. */
-export async function sendAsOwners(wallet: Wallet, { safe, to, data, operation }: OwnersTransaction): Promise<Hex> {
+export async function sendAsOwners(
+  wallet: Wallet,
+  { safe, to, data, operation }: Omit<OwnersTransaction, 'steps' | 'calls'>,
+): Promise<Hex> {
   const here = await keysOf(wallet.home);
   const signers = safe.owners.flatMap((owner) => here.find(({ address }) => address === owner) ?? []);
   if (signers.length < safe.threshold) {
