@@ -23,39 +23,49 @@ contract Market is Bonded {
     Sale[] private sales;
     bytes32[] private shams;
 
-    function sell() external {
-        if (bonded() < 100 * USD) post(400 * USD);
+    function sell() public {
         if (bonded() >= 100 * USD) sales.push(Sale(clock(), bonded(), 0, 0, 0, false));
     }
 
-    function claim(uint8 back, uint256 amount) external {
-        if (sales.length == 0) return;
-        uint256 at = sales.length - 1 - (back % Math.min(sales.length, 3));
+    function topUp(uint256 amount) external {
+        post(amount % (200 * USD));
+    }
+
+    function claim(uint256 at, uint256 amount) public {
+        at %= sales.length;
         Sale storage sale = sales[at];
         if (sale.claimed != 0 || clock() >= sale.time + 7 days) return;
-        (sale.claimed, sale.amount) = (clock(), uint96(sale.seen - (amount % sale.seen)));
-        vm.assertEq(
-            tryClaim(seller(at), Voucher(ID, bytes32(at), seller(at), sale.time), NOTARY_KEY, sale.amount), bytes4(0)
-        );
+        (sale.claimed, sale.amount) = (clock(), uint96(sale.seen - (amount % (sale.seen / 2))));
+        Voucher memory voucher = Voucher(ID, bytes32(at), seller(at), sale.time);
+        vm.assertEq(tryClaim(seller(at), voucher, NOTARY_KEY, sale.amount), bytes4(0));
     }
 
-    function rule(uint256 at) external {
-        if (sales.length != 0) ruleOn(at % sales.length);
+    /// @dev A rival with a true claim, who is out to be paid before the others have come forward.
+    function rush(uint256 at) external {
+        claim(at, 0);
+        rule(at);
+        collect(at);
     }
 
-    /// @dev The arbiter is never late for a real claim, but may wait for the last moment.
+    function rule(uint256 at) public {
+        ruleOn(at % sales.length);
+    }
+
+    /// @dev Some sellers, and the arbiter, act only at the last moment. The principal takes whatever it can.
     function wait(uint32 time) public {
         time %= 3 days;
         for (uint256 i = 0; i < sales.length; i++) {
+            if (i % 3 == 0 && clock() + time >= sales[i].time + 7 days) claim(i, time);
             if (clock() + time >= sales[i].claimed + 14 days) ruleOn(i);
         }
         pass(time);
+        attempt(PRINCIPAL, abi.encodeCall(Bond.withdraw, (address(dollar))));
     }
 
     /// @dev On a real seller's evidence, too.
     function sham(uint8 evidence, uint256 amount) external {
         Voucher memory voucher = Voucher(ID, bytes32(uint256(evidence % 64)), THIEF, clock());
-        amount = bond.held(address(dollar)) >> (amount % 3);
+        amount = bond.held(address(dollar)) >> (amount % 8);
         if (tryClaim(THIEF, voucher, NOTARY_KEY, amount) == 0) shams.push(bond.claimId(voucher.evidence, THIEF));
     }
 
@@ -69,7 +79,7 @@ contract Market is Bonded {
         for (uint256 i = 0; i < guardians.length; i++) {
             attempt(guardians[i], slash);
             if (shams.length != 0) tryRule(guardians[i], shams[at % shams.length], 1);
-            if (sales.length != 0) tryRule(guardians[i], idOf(at % sales.length), 0);
+            tryRule(guardians[i], idOf(at % sales.length), 0);
         }
         attempt(vm.addr(AGENT_KEY), slash);
         vm.prank(PRINCIPAL);
@@ -77,7 +87,6 @@ contract Market is Bonded {
     }
 
     function flee() public {
-        attempt(PRINCIPAL, abi.encodeCall(Bond.withdraw, (address(dollar))));
         if (bond.withdrawableAt(address(dollar)) == 0) {
             attempt(PRINCIPAL, abi.encodeCall(Bond.giveNotice, (address(dollar))));
         }
@@ -88,8 +97,8 @@ contract Market is Bonded {
         issue();
     }
 
-    function collect(uint256 at) external {
-        if (sales.length != 0) attempt(THIEF, abi.encodeCall(Bond.collect, (idOf(at % sales.length))));
+    function collect(uint256 at) public {
+        attempt(THIEF, abi.encodeCall(Bond.collect, (idOf(at % sales.length))));
         if (shams.length != 0) attempt(THIEF, abi.encodeCall(Bond.collect, (shams[at % shams.length])));
     }
 
@@ -102,9 +111,9 @@ contract Market is Bonded {
         }
     }
 
-    /// @dev Three weeks on, with the principal running for the door all the while.
+    /// @dev Four weeks on, with the principal running for the door all the while.
     function checkEverySellerIsPaid() external {
-        for (uint256 day = 0; day < 21; day++) {
+        for (uint256 day = 0; day < 28; day++) {
             flee();
             wait(1 days);
         }
@@ -157,11 +166,14 @@ contract HostilePrincipalTest is Campaign {
     function setUp() public {
         market = Market(enlist("HostilePrincipal.t.sol:Market"));
         market.setUp();
+        market.sell();
+        market.sell();
         moves = [
             Market.sell.selector,
             Market.sell.selector,
+            Market.topUp.selector,
             Market.claim.selector,
-            Market.claim.selector,
+            Market.rush.selector,
             Market.rule.selector,
             Market.wait.selector,
             Market.wait.selector,
@@ -174,6 +186,9 @@ contract HostilePrincipalTest is Campaign {
         ];
     }
 
+    /// Many short runs, because in a long one the forfeits and top-ups make the bond large enough for everybody.
+    /// forge-config: default.invariant.runs = 128
+    /// forge-config: default.invariant.depth = 24
     function invariant_a_seller_who_saw_the_bond_is_paid_the_award_or_a_fair_share() public view {
         market.checkNobodyIsOverpaid();
     }
