@@ -2,8 +2,7 @@ import {
   type Address,
   BaseError,
   type Chain,
-  ContractFunctionRevertedError,
-  ContractFunctionZeroDataError,
+  ContractFunctionExecutionError,
   createPublicClient,
   createWalletClient,
   defineChain,
@@ -16,6 +15,7 @@ import {
   InsufficientFundsError,
   type LocalAccount,
   type PublicClient,
+  RpcRequestError,
   TimeoutError,
   type TransactionReceipt,
   type Transport,
@@ -74,14 +74,17 @@ export async function explained<Result>(work: Promise<Result>, asset?: Asset): P
   }
 }
 
-/** What a contract answers, or undefined if it has no such function. A failure of the node is still thrown. */
+/** What a contract answers, or undefined if it reverts or means something else. A failure of the node is still thrown. */
 export async function answerOf<Result>(read: Promise<Result>): Promise<Result | undefined> {
   try {
     return await read;
   } catch (error) {
-    const isRefusal = (cause: unknown): boolean =>
-      cause instanceof ContractFunctionRevertedError || cause instanceof ContractFunctionZeroDataError;
-    if (error instanceof BaseError && error.walk(isRefusal)) return undefined;
+    if (!(error instanceof ContractFunctionExecutionError)) throw error;
+    // viem takes a node's internal error for a revert, so the node's own words decide.
+    const fault = error.walk((cause) =>
+      [RpcRequestError, HttpRequestError, TimeoutError].some((kind) => cause instanceof kind),
+    );
+    if (!fault || /revert/i.test((fault as BaseError).details)) return undefined;
     throw error;
   }
 }

@@ -1,9 +1,12 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { createRequire } from 'node:module';
+import { json } from 'node:stream/consumers';
 import { concat, encodeFunctionData, type Hex, keccak256, pad, parseEther, zeroAddress } from 'viem';
 import { generatePrivateKey, privateKeyToAccount } from 'viem/accounts';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { postBond } from '../../../src/services/chain/bond.js';
-import { balanceOf, send } from '../../../src/services/chain/network.js';
+import { balanceOf, connect, send } from '../../../src/services/chain/network.js';
 import { deploy, fund } from '../../../src/services/chain/principal.js';
 import { openChainReader } from '../../../src/services/chain/reader.js';
 import { createSafe } from '../../../src/services/chain/safe/local.js';
@@ -117,6 +120,8 @@ test('the coin is paid from the Safe, and gas from the module', async () => {
 test.each<[string, (section) => unknown]>([
   ['has no Safe at', stranger],
   ['is an account of an unknown kind', () => chain.dollar.address],
+  // It answers every call with one word of ones.
+  ['is an account of an unknown kind', () => chain.deploy('0x675f195f5260205ff35f5260086018f3')],
   ['is a Safe of version "1.2.0"', ({ principal }) => earlierSafe('safe120', principal)],
 ])('a wrong chain.safe is named before anything is signed: %s', async (message, safe) => {
   const { home } = await issued(chain, async (file) => {
@@ -124,6 +129,21 @@ test.each<[string, (section) => unknown]>([
   });
   await expect(enabling(await locateWallet(home, 'payouts', { rpc: chain.rpc }))).rejects.toThrow(message);
   await expect(openWallet(home, 'payouts', { rpc: chain.rpc })).rejects.toThrow(message);
+});
+
+test('a node that fails is never taken to say that a Safe is something else', async () => {
+  const safe = await createSafe(chain, [stranger()], 1);
+  const node = createServer(async (request, response) => {
+    const { id, method, params } = (await json(request)) as any;
+    const error = { code: -32603, message: 'Internal error' };
+    const answer = method === 'eth_call' ? { error } : { result: await chain.client.request({ method, params }) };
+    response.setHeader('content-type', 'application/json').end(JSON.stringify({ id, ...answer }));
+  }).listen(0, '127.0.0.1');
+  await once(node, 'listening');
+  onTestFinished(() => void node.close().closeAllConnections());
+  const failing = await connect({ rpc: `http://127.0.0.1:${(node.address() as any).port}` }, 31337);
+  await expect(readSafe(failing, safe)).rejects.toThrow('Internal error');
+  expect(await readSafe(chain, safe)).toMatchObject({ threshold: 1 });
 });
 
 test('an owner of the Safe cannot be the session key', async () => {

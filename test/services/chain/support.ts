@@ -10,10 +10,7 @@ import { evmKey } from '../../../src/services/chain/keys.js';
 import { type LocalChain, startLocalChain } from '../../../src/services/chain/local.js';
 import { balanceOf, mine } from '../../../src/services/chain/network.js';
 import { openPayer } from '../../../src/services/chain/payer.js';
-import { deploy } from '../../../src/services/chain/principal.js';
-import { createSafe } from '../../../src/services/chain/safe/local.js';
-import { enabling } from '../../../src/services/chain/safe/module.js';
-import { sendAsOwners } from '../../../src/services/chain/safe/transaction.js';
+import { createSafe, putOnChain } from '../../../src/services/chain/safe/local.js';
 import { locateWallet } from '../../../src/services/chain/wallet.js';
 import { scratchHome } from '../../support/home.js';
 
@@ -71,7 +68,7 @@ export async function funded(chain: LocalChain, edit?: (file: any) => unknown, k
   const { home, sessionKey } = set;
   const wallet = await locateWallet(home, 'payouts', { rpc: chain.rpc });
   const { address } = wallet.account;
-  await (wallet.chain.safe ? sendAsOwners(wallet, (await enabling(wallet))!) : deploy(wallet));
+  await putOnChain(wallet);
   await chain.mint(wallet.treasury, 1000);
   await chain.control.setBalance({ address, value: parseEther('10') });
   const payerAt = async (endpoints = {}) => {
