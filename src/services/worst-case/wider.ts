@@ -126,9 +126,21 @@ function widerSettings(before: Mandate, after: Mandate): Widened[] {
       after.coding && commands(after) > commands(before),
       `Is now ${after.coding?.commands?.otherwise ?? 'allow'}.`,
     ],
-    ['chain', exactEncoding(before.chain) !== exactEncoding(after.chain), 'Has changed: check each address and fee.'],
+    ['chain', chainChanged(before, after), 'Has changed: check each address and fee.'],
+    [
+      'bond.arbiter',
+      after.chain && before.bond?.arbiter !== after.bond?.arbiter,
+      'Has changed, which means another account and another bond.',
+    ],
   ];
   return changes.flatMap(([rule, isWider, text]) => (isWider ? [{ rule, text }] : []));
+}
+
+/** A file that names no release of the contracts keeps the one in force. */
+function chainChanged({ chain: before }: Mandate, { chain: after }: Mandate): boolean {
+  return (
+    exactEncoding(before) !== exactEncoding(after && { ...after, contracts: after.contracts ?? before?.contracts })
+  );
 }
 
 /** Budgets also hold the calls that a person approves. */

@@ -82,3 +82,13 @@ test.each([
   const mandate = await issue(parts);
   expect(() => compileIssue(mandate)).toThrow(message);
 });
+
+test('a reissue of the same file is not called wider, and one with another arbiter is', async () => {
+  const { cli, write, issue } = await scratchHome();
+  const bonded = (more = '') => `${file({})}\nbond: { asset: USD, amount: 1${more} }`;
+  await issue(bonded());
+  write('same.yaml', bonded());
+  write('other.yaml', bonded(`, arbiter: ${address('4')}`));
+  expect(await cli(['issue', 'same.yaml'])).toMatchObject({ code: 0, stdout: expect.not.stringContaining('Wider') });
+  expect((await cli(['issue', 'other.yaml'])).stdout).toContain('bond.arbiter: Has changed');
+});
