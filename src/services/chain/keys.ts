@@ -1,4 +1,4 @@
-import { type Address, type Hex, type LocalAccount, toHex } from 'viem';
+import { type Address, type Hex, toHex } from 'viem';
 import { type PrivateKeyAccount, privateKeyToAccount } from 'viem/accounts';
 import type { Home } from '../../core/journal/home.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
@@ -29,10 +29,10 @@ export async function keyFor(
   role: string,
   addresses: readonly (Address | undefined)[],
   name?: string,
-): Promise<LocalAccount> {
+): Promise<PrivateKeyAccount> {
   const wanted = addresses.flatMap((address) => address?.toLowerCase() ?? []);
   if (wanted.length === 0) throw new InputError(`The mandate's chain section names no ${role}. Add one first.`);
-  const fits = (key: LocalAccount | undefined): key is LocalAccount =>
+  const fits = (key: PrivateKeyAccount | undefined): key is PrivateKeyAccount =>
     wanted.includes(key?.address.toLowerCase() ?? '');
   if (name !== undefined) {
     const key = await evmKey(home, name);

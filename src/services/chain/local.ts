@@ -17,10 +17,10 @@ import { visible } from '../../core/operation/text.js';
 import { create2 } from './account/address.js';
 import { testDollarAbi, testDollarCode } from './compiled.js';
 import { foundryProgram } from './foundry.js';
-import { connect, type Network, send } from './network.js';
+import { connect, localChainId, type Network, send } from './network.js';
 import { type Asset, toUnits } from './terms/assets.js';
 
-export const localChainId = 31337;
+export { localChainId };
 export const localDollar: Asset = { name: 'USD', address: create2(zeroHash, testDollarCode).address, decimals: 6 };
 
 /** The salt that gives EntryPoint 0.8 the address that it has everywhere. */

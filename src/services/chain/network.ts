@@ -1,30 +1,33 @@
 import {
   type Address,
   BaseError,
+  BlockNotFoundError,
   type Chain,
   ContractFunctionExecutionError,
   createPublicClient,
-  createWalletClient,
   defineChain,
   encodeFunctionData,
   erc20Abi,
   ethAddress,
+  type FeeValuesEIP1559,
   type Hex,
   HttpRequestError,
   http,
-  InsufficientFundsError,
+  keccak256,
   type LocalAccount,
   type PublicClient,
   RpcRequestError,
   TimeoutError,
   type TransactionReceipt,
   type Transport,
+  withRetry,
 } from 'viem';
 import { type BundlerClient, createBundlerClient, entryPoint08Address } from 'viem/account-abstraction';
 import { isLoopback } from '../../core/mandate/hosts.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
 import { quoted, visible } from '../../core/operation/text.js';
 import { decodeRefusal, isBondRefusal, revertData } from './account/refusals.js';
+import { isConfirmed, receiptOf } from './blocks.js';
 import type { Asset } from './terms/assets.js';
 
 export interface Endpoints {
@@ -32,21 +35,44 @@ export interface Endpoints {
   readonly rpc: string;
   /** An ERC-4337 bundler's URL. Without one, the session key sends its operations to the EntryPoint itself. */
   readonly bundler?: string;
+  /** How long to wait for a transaction to be mined and confirmed, in milliseconds. Default: two minutes. */
+  readonly timeout?: number;
 }
 
 export interface Network {
   readonly client: PublicClient<Transport, Chain>;
   readonly bundler?: BundlerClient;
   readonly transport: Transport;
+  readonly timeout: number;
+  /** How many blocks, its own included, make a transaction count. */
+  readonly confirmations: number;
 }
 
-/** How long to wait for a transaction to be mined, in milliseconds. */
-export const patience = 120_000;
+export const localChainId = 31337;
 
-function transportTo(url: string, role: string): Transport {
-  if (/^https?:\/\//i.test(url) && URL.canParse(url)) return http(url, { retryCount: 1, timeout: 15_000 });
+/** Behind a balancer, one node names a block that the next has not got yet. */
+const lagging = /header not found|unknown block|block not found|BlockOutOfRange|beyond current head/i;
+
+function transportTo(url: string, role: string, pause: number): Transport {
+  if (/^https?:\/\//i.test(url) && URL.canParse(url)) {
+    return (parameters) => {
+      const { request, ...rest } = http(url, { retryCount: 3, retryDelay: pause / 4, timeout: 10_000 })(parameters);
+      const retries = {
+        retryCount: 4,
+        delay: pause,
+        shouldRetry: ({ error }: { error: Error }) => says(error, lagging),
+      };
+      return {
+        ...rest,
+        request: ((args, options) => withRetry(() => request(args, options), retries)) as typeof request,
+      };
+    };
+  }
   throw new InputError(`The ${role} must be an http or https URL, such as http://127.0.0.1:8545.`);
 }
+
+/** Nodes agree on few error codes, so their words are all there is to go by. */
+export const says = (error: unknown, words: RegExp): boolean => error instanceof BaseError && words.test(error.details);
 
 /** Turns a library's error into one that says what to do. URLs often hold an API key, so only the host is named. */
 export function explain(error: unknown, asset?: Asset): unknown {
@@ -62,6 +88,12 @@ export function explain(error: unknown, asset?: Asset): unknown {
     const where = url ? new URL(url).host : 'The node or the bundler';
     const what = status ? `answered with HTTP ${status}` : 'does not answer';
     return new Failure('chain_unavailable', `${where} ${what}. Check --rpc and --bundler, then try again.`);
+  }
+  if (says(error, lagging) || error.walk((cause) => cause instanceof BlockNotFoundError)) {
+    return new Failure('chain_unavailable', 'The node is behind the chain. Try again, or give another --rpc.');
+  }
+  if (says(error, /rate.?limit|too many requests|limit exceeded|exceeded its|block range/i)) {
+    return new Failure('chain_unavailable', `The node limits requests: ${quoted(error.details)}. Try again later.`);
   }
   return new Failure('chain_refused', visible([error.shortMessage, error.details].join(' ').replace(/\s+/g, ' ')));
 }
@@ -90,11 +122,15 @@ export async function answerOf<Result>(read: Promise<Result>): Promise<Result | 
 }
 
 /** Connects, and makes sure that every endpoint serves the mandate's chain. */
-export async function connect({ rpc, bundler: bundlerUrl }: Endpoints, id: number): Promise<Network> {
-  const transport = transportTo(rpc, 'RPC address');
+export async function connect(
+  { rpc, bundler: bundlerUrl, timeout = 120_000 }: Endpoints,
+  id: number,
+  confirmations = id === localChainId ? 1 : 3,
+): Promise<Network> {
+  const pollingInterval = isLoopback(URL.parse(rpc)?.hostname ?? '') ? 50 : 1000;
+  const transport = transportTo(rpc, 'RPC address', pollingInterval);
   const nativeCurrency = { name: 'coin', symbol: 'coin', decimals: 18 };
   const chain = defineChain({ id, name: `chain ${id}`, nativeCurrency, rpcUrls: { default: { http: [rpc] } } });
-  const pollingInterval = isLoopback(new URL(rpc).hostname) ? 50 : 1000;
   // An off-chain lookup would let a contract choose a URL for us to fetch.
   const client = createPublicClient({ chain, transport, pollingInterval, cacheTime: 0, ccipRead: false });
   const expectChain = async (role: string, found: Promise<number>): Promise<void> => {
@@ -102,15 +138,19 @@ export async function connect({ rpc, bundler: bundlerUrl }: Endpoints, id: numbe
     if (actual !== id) throw new InputError(`The ${role} serves chain ${actual}, but the mandate is for chain ${id}.`);
   };
   await expectChain('RPC node', client.getChainId());
-  if (!bundlerUrl) return { client, transport };
+  if (!bundlerUrl) return { client, transport, timeout, confirmations };
 
-  const bundler = createBundlerClient({ client, chain, transport: transportTo(bundlerUrl, 'bundler') });
+  const bundler = createBundlerClient({
+    client,
+    chain,
+    transport: transportTo(bundlerUrl, 'bundler', pollingInterval),
+  });
   await expectChain('bundler', bundler.getChainId());
   const supported = await explained(bundler.getSupportedEntryPoints());
   if (!supported.some((address) => address.toLowerCase() === entryPoint08Address.toLowerCase())) {
     throw new InputError(`The bundler does not serve EntryPoint 0.8, only ${quoted(supported.join(', '))}.`);
   }
-  return { client, transport, bundler };
+  return { client, transport, timeout, confirmations, bundler };
 }
 
 export function balanceOf({ client }: Network, asset: Asset, holder: Address): Promise<bigint> {
@@ -124,24 +164,75 @@ export interface Transaction {
   readonly value?: bigint;
   /** With a limit given, the transaction is sent without a trial run. */
   readonly gas?: bigint;
+  /** It does no harm twice, and takes the place of a transaction of its sender's that is stuck. */
+  readonly overtakes?: boolean;
 }
 
 export function needsGas(address: Address): Failure {
   return new Failure('chain_refused', `${address} has too little of the native coin for gas. Send it some first.`);
 }
 
-/** Sends a transaction and waits until it is mined, whether or not it succeeds. */
-export async function mine(network: Network, from: LocalAccount, request: Transaction): Promise<TransactionReceipt> {
-  const { client, transport } = network;
-  const sender = createWalletClient({ account: from, chain: client.chain, transport });
+/** Today's fees, but enough above an earlier offer that a node or bundler takes this one in its place. */
+export function outbid(today: FeeValuesEIP1559, earlier: FeeValuesEIP1559 | undefined): FeeValuesEIP1559 {
+  const raised = (fee: 'maxFeePerGas' | 'maxPriorityFeePerGas'): bigint => {
+    const least = earlier ? (earlier[fee] * 5n) / 4n + 1n : 0n;
+    return today[fee] > least ? today[fee] : least;
+  };
+  return { maxFeePerGas: raised('maxFeePerGas'), maxPriorityFeePerGas: raised('maxPriorityFeePerGas') };
+}
+
+const mostOffers = 8;
+
+// Browsers load this file too.
+const sleep = (milliseconds: number): Promise<void> => new Promise((wake) => setTimeout(wake, milliseconds));
+
+/**
+ * Sends a transaction and waits until it is confirmed, whether or not it succeeds. While it is stuck or dropped, it is
+ * offered again at higher fees. Every offer has one nonce, so one at most is mined.
+ */
+export async function mine(
+  network: Network,
+  from: LocalAccount,
+  transaction: Transaction,
+): Promise<TransactionReceipt> {
+  const { client, timeout } = network;
+  const { overtakes, ...request } = transaction;
   // Tried first without fees, so that a refusal is not mistaken for a lack of gas money.
   const gas = request.gas ?? ((await client.estimateGas({ ...request, account: from.address })) * 6n) / 5n;
+  const nonce = await client.getTransactionCount({ address: from.address, blockTag: overtakes ? 'latest' : 'pending' });
+  const offers: Hex[] = [];
+  const mined = async () => (await Promise.all(offers.map((hash) => receiptOf(network, hash)))).find(Boolean);
+  const deadline = performance.now() + timeout;
+  let fees: FeeValuesEIP1559 | undefined;
+  let due = 0;
+
+  async function offer(): Promise<void> {
+    fees = outbid(await client.estimateFeesPerGas(), fees);
+    const signed = await from.signTransaction({ ...request, ...fees, chainId: client.chain.id, gas, nonce });
+    offers.push(keccak256(signed));
+    due = performance.now() + timeout / 4;
+    try {
+      await client.request({ method: 'eth_sendRawTransaction', params: [signed] });
+    } catch (error) {
+      if (says(error, /underpriced|fee too low|less than block base fee/i)) due = 0;
+      // An offer that may be mined must never be reported as refused, or it would be sent again under a new nonce.
+      else if (says(error, /already known|already imported/i) || offers.length > 1 || (await mined())) return;
+      else if (says(error, /insufficient funds/i)) throw needsGas(from.address);
+      else if (overtakes || !says(error, /nonce too low/i)) throw error;
+    }
+  }
+
   try {
-    const hash = await sender.sendTransaction({ ...request, gas });
-    return await client.waitForTransactionReceipt({ hash, timeout: patience, checkReplacement: false });
+    for (await offer(); ; await sleep(client.pollingInterval)) {
+      const receipt = await mined();
+      if (receipt && (await isConfirmed(network, receipt))) return receipt;
+      if (performance.now() > deadline) throw new Failure('chain_unavailable', 'The time for it has run out.');
+      if (!receipt && performance.now() >= due && offers.length < mostOffers) await offer();
+    }
   } catch (error) {
-    const poor = error instanceof BaseError && error.walk((cause) => cause instanceof InsufficientFundsError);
-    throw poor ? needsGas(from.address) : error;
+    const cause = explain(error);
+    if (offers.length === 0 || !(cause instanceof Failure) || cause.code !== 'chain_unavailable') throw error;
+    throw new Failure(cause.code, `${cause.message} The transaction ${offers.at(-1)} may still be confirmed.`);
   }
 }
 

@@ -22,7 +22,7 @@ export interface Payer {
     request: { readonly id: string; readonly tool: string; readonly args: JsonObject },
     options?: CallOptions,
   ): Promise<Paid>;
-  /** Fetches an x402 resource, and pays for it inside the same limits. */
+  /** Fetches an x402 resource as the tool `fetch`, and pays for it inside the same limits. */
   buy(purchase: Purchase, options?: CallOptions): Promise<Response>;
   close(): Promise<void>;
 }
@@ -42,7 +42,9 @@ export async function openPayer({ mandate, home: place, session: start, ...endpo
     pay: (payment, options) => inTurn((wallet) => pay(wallet, session, payment, options)),
     call: (request, options) => inTurn((wallet) => callTool(wallet, session, request, options)),
     buy: (purchase, options) =>
-      inTurn(async (wallet) => (await import('./payments/x402.js')).buy(wallet, session, purchase, options)),
+      inTurn(async (wallet) =>
+        (await import('./payments/x402.js')).buy(wallet, { home, mandate, session }, purchase, options),
+      ),
     async close() {
       await queue;
       await guard.close();

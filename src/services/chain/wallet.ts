@@ -36,7 +36,7 @@ export async function walletOf(home: Home, mandate: VerifiedMandate, endpoints: 
   const chain = chainOfMandate(mandate);
   const account = { address: accountCreation(mandate).address, abi: mandateAccountAbi };
   return {
-    ...(await connect(endpoints, chain.id)),
+    ...(await connect(endpoints, chain.id, chain.confirmations)),
     home,
     mandate,
     chain,

@@ -24,6 +24,8 @@ export interface Journey<Value> extends FetchOptions, Omit<RequestOptions, 'sign
   readonly args?: JsonObject;
   readonly url: string;
   readonly mayBeArchive?: boolean;
+  /** A redirect is then the answer, for headers that no other address may see. */
+  readonly stay?: boolean;
   /** A file may take as long as it keeps coming. Anything else has a deadline. */
   readonly patient?: boolean;
   /** Runs once the guard has released the first hop, and before anything is sent. */
@@ -118,7 +120,7 @@ async function hop<Value>(
   try {
     if (trail.length === 0) await journey.depart?.();
     const reply = await get(url, await checkedAddresses(fetcher, url, exit), { ...journey, signal });
-    location = redirects.has(reply.status) ? reply.headers.location : undefined;
+    location = redirects.has(reply.status) && !journey.stay ? reply.headers.location : undefined;
     if (location === undefined) {
       const body = journey.mayBeArchive ? reply.body : withoutArchives(fetcher, reply, receipt);
       arrival = await journey.arrive({ ...reply, body }, release);

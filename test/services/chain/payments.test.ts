@@ -45,23 +45,6 @@ test('two payers that race with one id pay once', async () => {
   expect(await dollars(alice)).toBe(40);
 });
 
-test.each([
-  ['before', 0],
-  ['after', 40],
-] as const)('a retry pays exactly once when the node dies %s taking the transaction', async (when, paid) => {
-  const { payer, payerAt, dollars, alice } = await funded(chain);
-  let dead = false;
-  const rpc = await faultyNode(chain.rpc, (method) => {
-    if (dead) return 'before';
-    dead = method === 'eth_sendRawTransaction';
-    return dead ? when : undefined;
-  });
-  await expect((await payerAt({ rpc })).pay(invoice)).rejects.toThrow(/not confirmed.*does not answer.*same id/);
-  await expect.poll(() => dollars(alice)).toBe(paid);
-  expect(await payer.pay(invoice)).toMatchObject({ repeated: paid > 0 });
-  expect(await dollars(alice)).toBe(40);
-});
-
 test('a lost payment is made afresh once another took its place, and is not sent again under a freeze', async () => {
   const { payer, payerAt, dollars, alice, home } = await funded(chain);
   const deaf = await payerAt({

@@ -16,7 +16,8 @@ function payingCommand(parent: Command, name: string, description: string, lines
         'MANDATE_BUNDLER_URL',
       ),
     )
-    .option('--wait <duration>', 'how long to wait for an approval', duration);
+    .option('--wait <duration>', 'how long to wait for an approval', duration)
+    .option('--timeout <duration>', 'how long to wait for the chain (default: 2m)', duration);
 }
 
 const idOption = (): Option =>
@@ -79,7 +80,11 @@ export function addPaymentCommands(parent: Command): void {
     .action((name: string, url: string, options: PayOptions) =>
       withPayer(name, options, async (payer) => {
         const { ok, status, body } = await payer.buy({ url, id: options.id }, { wait: options.wait });
-        if (!ok) throw new Failure('chain_refused', `The seller answered ${status}. Repeat it with the same id.`);
+        if (!ok)
+          throw new Failure(
+            'chain_refused',
+            `The seller answered ${status}. Repeat it with the same id: it will not be paid twice.`,
+          );
         if (body) await pipeline(body, process.stdout, { end: false });
       }),
     );

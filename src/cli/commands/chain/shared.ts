@@ -41,8 +41,8 @@ export function keyholderCommand(
 
 export const jsonOption = (): Option => new Option('--json', 'print JSON');
 
-export function endpointsIn({ rpc, bundler }: ChainOptions): Endpoints {
-  if (rpc) return { rpc, bundler };
+export function endpointsIn({ rpc, bundler, timeout }: ChainOptions): Endpoints {
+  if (rpc) return { rpc, bundler, timeout };
   throw new InputError('Name a node with --rpc URL or MANDATE_RPC_URL. `mandate chain local` starts one to try.');
 }
 

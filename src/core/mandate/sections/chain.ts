@@ -7,6 +7,7 @@ export interface ChainSection {
   readonly contracts?: 1 | 2;
   /** The Safe that holds the money. The account is then its module. */
   readonly safe?: EvmAddress;
+  readonly confirmations?: number;
   readonly principal: EvmAddress;
   /** The session key. */
   readonly agent: EvmAddress;

@@ -1,4 +1,4 @@
-import { type Address, encodeFunctionData, getAbiItem, type Hex, type LocalAccount, zeroHash } from 'viem';
+import { type Address, encodeFunctionData, type Hex, type LocalAccount, zeroHash } from 'viem';
 import {
   entryPoint08Abi,
   entryPoint08Address,
@@ -7,7 +7,7 @@ import {
   type UserOperation,
 } from 'viem/account-abstraction';
 import { mandateAccountAbi } from '../compiled.js';
-import { type Network, patience, send } from '../network.js';
+import { type Network, send } from '../network.js';
 import { placeholderSignature, toMandateAccount } from './smart-account.js';
 
 export type AccountOperation = UserOperation<'0.8'>;
@@ -87,39 +87,13 @@ export function handleOpsCall(operation: AccountOperation, beneficiary: Address)
   return { to: entryPoint.address, data: encodeFunctionData({ ...entryPoint, functionName: 'handleOps', args }) };
 }
 
-/** Hands a signed operation over, and waits until it is mined. Its nonce makes that safe to repeat. */
-export async function submit(network: Network, operation: AccountOperation, key: LocalAccount): Promise<void> {
-  const { bundler } = network;
-  if (!bundler) return void (await send(network, key, handleOpsCall(operation, key.address)));
-  const hash = await bundler.sendUserOperation({ ...operation, entryPointAddress: entryPoint.address });
-  await bundler.waitForUserOperationReceipt({
-    hash,
-    timeout: patience,
-    pollingInterval: network.client.pollingInterval,
-  });
-}
-
-export interface Inclusion {
-  readonly transaction: Hex;
-  /** A call that fails is still mined, in a transaction that succeeds. */
-  readonly success: boolean;
-}
-
-/** Public nodes refuse to search many blocks at once. */
-const blocksAtOnce = 500n;
-
-/** Looks for an operation in the blocks from `first` until the one that passes its last valid second. */
-export async function findInclusion(
-  { client }: Network,
-  { hash, first, last, validUntil }: { hash: Hex; first: bigint; last: bigint; validUntil: number },
-): Promise<Inclusion | undefined> {
-  const event = getAbiItem({ abi: entryPoint08Abi, name: 'UserOperationEvent' });
-  for (let fromBlock = first; fromBlock <= last; fromBlock += blocksAtOnce) {
-    const toBlock = fromBlock + blocksAtOnce > last ? last : fromBlock + blocksAtOnce - 1n;
-    const filter = { address: entryPoint.address, event, args: { userOpHash: hash }, strict: true } as const;
-    const [log] = await client.getLogs({ ...filter, fromBlock, toBlock });
-    if (log) return { transaction: log.transactionHash, success: log.args.success };
-    if ((await client.getBlock({ blockNumber: toBlock })).timestamp > validUntil) break;
+/** Hands a signed operation over, and resolves to the transaction that it was mined in. Its nonce makes that safe to repeat. */
+export async function submit(network: Network, operation: AccountOperation, key: LocalAccount): Promise<Hex> {
+  const { bundler, timeout, client } = network;
+  if (!bundler) {
+    return (await send(network, key, { ...handleOpsCall(operation, key.address), overtakes: true })).transactionHash;
   }
-  return undefined;
+  const hash = await bundler.sendUserOperation({ ...operation, entryPointAddress: entryPoint.address });
+  const waiting = { hash, timeout: timeout / 3, pollingInterval: client.pollingInterval };
+  return (await bundler.waitForUserOperationReceipt(waiting)).receipt.transactionHash;
 }

@@ -1,7 +1,11 @@
 import { deserialize, serialize } from 'node:v8';
 import type { Hex } from 'viem';
+import type { Outcome } from '../../../core/call/api.js';
+import { findOpenCall } from '../../../core/call/open-calls.js';
 import { table } from '../../../core/journal/table.js';
-import { type AccountOperation, findInclusion, hashOf, type Inclusion, nonceOf } from '../account/operations.js';
+import { Failure } from '../../../core/operation/errors.js';
+import { openLocalGuard } from '../../guard.js';
+import type { AccountOperation } from '../account/operations.js';
 import type { Wallet } from '../wallet.js';
 
 /** A signed operation, written down before anyone else sees it, so that a retry can learn what became of it. */
@@ -9,43 +13,79 @@ export interface Attempt {
   /** The hash of what was asked for. An id names one payment. */
   readonly request: string;
   readonly operation: AccountOperation;
+  /** Those signed for this id before, with the same nonce. One at most of them all can run. */
+  readonly rivals?: readonly AccountOperation[];
   /** The guard's receipt for it. */
   readonly receipt: number;
-  /** A block from before it was signed. */
+  /** A block at which the nonce was free. */
   readonly first: bigint;
   readonly validUntil: number;
+  /** Where `operation` ran, once that is confirmed. No node is asked again. */
+  readonly ran?: { readonly transaction: Hex; readonly block: bigint };
+  /** For a purchase: the seller has the money. */
+  readonly collected?: boolean;
+  /** Counts the changes to this record. */
+  readonly turn?: number;
 }
 
-const keyOf = ({ chain, account }: Wallet, ref: Hex): string => `${chain.id}:${account.address}:${ref}`;
+const keyOf = ({ chain, account }: Wallet, name: Hex | bigint): string => `${chain.id}:${account.address}:${name}`;
+const journalOf = ({ home, mandate }: Wallet) => home.journal(mandate.name);
 // Records are JSON, which has no big integers.
 const pack = (attempt: Attempt): string => serialize(attempt).toString('base64');
 const unpack = (record: string): Attempt => deserialize(Buffer.from(record, 'base64'));
 
 const attempts = table<string>({ name: 'chain-payment', retention: 'for ever' });
+const freeNonces = table<string>({
+  name: 'chain-nonce',
+  retention: 'for ever',
+  unprotected: 'It only says where a search of the chain begins.',
+});
 
 export async function findAttempt(wallet: Wallet, ref: Hex): Promise<Attempt | undefined> {
-  const journal = wallet.home.journal(wallet.mandate.name);
-  const record = await journal.read((view) => view.get(attempts, keyOf(wallet, ref)));
+  const record = await journalOf(wallet).read((view) => view.get(attempts, keyOf(wallet, ref)));
   return record === undefined ? undefined : unpack(record);
 }
 
-/** False when another process has made an attempt since `replaces` was read. */
-export async function recordAttempt(wallet: Wallet, ref: Hex, attempt: Attempt, replaces?: Attempt): Promise<boolean> {
-  const journal = wallet.home.journal(wallet.mandate.name);
-  return journal.write(async (draft) => {
+/** Fails when another process has changed the record since `replaces` was read, unless it learned the same outcome. */
+export function recordAttempt(wallet: Wallet, ref: Hex, attempt: Attempt, replaces?: Attempt): Promise<Attempt> {
+  return journalOf(wallet).write(async (draft) => {
     const record = await draft.get(attempts, keyOf(wallet, ref));
-    if ((record && unpack(record).receipt) !== replaces?.receipt) return false;
-    draft.put(attempts, keyOf(wallet, ref), pack(attempt));
-    return true;
+    const stored = record === undefined ? undefined : unpack(record);
+    if (stored?.receipt !== replaces?.receipt || stored?.turn !== replaces?.turn) {
+      if (stored?.ran && stored.ran.transaction === attempt.ran?.transaction) return stored;
+      throw new Failure('duplicate_call', 'Another process is paying this id. Repeat it to learn the outcome.');
+    }
+    const next = { ...attempt, turn: (stored?.turn ?? 0) + 1 };
+    draft.put(attempts, keyOf(wallet, ref), pack(next));
+    return next;
   });
 }
 
-/** `lost` is proof that it never ran and never can: its time has passed, or another operation took its nonce. */
-export async function fateOf(wallet: Wallet, attempt: Attempt): Promise<Inclusion | 'pending' | 'lost'> {
-  const { operation, first, validUntil } = attempt;
-  // One block for every question, or the operation could be mined between two of them.
-  const { number: last, timestamp } = await wallet.client.getBlock();
-  if ((await nonceOf(wallet, operation.sender, last)) <= operation.nonce)
-    return timestamp > validUntil ? 'lost' : 'pending';
-  return (await findInclusion(wallet, { hash: hashOf(wallet, operation), first, last, validUntil })) ?? 'lost';
+export function noteFreeNonce(wallet: Wallet, nonce: bigint, block: bigint): Promise<void> {
+  return journalOf(wallet).write(async (draft) => draft.put(freeNonces, keyOf(wallet, nonce), String(block)));
+}
+
+/** The block at which any payment last found a nonce free. What took it is mostly just after. */
+export async function lastFree(wallet: Wallet, { operation, first }: Attempt): Promise<bigint> {
+  return BigInt(
+    (await journalOf(wallet).read((view) => view.get(freeNonces, keyOf(wallet, operation.nonce)))) ?? first,
+  );
+}
+
+/** Gives a call its outcome, if it has none. It stays open until the chain has answered, often to a later process. */
+export async function conclude(wallet: Wallet, receipt: number, outcome: Outcome): Promise<void> {
+  const awaited = async () => {
+    const call = await journalOf(wallet).read((view) => findOpenCall(view, receipt));
+    return call?.unanswered ? undefined : call;
+  };
+  const call = await awaited();
+  if (!call) return;
+  const guard = await openLocalGuard({ mandate: call.name, home: wallet.home });
+  try {
+    await guard.session({ id: call.door, caller: call.caller }).settle(receipt, outcome);
+  } catch (error) {
+    if (await awaited()) throw error;
+  } finally {
+    await guard.close();
+  }
 }

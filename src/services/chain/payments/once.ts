@@ -1,22 +1,17 @@
-import { ethAddress, type Hex, keccak256, type LocalAccount, stringToHex } from 'viem';
+// An id moves to another nonce only on evidence of what took its nonce. So whatever a node leaves out, it is paid once.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Hex, keccak256, stringToHex } from 'viem';
 import type { CallOptions, Session } from '../../../core/call/api.js';
 import { sha256Hex } from '../../../core/keys/bytes.js';
 import { Failure, InputError, messageOf, Refusal } from '../../../core/operation/errors.js';
 import { exactEncoding, type JsonObject } from '../../../core/operation/json.js';
 import { quoted } from '../../../core/operation/text.js';
-import { deny } from '../../../core/operation/verdict.js';
-import { statusOf } from '../../status/status.js';
-import { type AccountOperation, draftOperation, estimate, mostFee, sign, submit } from '../account/operations.js';
-import { stateNamed, stateRefusal } from '../account/refusals.js';
-import { claimedTime, timeSlack } from '../account/smart-account.js';
-import { keyFor } from '../keys.js';
-import { balanceOf, explain, explained, needsGas } from '../network.js';
-import { requireBalance } from '../principal.js';
-import { gasMoney } from '../status.js';
-import { describeAmount, nativeCoin, toUnits } from '../terms/assets.js';
-import type { PricedCall } from '../terms/tools.js';
+import { submit } from '../account/operations.js';
+import { explain, explained } from '../network.js';
 import type { Wallet } from '../wallet.js';
-import { type Attempt, fateOf, findAttempt, recordAttempt } from './ledger.js';
+import { type Fate, fateOf } from './fate.js';
+import { type Attempt, conclude, findAttempt, recordAttempt } from './ledger.js';
+import { type Plan, prepare, reprice, type Slot, sessionKey } from './prepare.js';
 
 export interface Job {
   /** The caller's name for this payment, such as an invoice number. Each is paid at most once. */
@@ -26,117 +21,153 @@ export interface Job {
   /** Anything else that makes this a different payment. */
   readonly subject?: string;
   /** Builds the operation from the arguments that the guard released. */
-  plan(args: JsonObject, time: number, ref: Hex): { readonly callData: Hex; readonly spent: PricedCall['spent'] };
+  plan(args: JsonObject, time: number, ref: Hex): Plan;
+  /**
+   * For an operation that only reserves the money, whose caller then gives the call its outcome. It says whether an
+   * earlier reservation is still `good`, is `expired` for certain, or has `lapsed` as far as is known.
+   */
+  reservation?(attempt: Attempt): Promise<'good' | 'expired' | 'lapsed'>;
 }
 
 export interface Done {
-  readonly operation: AccountOperation;
+  readonly attempt: Attempt;
   readonly transaction: Hex;
   readonly receipt: number;
   /** It had been done before, and nothing moved this time. */
   readonly repeated: boolean;
 }
 
-const sessionKey = ({ home, chain }: Wallet): Promise<LocalAccount> => keyFor(home, 'agent', [chain.agent]);
+export const sameId = 'Repeat it with the same id: it will not be paid twice.';
 
-/** Finds every reason that the chain would refuse, and only then signs. */
-async function prepare(
-  wallet: Wallet,
-  job: Job,
-  args: JsonObject,
-  ref: Hex,
-): Promise<Omit<Attempt, 'request' | 'receipt'>> {
-  const { client, account, chain } = wallet;
-  const key = await sessionKey(wallet);
-  const [first, time] = await Promise.all([client.getBlockNumber(), claimedTime(client)]);
-  const state = stateNamed(await client.readContract({ ...account, functionName: 'state', blockTag: 'pending' }));
-  if (state !== 'live') throw new Failure(stateRefusal(state).code, stateRefusal(state).reason);
-  if ((await client.readContract({ ...account, functionName: 'agent' })) !== key.address) {
-    throw new Failure('chain_refused', 'The account has another session key. Run `mandate chain deploy`.');
-  }
-  const { callData, spent } = job.plan(args, time, ref);
-  if (spent) await requireBalance(wallet, wallet.treasury, spent.asset, spent.amount);
-  const draft = await draftOperation(wallet, account.address, callData);
-  const needs = spent?.asset.address === ethAddress && !chain.safe ? spent.amount : 0n;
-  const requireGas = async (fee: bigint): Promise<void> => {
-    if ((await gasMoney(wallet)) >= needs + fee) return;
-    const advice = `Run \`mandate chain fund ${wallet.mandate.name} AMOUNT native\`.`;
-    throw new Failure('chain_refused', `The account has too little of the native coin for gas. ${advice}`);
-  };
-  await requireGas(1n);
-  const operation = await explained(estimate(wallet, draft, key), spent?.asset);
-  const fee = mostFee(operation);
-  if (fee > toUnits(chain.fees.cap, nativeCoin)) {
-    const cost = describeAmount(fee, nativeCoin);
-    throw new Failure(
-      'over_cap',
-      `Gas could cost ${cost}, and chain.fees.cap is ${chain.fees.cap}. Wait, or raise it.`,
-    );
-  }
-  await requireGas(fee);
-  if (!wallet.bundler && (await balanceOf(wallet, nativeCoin, key.address)) < 2n * fee) throw needsGas(key.address);
-  return { operation: await sign(wallet, operation, key), first, validUntil: time + timeSlack };
+const mostFailures = 5;
+const mostNonces = 4;
+
+export function refOf(id: string): Hex {
+  if (id.trim()) return keccak256(stringToHex(id.trim()));
+  throw new InputError('A payment needs an id, such as its invoice number, so that a retry is safe.');
 }
 
-async function deliver(wallet: Wallet, attempt: Attempt): Promise<Done> {
-  const { operation, receipt } = attempt;
-  const advice = 'Repeat it with the same id: it will not be paid twice.';
-  let problem: unknown = 'It is not mined yet.';
-  try {
-    await submit(wallet, operation, await sessionKey(wallet));
-  } catch (error) {
-    problem = explain(error);
-  }
-  // Only the chain knows: a request that failed may have arrived, and anyone may have submitted the operation.
-  const fate = await fateOf(wallet, attempt).catch(() => 'pending' as const);
-  if (typeof fate === 'string') {
-    throw new Failure('chain_unavailable', `The payment is not confirmed. ${messageOf(problem)} ${advice}`);
-  }
-  if (!fate.success) throw new Failure('chain_refused', `The call reverted in ${fate.transaction}. Nothing was paid.`);
-  return { operation, transaction: fate.transaction, receipt, repeated: false };
+/** One run of a job. `attempt` is the id's record as this run last read or wrote it. */
+interface Run {
+  readonly wallet: Wallet;
+  readonly session: Session;
+  readonly job: Job;
+  readonly ref: Hex;
+  attempt: Attempt;
+  sent: boolean;
 }
 
-async function finish(wallet: Wallet, earlier: Attempt): Promise<Done | undefined> {
-  const fate = await explained(fateOf(wallet, earlier));
-  if (fate === 'lost') return undefined;
-  if (fate !== 'pending') {
-    const { operation, receipt } = earlier;
-    return fate.success ? { operation, transaction: fate.transaction, receipt, repeated: true } : undefined;
+async function update(run: Run, change: Partial<Attempt>): Promise<void> {
+  run.attempt = await recordAttempt(run.wallet, run.ref, { ...run.attempt, ...change }, run.attempt);
+}
+
+/** A stopped mandate sends nothing again, and its refusal has a receipt like any other. */
+async function requireLive({ session, job: { tool, args } }: Run): Promise<void> {
+  const { code } = await session.check({ tool, args });
+  if (!/^(frozen|revoked|suspended|expired|store_.*)$/.test(code)) return;
+  const { verdict } = await session.begin({ tool, args });
+  await session.settle(verdict.receipt, { status: 'not_dispatched' });
+}
+
+async function offer(run: Run, again: boolean): Promise<Hex> {
+  const { wallet, attempt } = run;
+  if (again) await requireLive(run);
+  const raised = again && wallet.bundler && (await reprice(wallet, attempt.operation));
+  if (raised) await update(run, { operation: raised, rivals: [...(attempt.rivals ?? []), attempt.operation] });
+  run.sent = true;
+  return submit(wallet, run.attempt.operation, await sessionKey(wallet));
+}
+
+/** Offers the operation until its nonce has a fate. Only the chain knows: a request that failed may have arrived. */
+async function follow(run: Run, fresh: boolean): Promise<Fate> {
+  const { wallet } = run;
+  const deadline = performance.now() + wallet.timeout;
+  let [failures, problem] = [0, 'The node does not show what became of it yet.'];
+  const tried = <Result>(step: Promise<Result>): Promise<Result | undefined> =>
+    step.catch((error) => {
+      if (error instanceof Refusal || error?.code === 'duplicate_call') throw error;
+      [failures, problem] = [failures + 1, messageOf(explain(error))];
+      return undefined;
+    });
+  for (let likely = fresh ? await tried(offer(run, false)) : undefined; ; await sleep(wallet.client.pollingInterval)) {
+    const fate = await tried(fateOf(wallet, run.attempt, likely));
+    if (fate && fate.is !== 'waiting' && fate.is !== 'unclear') return fate;
+    if (failures >= mostFailures || performance.now() > deadline) {
+      throw new Failure('chain_unavailable', `The payment is not confirmed. ${problem} ${sameId}`);
+    }
+    if (fate?.is === 'waiting') likely = await tried(offer(run, true));
   }
-  const { state } = await statusOf(wallet.home, wallet.mandate.name);
-  if (state !== 'live') throw new Refusal(deny(state, `The mandate is ${state}, so the payment is not sent again.`));
-  return deliver(wallet, earlier);
+}
+
+async function finish(run: Run, { transaction, block, operation }: Extract<Fate, { is: 'ran' }>): Promise<Done> {
+  if (!run.attempt.ran) await update(run, { operation, rivals: undefined, ran: { transaction, block } });
+  const { wallet, job, attempt, sent } = run;
+  if (!job.reservation) await conclude(wallet, attempt.receipt, { status: 'done', result: { transaction } });
+  return { attempt, transaction, receipt: attempt.receipt, repeated: !sent };
+}
+
+/** Ends a call that is proved to have paid nothing. */
+async function abandon(run: Run, fate: Fate): Promise<void> {
+  // The record changes first, so that no other process signs again under a call whose money has gone back.
+  await update(run, {});
+  // The account counts a call that reverted, so the guard does too.
+  await conclude(run.wallet, run.attempt.receipt, { status: fate.is === 'reverted' ? 'failed' : 'not_dispatched' });
+}
+
+/** Finishes what an earlier run began, or says which nonce a new attempt may take. */
+async function resume(run: Run): Promise<Done | Slot> {
+  const { ran, operation: signed } = run.attempt;
+  const fate: Fate = ran ? { is: 'ran', operation: signed, ...ran } : await follow(run, false);
+  const { operation } = run.attempt;
+  if (fate.is === 'ran') {
+    const done = await finish(run, fate);
+    const reservation = (await run.job.reservation?.(run.attempt)) ?? 'good';
+    if (reservation === 'good') return done;
+    if (reservation === 'expired') await abandon(run, fate);
+  } else if (fate.is !== 'late') await abandon(run, fate);
+  const isFree = fate.is === 'late' || fate.is === 'expired';
+  return isFree
+    ? { nonce: operation.nonce, outbids: run.wallet.bundler && operation }
+    : { least: operation.nonce + 1n };
 }
 
 /** Takes an operation through the guard to the chain, at most once for each id. */
 export async function runOnce(wallet: Wallet, session: Session, job: Job, options?: CallOptions): Promise<Done> {
   const { tool, args } = job;
-  const id = job.id.trim();
-  if (!id) throw new InputError('A payment needs an id, such as its invoice number, so that a retry is safe.');
-  const ref = keccak256(stringToHex(id));
+  const ref = refOf(job.id);
   const request = sha256Hex(exactEncoding([tool, args, job.subject]));
-  const earlier = await findAttempt(wallet, ref);
-  if (earlier && earlier.request !== request) throw new InputError(`The id ${quoted(id)} names another payment.`);
-  const finished = earlier && (await finish(wallet, earlier));
-  if (finished) return finished;
+  const found = await findAttempt(wallet, ref);
+  if (found && found.request !== request) throw new InputError(`The id ${quoted(job.id)} names another payment.`);
+  let run: Run | undefined = found && { wallet, session, job, ref, attempt: found, sent: false };
+  let slot = run ? await explained(resume(run)) : {};
+  if ('attempt' in slot) return slot;
 
   const { operation, verdict } = await session.begin({ tool, args }, options);
   const { receipt } = verdict;
-  let attempt: Attempt;
-  try {
-    attempt = { ...(await explained(prepare(wallet, job, operation.args, ref))), request, receipt };
-    if (!(await recordAttempt(wallet, ref, attempt, earlier))) {
-      throw new Failure('duplicate_call', `Another process is paying ${quoted(id)}. Repeat it to learn the outcome.`);
+  for (let nonces = 1; ; nonces++) {
+    const earlier: Attempt | undefined = run?.attempt;
+    try {
+      const signed = await explained(prepare(wallet, (time) => job.plan(operation.args, time, ref), slot));
+      const kept = earlier?.operation.nonce === signed.operation.nonce && {
+        rivals: [...(earlier.rivals ?? []), earlier.operation],
+        first: earlier.first,
+      };
+      const attempt = await recordAttempt(wallet, ref, { ...signed, ...kept, request, receipt }, earlier);
+      run = { wallet, session, job, ref, attempt, sent: false };
+    } catch (error) {
+      await conclude(wallet, receipt, { status: 'not_dispatched', result: messageOf(error) });
+      throw error;
     }
-  } catch (error) {
-    await session.settle(receipt, { status: 'not_dispatched', result: messageOf(error) });
-    throw error;
+    // One at most of the two calls can pay, and the new one's charge stands for both.
+    if (earlier && earlier.receipt !== receipt) await conclude(wallet, earlier.receipt, { status: 'not_dispatched' });
+    const fate = await follow(run, true);
+    if (fate.is === 'ran') return finish(run, fate);
+    if (fate.is === 'lost' && nonces < mostNonces) {
+      slot = { least: run.attempt.operation.nonce + 1n };
+      continue;
+    }
+    if (fate.is !== 'late') await abandon(run, fate);
+    if (fate.is !== 'reverted') throw new Failure('chain_unavailable', `The payment was not mined in time. ${sameId}`);
+    throw new Failure('chain_refused', `The call reverted in ${fate.transaction}. Nothing was paid.`);
   }
-  const done = await deliver(wallet, attempt).catch(async (error) => {
-    const reverted = error instanceof Failure && error.code === 'chain_refused';
-    await session.settle(receipt, { status: reverted ? 'failed' : 'unknown', result: messageOf(error) });
-    throw error;
-  });
-  await session.settle(receipt, { status: 'done', result: { transaction: done.transaction } });
-  return done;
 }

@@ -1,16 +1,27 @@
-import { decodePaymentRequiredHeader, encodePaymentSignatureHeader } from '@x402/core/http';
+import { isUtf8 } from 'node:buffer';
+import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  decodePaymentRequiredHeader,
+  decodePaymentResponseHeader,
+  encodePaymentSignatureHeader,
+} from '@x402/core/http';
 import { isPaymentRequiredV2 } from '@x402/core/schemas';
-import type { PaymentRequired, PaymentRequirements } from '@x402/core/types';
-import { decodeFunctionData, encodeFunctionData, formatUnits, type Hex, keccak256 } from 'viem';
-import type { CallOptions, Session } from '../../../core/call/api.js';
-import { Failure, InputError, messageOf } from '../../../core/operation/errors.js';
+import type { PaymentRequired, PaymentRequirements, SettleResponse } from '@x402/core/types';
+import { formatUnits, type Hex } from 'viem';
+import type { CallOptions } from '../../../core/call/api.js';
+import { Failure, InputError, Refusal } from '../../../core/operation/errors.js';
 import type { JsonObject } from '../../../core/operation/json.js';
-import { quoted, visible } from '../../../core/operation/text.js';
-import { keyFor } from '../keys.js';
+import { limit } from '../../../core/operation/limits.js';
+import type { Fetcher } from '../../fetch/exits.js';
+import { FetchError, travel } from '../../fetch/hops.js';
+import { explained } from '../network.js';
 import type { Asset } from '../terms/assets.js';
 import { assetsOfTool, type ChainTool, callFor, chainTool, payeeAddress } from '../terms/tools.js';
 import type { Wallet } from '../wallet.js';
-import { runOnce } from './once.js';
+import { confirmCollection, encodeReserve, isUsed, reservationOf, signAuthorization } from './authorization.js';
+import { type Attempt, findAttempt } from './ledger.js';
+import { type Job, refOf, runOnce, sameId } from './once.js';
 import { paymentArgs } from './pay.js';
 
 export interface Purchase {
@@ -19,32 +30,55 @@ export interface Purchase {
   readonly id: string;
 }
 
-/** The contract's `AUTHORIZATION_LIFE`, in seconds. A seller's own time-out can be days. */
-const authorizationLife = 900;
+interface Answer {
+  /** Where the redirects ended. */
+  readonly url: string;
+  readonly response: Response;
+}
 
-const types = {
-  TransferWithAuthorization: [
-    { name: 'from', type: 'address' },
-    { name: 'to', type: 'address' },
-    { name: 'value', type: 'uint256' },
-    { name: 'validAfter', type: 'uint256' },
-    { name: 'validBefore', type: 'uint256' },
-    { name: 'nonce', type: 'bytes32' },
-  ],
-} as const;
-
-async function ask(url: string, headers: Record<string, string> = {}): Promise<Response> {
-  if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
-    throw new InputError(`${quoted(url)} is not an http or https URL.`);
+/** Each request is a call of `fetch`, so the guard judges where it goes and reads what comes back. */
+async function ask(
+  fetcher: Fetcher,
+  url: string,
+  { wait, signal }: CallOptions = {},
+  payment?: string,
+): Promise<Answer> {
+  // A redirect would hand the authorization to a host that nobody chose.
+  const paying = payment === undefined ? {} : { headers: { 'payment-signature': payment }, stay: true };
   try {
-    // A redirect would hand the authorization to a host that nobody chose.
-    return await fetch(url, { headers, redirect: 'manual', signal: AbortSignal.timeout(120_000) });
+    const { value, text } = await travel(fetcher, {
+      ...paying,
+      tool: 'fetch',
+      url,
+      wait,
+      signal,
+      most: limit('feed_bytes'),
+      mayBeArchive: true,
+      async arrive(reply) {
+        const bytes = await buffer(reply.body);
+        return { value: { ...reply, bytes }, text: isUtf8(bytes) ? bytes.toString() : undefined };
+      },
+    });
+    const { status, bytes } = value;
+    // The body is decompressed, and the guard may have fenced it.
+    const { 'content-length': _length, 'content-encoding': _encoding, ...kept } = value.headers;
+    const headers = Object.entries(kept).map(([name, given]): [string, string] => [name, String(given)]);
+    const body = bytes.length === 0 ? null : (text ?? new Uint8Array(bytes));
+    return { url: value.url.href, response: new Response(body, { status: status > 599 ? 502 : status, headers }) };
   } catch (error) {
-    const cause = visible(messageOf(error));
-    throw new Failure(
-      'chain_unavailable',
-      `${new URL(url).host} does not answer (${cause}). Repeat it with the same id.`,
-    );
+    if (error instanceof FetchError) throw new Failure('chain_unavailable', `${error.message} ${sameId}`);
+    if (!(error instanceof Refusal) || error.verdict.code !== 'not_in_scope') throw error;
+    const advice = 'A purchase needs a rule such as `{ tool: fetch, args: { url: { host: [seller.example] } } }`.';
+    throw new Refusal({ ...error.verdict, reason: `${error.message} ${advice}` });
+  }
+}
+
+/** The seller's word on the payment. It tells whether to wait for the chain, and proves nothing. */
+function settlementIn({ headers }: Response): Partial<SettleResponse> {
+  try {
+    return { ...decodePaymentResponseHeader(headers.get('payment-response') ?? '') };
+  } catch {
+    return {};
   }
 }
 
@@ -76,66 +110,73 @@ function chooseOffer(
   );
 }
 
+/** Waits for the seller's transfer while there is a sign of one. */
+async function collected(wallet: Wallet, ref: Hex, attempt: Attempt, announced: boolean): Promise<boolean> {
+  for (const deadline = performance.now() + wallet.timeout; ; await sleep(wallet.client.pollingInterval)) {
+    // The goods may be here already, and a failure of the node must not lose them.
+    if (await confirmCollection(wallet, ref, attempt).catch(() => false)) return true;
+    if (performance.now() > deadline) return false;
+    if (!announced && !(await isUsed(wallet, attempt).catch(() => false))) return false;
+  }
+}
+
+function jobFor(wallet: Wallet, { url, id }: Purchase, offer: PaymentRequirements, asset: Asset): Job {
+  const { mandate } = wallet;
+  const tool = chainTool(mandate, 'pay');
+  const amount = formatUnits(BigInt(offer.amount), asset.decimals);
+  const plan = (released: JsonObject, time: number, ref: Hex) => {
+    const { spent } = callFor(mandate, tool, released);
+    const transfer = { token: asset.address, to: payeeAddress(mandate, released.to), value: spent?.amount ?? 0n };
+    return { callData: encodeReserve(transfer, time, ref), spent };
+  };
+  const args = paymentArgs(mandate, tool, { to: offer.payTo, amount, asset: asset.name });
+  return { id, tool: 'pay', args, subject: url, plan, reservation: (attempt) => reservationOf(wallet, attempt) };
+}
+
 /**
  * Fetches a resource, and pays if it answers 402. The price is a call of `pay` to the guard and a charge to the
  * account, which then vouches for that one authorization.
  */
 export async function buy(
   wallet: Wallet,
-  session: Session,
-  { url, id }: Purchase,
+  fetcher: Fetcher,
+  purchase: Purchase,
   options?: CallOptions,
 ): Promise<Response> {
-  const { mandate, account, chain, home } = wallet;
-  const tool = chainTool(mandate, 'pay');
+  const tool = chainTool(wallet.mandate, 'pay');
   if (tool.contract)
     throw new InputError('x402 pays by a plain transfer, but this mandate pays only through a contract.');
-  const unpaid = await ask(url);
+  const ref = refOf(purchase.id);
+  // The receipt of an earlier try is put right first, since the seller may be gone or the mandate stopped.
+  const earlier = await findAttempt(wallet, ref);
+  if (earlier?.ran) await confirmCollection(wallet, ref, earlier).catch(() => false);
+  const { url, response: unpaid } = await ask(fetcher, purchase.url, options);
   if (unpaid.status !== 402) return unpaid;
-  await unpaid.body?.cancel();
   const demand = demandIn(unpaid);
   const [accepted, asset] = chooseOffer(wallet, tool, demand);
+  const { attempt } = await runOnce(wallet, fetcher.session, jobFor(wallet, purchase, accepted, asset), options);
 
-  const price = formatUnits(BigInt(accepted.amount), asset.decimals);
-  const args = paymentArgs(mandate, tool, { to: accepted.payTo, amount: price, asset: asset.name });
-  const plan = (released: JsonObject, time: number, ref: Hex) => {
-    const { spent } = callFor(mandate, tool, released);
-    const authorization = {
-      token: asset.address,
-      to: payeeAddress(mandate, released.to),
-      value: spent?.amount ?? 0n,
-      validAfter: 0n,
-      validBefore: BigInt(time + authorizationLife),
-      // The token takes each nonce once, so even a lost record cannot pay this id twice.
-      nonce: keccak256(ref),
-    };
-    return {
-      callData: encodeFunctionData({ ...account, functionName: 'reserve', args: [authorization, time, ref] }),
-      spent,
-    };
-  };
-  const { operation, repeated } = await runOnce(
-    wallet,
-    session,
-    { id, tool: 'pay', args, subject: url, plan },
-    options,
-  );
-
-  const reserved = decodeFunctionData({ abi: account.abi, data: operation.callData });
-  if (reserved.functionName !== 'reserve') throw new InputError(`The id ${quoted(id)} names another payment.`);
-  const { token, ...transfer } = reserved.args[0];
-  const message = { from: account.address, ...transfer };
-  const { name, version } = accepted.extra;
-  const domain = { name: String(name), version: String(version), chainId: chain.id, verifyingContract: token };
-  const key = await keyFor(home, 'agent', [chain.agent]);
-  const signature = await key.signTypedData({ domain, types, primaryType: 'TransferWithAuthorization', message });
+  const { message, signature } = await explained(signAuthorization(wallet, attempt));
   const authorization = Object.fromEntries(Object.entries(message).map(([field, value]) => [field, String(value)]));
-  const payment = { x402Version: 2, resource: demand.resource, accepted, payload: { authorization, signature } };
-  const paid = await ask(url, { 'payment-signature': encodePaymentSignatureHeader(payment) });
-  if (paid.status !== 402) return paid;
-  await paid.body?.cancel();
-  const why = repeated
-    ? `The id ${quoted(id)} was used before; a new purchase needs a new id.`
-    : quoted(demandIn(paid).error ?? '');
-  throw new Failure('chain_refused', `The seller refused the payment. ${why}`);
+  const { resource, extensions } = demand;
+  const payload = { authorization, signature };
+  const payment = encodePaymentSignatureHeader({ x402Version: 2, resource, accepted, extensions, payload });
+  const { response } = await ask(fetcher, url, options, payment).catch(async (error) => {
+    await collected(wallet, ref, attempt, false);
+    throw error;
+  });
+  const { success, errorReason } = settlementIn(response);
+  const pending = errorReason === 'settlement_pending';
+  const paid = await collected(wallet, ref, attempt, success === true || pending);
+  // A seller that gave up waiting for its transfer may deliver once that has landed.
+  const last = paid && pending ? (await ask(fetcher, url, options, payment)).response : response;
+  if (last.status !== 402) return last;
+  if (paid) {
+    const proof = `The seller was paid for this id (receipt ${attempt.receipt}), and does not deliver on it.`;
+    throw new Failure('chain_refused', `${proof} Ask the seller for the goods: a new id would pay again.`);
+  }
+  if (pending) throw new Failure('chain_unavailable', `The seller's transfer is not confirmed yet. ${sameId}`);
+  // An outsider's words reach the agent only through the guard, so no more than a code is passed on.
+  const code = /^\w{1,80}$/.test(errorReason ?? '') ? ` (${errorReason})` : '';
+  throw new Failure('chain_refused', `The seller has not taken the payment${code}. ${sameId}`);
 }

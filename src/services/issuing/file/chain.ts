@@ -48,6 +48,12 @@ export function chainSection({ amount }: Fields) {
       .optional()
       .describe('The release of the contracts. Default: that of the issue in force, or else 2.'),
     safe: address.optional().describe('An existing Safe that holds the money. The mandate becomes its module.'),
+    confirmations: z
+      .int()
+      .min(1)
+      .max(128)
+      .optional()
+      .describe('How many blocks, its own included, make a transaction count. Default: 3, and 1 on the local chain.'),
     principal: address,
     agent: address.describe('The session key. `mandate chain address KEY` prints the address of a key.'),
     guardians: z.array(address).min(1).max(64).optional().describe('One for each guardian. Default: the principal.'),
