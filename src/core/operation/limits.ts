@@ -19,7 +19,7 @@ const defaults = {
   delegations: 100,
   mcp_sessions: 64,
   mcp_batch: 100,
-  mcp_bytes_in_flight: 64 * MiB,
+  bytes_in_flight: 64 * MiB,
   mcp_tools: 10_000,
   mcp_list_bytes: 64 * MiB,
   mcp_tasks: 1000,

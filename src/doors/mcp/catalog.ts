@@ -1,7 +1,7 @@
 import { isJsonList, isJsonObject, type JsonObject } from '../../core/operation/json.js';
 import { limit } from '../../core/operation/limits.js';
+import { weightOf } from '../load.js';
 import type { Link } from './link.js';
-import { weightOf } from './load.js';
 import { envelopeOf } from './revision.js';
 import { ownId, type Request, type Response } from './wire/message.js';
 

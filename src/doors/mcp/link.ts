@@ -1,6 +1,6 @@
 import { messageOf, NotDispatched } from '../../core/operation/errors.js';
 import { limit } from '../../core/operation/limits.js';
-import { Load, weightOf } from './load.js';
+import { Load, weightOf } from '../load.js';
 import { Recent } from './recent.js';
 import type { OpenUpstream, SendOptions, Upstream } from './upstream/upstream.js';
 import { warn } from './warn.js';

@@ -1,5 +1,6 @@
 import { Failure } from '../../core/operation/errors.js';
 import { type LimitName, limit } from '../../core/operation/limits.js';
+import { Load } from '../load.js';
 import { HttpFailure } from './problems.js';
 import type { Caller } from './roles.js';
 
@@ -46,7 +47,7 @@ export class Admission {
     this.anonymousRate.take(address);
   }
 
-  async admit<Result>(caller: Caller, route: string, work: () => Promise<Result>): Promise<Result> {
+  async admit<Result>(caller: Caller, route: string, work: (load: Load) => Promise<Result>): Promise<Result> {
     // Each route has its own count, so that a flood of new calls leaves room to settle those already released.
     const key = `${caller.id} ${route}`;
     this.credentialRate.take(key);
@@ -60,9 +61,11 @@ export class Admission {
     }
     this.open.set(key, open + 1);
     this.total++;
+    const load = new Load();
     try {
-      return await work();
+      return await work(load);
     } finally {
+      load.drop();
       this.total--;
       const left = (this.open.get(key) ?? 1) - 1;
       if (left > 0) this.open.set(key, left);

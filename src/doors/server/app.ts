@@ -78,13 +78,13 @@ export function createApp(options: AppOptions): Hono<ServerEnv> {
     const caller = await identify(context, name, route);
     context.set('caller', caller);
     context.set('mandate', name);
-    return admission.admit(caller, route.id, async () => {
+    return admission.admit(caller, route.id, async (load) => {
       if (!route.roles.includes(caller.role)) {
         throw new Failure('forbidden', `This needs the role ${route.roles.join(' or ')}, not ${caller.role}.`);
       }
       const params = validate(route.params, rest, 'path');
       const query = validate(route.query, context.req.query(), 'query');
-      const body = route.body && validate(route.body, await readBody(context), 'body');
+      const body = route.body && validate(route.body, await readBody(context, undefined, load), 'body');
       // Not AbortSignal.any: on Node 20 it keeps every request's signal for as long as `stopping` lives.
       const ended = new AbortController();
       const hungUp = context.req.raw.signal;

@@ -4,6 +4,7 @@ import { Failure, InputError } from '../../core/operation/errors.js';
 import { type Json, parseJson } from '../../core/operation/json.js';
 import { limit } from '../../core/operation/limits.js';
 import { visible } from '../../core/operation/text.js';
+import { type Load, weightOf } from '../load.js';
 import { HttpFailure } from './problems.js';
 
 export function validate<Value>(
@@ -17,7 +18,8 @@ export function validate<Value>(
   throw new InputError(`${visible(first?.slice(0, 300) ?? place)}. See /openapi.json.`);
 }
 
-export async function readBody(context: Context, most = limit('http_body_bytes')): Promise<Json> {
+/** With `load`, the body counts among the bytes in flight until that is dropped. */
+export async function readBody(context: Context, most = limit('http_body_bytes'), load?: Load): Promise<Json> {
   // A form on another site cannot send this type.
   if (!/^application\/json\s*(;|$)/i.test(context.req.header('content-type') ?? '')) {
     throw new HttpFailure(415, 'invalid_request', 'Send the body with `Content-Type: application/json`.');
@@ -37,11 +39,14 @@ export async function readBody(context: Context, most = limit('http_body_bytes')
     for await (const chunk of context.req.raw.body?.values({ preventCancel: true }) ?? []) {
       size += chunk.length;
       refuseOverLimit(size);
+      load?.add(chunk.length);
       text += decoder.decode(chunk, { stream: true });
     }
     text += decoder.decode();
   } catch (error) {
     throw error instanceof Failure ? error : new InputError('The body is cut short, or is not UTF-8.');
   }
-  return parseJson(text);
+  const body = parseJson(text);
+  load?.add(Math.max(0, weightOf(body) - size));
+  return body;
 }

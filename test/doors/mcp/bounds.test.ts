@@ -52,12 +52,12 @@ test('under a small heap, serve and verify refuse too many values as well', asyn
 });
 
 test('a server that stops reading is released one call, the excess is refused, and the rest run when it reads again', async () => {
-  const { home, server, gateway } = await gatewayTo({}, { MANDATE_LIMIT_MCP_BYTES_IN_FLIGHT: `${10 * MiB}` });
+  const { home, server, gateway } = await gatewayTo({}, { MANDATE_LIMIT_BYTES_IN_FLIGHT: `${10 * MiB}` });
   await gateway.request('tools/list');
   server.become({ stalled: true });
 
   for (let id = 1; id <= 400; id++) gateway.write(callWith(id, `"${'x'.repeat(MiB)}"`));
-  expect((await gateway.answer(400)).error.message).toMatch(/mcp_bytes_in_flight.*not sent/);
+  expect((await gateway.answer(400)).error.message).toMatch(/bytes_in_flight.*not sent/);
   await until(async () => expect(await home.unsettled()).toBe(1));
   gateway.send({ method: 'notifications/cancelled', params: { requestId: 2 } });
   gateway.send({ id: 401, method: 'tools/call', params: {} });
@@ -70,7 +70,7 @@ test('a server that stops reading is released one call, the excess is refused, a
 });
 
 test('bodies that arrive over HTTP at once share the bytes in flight', async () => {
-  const env = { ...(await homeWith()).env, MANDATE_LIMIT_MCP_BYTES_IN_FLIGHT: `${MiB}` };
+  const env = { ...(await homeWith()).env, MANDATE_LIMIT_BYTES_IN_FLIGHT: `${MiB}` };
   const url = await listening(env, '--', ...unrulyServer().command);
   const headers = { ...withToken.requestInit.headers, 'content-type': 'application/json' };
   const post = (body) => fetch(url, { method: 'POST', headers, body, duplex: 'half' });
@@ -79,7 +79,7 @@ test('bodies that arrive over HTTP at once share the bytes in flight', async () 
   const writers = bodies.map(({ writable }) => writable.getWriter());
   for (const writer of writers) writer.write(Buffer.alloc(0.75 * MiB, ' ')).catch(() => {});
 
-  expect(await Promise.race(answers)).toContain('mcp_bytes_in_flight');
+  expect(await Promise.race(answers)).toContain('bytes_in_flight');
   await Promise.allSettled([...writers.map((writer) => writer.close()), ...answers]);
 
   expect(await (await post(' '.repeat(MiB))).text()).toContain('empty');

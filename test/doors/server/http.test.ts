@@ -157,3 +157,20 @@ test('an extension adds routes, pages and its own sign-in, behind the same check
   expect((await raw(server.url, { host: 'rebound.test' })).status).toBe(403);
   expect((await raw(`${server.url}/openapi.json`, {})).text).toContain('whoAmI');
 });
+
+test('bodies that arrive at once share the bytes in flight', async () => {
+  const { server, tokens } = await served();
+  withLimits({ bytes_in_flight: 100_000 });
+  const headers = { authorization: `Bearer ${tokens.agent}`, 'content-type': 'application/json' };
+  const text = JSON.stringify({ session, tool: 'other', args: { note: 'x'.repeat(70_000) } });
+  const post = (body) =>
+    fetch(`${server.url}/v1/mandates/payouts/calls`, { method: 'POST', headers, body, duplex: 'half' });
+  const bodies = [1, 2].map(() => new TransformStream());
+  const answers = bodies.map(async ({ readable }) => (await post(readable)).text());
+  const writers = bodies.map(({ writable }) => writable.getWriter());
+  for (const writer of writers) writer.write(Buffer.from(text)).catch(() => {});
+
+  expect(await Promise.race(answers)).toContain('bytes_in_flight');
+  await Promise.allSettled([...writers.map((writer) => writer.close()), ...answers]);
+  expect(await (await post(text)).text()).toContain('not_in_scope');
+});

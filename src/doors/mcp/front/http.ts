@@ -2,14 +2,14 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { randomHex } from '../../../core/keys/bytes.js';
-import { InputError, messageOf } from '../../../core/operation/errors.js';
+import { Failure, InputError, messageOf } from '../../../core/operation/errors.js';
 import { limit } from '../../../core/operation/limits.js';
+import { Load } from '../../load.js';
 import type { Gateway } from '../gateway.js';
-import { Load } from '../load.js';
 import { envelopeRevision, handshakeRevisions, revisionOf } from '../revision.js';
 import { warn } from '../warn.js';
 import { Fault, type Frame, FrameBuffer, tooLarge } from '../wire/frame.js';
-import { ErrorCode, isRequest, RpcError } from '../wire/message.js';
+import { ErrorCode, isRequest } from '../wire/message.js';
 import { whyTurnedAway } from './admission.js';
 import { Reply } from './reply.js';
 import { HttpSession } from './session.js';
@@ -127,7 +127,7 @@ export async function serveHttp(gateway: Gateway, options: { port: number; token
     if (turnedAway) return reply.refuse(...turnedAway);
     clients
       .serve(request, reply)
-      .catch((error) => reply.refuse(error instanceof RpcError ? 503 : 500, messageOf(error), ErrorCode.internal));
+      .catch((error) => reply.refuse(error instanceof Failure ? 503 : 500, messageOf(error), ErrorCode.internal));
   });
   try {
     await once(server.listen(options.port, '127.0.0.1'), 'listening');

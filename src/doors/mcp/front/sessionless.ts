@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { isJsonList, isJsonObject, type Json } from '../../../core/operation/json.js';
+import { Load, weightOf } from '../../load.js';
 import type { Gateway } from '../gateway.js';
-import { Load, weightOf } from '../load.js';
 import { Relay } from '../relay.js';
 import { capabilitiesKey, revisionOf, subscriptionKey } from '../revision.js';
 import { warn } from '../warn.js';

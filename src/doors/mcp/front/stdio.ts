@@ -41,7 +41,7 @@ export async function serveStdio(gateway: Gateway, options: StdioOptions = {}): 
       if (responses[0]) send(batch ? responses : responses[0]);
     });
     // A client may write much before it reads, but one that never reads is not read either.
-    return output.writableLength > limit('mcp_bytes_in_flight') / 8 ? backlog() : undefined;
+    return output.writableLength > limit('bytes_in_flight') / 8 ? backlog() : undefined;
   });
   void clientLeft
     .then(() => Promise.race([relay.drain(), sleep(drainTime, undefined, { ref: false })]))

@@ -1,6 +1,7 @@
-// What messages cost in memory, and the bound on all that one gateway holds for its clients.
-import { limit } from '../../core/operation/limits.js';
-import { ErrorCode, RpcError } from './wire/message.js';
+// What messages cost in memory, and the bound on all that one process holds for its clients.
+
+import { Failure } from '../core/operation/errors.js';
+import { limit } from '../core/operation/limits.js';
 
 const bytesOfValue = 64;
 
@@ -23,10 +24,10 @@ export class Load {
   private weight = 0;
 
   add(weight: number): this {
-    const fits = carried === this.weight || carried + weight <= limit('mcp_bytes_in_flight');
+    const fits = carried === this.weight || carried + weight <= limit('bytes_in_flight');
     if (!fits && this.weight + weight > light) {
-      const reason = `More than ${limit('mcp_bytes_in_flight')} bytes are in flight (mcp_bytes_in_flight).`;
-      throw new RpcError(ErrorCode.internal, `${reason} This message was not sent. Try again later.`);
+      const reason = `More than ${limit('bytes_in_flight')} bytes are in flight (bytes_in_flight).`;
+      throw new Failure('overloaded', `${reason} This message was not sent. Try again later.`);
     }
     this.weight += weight;
     carried += weight;
