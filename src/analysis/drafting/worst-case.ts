@@ -10,9 +10,11 @@ import { cleanMemory } from '../../defences/provenance/memory.js';
 import { describeCall } from '../../defences/provenance/state/describe.js';
 import { Trust } from '../../defences/provenance/trust.js';
 import { shellTools } from '../../defences/shell/describe.js';
+import { around } from '../../services/worst-case/apart.js';
 import type { Example } from '../../services/worst-case/examples.js';
 import type { Finding } from '../../services/worst-case/inquiry.js';
 import { type WorstCase, worstCase } from '../../services/worst-case/report.js';
+import { placed } from '../../services/worst-case/routes.js';
 import { type Trial, tryCall } from './trial.js';
 
 export interface WorstCaseReport extends WorstCase {
@@ -41,20 +43,24 @@ export async function worstCaseOf(home: Home, name: string): Promise<WorstCaseRe
     const found = await chainOf(view, name);
     return { chain: found, now: view.now, stopped: stoppage(view, found) };
   });
-  const trial = ({ context, ...call }: Example): Promise<Trial> => tryCall(home, chain, { ...call, ...context });
+  const trial = ({ context, ...call }: Example, under: Chain): Promise<Trial> =>
+    tryCall(home, under, { ...call, ...context });
   const report = await worstCase({
     chain,
     now,
     userHome: realPath(homedir()),
     isShell: (tool) => shellTools.test(tool) || chain.some(({ coding }) => coding?.shell_tools?.includes(tool)),
-    allows: async (example) => (await trial(example)).verdict.decision === 'allow',
+    allows: async (example, under) => (await trial(example, under as Chain)).verdict.decision === 'allow',
   });
+  const rules = new Map(placed('allow_calls', leafOf(chain)).map(({ place, rule }) => [place, rule]));
   const findings: WorstCaseReport['findings'][number][] = [];
   for (const finding of report.findings) {
-    const { operation } = await trial(finding.operation);
+    const rule = rules.get(finding.rule);
+    const under = (rule ? chain.map((link) => around(link, rule)) : chain) as Chain;
+    const { operation } = await trial(finding.operation, under);
     findings.push({
       ...finding,
-      asks_after_untrusted: operation !== undefined && asksAfterUntrusted(chain, operation),
+      asks_after_untrusted: operation !== undefined && asksAfterUntrusted(under, operation),
     });
   }
   const heartbeats = chain.flatMap(({ heartbeat }) => heartbeat ?? []);

@@ -44,7 +44,7 @@ export interface Policy {
 }
 
 /** Compiles on first use, so that a short-lived hook pays only for the rules of the tool in hand. */
-function once<Key extends object, Value>(make: (key: Key) => Value): (key: Key) => Value {
+export function once<Key extends object, Value>(make: (key: Key) => Value): (key: Key) => Value {
   const made = new WeakMap<Key, Value>();
   return (key) => {
     if (!made.has(key)) made.set(key, make(key));

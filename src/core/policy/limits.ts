@@ -54,6 +54,9 @@ const mightSpend = ({ spend }: CallRule, asset: string): boolean =>
 
 export function limitsOf(scope: Scope): Limit[] {
   const limits = new Map<string, Limit>();
+  const prices = new Map<string, Set<string>>();
+  for (const { tool, spend = null } of scope.allow_calls)
+    prices.set(tool, (prices.get(tool) ?? new Set()).add(canonical([spend])));
   for (const [at, { asset: name, rate_limit }] of scope.spend.entries()) {
     if (!rate_limit) continue;
     const [asset, meter] = [assetKey(name), spendMeter(name, rate_limit.by)];
@@ -62,9 +65,7 @@ export function limitsOf(scope: Scope): Limit[] {
       .map((rule) => {
         const { tool, server, spend } = rule;
         // Where every call of the tool is priced alike, its arguments decide only whether it runs.
-        const isPricedAlike = scope.allow_calls.every(
-          (other) => other.tool !== tool || canonical([other.spend ?? null]) === canonical([spend]),
-        );
+        const isPricedAlike = prices.get(tool)?.size === 1;
         return { tool, server, spend, reach: isPricedAlike && !tool.includes('*') ? null : reachOf(scope, rule) };
       });
     const { per = 0, most = zero } = limits.get(meter) ?? {};

@@ -27,6 +27,7 @@ const isExact = ({ rule }: PlacedRule): boolean => !rule.tool.includes('*');
 const flattened = (name: string): string => folded(name).replace(/[^a-z\d*]/g, '_');
 
 export function mightName(pattern: string, name: string): boolean {
+  if (pattern === name) return true;
   const spelling = /^[\w-]+$/.test(name) ? flattened : folded;
   return matchesPattern(spelling(pattern), spelling(name));
 }
@@ -74,7 +75,7 @@ export function indexRules(scope: Scope): (tool: string, at: Whereabouts) => Too
     const own = on(server, allowing(tool)).filter(({ rule }) => matchesPattern(folded(rule.tool), folded(tool)));
     const isNamedExactly = own.some(isExact);
     const allow = unshadowed(own).filter(({ rule }) => matchesPattern(rule.tool, tool));
-    const deny = new Set<PlacedRule>();
+    const [allowed, deny] = [new Set(allow), new Set<PlacedRule>()];
     const readings: (readonly PlacedRule[])[] = [];
     for (const split of splits(tool, server)) {
       const mightBeThere = ({ rule }: PlacedRule): boolean =>
@@ -86,7 +87,7 @@ export function indexRules(scope: Scope): (tool: string, at: Whereabouts) => Too
       for (const other of new Set(near.map(({ rule }) => rule.server))) {
         const rules = unshadowed(on(other, near));
         const isNew = (placed: PlacedRule): boolean =>
-          !allow.includes(placed) && !(isNamedExactly && placed.rule.server === undefined);
+          !allowed.has(placed) && !(isNamedExactly && placed.rule.server === undefined);
         if (rules.some(isNew)) readings.push(rules);
       }
     }

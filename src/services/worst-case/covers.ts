@@ -1,12 +1,14 @@
 // Whether one rule takes in every call of another. True is a proof; false only means that none was found.
+
 import type { ArgumentRule, CallRule, Literal, Mandate } from '../../core/mandate/mandate.js';
 import { matchesPattern } from '../../core/mandate/pattern.js';
 import { decimal } from '../../core/operation/decimal.js';
 import { type Json, numberFromText } from '../../core/operation/json.js';
-import { compile } from '../../core/policy/decide.js';
-import type { PlacedRule } from '../../core/policy/rules.js';
+import { compile, once } from '../../core/policy/decide.js';
+import type { PlacedRule, ToolRules } from '../../core/policy/rules.js';
 import { compileTests, isInside } from '../../core/policy/value-tests.js';
 import { hostCovered } from '../issuing/narrower.js';
+import { areApart } from './apart.js';
 
 export const isPattern = (tool: string): boolean => tool.includes('*');
 
@@ -83,16 +85,23 @@ export function deniesAllOf(denial: CallRule, inner: CallRule, apartFrom?: strin
   });
 }
 
+const rulesFound = once((_: Mandate) => new Map<string, ToolRules>());
+
 /** The rules of a mandate that speak of every tool that this one does. */
 export function rulesAround(
   mandate: Mandate,
   { tool, server }: Pick<CallRule, 'tool' | 'server'>,
 ): { allow: readonly PlacedRule[]; deny: readonly PlacedRule[] } {
   // A pattern, taken for a name, is matched only by the patterns that are at least as wide.
-  return compile(mandate).rulesFor(tool, server);
+  const [found, name] = [rulesFound(mandate), JSON.stringify([tool, server])];
+  const rules = found.get(name) ?? compile(mandate).rulesFor(tool, server);
+  found.set(name, rules);
+  return rules;
 }
 
 /** The allow rules that match whenever this one does, and whose approvals and limits therefore hold for it. */
 export function companionsOf(mandate: Mandate, rule: CallRule): PlacedRule[] {
-  return rulesAround(mandate, rule).allow.filter((other) => other.rule === rule || allowsAllOf(other.rule, rule));
+  return rulesAround(mandate, rule).allow.filter(
+    (other) => other.rule === rule || (!areApart(rule, other.rule) && allowsAllOf(other.rule, rule)),
+  );
 }

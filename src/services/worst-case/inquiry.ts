@@ -11,7 +11,7 @@ export interface Inquiry {
   readonly userHome: string;
   isShell(tool: string): boolean;
   /** Whether the whole guard, with its layers, would release the call in a new session. */
-  allows(example: Example): Promise<boolean>;
+  allows(example: Example, chain: readonly Mandate[]): Promise<boolean>;
 }
 
 export interface Finding {
@@ -30,5 +30,5 @@ export function findAllowed(
 ): Promise<Example | undefined> {
   const passes = (operation: Operation): boolean =>
     verdictAtBest(chain, operation).decision === 'allow' && suits(operation);
-  return firstShown(proposals(route, chain, wanted), passes, allows);
+  return firstShown(proposals(route, chain, wanted), passes, (example) => allows(example, chain));
 }

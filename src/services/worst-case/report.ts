@@ -1,4 +1,5 @@
 import type { Mandate } from '../../core/mandate/mandate.js';
+import { around } from './apart.js';
 import { boundText, unlimited } from './bound.js';
 import { companionsOf } from './covers.js';
 import { deadTerms, type Remark, whyNeverAllows } from './dead.js';
@@ -74,9 +75,10 @@ export async function worstCase(inquiry: Inquiry): Promise<WorstCase> {
   const used = new Set<string>();
   const unknown = new Set<string>();
   for (const route of routes) {
-    const along = await findingsAlong(inquiry, route);
+    const near = { ...inquiry, chain: chain.map((link) => route.rules.reduce(around, link)) };
+    const along = await findingsAlong(near, route);
     findings.push(...along.found);
-    if (along.found.length === 0 && !(await findAllowed(inquiry, route))) continue;
+    if (along.found.length === 0 && !(await findAllowed(near, route))) continue;
     used.add(route.place);
     for (const tools of along.unknown) unknown.add(toolsText(tools));
   }

@@ -5,6 +5,8 @@ import { exactEncoding, numberFromText } from '../../core/operation/json.js';
 import type { Operation } from '../../core/operation/operation.js';
 import type { Decision } from '../../core/operation/verdict.js';
 import { compile } from '../../core/policy/decide.js';
+import type { PlacedRule } from '../../core/policy/rules.js';
+import { around } from './apart.js';
 import { allowsAllOf, companionsOf, isPattern, rulesAround } from './covers.js';
 import { whyNeverAllows } from './dead.js';
 import { type Example, firstShown, operationOf, proposals, verdictAtBest, type Wanted } from './examples.js';
@@ -82,44 +84,50 @@ function lostLimit(before: Mandate, after: Mandate, rule: CallRule): string | un
   return rule.trusted && !earlier.some(({ trusted }) => trusted) ? 'has places that provenance now trusts' : undefined;
 }
 
-export async function widerCalls(before: Mandate, after: Mandate): Promise<Widened[]> {
-  const decisions = (operation: Operation): [Decision, Decision] => [
-    verdictAtBest([after], operation).decision,
-    verdictAtBest([before], operation).decision,
-  ];
+const decisionsOn = (operation: Operation, before: Mandate, after: Mandate): [Decision, Decision] => [
+  verdictAtBest([after], operation).decision,
+  verdictAtBest([before], operation).decision,
+];
+
+async function widerByRule({ rule, place }: PlacedRule, before: Mandate, after: Mandate): Promise<Widened[]> {
   const same = (pick: (mandate: Mandate) => unknown): boolean =>
     exactEncoding(pick(before)) === exactEncoding(pick(after));
+  const touching = ({ scope }: Mandate): unknown =>
+    [scope.allow_calls, scope.deny_calls].map((rules) => rules.filter((other) => areNear(other, rule)));
+  if (same(touching) && (!rule.spend || same(({ scope }) => scope.spend))) return [];
+  if (whyNeverAllows([after], after, rule)) return [];
   const widened: Widened[] = [];
-  for (const { rule, place } of placed('allow_calls', after)) {
-    const touching = ({ scope }: Mandate): unknown =>
-      [scope.allow_calls, scope.deny_calls].map((rules) => rules.filter((other) => areNear(other, rule)));
-    if (same(touching) && (!rule.spend || same(({ scope }) => scope.spend))) continue;
-    if (whyNeverAllows([after], after, rule)) continue;
-    const add = (text: string, operation?: Example): void =>
-      void widened.push({ rule: place, text: `${toolsText(rule)} ${text}.`, operation });
-    const operation = await firstShown(
-      callsAlong(routeOf({ rule, place }), before, after),
-      (call) => isLooser(...decisions(call)),
-      async () => true,
+  const add = (text: string, operation?: Example): void =>
+    void widened.push({ rule: place, text: `${toolsText(rule)} ${text}.`, operation });
+  const operation = await firstShown(
+    callsAlong(routeOf({ rule, place }), before, after),
+    (call) => isLooser(...decisionsOn(call, before, after)),
+    async () => true,
+  );
+  if (operation) {
+    const [now, was] = decisionsOn(operationOf(operation), before, after);
+    add(
+      `${now === 'allow' ? 'runs' : 'can be approved'} in calls that ${was === 'ask' ? 'needed a person' : 'were refused'}`,
+      operation,
     );
-    if (operation) {
-      const [now, was] = decisions(operationOf(operation));
-      add(
-        `${now === 'allow' ? 'runs' : 'can be approved'} in calls that ${was === 'ask' ? 'needed a person' : 'were refused'}`,
-        operation,
-      );
-    } else if (
-      !wasCovered(before, after, rule) &&
-      !(rule.approval && before.scope.otherwise === 'ask' && rulesTouching(before, rule).length === 0)
-    ) {
-      add('has other rules than before, which could not be shown to be narrower');
-    }
-    const lost = lostLimit(before, after, rule);
-    if (lost) add(lost);
+  } else if (
+    !wasCovered(before, after, rule) &&
+    !(rule.approval && before.scope.otherwise === 'ask' && rulesTouching(before, rule).length === 0)
+  ) {
+    add('has other rules than before, which could not be shown to be narrower');
   }
+  const lost = lostLimit(before, after, rule);
+  if (lost) add(lost);
+  return widened;
+}
+
+export async function widerCalls(before: Mandate, after: Mandate): Promise<Widened[]> {
+  const widened: Widened[] = [];
+  for (const one of placed('allow_calls', after))
+    widened.push(...(await widerByRule(one, around(before, one.rule), around(after, one.rule))));
   if (before.scope.otherwise === 'ask' && after.scope.otherwise === 'ask') {
     const isNewlyUnnamed = (call: Operation): boolean =>
-      !compile(after).rulesMet(call.tool, call.context).named && isLooser(...decisions(call));
+      !compile(after).rulesMet(call.tool, call.context).named && isLooser(...decisionsOn(call, before, after));
     const kept = new Set([
       ...after.scope.allow_calls.map(exactEncoding),
       ...after.scope.deny_calls.map((rule) => `not ${exactEncoding(rule)}`),
