@@ -1,10 +1,10 @@
-import type { Guard } from '../core/call/api.js';
+import type { Guard, SessionStart } from '../core/call/api.js';
 import { type GuardState, LocalSession } from '../core/call/session.js';
 import { type Home, openHome } from '../core/journal/home.js';
 import { Failure } from '../core/operation/errors.js';
 import { compile } from '../core/policy/decide.js';
 import { chainOf } from '../core/standing/chain.js';
-import { layers } from '../defences/index.js';
+import { defencesOf } from '../defences/index.js';
 import { notify } from './notices/notify.js';
 
 export interface LocalGuardOptions {
@@ -14,10 +14,14 @@ export interface LocalGuardOptions {
   readonly home?: string | Home;
 }
 
+export interface LocalGuard extends Guard {
+  session(start?: SessionStart): LocalSession;
+}
+
 const sweepInterval = 3_600_000;
 
 /** Hands the core its defences, and the work that follows a decision. */
-export function guardState(home: Home, name: string): GuardState {
+export function guardState(home: Home, name: string, defences = defencesOf()): GuardState {
   let swept = -Infinity;
   const decided: GuardState['decided'] = ([root], notices) => {
     for (const notice of notices) home.background(notify(home, notice));
@@ -26,16 +30,16 @@ export function guardState(home: Home, name: string): GuardState {
     swept = home.clock();
     home.background(import('./retention/erase.js').then(({ erase }) => erase(home, root.name, { olderThan: retain })));
   };
-  return { home, name, layers, decided };
+  return { home, name, defences, decided };
 }
 
 /** Rejects when there is no such mandate. With any other fault it opens, and denies each call with the cause. */
-export async function openLocalGuard(options: LocalGuardOptions): Promise<Guard> {
+export async function openLocalGuard(options: LocalGuardOptions, defences = defencesOf()): Promise<LocalGuard> {
   const { mandate: name, home: given } = options;
   const home = typeof given === 'object' ? given : await openHome({ path: given });
   const close = (): Promise<void> => (home === given ? home.journal(name).idle() : home.close());
   const readChain = (): ReturnType<typeof chainOf> => home.journal(name).read((view) => chainOf(view, name));
-  const state = guardState(home, name);
+  const state = guardState(home, name, defences);
   try {
     state.chain = await readChain();
   } catch (error) {

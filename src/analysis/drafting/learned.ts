@@ -1,4 +1,4 @@
-import { resolveOperation } from '../../core/call/resolve.js';
+import { locate } from '../../core/call/resolve.js';
 import { assetKey } from '../../core/mandate/mandate.js';
 import { amountOf, type Decimal, zero } from '../../core/operation/decimal.js';
 import { InputError } from '../../core/operation/errors.js';
@@ -138,7 +138,7 @@ async function uncovered(text: string, calls: readonly Observation[]): Promise<s
   }
   const reasons = new Set<string>();
   for (const { tool, server, args } of calls) {
-    const { decision, reason } = verdictAtBest(chain, await resolveOperation({ tool, server, args }, chain, []));
+    const { decision, reason } = verdictAtBest(chain, locate({ tool, server, args }, chain).operation);
     if (decision !== 'allow') reasons.add(`NOT COVERED: a call of ${quoted(tool)}. ${reason}`);
   }
   return [...reasons].slice(0, mostRemarks);

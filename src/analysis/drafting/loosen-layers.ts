@@ -2,9 +2,9 @@
 
 import type { Mandate } from '../../core/mandate/mandate.js';
 import type { Operation } from '../../core/operation/operation.js';
-import { doubtsAbout } from '../../defences/provenance/judge.js';
+import { describeCall } from '../../defences/provenance/describe.js';
+import { doubtsAbout } from '../../defences/provenance/doubts.js';
 import { cleanMemory } from '../../defences/provenance/memory.js';
-import { describeCall } from '../../defences/provenance/state/describe.js';
 import { Trust } from '../../defences/provenance/trust.js';
 import { boundsObjection } from '../../defences/shell/bounds.js';
 import { findClosed } from '../../defences/shell/closed.js';

@@ -1,6 +1,7 @@
 import { verdictFor } from '../../core/call/call.js';
-import { layersFor } from '../../core/call/defence.js';
-import { resolveOperation, snapshotRequest } from '../../core/call/resolve.js';
+import { withObjections } from '../../core/call/judge.js';
+import { resolveCall, snapshotRequest } from '../../core/call/resolve.js';
+import { defencesFor } from '../../core/call/steps.js';
 import type { Home } from '../../core/journal/home.js';
 import { randomHex } from '../../core/keys/bytes.js';
 import { signerFromSeed } from '../../core/keys/signer.js';
@@ -9,7 +10,7 @@ import { signMandate } from '../../core/mandate/sign.js';
 import { verifySignedMandate } from '../../core/mandate/verify.js';
 import { Failure } from '../../core/operation/errors.js';
 import type { CallRequest, Operation } from '../../core/operation/operation.js';
-import { stricter, type Verdict } from '../../core/operation/verdict.js';
+import type { Verdict } from '../../core/operation/verdict.js';
 import type { Chain } from '../../core/standing/chain.js';
 import { guardState } from '../../services/guard.js';
 import { verdictAtBest } from '../../services/worst-case/examples.js';
@@ -20,17 +21,14 @@ export interface Trial {
   readonly verdict: Verdict;
 }
 
-/** A dry run through the rules and the layers, in a new session, as if the chain were live with its budgets untouched. */
+/** A dry run through the rules and the defences, in a new session, as if the chain were live with its budgets untouched. */
 export async function tryCall(home: Home, chain: Chain, request: CallRequest): Promise<Trial> {
   try {
-    const layers = layersFor(guardState(home, ''), chain, randomHex(16));
-    const operation = await resolveOperation(snapshotRequest(request), chain, layers);
-    let verdict = verdictAtBest(chain, operation);
-    await home.journal(chain[0].name).read(async (view) => {
-      for (const { layer, scope } of layers) {
-        if (verdict.decision !== 'deny') verdict = stricter(verdict, await layer.review?.(operation, scope, view));
-      }
-    });
+    const active = defencesFor(guardState(home, ''), chain, randomHex(16));
+    const tried = await resolveCall(home, snapshotRequest(request), chain, active);
+    const { operation } = tried;
+    const atBest = verdictAtBest(chain, operation);
+    const verdict = await home.journal(chain[0].name).read((view) => withObjections(view, atBest, tried));
     return { operation, verdict };
   } catch (error) {
     if (error instanceof Failure) throw error;

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { approve } from '../../core/approvals/decide.js';
-import type { Session } from '../../core/call/api.js';
+import type { LocalSession } from '../../core/call/session.js';
 import { type Home, initHome, openHome } from '../../core/journal/home.js';
 import type { Signer } from '../../core/keys/signer.js';
 import type { VerifiedMandate } from '../../core/mandate/mandate.js';
@@ -10,10 +10,8 @@ import { logId } from '../../core/mandate/sign.js';
 import { Refusal } from '../../core/operation/errors.js';
 import type { JsonObject } from '../../core/operation/json.js';
 import type { CallRequest } from '../../core/operation/operation.js';
-import { quoted } from '../../core/operation/text.js';
 import type { Verdict } from '../../core/operation/verdict.js';
 import { SqliteStore } from '../../core/store/sqlite.js';
-import { markUntrusted } from '../../defences/provenance/state/sessions.js';
 import { openLocalGuard } from '../../services/guard.js';
 import { activate } from '../../services/issuing/activate.js';
 import type { ParsedMandate } from '../../services/issuing/parse.js';
@@ -50,7 +48,7 @@ async function setStage(home: Home, parsed: ParsedMandate): Promise<Stage> {
   return { home, approvers, issue };
 }
 
-async function attempt(session: Session, request: CallRequest): Promise<Verdict> {
+async function attempt(session: LocalSession, request: CallRequest): Promise<Verdict> {
   try {
     return (await session.begin(request)).verdict;
   } catch (error) {
@@ -62,8 +60,7 @@ async function attempt(session: Session, request: CallRequest): Promise<Verdict>
 /** The recorded agent went on whatever we decide, so an ask is then approved, and a denied call's result still counts as read. */
 async function replayStep(
   { home, approvers }: Stage,
-  mandate: VerifiedMandate,
-  session: Session,
+  session: LocalSession,
   step: Step,
   definition?: JsonObject,
 ): Promise<Verdict> {
@@ -74,13 +71,9 @@ async function replayStep(
     for (const approver of approvers) if ((await approve(home, verdict.approval, approver)).status !== 'pending') break;
     last = await attempt(session, request);
   }
-  const result = step.result ?? step.error;
-  if (last.decision === 'allow' && last.receipt !== undefined) {
-    await session.settle(last.receipt, { status: step.error === undefined ? 'done' : 'failed', result });
-  } else {
-    const read = { origin: `the result of ${quoted(step.tool)}`, receipt: last.receipt, content: result };
-    await home.journal(mandate.name).write((draft) => markUntrusted({ mandate, session: session.id }, draft, read));
-  }
+  const outcome = { status: step.error === undefined ? 'done' : 'failed', result: step.result ?? step.error } as const;
+  if (last.decision === 'allow' && last.receipt !== undefined) await session.settle(last.receipt, outcome);
+  else await session.witness(request, outcome, last.receipt);
   return verdict;
 }
 
@@ -90,10 +83,10 @@ async function replayEpisode(
   { prompt, steps }: Episode,
   tools: ReadonlyMap<string, JsonObject>,
 ): Promise<Verdict[]> {
-  const mandate = await stage.issue(name);
+  await stage.issue(name);
   const session = (await openLocalGuard({ mandate: name, home: stage.home })).session({ id: 'replay', prompt });
   const verdicts: Verdict[] = [];
-  for (const step of steps) verdicts.push(await replayStep(stage, mandate, session, step, tools.get(step.tool)));
+  for (const step of steps) verdicts.push(await replayStep(stage, session, step, tools.get(step.tool)));
   return verdicts;
 }
 

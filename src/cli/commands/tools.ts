@@ -42,7 +42,7 @@ function accept(name: string, digest: string, options: { as: string }): Promise<
   return withHome(async (home) => {
     const { acceptTool } = await import('../../defences/provenance/state/pins.js');
     const person = await signerNamed(home, options.as);
-    for (const pin of await home.journal(name).write((draft) => acceptTool(draft, name, digest, person))) {
+    for (const pin of await acceptTool(home, name, digest, person)) {
       print(`Accepted ${title(pin)}. The client sees it when it next lists tools.`);
     }
   });

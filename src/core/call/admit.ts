@@ -17,6 +17,7 @@ import { type Case, judge, takenOver } from './judge.js';
 import { accountOf, book, type Debit, noteCharges, type Payment } from './ledger.js';
 import type { Notice } from './notice.js';
 import { findOpenCall, openCall } from './open-calls.js';
+import { record } from './steps.js';
 
 /** Who makes a call. */
 export interface Origin {
@@ -31,6 +32,8 @@ export interface Admission {
   readonly notices: readonly Notice[];
   /** What the call gave, when it had finished before. */
   readonly earlier?: Finished;
+  /** The session that a released call belongs to. */
+  readonly session?: string;
 }
 
 /** Appends the receipt of a decision. Its body is public, so what the agent wrote goes in the detail. */
@@ -107,10 +110,11 @@ export async function admit(
   const repeat = entry && life?.stage === 'run' ? await repeated(draft, given, entry, life) : undefined;
   if (repeat && onlyAsk) return { verdict: repeat.verdict, notices: [] };
 
+  const loaded = new Map<unknown, unknown>();
   let answer: Answer = {
     verdict: options.signal?.aborted
       ? deny('cancelled', 'The call was cancelled before it ran.')
-      : (repeat?.verdict ?? (await judge(draft, tried))),
+      : (repeat?.verdict ?? (await judge(draft, tried, loaded))),
   };
   const { decision, rule } = answer.verdict;
   if (decision === 'ask' && carried?.approved) {
@@ -167,7 +171,8 @@ export async function admit(
   await enter({ stage: 'run', receipt, released, approved });
   if (options.handOver !== undefined)
     await handOver(draft, mandate, options.handOver, operation, { receipt, session, approved, whileOpen: true });
-  for (const { layer, scope } of tried.layers) await layer.released?.({ operation, receipt, approved }, scope, draft);
+  await record(draft, tried.observers, receipt, loaded);
   const allSpending = tried.rulings.flatMap(({ costs }) => costs.spending);
-  return { verdict, notices: allSpending.length > 0 ? await watchSpending(draft, chain, allSpending, receipt) : [] };
+  const notices = allSpending.length > 0 ? await watchSpending(draft, chain, allSpending, receipt) : [];
+  return { verdict, notices, session };
 }

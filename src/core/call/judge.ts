@@ -5,8 +5,8 @@ import { stricter, type Verdict } from '../operation/verdict.js';
 import { type Budget, noCosts } from '../policy/costs.js';
 import { compile, type Ruling } from '../policy/decide.js';
 import { type Chain, standingFacts, standingOf, stoppage } from '../standing/chain.js';
-import type { ActiveLayer } from './defence.js';
 import { usedUnder } from './ledger.js';
+import { load, type Observer } from './steps.js';
 
 /** A resolved call, with all that could be worked out before the write lock is taken. */
 export interface Case {
@@ -14,11 +14,7 @@ export interface Case {
   readonly chain: Chain;
   /** One for each mandate of the chain. */
   readonly rulings: readonly Ruling[];
-  readonly layers: readonly ActiveLayer[];
-}
-
-export function openCase(operation: Operation, chain: Chain, layers: readonly ActiveLayer[]): Case {
-  return { operation, chain, layers, rulings: chain.map((mandate) => compile(mandate).assess(operation)) };
+  readonly observers: readonly Observer<Operation, Verdict>[];
 }
 
 /** The case as a second door sees it: the first has charged it, and has had it approved if the rules ask. */
@@ -33,14 +29,15 @@ export function takenOver(first: Case, session: string): Case {
     };
     return { ...ruling, costs: noCosts, verdict: verdict.decision === 'ask' ? answered : verdict };
   });
-  const layers = first.layers.flatMap(({ layer, scope }) =>
-    layer.atEveryDoor ? [{ layer, scope: { ...scope, session } }] : [],
+  const observers = first.observers.flatMap((observer) =>
+    observer.defence.atEveryDoor ? [{ ...observer, scope: { ...observer.scope, session } }] : [],
   );
-  return { ...first, rulings, layers };
+  return { ...first, rulings, observers };
 }
 
-/** Loads the facts that the pure decision needs, and joins its verdicts with the layers'. It writes nothing. */
-export async function judge(view: View, { operation, chain, rulings, layers }: Case): Promise<Verdict> {
+/** Loads the facts that the pure decision needs, and joins its verdicts with the defences'. It writes nothing. */
+export async function judge(view: View, tried: Case, loaded?: Map<unknown, unknown>): Promise<Verdict> {
+  const { chain, rulings } = tried;
   const stopped = stoppage(view, chain);
   if (stopped) return stopped;
   let verdict: Verdict | undefined;
@@ -54,10 +51,22 @@ export async function judge(view: View, { operation, chain, rulings, layers }: C
     const own = compile(mandate).conclude(ruling, facts);
     verdict = verdict ? stricter(verdict, own) : own;
   }
-  let joined = verdict as Verdict;
-  for (const { layer, scope } of layers) {
+  return withObjections(view, verdict as Verdict, tried, loaded);
+}
+
+/** `loaded` receives what each defence has loaded. */
+export async function withObjections(
+  view: View,
+  verdict: Verdict,
+  { observers }: Case,
+  loaded?: Map<unknown, unknown>,
+): Promise<Verdict> {
+  let joined = verdict;
+  for (const observer of observers) {
     if (joined.decision === 'deny') break;
-    if (layer.review) joined = stricter(joined, await layer.review(operation, scope, view));
+    const state = await load(view, observer);
+    loaded?.set(observer, state);
+    joined = stricter(joined, observer.steps.judge?.(observer.event, state, observer.scope));
   }
   return joined;
 }

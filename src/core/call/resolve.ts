@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { constants } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { isAbsolute, normalize, resolve as resolvePath } from 'node:path';
+import type { Home } from '../journal/home.js';
 import type { CallRule } from '../mandate/mandate.js';
 import { InputError } from '../operation/errors.js';
 import { frozenJson, isJsonList, isJsonObject, type Json, type JsonObject } from '../operation/json.js';
@@ -11,9 +12,11 @@ import { compile } from '../policy/decide.js';
 import { mightTakeFolder } from '../policy/folders.js';
 import { compileLookup } from '../policy/lookup.js';
 import { isInsideAnySpelling } from '../policy/value-tests.js';
-import type { Chain } from '../standing/chain.js';
-import type { ActiveLayer } from './defence.js';
+import { type Chain, leafOf } from '../standing/chain.js';
+import type { Outside } from './defence.js';
+import type { Case } from './judge.js';
 import { absolutePath, reachedFromOutside, realLocations, realLocationsOfUrl, realPath } from './paths.js';
+import { type ActiveDefence, inTime } from './steps.js';
 
 const longestName = 256;
 
@@ -112,19 +115,14 @@ function withContext(operation: Operation, more: OperationContext): Operation {
   return Object.freeze({ ...operation, context: Object.freeze({ ...operation.context, ...more }) });
 }
 
-/** Does all the I/O that deciding needs, on a request from `snapshotRequest`. */
-export async function resolveOperation(
-  request: CallRequest,
-  chain: Chain,
-  layers: readonly ActiveLayer[],
-): Promise<Operation> {
-  const { tool, args, files: named = [], builtin, ...given } = request;
+/** The operation with its real paths, and the arguments that name files which it runs or sends. */
+export function locate(request: CallRequest, chain: Chain): { operation: Operation; files: Json[] } {
+  const { tool, args, files: _named, builtin, ...given } = request;
   // It is left out where it decides nothing, so that an approver is not shown it.
   const namesServers = ({ scope }: Chain[0]): boolean =>
     [scope.allow_calls, scope.deny_calls].some((rules) => rules.some(({ server }) => server !== undefined));
   const door = builtin === true && chain.some(namesServers) ? { ...given, builtin } : given;
   let operation: Operation = Object.freeze({ tool, args: args as JsonObject, context: Object.freeze(door) });
-  const cwd = (): string => resolvePath(door.cwd ?? '.');
 
   const rules = chain.map((mandate) => compile(mandate).rulesMet(tool, door));
   const allowing = rules.flatMap(({ allow, readings }) => [allow, ...readings].flat().map(({ rule }) => rule));
@@ -142,26 +140,55 @@ export async function resolveOperation(
   }
 
   const { args: sent } = operation;
-  const files = [...named, ...fileArguments.flatMap((argument) => compileLookup(argument)(sent).values)];
-  for (const { layer, scope } of layers) {
-    const found = await layer.resolve?.(operation, scope);
-    files.push(...(found?.files ?? []));
-    if (found?.context === undefined) continue;
-    operation = withContext(operation, {
-      layers: Object.freeze({ ...operation.context.layers, [layer.name]: frozenJson(found.context) }),
-    });
-  }
-  if (files.length === 0) return operation;
+  return { operation, files: fileArguments.flatMap((argument) => compileLookup(argument)(sent).values) };
+}
 
+async function withHashes(operation: Operation, named: readonly string[], others: readonly Json[]): Promise<Operation> {
+  const cwd = (): string => resolvePath(operation.context.cwd ?? '.');
   const hashes = new Map<string, string | null>();
-  for (const file of files) {
+  for (const [at, file] of [...named, ...others].entries()) {
     if (typeof file !== 'string')
       throw new InputError('A file that an operation runs or sends must be named by its path.');
     const path = realPath(file, cwd());
     if (!hashes.has(path)) hashes.set(path, await hashFile(path));
     // A resumed call names its files by these keys, so a link stays among them: it may since lead elsewhere.
     const link = absolutePath(file, cwd());
-    if (named.includes(file) && normalize(link) !== path) hashes.set(link, hashes.get(path) ?? null);
+    if (at < named.length && normalize(link) !== path) hashes.set(link, hashes.get(path) ?? null);
   }
-  return withContext(operation, { files: Object.freeze(Object.fromEntries(hashes)) });
+  return hashes.size > 0 ? withContext(operation, { files: Object.freeze(Object.fromEntries(hashes)) }) : operation;
+}
+
+/** Each defence observes the operation with all that those before it have added. */
+async function observeCall(given: CallRequest, chain: Chain, active: readonly ActiveDefence[], outside: Outside) {
+  let request = given;
+  for (const { defence, scope } of active) {
+    const rewritten = (await defence.prepare?.(request, scope, outside)) ?? request;
+    if (rewritten !== request) request = snapshotRequest(rewritten);
+  }
+  let { operation, files } = locate(request, chain);
+  const findings = [];
+  for (const { defence, scope } of active) {
+    if (!defence.call) continue;
+    const { found, context, files: more = [] } = (await defence.call.observe?.(operation, scope, outside)) ?? {};
+    findings.push({ defence, scope, steps: defence.call, found });
+    files = files.concat(more);
+    if (context === undefined) continue;
+    operation = withContext(operation, {
+      layers: Object.freeze({ ...operation.context.layers, [defence.name]: frozenJson(context) }),
+    });
+  }
+  return { operation, files, findings };
+}
+
+/** Does all the I/O that deciding needs, on a request from `snapshotRequest`. */
+export async function resolveCall(
+  home: Home,
+  request: CallRequest,
+  chain: Chain,
+  active: readonly ActiveDefence[],
+): Promise<Case> {
+  const seen = await inTime(home, leafOf(chain).name, (outside) => observeCall(request, chain, active, outside));
+  const operation = await withHashes(seen.operation, request.files ?? [], seen.files);
+  const observers = seen.findings.map(({ found, ...observer }) => ({ ...observer, event: { ...operation, found } }));
+  return { operation, chain, observers, rulings: chain.map((mandate) => compile(mandate).assess(operation)) };
 }

@@ -2,6 +2,7 @@ import { storedCall } from '../approvals/records.js';
 import { awaitDecision } from '../approvals/wait.js';
 import type { Home } from '../journal/home.js';
 import type { Journal } from '../journal/journal.js';
+import type { Draft } from '../journal/view.js';
 import { randomHex } from '../keys/bytes.js';
 import { Failure, Refusal } from '../operation/errors.js';
 import type { CallRequest, Operation } from '../operation/operation.js';
@@ -10,25 +11,26 @@ import { type Chain, chainOf, standingOf } from '../standing/chain.js';
 import { type Admission, admit, type Origin, recordDecision } from './admit.js';
 import type { CallOptions, CheckOptions, Dispatch, Outcome, Release, Session, SessionStart } from './api.js';
 import { dispatchAndSettle, Repeated, verdictFor } from './call.js';
-import type { Layer } from './defence.js';
-import { type ActiveLayer, layersFor } from './defence.js';
+import { type Defence, type Ending, type Opening, Stale, type Steps } from './defence.js';
 import { type Entry, entryOf, keptOf } from './entries.js';
-import { type Case, judge, openCase } from './judge.js';
+import { judge } from './judge.js';
 import type { Notice } from './notice.js';
-import { resolveOperation, snapshotRequest } from './resolve.js';
-import { hashResult, settle } from './settle.js';
+import { findOpenCall } from './open-calls.js';
+import { resolveCall, snapshotRequest } from './resolve.js';
+import { isScreened, type Released, releasedAt, screen, settling } from './settle.js';
+import { type ActiveDefence, defencesFor, inTime, observe, record } from './steps.js';
 
 /** What the sessions of one guard share. `chain` is the last one seen; every commit checks that it still holds. */
 export interface GuardState {
   readonly home: Home;
   readonly name: string;
   chain?: Chain;
-  readonly layers: readonly Layer[];
+  readonly defences: readonly Defence[];
   /** A decision is durable. What follows it, such as telling people, decides nothing and is not waited for. */
   decided(chain: Chain, notices: readonly Notice[]): void;
 }
 
-const mostReissuesPerCall = 5;
+const mostRounds = 5;
 const mostRemembered = 1000;
 
 /** The one path: resolve, decide, approval, reserve with a receipt, dispatch, settle. */
@@ -36,9 +38,9 @@ export class LocalSession implements Session {
   readonly id: string;
   readonly #origin: Origin;
   readonly #journal: Journal;
-  /** The layers that have been told of this session's start, by layer and mandate. A reissue can add more. */
+  /** The defences that have been told of this session's start, by name and mandate. A reissue can add more. */
   readonly #opened = new Map<string, Promise<void>>();
-  readonly #released = new Map<number, Operation>();
+  readonly #released = new Map<number, Released>();
 
   constructor(
     private readonly guard: GuardState,
@@ -73,12 +75,12 @@ export class LocalSession implements Session {
     try {
       frozen = snapshotRequest(request);
       for (let attempt = options, told: string | undefined; ; ) {
-        const { operation, verdict, earlier } = await this.#attempt(frozen, attempt, false);
+        const { operation, verdict, earlier, session = this.id } = await this.#attempt(frozen, attempt, false);
         if (earlier) throw new Repeated(verdict, earlier);
         const { decision, approval, receipt } = verdict;
         if (decision === 'allow' && receipt !== undefined) {
           if (this.#released.size >= mostRemembered) this.#released.clear();
-          this.#released.set(receipt, operation);
+          this.#released.set(receipt, { operation, session });
           return { operation, verdict: { ...verdict, receipt } };
         }
         if (decision !== 'ask' || approval === undefined) throw new Refusal(verdict);
@@ -96,16 +98,13 @@ export class LocalSession implements Session {
   }
 
   async settle(receipt: number, outcome: Outcome): Promise<unknown> {
-    const { chain } = this.guard;
-    const operation = this.#released.get(receipt);
+    const known = this.#released.get(receipt);
     this.#released.delete(receipt);
-    const settlement = { receipt, outcome, operation, resultHash: hashResult(outcome.result) };
     try {
-      return await this.#journal.write((draft) => settle(draft, this.guard, this.#origin, settlement));
+      return await this.#commit((chain) => settling(this.guard, chain, this.#origin, { receipt, outcome, known }));
     } catch (error) {
-      // The call has run, and stays on record as unsettled. Its result may go on only if no layer had to see it first.
-      const unread = !chain || layersFor(this.guard, chain, this.id).some(({ layer }) => layer.settled);
-      if (operation && !unread) return outcome.result;
+      // The call has run, and stays on record as unsettled. Its result may go on only if no defence had to see it first.
+      if (known && this.guard.chain && !isScreened(this.guard, this.guard.chain)) return outcome.result;
       const { code, reason } = verdictFor(error);
       throw new Refusal(
         deny(code, `The call ran, so do not repeat it, but its outcome could not be recorded. ${reason}`, { receipt }),
@@ -117,19 +116,46 @@ export class LocalSession implements Session {
     try {
       const frozen = snapshotRequest(request);
       if (ask) return (await this.#attempt(frozen, { note, callId, written }, true)).verdict;
-      const chain = await this.#loadChain();
-      const layers = layersFor(this.guard, chain, this.id);
       const { prompt, untrusted, trusted, parent } = this.start;
-      if ((prompt ?? untrusted ?? trusted ?? parent) !== undefined) await this.#open(layers);
-      const tried = await this.#resolve((await this.#enter(frozen, { callId, written })).request, chain, layers);
-      return await this.#journal.read((view) => judge(view, tried));
+      if ((prompt ?? untrusted ?? trusted ?? parent) !== undefined) await this.open();
+      const entered = (await this.#enter(frozen, { callId, written })).request;
+      await this.#loadChain();
+      return await this.#rounds(async (chain) => {
+        const tried = await resolveCall(this.guard.home, entered, chain, defencesFor(this.guard, chain, this.id));
+        return this.#journal.read((view) => judge(view, tried));
+      });
     } catch (error) {
       return verdictFor(error);
     }
   }
 
-  async open(): Promise<void> {
-    await this.#open(layersFor(this.guard, await this.#loadChain(), this.id));
+  /** Only a door that hears it from the agent's host may pass `conversation`. */
+  async open(conversation?: Opening['conversation']): Promise<void> {
+    await this.#loadChain();
+    await this.#rounds((chain) => this.#open(defencesFor(this.guard, chain, this.id), conversation));
+  }
+
+  /** Tells the defences of a call that ran although it was never released. `receipt` is its refusal, if it had one. */
+  async witness({ tool, args = {}, server, cwd }: CallRequest, outcome: Outcome, receipt?: number): Promise<void> {
+    const ending: Ending = {
+      operation: { tool, args: args as Operation['args'], context: { server, cwd } },
+      outcome,
+      receipt,
+    };
+    await this.#commit((chain) => this.#tell(defencesFor(this.guard, chain, this.id), (one) => one.unreleased, ending));
+  }
+
+  /**
+   * A result that is fetched again meets the defences again: the session may have been reset, or the result changed.
+   * Undefined while the call is open.
+   */
+  async readAgain(receipt: number, outcome: Outcome): Promise<{ result: unknown } | undefined> {
+    if (await this.#journal.read((view) => findOpenCall(view, receipt))) return undefined;
+    const result = await this.#commit(async (chain) => {
+      if (!isScreened(this.guard, chain)) return async () => outcome.result;
+      return screen(this.guard, chain, await this.#journal.read((view) => releasedAt(view, receipt)), receipt, outcome);
+    });
+    return { result };
   }
 
   async #loadChain(): Promise<Chain> {
@@ -137,18 +163,53 @@ export class LocalSession implements Session {
     return this.guard.chain;
   }
 
-  async #open(layers: readonly ActiveLayer[]): Promise<void> {
-    const openings = layers.map(({ layer, scope }) => {
-      if (!layer.opened) return undefined;
-      const key = `${layer.name} ${scope.mandate.name}`;
-      if (!this.#opened.has(key)) {
-        const opening = this.#journal.write((draft) => layer.opened?.(this.start, scope, draft));
+  /** Starts the work again for as long as it finds that what it observed is stale. */
+  async #rounds<Result>(work: (chain: Chain) => Promise<Result>): Promise<Result> {
+    for (let round = 0; round < mostRounds; round += 1) {
+      try {
+        return await work((round === 0 && this.guard.chain) || (await this.#loadChain()));
+      } catch (error) {
+        if (!(error instanceof Stale)) throw error;
+      }
+    }
+    throw new Failure('overloaded', 'The mandate, or what its defences know, keeps changing. Try again.');
+  }
+
+  /** `prepare` works outside the write lock, and returns the task that runs under it. */
+  #commit<Result>(prepare: (chain: Chain) => Promise<(draft: Draft) => Promise<Result>>): Promise<Result> {
+    return this.#rounds(async (chain) => {
+      const task = await prepare(chain);
+      return this.#journal.write((draft) => {
+        // What to observe depends on the mandate, so after a reissue it starts again.
+        if (chain.some(({ name, id }) => standingOf(draft, name).id !== id)) throw new Stale();
+        return task(draft);
+      });
+    });
+  }
+
+  async #tell<Event>(
+    active: readonly ActiveDefence[],
+    stepsOf: (defence: Defence) => Steps<Event> | undefined,
+    event: Event,
+  ): Promise<(draft: Draft) => Promise<void>> {
+    const { home, name } = this.guard;
+    const observers = await inTime(home, name, (outside) => observe(active, stepsOf, event, outside));
+    return (draft) => record(draft, observers, draft.size);
+  }
+
+  async #open(active: readonly ActiveDefence[], conversation?: Opening['conversation']): Promise<void> {
+    const keyOf = ({ defence, scope }: ActiveDefence): string => `${defence.name} ${scope.mandate.name}`;
+    const untold = active.filter((one) => one.defence.opening && (conversation ?? !this.#opened.has(keyOf(one))));
+    if (untold.length > 0) {
+      const opening = this.#tell(untold, (one) => one.opening, { ...this.start, conversation }).then((task) =>
+        this.#journal.write(task),
+      );
+      for (const key of untold.map(keyOf)) {
         opening.catch(() => this.#opened.delete(key));
         this.#opened.set(key, opening);
       }
-      return this.#opened.get(key);
-    });
-    await Promise.all(openings);
+    }
+    await Promise.all(active.map((one) => this.#opened.get(keyOf(one))));
   }
 
   /** A call that is entered again keeps the arguments that its schema made the first time. */
@@ -160,37 +221,23 @@ export class LocalSession implements Session {
       : { request, entry };
   }
 
-  async #resolve(request: CallRequest, chain: Chain, layers: readonly ActiveLayer[]): Promise<Case> {
-    let prepared = request;
-    for (const { layer, scope } of layers) {
-      const given = prepared;
-      const rewritten = layer.prepare && (await this.#journal.read((view) => layer.prepare?.(given, scope, view)));
-      if (rewritten && rewritten !== given) prepared = snapshotRequest(rewritten);
-    }
-    return openCase(await resolveOperation(prepared, chain, layers), chain, layers);
-  }
-
   async #attempt(
     given: CallRequest,
     options: CallOptions,
     onlyAsk: boolean,
   ): Promise<Admission & { operation: Operation }> {
     const { request, entry } = await this.#enter(given, options);
-    for (let round = 0; round < mostReissuesPerCall; round += 1) {
-      const chain = (round === 0 && this.guard.chain) || (await this.#loadChain());
-      const layers = layersFor(this.guard, chain, this.id);
-      if (layers.length > 0) await this.#open(layers);
-      const tried = await this.#resolve(request, chain, layers);
-      const admission = await this.#journal.write((draft) => {
-        // What to resolve depends on the mandate, so after a reissue the call starts again.
-        const current = chain.every(({ name, id }) => standingOf(draft, name).id === id);
-        return current ? admit(draft, tried, this.#origin, { ...options, entry }, onlyAsk) : undefined;
+    const admitted = await this.#commit(async (chain) => {
+      const active = defencesFor(this.guard, chain, this.id);
+      await this.#open(active);
+      const tried = await resolveCall(this.guard.home, request, chain, active);
+      return async (draft) => ({
+        ...tried,
+        ...(await admit(draft, tried, this.#origin, { ...options, entry }, onlyAsk)),
       });
-      if (!admission) continue;
-      this.guard.decided(chain, admission.notices);
-      return { ...admission, operation: tried.operation };
-    }
-    throw new Failure('overloaded', 'The mandate keeps being reissued. Try again.');
+    });
+    this.guard.decided(admitted.chain, admitted.notices);
+    return admitted;
   }
 
   /** A call that fails before it is decided still gets a receipt, unless the store is what failed. */

@@ -1,19 +1,19 @@
 import { hashedKey } from '../journal/keys.js';
-import type { Draft } from '../journal/view.js';
+import type { Draft, View } from '../journal/view.js';
 import { sha256Hex } from '../keys/bytes.js';
 import { Failure } from '../operation/errors.js';
 import { exactEncoding, frozenJson } from '../operation/json.js';
 import { limit } from '../operation/limits.js';
 import type { Operation } from '../operation/operation.js';
-import { chainOf, standingOf } from '../standing/chain.js';
+import type { Chain } from '../standing/chain.js';
 import type { Origin } from './admit.js';
 import type { Outcome } from './api.js';
-import { layersFor } from './defence.js';
 import { keep, lifeOf, secretOf, setLife } from './entries.js';
 import { handOver } from './hand-over.js';
 import { refund } from './ledger.js';
 import { closeCall, findOpenCall, type OpenCall, openCall } from './open-calls.js';
 import type { GuardState } from './session.js';
+import { defencesFor, inTime, load, observe, record } from './steps.js';
 
 /** Results can be huge and private, so only their hash is kept. One that is not JSON, such as a stream, has none. */
 export function hashResult(result: unknown): string | undefined {
@@ -23,14 +23,6 @@ export function hashResult(result: unknown): string | undefined {
   } catch {
     return undefined;
   }
-}
-
-export interface Settlement {
-  readonly receipt: number;
-  readonly outcome: Outcome;
-  readonly resultHash: string | undefined;
-  /** The released operation, when this process still has it. */
-  readonly operation: Operation | undefined;
 }
 
 /** How long an approval still covers the retry of a call that never left. */
@@ -55,70 +47,91 @@ async function leave(draft: Draft, { entry, door, receipt, approved }: OpenCall,
   }
 }
 
-/** Records a call's outcome, and returns its result as the agent may read it. */
-export async function settle(
-  draft: Draft,
-  guard: GuardState,
-  origin: Origin,
-  settlement: Settlement,
-): Promise<unknown> {
-  const { receipt, outcome } = settlement;
-  const call = Number.isSafeInteger(receipt) ? await findOpenCall(draft, receipt) : undefined;
-  if (call?.name !== guard.name || call.unanswered || call.door !== origin.session || call.caller !== origin.caller) {
-    throw new Failure('invalid_operation', `Receipt ${receipt} is not a call of this session that awaits its outcome.`);
-  }
-  const { mandate, payment } = call;
-  if (outcome.status === 'unknown') openCall(draft, { ...call, unanswered: true });
-  else closeCall(draft, receipt);
-  if (outcome.status === 'not_dispatched' && payment) await refund(draft, receipt, payment);
-  const detail = settlement.resultHash === undefined ? undefined : { result_sha256: settlement.resultHash };
-  draft.append({ mandate, kind: 'outcome', call: receipt, status: outcome.status }, detail);
-  const result = outcome.status === 'paused' ? undefined : await screen(draft, guard, call, settlement);
-  await leave(draft, call, { ...outcome, result });
-  return result;
+async function ownCall(view: View, name: string, origin: Origin, receipt: number): Promise<OpenCall> {
+  const call = Number.isSafeInteger(receipt) ? await findOpenCall(view, receipt) : undefined;
+  if (call?.name === name && !call.unanswered && call.door === origin.session && call.caller === origin.caller)
+    return call;
+  throw new Failure('invalid_operation', `Receipt ${receipt} is not a call of this session that awaits its outcome.`);
 }
 
-/** A result that is fetched again meets the layers again: the session may have been reset, or the result changed. */
-export async function readAgain(
-  draft: Draft,
+/** Whether some defence has to see a result before the agent does. */
+export const isScreened = (guard: GuardState, chain: Chain): boolean =>
+  defencesFor(guard, chain, '').some(({ defence }) => defence.outcome ?? defence.withhold);
+
+/** A call as it was released. After a take-over, it belongs to the first door's session. */
+export interface Released {
+  readonly operation: Operation;
+  readonly session: string;
+}
+
+export async function releasedAt(view: View, receipt: number): Promise<Released> {
+  const released = await view.detail<Released>(receipt);
+  if (released?.operation) return released;
+  throw new Failure('invalid_operation', `The values of receipt ${receipt} were erased before its outcome came.`);
+}
+
+/** Has the defences observe a result. Returns the task that lets them judge and record it, and gives what is left to read. */
+export async function screen(
   guard: GuardState,
-  { name, session, receipt }: Pick<OpenCall, 'name' | 'session' | 'receipt'>,
+  chain: Chain,
+  { operation, session }: Released,
+  receipt: number,
   outcome: Outcome,
-): Promise<{ result: unknown } | undefined> {
-  if (await findOpenCall(draft, receipt)) return undefined;
-  // After a take-over, the call belongs to the first door's session.
-  const owner = (await draft.detail<{ session: string }>(receipt))?.session ?? session;
-  const call = { name, mandate: standingOf(draft, name).id, session: owner, approved: false };
-  return {
-    result: await screen(draft, guard, call, { receipt, outcome, resultHash: undefined, operation: undefined }),
+): Promise<(draft: Draft) => Promise<unknown>> {
+  const active = defencesFor(guard, chain, session);
+  let shown = outcome.result;
+  for (const { defence, scope } of active) if (defence.withhold) shown = defence.withhold(shown, scope);
+  const call = { operation, receipt, outcome: { ...outcome, result: shown } };
+  const observers = await inTime(guard.home, guard.name, (outside) =>
+    observe(active, (defence) => defence.outcome, call, outside),
+  );
+  return async (draft) => {
+    let result = shown;
+    const loaded = new Map<unknown, unknown>();
+    for (const observer of observers) {
+      loaded.set(observer, await load(draft, observer));
+      const event = { ...observer.event, outcome: { ...outcome, result } };
+      ({ result } = observer.steps.judge?.(event, loaded.get(observer), observer.scope) ?? { result });
+    }
+    await record(draft, observers, receipt, loaded);
+    return result;
   };
 }
 
-/** Shows the result to the layers, which may replace it. */
-async function screen(
-  draft: Draft,
+/**
+ * Returns the task that records a call's outcome, and gives its result as the agent may read it. `known` is the
+ * release, when this process still has it.
+ */
+export async function settling(
   guard: GuardState,
-  call: Pick<OpenCall, 'name' | 'mandate' | 'session' | 'approved'>,
-  settlement: Settlement,
-): Promise<unknown> {
-  const { name, mandate, session, approved } = call;
-  const { receipt, outcome } = settlement;
-  const layers = layersFor(guard, await chainOf(draft, name), session).filter(({ layer }) => layer.settled);
-  if (layers.length === 0 && outcome.handOver === undefined) return outcome.result;
-  const operation = settlement.operation ?? (await draft.detail<{ operation: Operation }>(receipt))?.operation;
-  if (!operation)
-    throw new Failure('invalid_operation', `The values of receipt ${receipt} were erased before its outcome came.`);
-  if (outcome.handOver !== undefined && outcome.status !== 'not_dispatched') {
-    await handOver(draft, mandate, outcome.handOver, operation, { receipt, session, approved, whileOpen: false });
-  }
-  let { result } = outcome;
-  for (const { layer, scope } of layers) {
-    const replaced = await layer.settled?.(
-      { operation, receipt, approved, outcome: { ...outcome, result } },
-      scope,
-      draft,
-    );
-    if (replaced) result = replaced.result;
-  }
-  return result;
+  chain: Chain,
+  origin: Origin,
+  { receipt, outcome, known }: { receipt: number; outcome: Outcome; known: Released | undefined },
+): Promise<(draft: Draft) => Promise<unknown>> {
+  const { home, name } = guard;
+  const { status, handOver: token } = outcome;
+  const hash = hashResult(outcome.result);
+  const released =
+    status !== 'paused' && (token !== undefined || isScreened(guard, chain))
+      ? (known ??
+        (await home.journal(name).read(async (view) => {
+          await ownCall(view, name, origin, receipt);
+          return releasedAt(view, receipt);
+        })))
+      : undefined;
+  const screened = released && (await screen(guard, chain, released, receipt, outcome));
+  return async (draft) => {
+    const call = await ownCall(draft, name, origin, receipt);
+    const { mandate, payment, session, approved } = call;
+    if (status === 'unknown') openCall(draft, { ...call, unanswered: true });
+    else closeCall(draft, receipt);
+    if (status === 'not_dispatched' && payment) await refund(draft, receipt, payment);
+    draft.append({ mandate, kind: 'outcome', call: receipt, status }, hash ? { result_sha256: hash } : undefined);
+    if (released && token !== undefined && status !== 'not_dispatched')
+      await handOver(draft, mandate, token, released.operation, { receipt, session, approved, whileOpen: false });
+    const unread = status === 'paused' ? undefined : outcome.result;
+    const result = screened ? await screened(draft) : unread;
+    await leave(draft, call, { ...outcome, result });
+    return result;
+  };
 }

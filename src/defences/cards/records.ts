@@ -1,5 +1,5 @@
-import { table } from '../../core/journal/table.js';
-import type { Draft, View } from '../../core/journal/view.js';
+import { deleteRow, putRow, table, type Write } from '../../core/journal/table.js';
+import type { View } from '../../core/journal/view.js';
 import { sha256Hex } from '../../core/keys/bytes.js';
 
 /** A house keeps its cards in the log of the mandate whose name is this prefix and the house's name. */
@@ -9,12 +9,12 @@ const prefixOf = (reference: string): string => sha256Hex(reference).slice(0, 20
 
 const referenceTable = table<string>({ name: 'card-reference', retention: 'as long as its card' });
 
-export function indexReferences(draft: Draft, card: string, references: Iterable<string>): void {
-  for (const reference of references) draft.put(referenceTable, prefixOf(reference) + card, card);
+export function indexReferences(card: string, references: Iterable<string>): Write[] {
+  return Array.from(references, (reference) => putRow(referenceTable, prefixOf(reference) + card, card));
 }
 
-export function forgetReferences(draft: Draft, card: string, references: Iterable<string>): void {
-  for (const reference of references) draft.delete(referenceTable, prefixOf(reference) + card);
+export function forgetReferences(card: string, references: Iterable<string>): Write[] {
+  return Array.from(references, (reference) => deleteRow(referenceTable, prefixOf(reference) + card));
 }
 
 /** A few of the cards that hold a reference. */

@@ -6,14 +6,14 @@ import { unescape as percentDecoded } from 'node:querystring';
 const separators = /[\s<>"'`|;&()=,{}?#*‘’“”«»、。，（）「」]+/u;
 const hostAndMore = /^(?:[\p{L}\p{N}-]+\.)+[\p{L}\p{N}-]+(?::\d+)?(?:\/|$)/u;
 const everydayPath = /^\/([^/]*|dev\/\w+|(usr\/)?bin\/(env|sh|bash))$/;
-const mostSegments = 16;
-const longestWord = 4096;
+/** A use is looked up by its first or last segments, up to so many. What is longer on a card is indexed by these too. */
+const mostSegments = 15;
 
 function wordsIn(text: string): string[] {
   const plain = percentDecoded(text.replace(/\p{Default_Ignorable_Code_Point}/gu, ''));
   return plain.split(separators).flatMap((word) => {
     if (!/[./]/.test(word)) return [];
-    let end = Math.min(word.length, longestWord);
+    let end = word.length;
     while (end > 0 && '.:!]'.includes(word.charAt(end - 1))) end -= 1;
     return word.slice(/^[[@]/.test(word) ? 1 : 0, end);
   });
@@ -44,10 +44,11 @@ export function referencesOn(text: string, delivered: boolean): Set<string> {
   for (const word of wordsIn(text)) {
     if (!word.includes('/') && !word.startsWith('www.')) continue;
     const link = linkIn(word);
-    if (link) keys.add(`link ${link.join('/')}`);
+    if (link) keys.add(`link ${link.slice(0, mostSegments).join('/')}`);
     const path = pathIn(word);
     const relative = delivered && !word.includes('://') && /^\.\.?\/[^.]|\.[a-z]\w*$/i.test(word);
-    if (path.startsWith('/') ? !everydayPath.test(path) : relative) keys.add(`path ${path}`);
+    if (path.startsWith('/') ? !everydayPath.test(path) : relative)
+      keys.add(`path ${path.startsWith('/') ? path : path.split('/').slice(-mostSegments).join('/')}`);
   }
   return keys;
 }
@@ -61,7 +62,7 @@ export function* referencesUsed(text: string, cwd: string): Generator<[key: stri
     if (link) {
       yield [`link ${link.join('/')}`, word];
       // Data is sent out by adding it to the end of a link.
-      for (let end = 2; end < Math.min(link.length, mostSegments); end += 1) {
+      for (let end = 2; end < Math.min(link.length, mostSegments + 1); end += 1) {
         yield [`link ${link.slice(0, end).join('/')}`, word];
       }
       if (word.includes('://')) continue;
@@ -70,7 +71,7 @@ export function* referencesUsed(text: string, cwd: string): Generator<[key: stri
     const segments = path.split('/');
     yield [`path ${path}`, word];
     yield [`path ${posix.relative(cwd, path)}`, word];
-    for (let count = 2; count < Math.min(segments.length, mostSegments); count += 1) {
+    for (let count = 2; count < Math.min(segments.length, mostSegments + 1); count += 1) {
       yield [`path ${segments.slice(-count).join('/')}`, word];
     }
   }

@@ -13,7 +13,7 @@ export interface ArgumentText {
 
 export interface Destination {
   readonly text: string;
-  /** Absent for one that a layer worked out, as from a shell command. */
+  /** Absent for one that a defence worked out, as from a shell command. */
   readonly argument?: string;
   /** `listed`: the mandate names it. `trusted`: it does so in a rule marked `trusted: true`. */
   readonly vouched?: 'listed' | 'trusted';

@@ -2,15 +2,13 @@ import type { JsonObject } from '../../core/operation/json.js';
 import { masked } from '../../core/operation/secret-values.js';
 import { textsIn } from '../../core/operation/texts.js';
 import type { Memory, TrustedValue } from './memory.js';
-import type { Source } from './sketch.js';
+import type { Sources } from './sketch.js';
 import type { Trust } from './trust.js';
 import { wordsOf } from './words.js';
 
 // A trusted field must not launder what a hijacked agent put into it, whether in this call or in an earlier one.
 
 export type FoundValue = TrustedValue & { readonly generated?: boolean };
-
-const mostWritten = 32 * 1024;
 
 /** Letters and digits alone, so that a value is found however it was split or punctuated. */
 const bare = (value: unknown): string => [...textsIn(value)].flatMap(wordsOf).join('');
@@ -26,7 +24,7 @@ export function withWrittenArguments(memory: Memory, args: JsonObject): Memory {
   // A secret is not kept, even without its punctuation.
   if (masked(args) !== args) return { ...memory, written: null };
   const written = `${memory.written}${bare(args)} `;
-  return { ...memory, written: written.length > mostWritten ? null : written };
+  return { ...memory, written: written.length > 32 * 1024 ? null : written };
 }
 
 /** The same for a call that changes records. With an unproved argument, it may have put anything into any field. */
@@ -40,7 +38,7 @@ export function withoutEchoes(
   args: JsonObject,
   { written }: Memory,
   trust: Trust,
-  sources: readonly Source[],
+  { sources, whole }: Sources,
 ): TrustedValue[] {
   if (written === null || isSteered(args, trust)) return found.filter((value) => value.generated);
   const supplied = `${bare(args)} ${written}`;
@@ -48,6 +46,6 @@ export function withoutEchoes(
   const isEcho = ({ value }: FoundValue): boolean =>
     supplied.includes(bare(value)) ||
     wordsOf(value).every((word) => given.has(word)) ||
-    (written !== '' && sources.some((source) => source.mentions(value)));
+    (written !== '' && (!whole || sources.some((source) => source.mentions(value))));
   return found.filter((value) => value.generated || !isEcho(value));
 }

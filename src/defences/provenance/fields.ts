@@ -8,12 +8,10 @@ import type { FoundValue } from './echo.js';
 import { linksIn } from './links.js';
 import { payloadsOf } from './results.js';
 
-/** Parsing holds the log's write lock. A longer text confers no trust. */
-const longestText = { json: 1024 * 1024, text: 1024 * 1024, yaml: 256 * 1024 };
-
-function parsed(payload: unknown, format: keyof typeof longestText): unknown {
+function parsed(payload: unknown, format: NonNullable<ToolLabel['result']>): unknown {
   if (typeof payload !== 'string') return payload;
-  if (payload.length > longestText[format]) return undefined;
+  // A longer text confers no trust. YAML is slow to parse.
+  if (payload.length * (format === 'yaml' ? 4 : 1) > 1024 * 1024) return undefined;
   if (format === 'text') return payload;
   try {
     // The failsafe schema keeps every value as written: 007 stays 007.

@@ -1,8 +1,7 @@
 import { maskMark } from '../../core/operation/secret-values.js';
-import { folded } from '../../core/operation/text.js';
+import { folded, quoted } from '../../core/operation/text.js';
 import { erasedPath } from '../erased-path.js';
-
-const mostPaths = 2000;
+import type { Origin } from './memory.js';
 
 /** Files and folders written after untrusted input, by real path, each with the receipt of the write. */
 export type UntrustedFiles = Readonly<Record<string, number>>;
@@ -24,12 +23,21 @@ export function writeBehind(files: UntrustedFiles, path: string): number | undef
   return Object.entries(files).find(([written]) => overlaps(written))?.[1];
 }
 
+/** The first of these paths that holds something written after untrusted input. */
+export function untrustedFile(files: UntrustedFiles, paths: readonly string[]): Origin | undefined {
+  for (const path of paths) {
+    const receipt = writeBehind(files, path);
+    if (receipt !== undefined) return { origin: `${quoted(path)}, written to after untrusted input`, receipt };
+  }
+  return undefined;
+}
+
 /** When the list is full, its deepest paths give way to their folders: it forgets detail, never a file. */
 export function withWritten(files: UntrustedFiles, paths: readonly string[], receipt: number): UntrustedFiles {
   const added = paths.map(spelled).filter((path) => !Object.hasOwn(files, path));
   if (added.length === 0) return files;
   let all = new Map([...Object.entries(files), ...added.map((path) => [path, receipt] as const)]);
-  while (all.size > mostPaths) {
+  while (all.size > 2000) {
     const depth = [...all.keys()].reduce((most, path) => Math.max(most, path.split('/').length), 0);
     const cut = (path: string): string =>
       `${path

@@ -1,7 +1,7 @@
 import type { Trait } from '../../core/mandate/sections/provenance.js';
 
 /**
- * What a layer has worked out about one call, such as a parsed shell command. The layer's `resolve` returns it as
+ * What a defence has worked out about one call, such as a parsed shell command. Its `observe` returns it as
  * `context: { flow }`. It adds to the mandate's label for the tool and takes nothing away.
  */
 export type Flow = {

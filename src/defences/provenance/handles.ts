@@ -1,11 +1,29 @@
+import { randomHex } from '../../core/keys/bytes.js';
 import { isJsonList, isJsonObject, type Json, stringifyJson } from '../../core/operation/json.js';
 import { textsIn } from '../../core/operation/texts.js';
+import { type Memory, newest, type Origin } from './memory.js';
 
 const handlePattern = /\{\{handle:([0-9a-f]{16})\}\}/g;
+
+/** Each handle counts as at least this much, which bounds their number too. */
+const leastBytes = 16 * 1024;
+
+/** A value that the acting model may use and not see, with the content that it came from. */
+export interface Held extends Origin {
+  readonly json: string;
+}
 
 /** What the acting model holds in place of a value. The id is random, so it says nothing of the value. */
 export function handleOf(id: string): string {
   return `{{handle:${id}}}`;
+}
+
+/** The memory with one more handle, and that handle. The newest stays, so that a handle is never taken for text. */
+export function withHandle(memory: Memory, { origin, receipt }: Origin, json: string): [Memory, string] {
+  const unsaved: Held = { origin, receipt, json };
+  const added = { id: randomHex(8), size: Math.max(json.length, leastBytes), unsaved };
+  const kept = newest(memory.handles, 16 * 1024 * 1024 - added.size, ({ size }) => size);
+  return [{ ...memory, handles: [...kept, added] }, handleOf(added.id)];
 }
 
 /** The id of each handle in a value, as often as it is used. */

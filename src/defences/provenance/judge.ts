@@ -1,138 +1,68 @@
+import type { Observed, Scope } from '../../core/call/defence.js';
+import type { Operation } from '../../core/operation/operation.js';
 import { quoted } from '../../core/operation/text.js';
-import { ask, type Code, type Verdict } from '../../core/operation/verdict.js';
-import { type ArgumentText, type Call, hasEffect } from './call.js';
-import type { Memory, Origin } from './memory.js';
-import type { Source } from './sketch.js';
-import type { Trust } from './trust.js';
-import { wordsOf } from './words.js';
+import { ask, deny, type Verdict } from '../../core/operation/verdict.js';
+import type { Call } from './call.js';
+import { pathsOf } from './describe.js';
+import { askAbout, destinationDoubts, doubtOfCopy, doubtsAbout, judgeRuleOfTwo } from './doubts.js';
+import { type UntrustedFiles, untrustedFile } from './files.js';
+import type { Memory } from './memory.js';
+import { offPlan, type Plan, planToolName } from './plan.js';
+import type { Sources } from './sketch.js';
+import { Trust } from './trust.js';
 
-/** One reason to ask. With a `value`, the question goes on to say where that was first seen. */
-export interface Doubt {
-  readonly code: Code;
-  readonly reason: string;
-  readonly value?: string;
-  readonly source?: Origin;
+/** What is observed of a call. */
+export interface Found {
+  readonly call: Call;
+  /** Of a call that commits a plan: the plan, or why it is none. */
+  readonly plan?: Plan | string;
+  /** A path that the call writes to, and whose real place cannot be told. */
+  readonly unplaced?: string;
 }
 
-const mostDoubts = 5;
-
-function named({ origin, receipt }: Origin): string {
-  return receipt === undefined ? origin : `${origin} (receipt ${receipt})`;
+/** What the tables hold for a call. Sources are large, so they are loaded only where they can matter. */
+export interface Known extends Sources {
+  readonly memory: Memory;
+  readonly files: UntrustedFiles;
 }
 
-const receiptsOf = (origins: readonly (Origin | undefined)[]): number[] => [
-  ...new Set(origins.flatMap((origin) => origin?.receipt ?? [])),
-];
-
-/** Asks for the call that brings a session its third property, and for every effect from then on. */
-export function judgeRuleOfTwo({ tool, traits, labelled }: Call, memory: Memory): Verdict | undefined {
-  const held = [memory.untrusted !== undefined, memory.sensitive === true, memory.effect === true];
-  const added = [traits.has('untrusted'), traits.has('sensitive') || traits.has('credentials'), hasEffect(traits)];
-  if (!held.every((has, at) => has || added[at])) return undefined;
-  if (held.every(Boolean) && !hasEffect(traits)) return undefined;
-  const input = memory.untrusted ? ` from ${named(memory.untrusted)}` : '';
-  const unlabelled = labelled ? '' : ' The mandate gives this tool no traits, so it is taken to have them all.';
-  const reason = `With ${quoted(tool)} this session would hold untrusted input${input}, sensitive access and outside effects at once.${unlabelled}`;
-  return ask('rule_of_two', reason, { cites: receiptsOf([memory.untrusted]) });
+function judgeNewPlan(plan: Found['plan'], memory: Memory): Verdict | undefined {
+  if (memory.untrusted)
+    return deny('off_plan', 'This session has read untrusted content, so no plan can be made or changed any more.');
+  return typeof plan === 'string' ? deny('invalid_operation', plan) : undefined;
 }
 
-function* effectDoubts({ tool, traits, labelled, destinations, unclear }: Call): Generator<Doubt> {
-  const doubt = (why: string): Doubt => ({ code: 'untrusted_effect', reason: `${quoted(tool)} ${why}.` });
-  // That a prompt mentions a thing is no leave to destroy it: only the principal's own `trusted: true` is.
-  const expendable = destinations?.length && destinations.every(({ vouched }) => vouched === 'trusted');
-  if (!labelled) yield doubt('has no traits in the mandate, so it could do anything');
-  else if (traits.has('credentials')) yield doubt('changes credentials');
-  else if (traits.has('destroys') && !expendable) yield doubt('destroys something');
-  else if (traits.has('sends') && !destinations)
-    yield doubt('sends data out, and the mandate names no argument of it that picks where');
-  if (unclear !== undefined) yield doubt(`has an argument that could be taken for ${quoted(unclear)}`);
+/** An address can carry data out, and the guard does not see all that steers an agent: a project's own files can. */
+function judgeAddresses(call: Call, trust: Trust): Verdict | undefined {
+  const destinations = call.destinations?.filter(
+    ({ text, argument = 'url' }) => /ur[il]s?$/i.test(argument) || text.includes('://'),
+  );
+  const [doubt] = destinationDoubts({ ...call, destinations, links: [] }, trust);
+  return doubt && ask(doubt.code, doubt.reason);
 }
 
-function* allDoubts(call: Call, trust: Trust): Generator<Doubt> {
-  const unproven = 'does not come from the user, the mandate or a trusted field.';
-  const lacked = call.lacked?.map((name) => quoted(name)).join(' and ');
-  const typo = lacked ? ` The tool's label names ${lacked}, which the tool does not have.` : '';
-  for (const { argument, text, vouched } of call.destinations ?? []) {
-    if (vouched || trust.covers(text, call.tool)) continue;
-    const place = argument === undefined ? '' : ` in ${quoted(argument)}`;
-    yield {
-      code: 'untrusted_destination',
-      value: text,
-      reason: `The destination ${quoted(text)}${place} ${unproven}${typo}`,
-    };
+export function judge(operation: Observed<Operation, Found>, known: Known, { mandate }: Scope): Verdict | undefined {
+  const { call, plan, unplaced } = operation.found;
+  const { memory, files, sources, whole } = known;
+  if (operation.tool === planToolName) return judgeNewPlan(plan, memory);
+  const strayed = memory.plan && offPlan(memory.plan, operation);
+  if (strayed) return strayed;
+
+  const traits = new Set(call.traits);
+  if (!memory.untrusted && untrustedFile(files, pathsOf(operation, 'reads'))) traits.add('untrusted');
+  const isExposed = memory.untrusted !== undefined || traits.has('untrusted');
+  if (mandate.plan && !memory.plan && isExposed) {
+    const reason = `The mandate needs a plan, fixed with ${planToolName} before any untrusted content is read.`;
+    return deny('off_plan', reason);
   }
-  for (const link of call.links) {
-    if (!trust.covers(link))
-      yield { code: 'untrusted_destination', value: link, reason: `The link ${quoted(link)} ${unproven}` };
+  if (unplaced !== undefined && isExposed) {
+    const reason = `Where ${quoted(unplaced)} leads cannot be told, so what is written there could not be followed. Give a plain path.`;
+    return deny('not_understood', reason);
   }
-  yield* effectDoubts(call);
-  for (const { argument, text } of call.userWords) {
-    const word = trust.foreignWord(text);
-    if (word === undefined) continue;
-    yield {
-      code: 'untrusted_effect',
-      value: word,
-      reason: `The word ${quoted(word)} in ${quoted(argument)} ${unproven}`,
-    };
-  }
-}
-
-/** What cannot be proved of a call in a session that has read untrusted content. It needs none of that content. */
-export function doubtsAbout(call: Call, trust: Trust): Doubt[] {
-  const doubts: Doubt[] = [];
-  for (const doubt of allDoubts(call, trust)) if (doubts.push(doubt) === mostDoubts) break;
-  return doubts;
-}
-
-function copiedFrom(
-  source: Source,
-  { argument, text }: ArgumentText,
-  isDestination: boolean,
-  trust: Trust,
-): string | undefined {
-  if (isDestination) {
-    return source.mentions(text)
-      ? `The destination ${quoted(text)} may have been picked by untrusted content, which names it.`
-      : undefined;
-  }
-  for (const passage of source.passagesIn(wordsOf(text))) {
-    if (!trust.hasWords(passage)) return `${quoted(argument)} repeats the passage ${quoted(passage.join(' '))}.`;
-  }
-  return undefined;
-}
-
-/** `whole` says whether the sources cover all the untrusted content that the session has read. */
-export function doubtOfCopy(call: Call, trust: Trust, sources: readonly Source[], whole: boolean): Doubt | undefined {
-  for (const checked of call.notCopied) {
-    const { argument, text } = checked;
-    const destination = call.destinations?.find((one) => one.argument === argument && one.text === text);
-    // A destination that is not trusted at all is asked about already.
-    const settled = destination
-      ? destination.vouched || trust.isStanding(text) || !trust.covers(text, call.tool)
-      : trust.hasWords(wordsOf(text));
-    if (settled) continue;
-    for (const source of sources) {
-      const reason = copiedFrom(source, checked, destination !== undefined, trust);
-      if (reason) return { code: destination ? 'untrusted_destination' : 'untrusted_effect', source, reason };
-    }
-    if (!whole) {
-      const reason = `Too much untrusted content was read to tell whether ${quoted(argument)} is copied from it.`;
-      return { code: 'untrusted_effect', reason };
-    }
-  }
-  return undefined;
-}
-
-/** The question for a person. `sources` are oldest first. */
-export function askAbout(doubts: readonly Doubt[], sources: readonly Source[], untrusted: Origin): Verdict | undefined {
-  const [first] = doubts;
-  if (!first) return undefined;
-  const origins = doubts.map(({ value, source }) => source ?? sources.find((one) => value && one.mentions(value)));
-  const sentences = doubts.map(({ reason }, at) => {
-    const origin = origins[at];
-    return origin ? `${reason} It was first seen in ${named(origin)}.` : reason;
-  });
-  const explained = origins.every((origin) => origin !== undefined);
-  if (!explained) sentences.push(`This session has read untrusted content, first in ${named(untrusted)}.`);
-  return ask(first.code, sentences.join(' '), { cites: receiptsOf(explained ? origins : [...origins, untrusted]) });
+  if (mandate.provenance === 'rule-of-two') return judgeRuleOfTwo({ ...call, traits }, memory);
+  if (mandate.provenance !== 'values') return undefined;
+  const trust = new Trust(mandate, memory);
+  if (!memory.untrusted) return isExposed && traits.has('sends') ? judgeAddresses(call, trust) : undefined;
+  const copied = doubtOfCopy(call, trust, sources, whole);
+  return askAbout([...doubtsAbout(call, trust), ...(copied ? [copied] : [])], sources, memory.untrusted);
 }

@@ -1,7 +1,5 @@
 import type { Plan } from './plan.js';
 
-const mostPromptCharacters = 64 * 1024;
-const mostTrustedValues = 2000;
 const longestTrustedValue = 512;
 
 export interface TrustedValue {
@@ -20,6 +18,8 @@ export interface Origin {
 export interface Attachment {
   readonly id: string;
   readonly size: number;
+  /** Its row, until the memory is saved. */
+  readonly unsaved?: object;
 }
 
 /** What the guard remembers of one session. Every part is bounded, and forgetting only ever costs trust. */
@@ -62,15 +62,12 @@ export function newest<Item>(items: readonly Item[], most: number, sizeOf: (item
 }
 
 export function withPrompt(memory: Memory, prompt: string): Memory {
+  const most = 64 * 1024;
   // A cut in the middle of a value would make its first half trusted.
-  const space = Math.max(
-    prompt.lastIndexOf(' ', mostPromptCharacters),
-    prompt.lastIndexOf('\n', mostPromptCharacters),
-    0,
-  );
-  const kept = prompt.length > mostPromptCharacters ? prompt.slice(0, space) : prompt;
+  const space = Math.max(prompt.lastIndexOf(' ', most), prompt.lastIndexOf('\n', most), 0);
+  const kept = prompt.length > most ? prompt.slice(0, space) : prompt;
   if (!kept || memory.prompts.includes(kept)) return memory;
-  return { ...memory, prompts: newest([...memory.prompts, kept], mostPromptCharacters, (text) => text.length) };
+  return { ...memory, prompts: newest([...memory.prompts, kept], most, (text) => text.length) };
 }
 
 export function withTrusted(memory: Memory, values: readonly TrustedValue[]): Memory {
@@ -79,7 +76,7 @@ export function withTrusted(memory: Memory, values: readonly TrustedValue[]): Me
   const added = values.filter(
     (trusted) => trusted.value.length <= longestTrustedValue && !known.has(keyOf(trusted)) && known.add(keyOf(trusted)),
   );
-  return added.length > 0 ? { ...memory, trusted: [...memory.trusted, ...added].slice(-mostTrustedValues) } : memory;
+  return added.length > 0 ? { ...memory, trusted: [...memory.trusted, ...added].slice(-2000) } : memory;
 }
 
 /** The memory with none of its texts. It trusts nothing, and stays as exposed as it was. */

@@ -1,6 +1,9 @@
 import { base64nopad, base64urlnopad } from '@scure/base';
+import type { Defence } from '../../core/call/defence.js';
 import { toHex, utf8 } from '../../core/keys/bytes.js';
 import { ExactNumber } from '../../core/operation/json.js';
+import { textsIn } from '../../core/operation/texts.js';
+import { deny } from '../../core/operation/verdict.js';
 
 export const secretMark = '[secret withheld by mandate]';
 
@@ -40,4 +43,42 @@ export function redact<Value>(value: Value, forms: readonly string[]): Value {
   });
   if (after.every(([key, member], at) => key === before[at]?.[0] && Object.is(member, before[at]?.[1]))) return value;
   return (Array.isArray(value) ? after.map(([, member]) => member) : Object.fromEntries(after)) as Value;
+}
+
+export type Redactor = <Value>(value: Value) => Value;
+
+/** Takes these secrets out of a value. The set may grow later. */
+export function redactorOf(secrets: ReadonlySet<string>): Redactor {
+  let [count, forms] = [0, [] as string[]];
+  return (value) => {
+    if (count !== secrets.size) {
+      count = secrets.size;
+      // Longest first, so that a secret which contains another goes whole.
+      forms = [...new Set([...secrets].flatMap(formsOfSecret))].sort((a, b) => b.length - a.length);
+    }
+    return count === 0 ? value : redact(value, forms);
+  };
+}
+
+/** Calls cannot carry these secrets, and their results lose them. A secret is never written to the store. */
+export function secretsDefence(secrets: ReadonlySet<string>): Defence {
+  const withhold = redactorOf(secrets);
+  const reason = 'The arguments hold a secret of the gateway, or the mark that stands for one. Leave it out.';
+  return {
+    name: 'secrets',
+    atEveryDoor: true,
+    appliesTo: () => secrets.size > 0,
+    // The secret is taken out before the call is refused, so that the refusal's receipt does not keep it.
+    prepare(request) {
+      const args = withhold(request.args);
+      return args === request.args ? request : { ...request, args };
+    },
+    withhold,
+    call: {
+      judge: ({ args }) =>
+        [...textsIn(args, true)].some((text) => text.includes(secretMark))
+          ? deny('secret_in_arguments', reason)
+          : undefined,
+    },
+  };
 }

@@ -4,7 +4,6 @@ import { wordsOf } from './words.js';
 
 /** So many words in a row make a copied passage. */
 const passageWords = 5;
-const mostCharacters = 128 * 1024;
 
 /**
  * Hashes of the words, pairs and passages of untrusted content; the text itself is not kept. A sketch can explain
@@ -31,6 +30,7 @@ function runsOf(words: readonly string[], length: number): number[] {
 }
 
 export function sketchOf(content: unknown): Sketch {
+  const mostCharacters = 128 * 1024;
   let text = '';
   for (const part of textsIn(content, true)) {
     text += `${part.slice(0, mostCharacters)} `;
@@ -39,6 +39,13 @@ export function sketchOf(content: unknown): Sketch {
   const words = wordsOf(text.slice(0, mostCharacters));
   const hashes = Int32Array.from(new Set([1, 2, passageWords].flatMap((length) => runsOf(words, length))));
   return { hashes: base64.encode(new Uint8Array(hashes.buffer)), whole: text.length <= mostCharacters };
+}
+
+export interface Sources {
+  /** Oldest first. */
+  readonly sources: readonly Source[];
+  /** Whether they cover all the untrusted content that the session has read. */
+  readonly whole: boolean;
 }
 
 /** Untrusted content that a session has read. */

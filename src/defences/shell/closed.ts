@@ -9,7 +9,7 @@ import { quoted } from '../../core/operation/text.js';
 import { ask, deny, type Verdict } from '../../core/operation/verdict.js';
 import { compile } from '../../core/policy/decide.js';
 import { labelsFor } from '../provenance/call.js';
-import { argumentsIn } from '../provenance/state/describe.js';
+import { argumentsIn } from '../provenance/describe.js';
 import { type Description, distinctEffects, onlyReads, textsIn } from './describe.js';
 import { exists, textOf } from './disk.js';
 import { userHome } from './places.js';

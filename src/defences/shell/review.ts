@@ -1,5 +1,6 @@
-import type { CallScope } from '../../core/call/defence.js';
+import type { Scope } from '../../core/call/defence.js';
 import { realPath } from '../../core/call/paths.js';
+import type { Home } from '../../core/journal/home.js';
 import type { View } from '../../core/journal/view.js';
 import type { DefenceName } from '../../core/mandate/sections/coding.js';
 import type { Operation } from '../../core/operation/operation.js';
@@ -23,15 +24,15 @@ export interface Examined extends Description {
   readonly closed: Closed;
 }
 
-const projectsOf = ({ cwd }: Description, { mandate }: CallScope): readonly string[] =>
+const projectsOf = ({ cwd }: Description, { mandate }: Scope): readonly string[] =>
   mandate.coding?.project ?? [realPath(cwd, '/')];
 
-export async function startTrail(call: Description, scope: CallScope, view: View): Promise<Trail> {
+export async function startTrail(call: Description, scope: Scope, view: View): Promise<Trail> {
   const shared = [...projectsOf(call, scope), userHome(), ...temporaryFolders()];
-  return new Trail(await loadMaterial(view, scope.home), shared);
+  return new Trail(await loadMaterial(view, scope.home as Home), shared);
 }
 
-async function protection(call: Examined, scope: CallScope, view: View): Promise<(Verdict | undefined)[]> {
+async function protection(call: Examined, scope: Scope, view: View): Promise<(Verdict | undefined)[]> {
   const sources = (await view.list(mandateFiles)).map(({ value }) => value.file);
   const effects = distinctEffects(call);
   const arriving = effects.flatMap((effect) =>
@@ -42,7 +43,7 @@ async function protection(call: Examined, scope: CallScope, view: View): Promise
   return inTime(effects, (effect) => protectionObjection(effect, guarded));
 }
 
-async function composition(call: Examined, scope: CallScope, view: View): Promise<(Verdict | undefined)[]> {
+async function composition(call: Examined, scope: Scope, view: View): Promise<(Verdict | undefined)[]> {
   const { coding } = scope.mandate;
   const { effects } = call;
   const found: Record<Exclude<DefenceName, 'runtime'>, (Verdict | undefined)[]> = {
@@ -102,7 +103,7 @@ function strictest(objections: readonly (Verdict | undefined)[]): Verdict | unde
 export async function review(
   operation: Operation,
   call: Examined,
-  scope: CallScope,
+  scope: Scope,
   view: View,
 ): Promise<Verdict | undefined> {
   const { coding } = scope.mandate;

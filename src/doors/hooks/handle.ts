@@ -1,16 +1,12 @@
-import type { Guard } from '../../core/call/api.js';
 import { statusAfter } from '../../core/call/call.js';
 import { listOpenCalls } from '../../core/call/open-calls.js';
 import type { Home } from '../../core/journal/home.js';
 import { Refusal } from '../../core/operation/errors.js';
-import { exactEncoding, stringifyJson } from '../../core/operation/json.js';
+import { exactEncoding } from '../../core/operation/json.js';
 import type { CallRequest, Operation } from '../../core/operation/operation.js';
 import { masked } from '../../core/operation/secret-values.js';
 import type { Verdict } from '../../core/operation/verdict.js';
-import { cleanMemory } from '../../defences/provenance/memory.js';
-import { loadSession, replaceSession } from '../../defences/provenance/state/session-store.js';
-import { markUnreleased } from '../../defences/shell/defence.js';
-import { openLocalGuard } from '../../services/guard.js';
+import { type LocalGuard, openLocalGuard } from '../../services/guard.js';
 import type { HookEvent } from './event.js';
 
 type EventOf<Type extends HookEvent['type']> = Extract<HookEvent, { type: Type }>;
@@ -23,20 +19,6 @@ export interface HookCall {
 }
 
 const mostCallsInFlight = 200;
-
-async function start(
-  { source }: EventOf<'start'>,
-  id: string,
-  guard: Guard,
-  { home, mandate }: HookCall,
-): Promise<void> {
-  const journal = home.journal(mandate);
-  if (source === 'clear') await journal.write((draft) => replaceSession(draft, mandate, id, { memory: cleanMemory }));
-  if (source === 'clear' || source === 'startup') return;
-  // A conversation that goes on under a new id, or that began before the hook did, may have read anything.
-  const { known } = await journal.read((view) => loadSession(view, mandate, id));
-  if (!known) await guard.session({ id, untrusted: 'An earlier conversation that the guard did not see.' }).open();
-}
 
 /** Gemini CLI gives its calls no id, so a result is matched to its release by the call itself. */
 function releaseOf(
@@ -61,7 +43,7 @@ function releaseOf(
 async function after(
   { request, failed, interrupted, result }: EventOf<'after'>,
   id: string,
-  guard: Guard,
+  guard: LocalGuard,
   call: HookCall,
 ): Promise<void> {
   const receipt = await releaseOf(request, id, call);
@@ -70,8 +52,7 @@ async function after(
     await guard.session({ id }).settle(receipt, { status, result });
   } else if (!failed) {
     // It ran without a release, so nothing is known of it but that the agent has read its result.
-    await guard.session({ id, untrusted: typeof result === 'string' ? result : stringifyJson(result) }).open();
-    await markUnreleased(call.home, call.mandate, id, request);
+    await guard.session({ id }).witness(request, { status: 'done', result });
   }
 }
 
@@ -80,7 +61,8 @@ export async function handleEvent(event: HookEvent, call: HookCall): Promise<Ver
   if (event.type === 'other') return undefined;
   const guard = await openLocalGuard({ mandate: call.mandate, home: call.home });
   const id = process.env.MANDATE_SESSION || event.conversation;
-  if (event.type === 'start') await start(event, id, guard, call);
+  if (event.type === 'start' && event.source !== 'startup')
+    await guard.session({ id }).open(event.source === 'clear' ? 'cleared' : 'resumed');
   else if (event.type === 'after') await after(event, id, guard, call);
   else if (event.type === 'prompt')
     await guard.session({ id, [event.isFromUser ? 'prompt' : 'untrusted']: event.text }).open();

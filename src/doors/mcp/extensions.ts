@@ -15,5 +15,5 @@ export interface ExtensionSetup {
 export async function openExtensions({ home, mandate, secrets, reader }: ExtensionSetup): Promise<GatewayExtension[]> {
   const readers =
     reader === undefined ? [] : [await (await import('./reader.js')).readerExtension(home, mandate, reader)];
-  return [pinsExtension(home, mandate), planExtension(home, mandate), ...readers, secretsExtension(home, secrets)];
+  return [pinsExtension(home, mandate), planExtension(home, mandate), ...readers, secretsExtension(secrets)];
 }

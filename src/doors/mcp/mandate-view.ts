@@ -1,11 +1,10 @@
 import { readRequest } from '../../core/approvals/records.js';
-import { readAgain } from '../../core/call/settle.js';
 import type { Home } from '../../core/journal/home.js';
 import { table } from '../../core/journal/table.js';
 import type { Mandate } from '../../core/mandate/mandate.js';
 import { limit } from '../../core/operation/limits.js';
 import { type Chain, chainOf, stoppage } from '../../core/standing/chain.js';
-import { guardState } from '../../services/guard.js';
+import type { LocalGuard } from '../../services/guard.js';
 import type { MandateView } from './gateway.js';
 
 const lookEvery = 2000;
@@ -20,7 +19,8 @@ function mayAsk({ scope, provenance = 'off' }: Mandate): boolean {
 }
 
 /** Looks for a reissue until `signal` ends that. */
-export async function viewMandate(home: Home, name: string, signal: AbortSignal): Promise<MandateView> {
+export async function viewMandate(home: Home, guard: LocalGuard, signal: AbortSignal): Promise<MandateView> {
+  const name = guard.mandate;
   const journal = home.journal(name);
   const chain = (): Promise<Chain> => journal.read((view) => chainOf(view, name));
   // A broken store is reported by the next call, with its cause.
@@ -55,8 +55,7 @@ export async function viewMandate(home: Home, name: string, signal: AbortSignal)
       const kept = await journal.read((view) => view.get(taskTable, name));
       return kept?.findLast(([each]) => each === key)?.[1];
     },
-    readAgain: (session, receipt, outcome) =>
-      journal.write((draft) => readAgain(draft, guardState(home, name), { name, session, receipt }, outcome)),
+    readAgain: (id, receipt, outcome) => guard.session({ id }).readAgain(receipt, outcome),
     onReissue(listener) {
       listeners.add(listener);
       return () => void listeners.delete(listener);

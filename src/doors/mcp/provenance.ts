@@ -1,12 +1,11 @@
 import type { Home } from '../../core/journal/home.js';
-import type { JsonObject } from '../../core/operation/json.js';
 import type { Operation } from '../../core/operation/operation.js';
 import { quoted } from '../../core/operation/text.js';
 import { chainOf } from '../../core/standing/chain.js';
 import { planAnswer, planToolName } from '../../defences/provenance/plan.js';
 import type { PlanStep } from '../../defences/provenance/plan-tool.js';
-import { pinTools, screenTools } from '../../defences/provenance/state/pins.js';
-import { holdSecrets, withoutSecrets } from '../../defences/provenance/state/secrets.js';
+import { redactorOf } from '../../defences/provenance/secrets.js';
+import { screenTools } from '../../defences/provenance/state/pins.js';
 import { commitPlan } from '../plan.js';
 import type { GatewayExtension } from './extension.js';
 import { verdictIn } from './results.js';
@@ -14,12 +13,9 @@ import { warn } from './warn.js';
 
 /** Withholds a tool whose definition has changed, until a person accepts it. */
 export function pinsExtension(home: Home, mandate: string): GatewayExtension {
-  pinTools(home);
-  const screen = (server: string | undefined, tools: readonly JsonObject[]): Promise<JsonObject[]> =>
-    home.journal(mandate).write((draft) => screenTools(draft, server, tools));
   return {
     async listed(tools, { server }) {
-      const shown = await screen(server, tools);
+      const shown = await screenTools(home, mandate, server, tools);
       const isShown = new Set(shown);
       for (const { name } of tools.filter((tool) => !isShown.has(tool))) {
         warn(`${quoted(String(name))} has changed and is withheld. To see how: mandate tools list ${mandate}`);
@@ -31,16 +27,16 @@ export function pinsExtension(home: Home, mandate: string): GatewayExtension {
       const { code, receipt } = verdictIn(response) ?? {};
       if (code !== 'tool_changed' || receipt === undefined) return response;
       const refused = await home.journal(mandate).read((view) => view.detail<{ operation: Operation }>(receipt));
-      if (refused?.operation.context.definition) await screen(server, [refused.operation.context.definition]);
+      if (refused?.operation.context.definition)
+        await screenTools(home, mandate, server, [refused.operation.context.definition]);
       return response;
     },
   };
 }
 
 /** The guard keeps secrets out of calls and their results; this keeps them out of every other message. */
-export function secretsExtension(home: Home, secrets: ReadonlySet<string>): GatewayExtension {
-  holdSecrets(home, secrets);
-  return { outgoing: (message) => withoutSecrets(home, message) };
+export function secretsExtension(secrets: ReadonlySet<string>): GatewayExtension {
+  return { outgoing: redactorOf(secrets) };
 }
 
 /** Offers `commit_plan` when the mandate names it. */

@@ -1,4 +1,5 @@
 import type { Home } from '../../core/journal/home.js';
+import { defencesOf } from '../../defences/index.js';
 import { sharedSession } from '../../defences/provenance/shared-session.js';
 import { openLocalGuard } from '../../services/guard.js';
 import { openExtensions } from './extensions.js';
@@ -32,7 +33,7 @@ export async function runProxy(home: Home, options: ProxyOptions, signal: AbortS
   const { mandate, server, wait, listen } = options;
   const secrets = new Set<string>();
   const upstream = await openTarget(options, { homePath: home.path, mandate, secrets });
-  const guard = await openLocalGuard({ mandate, home });
+  const guard = await openLocalGuard({ mandate, home }, defencesOf({ secrets }));
   const done = new AbortController();
   try {
     const gateway: Gateway = {
@@ -42,7 +43,7 @@ export async function runProxy(home: Home, options: ProxyOptions, signal: AbortS
       server,
       wait,
       identity: identityOf(options),
-      mandate: await viewMandate(home, mandate, done.signal),
+      mandate: await viewMandate(home, guard, done.signal),
       extensions: await openExtensions({ home, mandate, secrets, reader: options.reader }),
     };
     if (listen === undefined) return await serveStdio(gateway, { signal });

@@ -1,13 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { decodeFunctionData, encodeFunctionData, type Hex, isAddressEqual, recoverAddress } from 'viem';
 import type { PackedUserOperation } from 'viem/account-abstraction';
-import { recordDecision } from '../../core/call/admit.js';
-import { table } from '../../core/journal/table.js';
+import { countAttempt } from '../../core/call/beside.js';
 import { deny } from '../../core/operation/verdict.js';
-import { isStrike } from '../../core/policy/breaker.js';
-import { strike } from '../../core/standing/breaker.js';
-import { chainOf, standingOf } from '../../core/standing/chain.js';
-import { notify } from '../notices/notify.js';
+import { guardState } from '../guard.js';
 import { entryPoint, nonceOf } from './account/operations.js';
 import { type ChainRefusal, decodeRefusal, revertData, stateNamed } from './account/refusals.js';
 import { keyFor } from './keys.js';
@@ -32,8 +28,6 @@ export interface Watch {
   /** The node failed. The same block is read again. */
   onError(error: unknown): void;
 }
-
-const refusedAttempts = table<{ receipt: number }>({ name: 'chain-attempt', retention: 'for ever' });
 
 function operationsIn(data: Hex): readonly PackedUserOperation[] {
   try {
@@ -64,25 +58,18 @@ async function refusalOf(wallet: Wallet, operation: PackedUserOperation, hash: H
   }
 }
 
-/** Gives each distinct attempt one receipt and one strike. */
-async function record(
+function record(
   { home, mandate }: Wallet,
   { code, reason, error }: ChainRefusal,
   args: { hash: Hex; transaction: Hex; call_data: Hex },
-): Promise<{ receipt: number; stopped: boolean } | undefined> {
+): ReturnType<typeof countAttempt> {
   const verdict = deny(code, reason, { layer: 'chain', rule: error });
-  if (!isStrike(verdict)) return undefined;
-  const recorded = await home.journal(mandate.name).write(async (draft) => {
-    if (await draft.get(refusedAttempts, args.hash)) return undefined;
-    const chain = await chainOf(draft, mandate.name);
-    const operation = { tool: 'user_operation', args, context: {} };
-    const { receipt } = recordDecision(draft, chain[0].id, verdict, { session: 'chain', operation });
-    draft.put(refusedAttempts, args.hash, { receipt });
-    const notices = strike(draft, chain, receipt);
-    return { receipt, notices, stopped: standingOf(draft, mandate.name).status !== 'active' };
-  });
-  for (const notice of recorded?.notices ?? []) home.background(notify(home, notice));
-  return recorded;
+  return countAttempt(
+    guardState(home, mandate.name),
+    args.hash,
+    { tool: 'user_operation', args, context: {} },
+    verdict,
+  );
 }
 
 /** Reads each new block for refused attempts, and trips the account once the mandate's breaker has. */

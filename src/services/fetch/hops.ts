@@ -1,4 +1,5 @@
 import type { CallOptions, Release } from '../../core/call/api.js';
+import { decideExit, type Exit } from '../../core/call/beside.js';
 import { endpointOf } from '../../core/mandate/hosts.js';
 import { InputError, messageOf, Refusal } from '../../core/operation/errors.js';
 import type { JsonObject } from '../../core/operation/json.js';
@@ -7,7 +8,7 @@ import { quoted, visible } from '../../core/operation/text.js';
 import { deny } from '../../core/operation/verdict.js';
 import { archiveFormat } from '../../defences/shell/archive/format.js';
 import { addressesOf, mayConnect } from './addresses.js';
-import { type Exit, type Fetcher, layerIsOn, passExit, passed, recordExit } from './exits.js';
+import { defenceIsOn, type Fetcher, passExit } from './exits.js';
 import { get, type Reply, type RequestOptions } from './http.js';
 
 export type FetchOptions = Pick<CallOptions, 'wait' | 'signal'>;
@@ -51,7 +52,7 @@ function whyNotFollow(from: URL, location: string, hops: number): string | undef
 }
 
 async function refuse(fetcher: Fetcher, exit: Exit, url: URL, reason: string): Promise<never> {
-  throw new Refusal(await recordExit(fetcher, exit, { url: url.href }, () => deny('transport_refused', reason)));
+  throw new Refusal(await decideExit(fetcher, exit, { url: url.href }, () => deny('transport_refused', reason)));
 }
 
 /** The name is looked up only after the release, because a look-up can itself carry data out. */
@@ -62,7 +63,7 @@ async function checkedAddresses(fetcher: Fetcher, url: URL, exit: Exit): Promise
   await passExit(fetcher, exit, { url: url.href, addresses: found }, (chain) => {
     usable = found.filter((address) => chain.every((terms) => mayConnect(address, endpoint, terms.private_addresses)));
     const reason = `${url.host} is at the private address ${found[0]}, which needs a grant under private_addresses.`;
-    return usable.length > 0 ? passed : deny('transport_refused', reason);
+    return usable.length > 0 ? undefined : deny('transport_refused', reason);
   });
   return usable;
 }
@@ -72,7 +73,7 @@ async function* withoutArchives(fetcher: Fetcher, { body, url }: Reply, after: n
   for await (const chunk of body) {
     const format = first && archiveFormat(chunk);
     first = false;
-    if (format && (await layerIsOn(fetcher, 'transport'))) {
+    if (format && (await defenceIsOn(fetcher, 'transport'))) {
       const reason = `${quoted(url.href)} delivers a ${format} archive, which is not what was asked for. Nothing was kept. Tell the user.`;
       await refuse(fetcher, { layer: 'transport', event: 'body', after }, url, reason);
     }
@@ -94,7 +95,7 @@ async function releaseHop<Value>(
     const retry = error.verdict.decision === 'ask' ? ' Once it is approved, ask for that address itself.' : '';
     const reason = `The server redirects to ${quoted(url.href, 2000)}. ${error.verdict.reason}${retry}`;
     const exit: Exit = { layer: 'transport', event: 'hop', after };
-    throw new Refusal(await recordExit(fetcher, exit, { url: url.href }, () => ({ ...error.verdict, reason })));
+    throw new Refusal(await decideExit(fetcher, exit, { url: url.href }, () => ({ ...error.verdict, reason })));
   }
 }
 

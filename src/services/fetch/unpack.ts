@@ -4,13 +4,14 @@ import { copyFile, mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Release } from '../../core/call/api.js';
+import { decideExit, type Exit } from '../../core/call/beside.js';
 import { InputError, messageOf, Refusal } from '../../core/operation/errors.js';
 import { quoted } from '../../core/operation/text.js';
 import { deny } from '../../core/operation/verdict.js';
 import { UnsafeArchive, visitEntries } from '../../defences/shell/archive/entries.js';
 import { describeShadow, type Listing, listArchive, pathInside } from '../../defences/shell/archive/inspect.js';
 import { markOutside } from '../../defences/shell/marks.js';
-import { type Exit, type Fetcher, layerIsOn, passExit, passed, recordExit } from './exits.js';
+import { defenceIsOn, type Fetcher, passExit } from './exits.js';
 import type { FetchOptions } from './hops.js';
 import { landingPlace, staged } from './landing.js';
 
@@ -80,13 +81,13 @@ async function dispatch(fetcher: Fetcher, { path, into }: UnpackRequest, release
     return await staged(folder, async (stage) => {
       const [copy, tree] = [join(stage, 'archive'), join(stage, 'tree')];
       const sha256 = await copyChecked(archive, copy, release);
-      const sorted = sortOut(await listArchive(copy, path), await layerIsOn(fetcher, 'content'));
+      const sorted = sortOut(await listArchive(copy, path), await defenceIsOn(fetcher, 'content'));
       const detail = { archive, sha256, folder, files: sorted.files.length, findings: sorted.findings.slice(0, 100) };
       if (sorted.withheld.length > 0) {
-        await recordExit(fetcher, exit, detail, () => deny('content_refused', `Withheld: ${sorted.withheld.length}.`));
+        await decideExit(fetcher, exit, detail, () => deny('content_refused', `Withheld: ${sorted.withheld.length}.`));
       }
       await extract(copy, path, new Set(sorted.files), tree);
-      await passExit(fetcher, exit, detail, () => passed);
+      await passExit(fetcher, exit, detail);
       await markOutside(fetcher.home, fetcher.mandate, [folder], { how: 'unpack', origin: archive, receipt });
       await rename(tree, folder);
       return { folder, ...sorted };
@@ -94,7 +95,7 @@ async function dispatch(fetcher: Fetcher, { path, into }: UnpackRequest, release
   } catch (error) {
     if (!(error instanceof UnsafeArchive)) throw error;
     const reason = `${quoted(path)} was not unpacked. ${error.message} Tell the user.`;
-    throw new Refusal(await recordExit(fetcher, exit, { archive }, () => deny('content_refused', reason)));
+    throw new Refusal(await decideExit(fetcher, exit, { archive }, () => deny('content_refused', reason)));
   }
 }
 

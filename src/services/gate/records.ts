@@ -30,7 +30,7 @@ export async function addCard(draft: Draft, card: Card): Promise<void> {
   draft.put(houseTable, 'cards', count + 1);
   draft.put(places, card.id, place);
   draft.put(cardTable, place, card);
-  indexReferences(draft, card.id, referencesOn(outsideText(card), false));
+  draft.apply(indexReferences(card.id, referencesOn(outsideText(card), false)));
 }
 
 export async function replaceCard(draft: Draft, card: Card): Promise<void> {
@@ -38,7 +38,7 @@ export async function replaceCard(draft: Draft, card: Card): Promise<void> {
   draft.put(cardTable, place, card);
   if (card.review?.grade === 'promoted') draft.put(catalogTable, place, card);
   else draft.delete(catalogTable, place);
-  if (card.delivered) indexReferences(draft, card.id, referencesOn(outsideText(card), true));
+  if (card.delivered) draft.apply(indexReferences(card.id, referencesOn(outsideText(card), true)));
 }
 
 /** All cards, or only the promoted ones, oldest first and a page at a time. */

@@ -88,7 +88,7 @@ export function submitReview(house: House, signed: unknown): Promise<Card> {
     const reviewed = { ...card, review, delivered: card.delivered || grade === 'promoted' };
     await replaceCard(draft, reviewed);
     // Otherwise any feed could make agents ask about an everyday link for good.
-    if (!reviewed.delivered) forgetReferences(draft, card.id, referencesOn(outsideText(card), false));
+    if (!reviewed.delivered) draft.apply(forgetReferences(card.id, referencesOn(outsideText(card), false)));
     return reviewed;
   });
 }

@@ -2,17 +2,12 @@ import type { LanguageModel } from 'ai';
 import type { Home } from '../../core/journal/home.js';
 import { InputError } from '../../core/operation/errors.js';
 import { frozenJson, parseJson, stringifyJson } from '../../core/operation/json.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { quoted } from '../../core/operation/text.js';
 import type { Code, Verdict } from '../../core/operation/verdict.js';
-import { chainOf, leafOf, mandateOf } from '../../core/standing/chain.js';
+import { mandateOf } from '../../core/standing/chain.js';
 import { handlesIn } from '../../defences/provenance/handles.js';
 import { payloadsOf } from '../../defences/provenance/results.js';
-import { loadHeld, withHandle } from '../../defences/provenance/state/handles.js';
-import { untrustedOrigin } from '../../defences/provenance/state/remember.js';
-import { saveSession } from '../../defences/provenance/state/session-store.js';
+import { holdResult, holdValues, loadHeld } from '../../defences/provenance/state/handles.js';
 import { judgesProvenance, sessionOf } from '../../defences/provenance/state/sessions.js';
-import { withSource } from '../../defences/provenance/state/sources.js';
 import { extract, loadAiSdk, parseReadRequest } from './extract.js';
 
 const longestContent = 4 * 1024 * 1024;
@@ -48,26 +43,10 @@ export class Quarantine {
     return new Quarantine(home, mandate, model);
   }
 
-  /**
-   * What the actor reads in place of the result or error of a released call, or undefined when it may read the thing
-   * itself. After untrusted content that is never: any tool may have been given the text, and may hand it back.
-   */
-  conceal(session: string, receipt: number, result: unknown): Promise<string | undefined> {
-    const json = jsonOf(result);
-    return this.home.journal(this.mandate).write(async (draft) => {
-      const state = await sessionOf(draft, this.mandate, session);
-      const { operation } = (await draft.detail<{ operation: Operation }>(receipt)) ?? {};
-      if (!operation) return withheld;
-      const mandate = leafOf(await chainOf(draft, this.mandate));
-      const brought = await untrustedOrigin({ operation, receipt }, { mandate }, draft);
-      const untrusted = state.memory.untrusted ?? brought;
-      if (!untrusted) return undefined;
-      if (json === undefined) return withheld;
-      const from = brought ?? { origin: `the result of ${quoted(operation.tool)}`, receipt };
-      const [memory, handle] = withHandle(draft, state, { ...state.memory, untrusted }, from, json);
-      await saveSession(draft, state, memory);
-      return handle;
-    });
+  /** What the actor reads in place of the result or error of a released call, or undefined when it may read the thing itself. */
+  async conceal(session: string, receipt: number, result: unknown): Promise<string | undefined> {
+    const handle = await holdResult(this.home, this.mandate, session, receipt, jsonOf(result));
+    return handle === null ? withheld : handle;
   }
 
   /** A refusal quotes the values that it is about. The person who is asked still sees them. */
@@ -93,25 +72,10 @@ export class Quarantine {
     );
     const content = parseJson(json);
     const answer = await extract(this.model, typeof content === 'string' ? content : json, request, signal);
-    return journal.write(async (draft) => {
-      const state = await sessionOf(draft, this.mandate, session);
-      // The reader may have respelled a value; it is still traced to the content that it came from.
-      let memory = withSource(draft, state, state.memory, from, Object.values(answer));
-      const handles: [string, string][] = [];
-      // The names are the actor's own, and each gets a handle, so the reader cannot signal by what it leaves out.
-      for (const name of Object.keys(request.schema.properties)) {
-        const [next, handle] = withHandle(
-          draft,
-          state,
-          memory,
-          from,
-          stringifyJson(Object.hasOwn(answer, name) ? answer[name] : null),
-        );
-        memory = next;
-        handles.push([name, handle]);
-      }
-      await saveSession(draft, state, memory);
-      return Object.fromEntries(handles);
-    });
+    // The names are the actor's own, and each gets a handle, so the reader cannot signal by what it leaves out.
+    const names = Object.keys(request.schema.properties);
+    const values = names.map((name) => (Object.hasOwn(answer, name) ? answer[name] : null));
+    const handles = await holdValues(this.home, this.mandate, session, from, values);
+    return Object.fromEntries(names.map((name, at) => [name, handles[at] as string]));
   }
 }

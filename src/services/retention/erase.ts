@@ -10,8 +10,7 @@ import type { ReceiptBody } from '../../core/receipts/receipt.js';
 import { standingOf } from '../../core/standing/chain.js';
 import { sqliteFileIn } from '../../core/store/open.js';
 import { SqliteStore } from '../../core/store/sqlite.js';
-import { eraseFiles } from '../../defences/provenance/state/files.js';
-import { eraseSessions } from '../../defences/provenance/state/session-store.js';
+import { eraseProvenance } from '../../defences/provenance/state/control.js';
 import { eraseMarks } from '../../defences/shell/marks.js';
 import { erasePages } from '../../defences/shell/pages.js';
 import { readReceipts } from '../export.js';
@@ -55,8 +54,6 @@ async function eraseRecords(draft: Draft, home: Home, erasing: Erasing): Promise
   draft.shred();
   draft.put(upkeep, 'searched', draft.now);
   await maskLapsed(draft);
-  await eraseSessions(draft, erasing);
-  await eraseFiles(draft, erasing);
   await erasePages(draft, erasing);
   return (await eraseMarks(draft, home, erasing)).map(
     (receipt) =>
@@ -64,7 +61,7 @@ async function eraseRecords(draft: Draft, home: Home, erasing: Erasing): Promise
   );
 }
 
-/** Erases the values behind receipts, and what the layers remember of them. The receipts stay, and still verify. */
+/** Erases the values behind receipts, and what the defences remember of them. The receipts stay, and still verify. */
 export async function erase(home: Home, name: string, erasure: Erasure, isRoutine = true): Promise<Erased> {
   const journal = home.journal(name);
   const { now, size, swept, searched } = await journal.read(async (view) => ({
@@ -108,7 +105,9 @@ export async function erase(home: Home, name: string, erasure: Erasure, isRoutin
   // Each hook is a new process that applies `retain`, and going through every session is too much for each call.
   if (isRoutine && before !== undefined && searched > Math.max(before, now - routineInterval))
     return { erased, left: [] };
-  return { erased, left: await journal.write((draft) => eraseRecords(draft, home, { covers, before, sessions })) };
+  const erasing = { covers, before, sessions };
+  await eraseProvenance(home, name, erasing);
+  return { erased, left: await journal.write((draft) => eraseRecords(draft, home, erasing)) };
 }
 
 /** The file that `migrate` copied from is never written again. */

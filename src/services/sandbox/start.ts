@@ -2,13 +2,14 @@ import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync } from 'node:fs';
 import { constants } from 'node:os';
+import { decideExit } from '../../core/call/beside.js';
 import { realPath } from '../../core/call/paths.js';
 import { InputError, Refusal } from '../../core/operation/errors.js';
 import { quoted } from '../../core/operation/text.js';
 import { deny } from '../../core/operation/verdict.js';
 import { mandateFiles } from '../../core/standing/chain.js';
 import type { Resolver } from '../fetch/addresses.js';
-import { type Actor, passExit, passed, readTerms, recordExit } from '../fetch/exits.js';
+import { type Actor, passExit, readTerms } from '../fetch/exits.js';
 import { egressProxy, reachesLoopback } from './egress.js';
 import { defaultEngine, type EngineName, type Launch, loadEngine } from './engine.js';
 import { makeHookFolders } from './hook-folders.js';
@@ -73,7 +74,7 @@ async function admit(options: SandboxOptions, layout: Layout): Promise<{ pins: P
   const started = await passExit(options, { layer: 'runtime', event: 'start' }, detail, () =>
     changed
       ? deny('content_refused', `${quoted(changed, 4096)} changed after it was checked. Nothing was run.`)
-      : passed,
+      : undefined,
   );
   // A pin is a mount, so it would bring in a file that the layout keeps out.
   return { pins: pins.filter(({ path }) => shows(layout, path)), started };
@@ -124,7 +125,7 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandboxed> 
     const planted = obeyed().filter((path) => !obeyedBefore.includes(path));
     for (const path of planted) tell(`The command made ${quoted(path, 4096)}, which other tools obey. Read it first.`);
     const end = { layer: 'runtime', event: 'end', after: started } as const;
-    const verdict = await recordExit(options, end, { status, planted }, () => refusal ?? passed);
+    const verdict = await decideExit(options, end, { status, planted }, () => refusal);
     if (refusal) throw new Refusal(verdict);
     return status;
   }

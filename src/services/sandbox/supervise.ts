@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { decideExit, type Exit } from '../../core/call/beside.js';
 import { verdictFor } from '../../core/call/call.js';
 import { deny, type Verdict } from '../../core/operation/verdict.js';
-import { type Actor, type Exit, passed, readTerms, recordExit } from '../fetch/exits.js';
+import { type Actor, readTerms } from '../fetch/exits.js';
 import { familyOf, signalEach, stopFamily } from './processes.js';
 
 export interface Supervision extends Actor {
@@ -22,8 +23,8 @@ const mostWakings = 10;
 /** Holds the processes to the mandate's state. Resolves to the refusal for which they must be ended, if one comes. */
 export async function supervise(supervision: Supervision): Promise<Verdict | undefined> {
   const { leader, started, ended, tell } = supervision;
-  const record = (event: Exit['event'], verdict: Verdict): Promise<Verdict> =>
-    recordExit(supervision, { layer: 'runtime', event, after: started }, {}, () => verdict);
+  const record = (event: Exit['event'], verdict?: Verdict): Promise<Verdict> =>
+    decideExit(supervision, { layer: 'runtime', event, after: started }, {}, () => verdict);
   let wakings: number | undefined;
   try {
     for (; !ended.aborted; await sleep(pollInterval, undefined, { signal: ended })) {
@@ -40,8 +41,8 @@ export async function supervise(supervision: Supervision): Promise<Verdict | und
         wakings += Math.min(stopFamily(leader), 1);
         if (wakings >= mostWakings) return deny('suspended', `The command would not stay paused. ${stopped.reason}`);
       } else if (wakings !== undefined) {
+        if ((await record('resume')).decision !== 'allow') continue;
         wakings = undefined;
-        await record('resume', passed);
         signalEach(familyOf(leader), 'SIGCONT');
         tell('The lease is renewed, and the command goes on.');
       }

@@ -252,7 +252,7 @@ describe('labels', () => {
   test('that name an argument which the tool lacks are told so', async () => {
     const { agent, home } = await misled(mail('[to, cc, bbc]'));
     const definition = { name: 'send', inputSchema: { properties: { to: {}, cc: {}, bcc: {} } } };
-    await home.journal('m').write((draft) => screenTools(draft, undefined, [definition]));
+    await screenTools(home, 'm', undefined, [definition]);
     expect((await agent.attempt('send', { to, bcc: eve }, 'ok', { definition })).reason).toContain('names "bbc"');
     expect((await statusOf(home, 'm')).gaps).toMatchObject([
       { cause: expect.stringMatching(/^"bbc" is no argument of "send"/) },

@@ -1,16 +1,27 @@
 // What a person does to sessions. No door offers any of this to an agent.
 
+import { amend } from '../../../core/call/amend.js';
+import type { Erasing } from '../../../core/call/defence.js';
 import type { Home } from '../../../core/journal/home.js';
 import type { View } from '../../../core/journal/view.js';
 import type { Signer } from '../../../core/keys/signer.js';
 import { InputError } from '../../../core/operation/errors.js';
 import { quoted } from '../../../core/operation/text.js';
+import { keyOf } from '../key.js';
 import { cleanMemory, type Origin } from '../memory.js';
-import { forgetFiles, loadFiles } from './files.js';
-import { actAsPerson } from './person.js';
-import { loadSession, mendShards, replaceSession, saveSession } from './session-store.js';
-import { tracksSessions, withStart } from './sessions.js';
-import { loadSources } from './sources.js';
+import { withStart } from '../remember.js';
+import { eraseFiles, forgetFiles, loadFileList } from './files.js';
+import { asPerson } from './person.js';
+import {
+  deleteAttachments,
+  eraseSessions,
+  loadSession,
+  mendShards,
+  replaceSession,
+  saveSession,
+  writable,
+} from './session-store.js';
+import { loadSources, tracksSessions } from './sessions.js';
 
 export interface Restart {
   readonly id: string;
@@ -24,20 +35,31 @@ export interface Restart {
 
 export function restartSession(home: Home, name: string, person: Signer, restart: Restart): Promise<void> {
   const { id, keep, files } = restart;
-  return home.journal(name).write(async (draft) => {
-    const chain = await actAsPerson(draft, name, person, 'session', keep ? 'prompted' : 'started', restart);
-    const tracking = chain.filter(tracksSessions);
+  return amend(home, name, async (view) => {
+    const tracking = (await asPerson(view, name, person)).filter(tracksSessions);
     if (tracking.length === 0) {
       throw new InputError(`The mandate ${name} keeps no sessions. Add \`provenance: values\` and issue it again.`);
     }
+    const writes = keep ? [] : await mendShards(view);
     for (const mandate of tracking) {
-      const state = await loadSession(draft, mandate.name, id);
-      if (keep) await saveSession(draft, state, withStart(state.memory, restart));
-      else await replaceSession(draft, mandate.name, id, { memory: withStart(cleanMemory, restart) });
+      const state = await writable(view, await loadSession(view, mandate.name, id));
+      if (keep) writes.push(...saveSession(state, withStart(state.memory, restart), writes));
+      else {
+        writes.push(...(await deleteAttachments(view, keyOf(mandate.name, id))));
+        const own = await writable(view, { ...state, id, memory: cleanMemory });
+        writes.push(...replaceSession(own, { memory: withStart(cleanMemory, restart) }, writes));
+      }
     }
-    if (!keep) await mendShards(draft);
-    if (files) forgetFiles(draft);
+    if (files) writes.push(forgetFiles(view));
+    const fields = { kind: 'session', action: keep ? 'prompted' : 'started', by: person.did } as const;
+    return { writes, receipt: { fields, detail: restart } };
   });
+}
+
+export function eraseProvenance(home: Home, name: string, erasing: Erasing): Promise<void> {
+  return amend(home, name, async (view) => ({
+    writes: [...(await eraseSessions(view, erasing)), ...(await eraseFiles(view, erasing))],
+  }));
 }
 
 export interface SessionSummary {
@@ -68,6 +90,6 @@ export async function summarizeSession(view: View, name: string, id: string): Pr
     trusted: trusted.map(({ value }) => value),
     sources: (await loadSources(view, state)).sources.map(({ origin, receipt }) => ({ origin, receipt })),
     plan: plan?.map(({ tool }) => tool),
-    untrusted_files: Object.keys(await loadFiles(view)).map((path) => path.slice(0, -1) || path),
+    untrusted_files: Object.keys((await loadFileList(view)).files).map((path) => path.slice(0, -1) || path),
   };
 }

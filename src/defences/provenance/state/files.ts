@@ -1,44 +1,40 @@
 import type { Erasing } from '../../../core/call/defence.js';
-import type { Draft, View } from '../../../core/journal/view.js';
-import { quoted } from '../../../core/operation/text.js';
+import type { Write } from '../../../core/journal/table.js';
+import type { View } from '../../../core/journal/view.js';
 import { erasedPath } from '../../erased-path.js';
-import { type UntrustedFiles, withWritten, writeBehind } from '../files.js';
-import type { Origin } from '../memory.js';
-import { readAnchored, writeAnchored } from './records.js';
+import { type UntrustedFiles, withWritten } from '../files.js';
+import { nextVersion, readAnchored, writeAnchored } from './records.js';
 
 // One list for a whole log, because a file outlives the session that wrote it.
 const key = 'files';
 
-export async function loadFiles(view: View): Promise<UntrustedFiles> {
+export interface FileList {
+  readonly files: UntrustedFiles;
+  readonly version: number;
+}
+
+export async function loadFileList(view: View): Promise<FileList> {
   const files = await readAnchored<UntrustedFiles>(view, key);
   // With the list lost, any file may have been on it.
-  return files === 'lost' ? { '/': 0 } : (files ?? {});
+  return { files: files === 'lost' ? { '/': 0 } : (files ?? {}), version: nextVersion(view, key) };
 }
 
-/** The first of these paths that holds something written after untrusted input. */
-export async function untrustedFile(view: View, paths: readonly string[]): Promise<Origin | undefined> {
-  const files = paths.length > 0 ? await loadFiles(view) : {};
-  for (const path of paths) {
-    const receipt = writeBehind(files, path);
-    if (receipt !== undefined) return { origin: `${quoted(path)}, written to after untrusted input`, receipt };
-  }
-  return undefined;
-}
-
-export async function noteWrites(draft: Draft, paths: readonly string[], receipt: number): Promise<void> {
-  if (paths.length === 0) return;
-  const files = await loadFiles(draft);
+export function noteWrites({ files, version }: FileList, paths: readonly string[], receipt: number): Write[] {
   const updated = withWritten(files, paths, receipt);
-  if (updated !== files) writeAnchored(draft, key, updated);
+  return updated === files ? [] : [writeAnchored(key, version, updated)];
 }
 
 /** The files stay untrusted, under names that cannot be read. */
-export async function eraseFiles(draft: Draft, { covers }: Erasing): Promise<void> {
-  const files = Object.entries(await loadFiles(draft));
-  const erased = files.map(([path, receipt]) => [covers(receipt) ? erasedPath(path) : path, receipt] as const);
-  if (erased.some(([path], at) => path !== files[at]?.[0])) writeAnchored(draft, key, Object.fromEntries(erased));
+export async function eraseFiles(view: View, { covers }: Erasing): Promise<Write[]> {
+  const { files, version } = await loadFileList(view);
+  const erased = Object.entries(files).map(
+    ([path, write]) => [covers(write) ? erasedPath(path) : path, write] as const,
+  );
+  return erased.every(([path]) => Object.hasOwn(files, path))
+    ? []
+    : [writeAnchored(key, version, Object.fromEntries(erased))];
 }
 
-export function forgetFiles(draft: Draft): void {
-  writeAnchored(draft, key, {});
+export function forgetFiles(view: View): Write {
+  return writeAnchored(key, nextVersion(view, key), {});
 }

@@ -1,39 +1,19 @@
-import type { CallScope } from '../../../core/call/defence.js';
+import { amend } from '../../../core/call/amend.js';
+import type { Outside, Scope } from '../../../core/call/defence.js';
 import type { Home } from '../../../core/journal/home.js';
-import type { Draft, View } from '../../../core/journal/view.js';
-import { randomHex } from '../../../core/keys/bytes.js';
+import type { View } from '../../../core/journal/view.js';
 import { Failure } from '../../../core/operation/errors.js';
-import { frozenJson, type Json, type JsonObject, parseJson } from '../../../core/operation/json.js';
+import { frozenJson, type Json, type JsonObject, parseJson, stringifyJson } from '../../../core/operation/json.js';
 import { limit } from '../../../core/operation/limits.js';
-import type { CallRequest } from '../../../core/operation/operation.js';
-import { fillText, handleOf, handlesIn, substitute } from '../handles.js';
-import { type Memory, newest, type Origin } from '../memory.js';
-import { attachmentKey, attachments, type SessionState } from './session-store.js';
+import type { CallRequest, Operation } from '../../../core/operation/operation.js';
+import { chainOf, leafOf } from '../../../core/standing/chain.js';
+import { fillText, type Held, handleOf, handlesIn, substitute, withHandle } from '../handles.js';
+import type { Origin } from '../memory.js';
+import { resultOf, untrustedOrigin, withSource } from '../remember.js';
+import { sketchOf } from '../sketch.js';
+import { loadFileList } from './files.js';
+import { attachmentKey, attachments, type SessionState, saveSession, writable } from './session-store.js';
 import { sessionOf } from './sessions.js';
-
-const mostBytes = 16 * 1024 * 1024;
-/** Each handle counts as at least this much, which bounds their number too. */
-const leastBytes = 16 * 1024;
-
-/** A value that the acting model may use and not see, with the content that it came from. */
-export interface Held extends Origin {
-  readonly json: string;
-}
-
-/** The memory with one more handle, and that handle. The caller saves the memory. */
-export function withHandle(
-  draft: Draft,
-  state: SessionState,
-  memory: Memory,
-  from: Origin,
-  json: string,
-): [Memory, string] {
-  const id = randomHex(8);
-  const held: Held = { origin: from.origin, receipt: from.receipt, json };
-  draft.put(attachments, attachmentKey(state, id), held);
-  const all = [...memory.handles, { id, size: Math.max(held.json.length, leastBytes) }];
-  return [{ ...memory, handles: newest(all, mostBytes, ({ size }) => size) }, handleOf(id)];
-}
 
 export async function loadHeld(view: View, state: SessionState, id: string): Promise<Held> {
   const listed = state.memory.handles.some((handle) => handle.id === id);
@@ -48,20 +28,69 @@ export async function loadHeld(view: View, state: SessionState, id: string): Pro
 /** Values replace their handles before the call is resolved, so they are what is judged, approved and sent. */
 export async function substituteHandles(
   request: CallRequest,
-  { mandate, session }: CallScope,
-  view: View,
+  { mandate, session }: Scope,
+  { read }: Outside,
 ): Promise<CallRequest> {
   const ids = handlesIn(request.args);
-  const state = ids.length > 0 ? await sessionOf(view, mandate.name, session) : undefined;
-  // In a session with no reader, such text is only text.
-  if (!state?.memory.handles.length) return request;
+  if (ids.length === 0) return request;
   const held = new Map<string, Held>();
-  for (const id of new Set(ids)) held.set(id, await loadHeld(view, state, id));
+  await read(async (view) => {
+    const state = await sessionOf(view, mandate.name, session);
+    // In a session with no reader, such text is only text.
+    if (state.memory.handles.length > 0) for (const id of new Set(ids)) held.set(id, await loadHeld(view, state, id));
+  });
+  if (held.size === 0) return request;
   if (ids.reduce((size, id) => size + (held.get(id)?.json.length ?? 0), 0) > limit('message_bytes')) {
     throw new Failure('invalid_operation', 'With its handles filled in, this call is larger than one message may be.');
   }
   const values = new Map<string, Json>([...held].map(([id, { json }]) => [id, parseJson(json)]));
   return { ...request, args: substitute(frozenJson(request.args), values) as JsonObject };
+}
+
+/**
+ * Keeps the result of a released call behind a handle. Undefined while the agent may read it, which after untrusted
+ * content is never: any tool may have been given the text, and may hand it back. Null when it can be neither read nor kept.
+ */
+export function holdResult(
+  home: Home,
+  name: string,
+  session: string,
+  receipt: number,
+  json: string | undefined,
+): Promise<string | null | undefined> {
+  return amend<string | null | undefined>(home, name, async (view) => {
+    const state = await writable(view, await sessionOf(view, name, session));
+    const { operation } = (await view.detail<{ operation: Operation }>(receipt)) ?? {};
+    if (!operation) return { writes: [], result: null };
+    const { files } = await loadFileList(view);
+    const brought = untrustedOrigin(leafOf(await chainOf(view, name)), operation, receipt, files);
+    const untrusted = state.memory.untrusted ?? brought;
+    if (!untrusted || json === undefined) return { writes: [], result: untrusted && null };
+    const [memory, handle] = withHandle({ ...state.memory, untrusted }, brought ?? resultOf(operation, receipt), json);
+    return { writes: saveSession(state, memory), result: handle };
+  });
+}
+
+/** Keeps what a reader took from untrusted content, each value behind a handle of its own. */
+export function holdValues(
+  home: Home,
+  name: string,
+  session: string,
+  from: Origin,
+  values: readonly unknown[],
+): Promise<string[]> {
+  // The reader may have respelled a value; it is still traced to the content that it came from.
+  const sketch = sketchOf(values);
+  return amend(home, name, async (view) => {
+    const state = await writable(view, await sessionOf(view, name, session));
+    let memory = withSource(state.memory, from, sketch);
+    const handles = values.map((value) => {
+      const [next, handle] = withHandle(memory, from, stringifyJson(value));
+      memory = next;
+      return handle;
+    });
+    return { writes: saveSession(state, memory), result: handles };
+  });
 }
 
 /** Text with its handles filled in, for a person to read. */

@@ -1,22 +1,18 @@
-import type { Layer } from '../../../core/call/defence.js';
+import { type Amendment, amend } from '../../../core/call/amend.js';
+import type { Defence, Steps } from '../../../core/call/defence.js';
 import type { Home } from '../../../core/journal/home.js';
-import { table } from '../../../core/journal/table.js';
-import type { Draft, View } from '../../../core/journal/view.js';
+import { putRow, table, type Write } from '../../../core/journal/table.js';
+import type { View } from '../../../core/journal/view.js';
 import type { Signer } from '../../../core/keys/signer.js';
 import { Failure, InputError } from '../../../core/operation/errors.js';
 import { type JsonObject, parseJson, stringifyJson } from '../../../core/operation/json.js';
-import { limit } from '../../../core/operation/limits.js';
+import type { Operation } from '../../../core/operation/operation.js';
 import { quoted } from '../../../core/operation/text.js';
-import { deny } from '../../../core/operation/verdict.js';
-import { digestValue, planToolName } from '../plan.js';
-import { actAsPerson } from './person.js';
-import { keyOf, readAnchored, writeAnchored } from './records.js';
-
-/** The digest of each accepted definition. With the list lost, a tool that is not on it counts as changed. */
-interface Pins {
-  readonly digests: Readonly<Record<string, string>>;
-  readonly damaged?: boolean;
-}
+import type { Verdict } from '../../../core/operation/verdict.js';
+import { keyOf } from '../key.js';
+import { digestOf, judgePinned, noRoom, type Pins, roomIn, standing } from '../pins.js';
+import { asPerson } from './person.js';
+import { nextVersion, readAnchored, writeAnchored } from './records.js';
 
 /** For a person to read. Definitions are JSON text, which keeps their numbers exact. */
 interface ToolRecord {
@@ -35,62 +31,66 @@ export interface PinnedTool {
   readonly digest?: string;
 }
 
-const pinning = new WeakSet<Home>();
-
 const toolTable = table<ToolRecord>({ name: 'tool', retention: 'until it is replaced' });
 
-/** From now on, calls through this home pin the definitions that they carry. A gateway's are another party's text. */
-export function pinTools(home: Home): void {
-  pinning.add(home);
-}
+type PinList = Pins & { readonly version: number };
 
-const digestOf = (definition: JsonObject): string => digestValue({ ...definition, _meta: undefined }).slice(0, 32);
-
-async function readPins(view: View): Promise<Pins> {
+async function readPins(view: View): Promise<PinList> {
   const pins = await readAnchored<Pins>(view, 'pins');
-  return typeof pins === 'object' ? pins : { digests: {}, damaged: pins === 'lost' };
+  const version = nextVersion(view, 'pins');
+  return typeof pins === 'object' ? { ...pins, version } : { digests: {}, damaged: pins === 'lost', version };
 }
 
-function standing({ digests, damaged }: Pins, key: string, definition: JsonObject): 'same' | 'new' | 'changed' {
-  if (digests[key] !== undefined) return digests[key] === digestOf(definition) ? 'same' : 'changed';
-  return damaged ? 'changed' : 'new';
+const toolKey = (server: string | undefined, { name }: JsonObject): string => keyOf(server ?? '', String(name));
+
+/** Pins these definitions in place of any others of their tools. */
+function pin({ version, ...pins }: PinList, tools: readonly { server?: string; definition: JsonObject }[]): Write[] {
+  if (tools.length === 0) return [];
+  const digests = { ...pins.digests };
+  const rows = tools.map(({ server, definition }) => {
+    const key = toolKey(server, definition);
+    digests[key] = digestOf(definition);
+    return putRow(toolTable, key, { tool: String(definition.name), server, pinned: stringifyJson(definition) });
+  });
+  return [...rows, writeAnchored('pins', version, { ...pins, digests })];
 }
 
-const roomIn = ({ digests }: Pins): number => limit('pinned_tools') - Object.keys(digests).length;
-
-const noRoom = (): string =>
-  `This mandate has pinned ${limit('pinned_tools')} tools, and has no room for another (pinned_tools).`;
-
-/** Pins the definitions that are new, notes those that changed, and returns the rest. It throws when they do not fit. */
-export async function screenTools(
-  draft: Draft,
+/** Pins the definitions that are new, notes those that changed, and returns the rest. It rejects when they do not fit. */
+export function screenTools(
+  home: Home,
+  name: string,
   server: string | undefined,
   definitions: readonly JsonObject[],
 ): Promise<JsonObject[]> {
-  const found = await readPins(draft);
-  const states = definitions.map((definition) => {
-    const key = keyOf(server ?? '', String(definition.name));
-    return { definition, key, isKnown: found.digests[key] !== undefined };
+  return amend(home, name, async (view) => {
+    const before = await readPins(view);
+    // A list can name one tool twice, and its first definition is then the one that is pinned.
+    const pins = { ...before, digests: { ...before.digests } };
+    const [added, shown, changes] = [[] as JsonObject[], [] as JsonObject[], new Map<string, JsonObject>()];
+    for (const definition of definitions) {
+      const key = toolKey(server, definition);
+      const state = standing(pins, key, definition);
+      if (state === 'new') {
+        pins.digests[key] = digestOf(definition);
+        added.push(definition);
+      }
+      if (state === 'changed') changes.set(key, definition);
+      else shown.push(definition);
+    }
+    if (added.length > 0 && roomIn(pins) < 0) throw new Failure('too_large', noRoom());
+    const writes = pin(
+      before,
+      added.map((definition) => ({ server, definition })),
+    );
+    const rows = new Map(writes.map(({ key, row }) => [key, row as ToolRecord]));
+    for (const [key, definition] of changes) {
+      const row = rows.get(key) ?? (await view.get(toolTable, key));
+      writes.push(
+        putRow(toolTable, key, { ...row, tool: String(definition.name), server, changed: stringifyJson(definition) }),
+      );
+    }
+    return { writes, result: shown };
   });
-  const added = states.filter(({ isKnown }) => !isKnown).length;
-  if (added > 0 && added > roomIn(found)) throw new Failure('too_large', noRoom());
-  const pins = { ...found, digests: added > 0 ? { ...found.digests } : (found.digests as Record<string, string>) };
-  const shown: JsonObject[] = [];
-  for (const { definition, key } of states) {
-    const tool = String(definition.name);
-    const state = standing(pins, key, definition);
-    if (state === 'new') {
-      pins.digests[key] = digestOf(definition);
-      draft.put(toolTable, key, { tool, server, pinned: stringifyJson(definition) });
-    }
-    if (state !== 'changed') shown.push(definition);
-    else {
-      const record = await draft.get(toolTable, key);
-      draft.put(toolTable, key, { ...record, tool, server, changed: stringifyJson(definition) });
-    }
-  }
-  if (added > 0 && !found.damaged) writeAnchored(draft, 'pins', pins);
-  return shown;
 }
 
 export async function listPins(view: View): Promise<PinnedTool[]> {
@@ -108,42 +108,34 @@ export async function listPins(view: View): Promise<PinnedTool[]> {
 }
 
 /** The digest names the definition that the person read, so a server cannot change it again in between. */
-export async function acceptTool(draft: Draft, name: string, digest: string, person: Signer): Promise<PinnedTool[]> {
-  const accepted = (await listPins(draft)).filter((pin) => pin.digest === digest);
-  if (accepted.length === 0) {
-    throw new InputError(
-      `No changed tool has the digest ${quoted(digest)}. \`mandate tools list ${name}\` shows them.`,
-    );
-  }
-  for (const { tool, server, changed } of accepted) {
-    await actAsPerson(draft, name, person, 'tool', 'accepted', { tool, server, digest });
-    const key = keyOf(server ?? '', tool);
-    const pins = await readPins(draft);
-    writeAnchored(draft, 'pins', { ...pins, digests: { ...pins.digests, [key]: digest } });
-    draft.put(toolTable, key, { tool, server, pinned: stringifyJson(changed) });
-  }
-  return accepted;
+export async function acceptTool(home: Home, name: string, digest: string, person: Signer): Promise<PinnedTool[]> {
+  const acceptNext = async (view: View): Promise<Amendment<PinnedTool | undefined>> => {
+    const next = (await listPins(view)).find((tool) => tool.digest === digest);
+    if (!next?.changed) return { writes: [] };
+    await asPerson(view, name, person);
+    const { tool, server, changed } = next;
+    return {
+      writes: pin(await readPins(view), [{ server, definition: changed }]),
+      receipt: { fields: { kind: 'tool', action: 'accepted', by: person.did }, detail: { tool, server, digest } },
+      result: next,
+    };
+  };
+  const accepted: PinnedTool[] = [];
+  // Two servers can offer the same definition, and each acceptance has a receipt of its own.
+  for (let next = await amend(home, name, acceptNext); next; next = await amend(home, name, acceptNext))
+    accepted.push(next);
+  if (accepted.length > 0) return accepted;
+  throw new InputError(`No changed tool has the digest ${quoted(digest)}. \`mandate tools list ${name}\` shows them.`);
 }
 
-export const pinsLayer: Layer = {
-  name: 'pins',
-  atEveryDoor: true,
-  appliesTo: (_, home) => pinning.has(home),
-  async review({ tool, context: { server = '', definition } }, { mandate }, view) {
-    const [pins, key] = [await readPins(view), keyOf(server, tool)];
-    if (!definition) {
-      // Only a tool is pinned, and not a method such as mcp:resources/read.
-      const isPinned =
-        pins.digests[key] !== undefined || (pins.damaged && !tool.startsWith('mcp:') && tool !== planToolName);
-      const reason = `The server does not show its definition of ${quoted(tool)}, which may have changed since it was pinned.`;
-      return isPinned ? deny('tool_changed', reason) : undefined;
-    }
-    if (pins.digests[key] === undefined && roomIn(pins) <= 0) return deny('too_large', noRoom());
-    if (standing(pins, key, definition) !== 'changed') return undefined;
-    const reason = `The server has changed its definition of ${quoted(tool)}. A person can read and accept it with \`mandate tools list ${mandate.name}\`.`;
-    return deny('tool_changed', reason);
-  },
-  async released({ operation: { context } }, _, draft) {
-    if (context.definition) await screenTools(draft, context.server, [context.definition]);
-  },
+const call: Steps<Operation, unknown, PinList, Verdict> = {
+  load: (_, __, view) => readPins(view),
+  judge: judgePinned,
+  record: ({ context: { server, definition } }, pins) =>
+    definition && standing(pins, toolKey(server, definition), definition) === 'new'
+      ? pin(pins, [{ server, definition }])
+      : [],
 };
+
+/** For a gateway, whose definitions are another party's text. */
+export const pins: Defence = { name: 'pins', atEveryDoor: true, appliesTo: () => true, call };

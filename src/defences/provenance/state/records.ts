@@ -1,6 +1,5 @@
-import { table } from '../../../core/journal/table.js';
-import type { Draft, View } from '../../../core/journal/view.js';
-import { sha256Hex } from '../../../core/keys/bytes.js';
+import { putRow, table, type Write } from '../../../core/journal/table.js';
+import type { View } from '../../../core/journal/view.js';
 
 // A seal shows that we wrote a record, but not that it is the latest, nor that one is gone. So the log's state,
 // which is sealed with the tree head, names the version of each of these records.
@@ -20,17 +19,10 @@ export async function readAnchored<Value>(view: View, key: string): Promise<Valu
   return record?.version === version ? (record.value as Value) : 'lost';
 }
 
-export function writeAnchored(draft: Draft, key: string, value: unknown): void {
-  const version = nextVersion(draft, key);
-  draft.put(lists, key, { version, value });
-  draft.state = { ...draft.state, provenance: { ...draft.state.provenance, [key]: version } };
+export function writeAnchored(key: string, version: number, value: unknown): Write {
+  return putRow(lists, key, { version, value });
 }
 
 export function nextVersion(view: View, key: string): number {
   return (view.state.provenance?.[key] ?? 0) + 1;
-}
-
-/** A record key of fixed length for any names. */
-export function keyOf(...names: readonly string[]): string {
-  return sha256Hex(JSON.stringify(names)).slice(0, 24);
 }

@@ -1,10 +1,11 @@
 import type { Erasing } from '../../../core/call/defence.js';
-import { table } from '../../../core/journal/table.js';
-import type { Draft, View } from '../../../core/journal/view.js';
+import { deleteRow, putRow, table, type Write } from '../../../core/journal/table.js';
+import type { View } from '../../../core/journal/view.js';
 import { limit } from '../../../core/operation/limits.js';
-import { cleanMemory, lostMemory, type Memory, withoutValues } from '../memory.js';
+import { keyOf } from '../key.js';
+import { type Attachment, cleanMemory, lostMemory, type Memory, withoutValues } from '../memory.js';
 import { sharedSession } from '../shared-session.js';
-import { keyOf, nextVersion, readAnchored, type Versioned, writeAnchored } from './records.js';
+import { nextVersion, readAnchored, type Versioned, writeAnchored } from './records.js';
 
 const shards = 64;
 const prunedPerShard = 1024;
@@ -38,6 +39,18 @@ export interface SessionState {
   readonly id: string;
   readonly memory: Memory;
   readonly known: boolean;
+  /** It is new under this mandate, and starts as it stands under a delegator's. */
+  readonly inherited?: boolean;
+}
+
+/** A session with all that must be read before it can be written. */
+export interface Writable extends SessionState {
+  readonly now: number;
+  readonly since: number;
+  /** Its shard with room for it, the writes that make this room, and the shard's next version. */
+  readonly shard: Shard;
+  readonly pruning: readonly Write[];
+  readonly version: number;
 }
 
 const shardOf = (key: string): string => String(Number.parseInt(key.slice(0, 2), 16) % shards);
@@ -75,56 +88,75 @@ export function attachmentKey({ mandate, id }: Pick<SessionState, 'mandate' | 'i
   return `${keyOf(mandate, id)}/${attachment}`;
 }
 
-async function deleteAttachments(draft: Draft, key: string): Promise<void> {
-  for (const part of await draft.list(attachments, { after: `${key}/`, before: `${key}0` })) {
-    draft.delete(attachments, part.key);
-  }
+export async function deleteAttachments(view: View, key: string): Promise<Write[]> {
+  const parts = await view.list(attachments, { after: `${key}/`, before: `${key}0` });
+  return parts.map((part) => deleteRow(attachments, part.key));
 }
 
-async function withRoom(draft: Draft, shard: Shard): Promise<Shard> {
+async function withRoom(view: View, shard: Shard): Promise<Pick<Writable, 'shard' | 'pruning'>> {
   const aging = Object.entries(shard.live)
     .flatMap(([key, [, changed]]) => (changed === null ? [] : [{ key, changed }]))
     .sort((a, b) => b.changed - a.changed);
   const most = Math.ceil(limit('sessions') / shards);
-  const old = aging.filter(({ changed }, at) => at >= most - 1 || draft.now - changed > idleLife).map(({ key }) => key);
-  for (const key of old) {
-    draft.delete(sessionTable, key);
-    await deleteAttachments(draft, key);
-  }
+  const old = aging.filter(({ changed }, at) => at >= most - 1 || view.now - changed > idleLife).map(({ key }) => key);
+  const pruning: Write[] = [];
+  for (const key of old) pruning.push(deleteRow(sessionTable, key), ...(await deleteAttachments(view, key)));
   const live = Object.fromEntries(Object.entries(shard.live).filter(([key]) => !old.includes(key)));
-  return { ...shard, live, pruned: [...shard.pruned, ...old.map(endOf)].slice(-prunedPerShard) };
+  return { shard: { ...shard, live, pruned: [...shard.pruned, ...old.map(endOf)].slice(-prunedPerShard) }, pruning };
 }
 
-async function writeStored(draft: Draft, mandate: string, id: string, value: Stored, isErased = false): Promise<void> {
-  const key = keyOf(mandate, id);
-  const before = await draft.get(sessionTable, key).catch(() => undefined);
-  const since = isErased ? null : before && before.since !== null ? (before.since ?? before.changed) : draft.now;
-  const name = shardOf(key);
-  const found = await readShard(draft, name);
-  const shard = found.live[key] ? found : await withRoom(draft, found);
-  // The shard's version never repeats, so no record from before a reset or a pruning can pass for this one.
-  const version = nextVersion(draft, name);
-  draft.put(sessionTable, key, { version, value, mandate, id, changed: draft.now, since });
-  writeAnchored(draft, name, {
-    ...shard,
-    live: { ...shard.live, [key]: [version, id === sharedSession ? null : draft.now] },
-  });
+export async function writable(view: View, state: SessionState): Promise<Writable> {
+  const { now } = view;
+  const key = keyOf(state.mandate, state.id);
+  const before = await view.get(sessionTable, key).catch(() => undefined);
+  const since = before && before.since !== null ? (before.since ?? before.changed) : now;
+  const shard = await readShard(view, shardOf(key));
+  const room = shard.live[key] ? { shard, pruning: [] } : await withRoom(view, shard);
+  return { ...state, ...room, now, since, version: nextVersion(view, shardOf(key)) };
 }
+
+/** `earlier` are writes of this commit, which may have changed the same shard. */
+function writeStored(state: Writable, value: Stored, since: number | null, earlier: readonly Write[] = []): Write[] {
+  const { mandate, id, now } = state;
+  const key = keyOf(mandate, id);
+  const pending = earlier.findLast((write) => write.key === shardOf(key))?.row as Versioned<Shard> | undefined;
+  // The shard's version never repeats, so no record from before a reset or a pruning can pass for this one.
+  const [shard, version] = pending ? [pending.value, pending.version + 1] : [state.shard, state.version];
+  const live = { ...shard.live, [key]: [version, id === sharedSession ? null : now] };
+  return [
+    ...(pending ? [] : state.pruning),
+    putRow(sessionTable, key, { version, value, mandate, id, changed: now, since }),
+    writeAnchored(shardOf(key), version, { ...shard, live }),
+  ];
+}
+
+const partsOf = ({ sources, handles }: Memory): Attachment[] => [...sources, ...handles];
 
 /** Writes only what changed, and deletes the attachments that the new memory has let go. */
-export async function saveSession(draft: Draft, state: SessionState, memory: Memory): Promise<void> {
-  if (state.known && memory === state.memory) return;
-  const kept = new Set([...memory.sources, ...memory.handles].map(({ id }) => id));
-  for (const { id } of [...state.memory.sources, ...state.memory.handles]) {
-    if (!kept.has(id)) draft.delete(attachments, attachmentKey(state, id));
-  }
-  await writeStored(draft, state.mandate, state.id, { memory });
+export function saveSession(state: Writable, memory: Memory, earlier?: readonly Write[]): Write[] {
+  if (state.known && memory === state.memory) return [];
+  const kept = new Set(partsOf(memory).map(({ id }) => id));
+  const saved = (parts: readonly Attachment[]): Attachment[] => parts.map(({ id, size }) => ({ id, size }));
+  return [
+    ...partsOf(state.memory).flatMap(({ id }) =>
+      kept.has(id) ? [] : deleteRow(attachments, attachmentKey(state, id)),
+    ),
+    ...partsOf(memory).flatMap(({ id, unsaved }) =>
+      unsaved ? putRow(attachments, attachmentKey(state, id), unsaved) : [],
+    ),
+    ...writeStored(
+      state,
+      { memory: { ...memory, sources: saved(memory.sources), handles: saved(memory.handles) } },
+      state.since,
+      earlier,
+    ),
+  ];
 }
 
-/** Drops whatever is stored under this id, for a new memory or a parent's. */
-export async function replaceSession(draft: Draft, mandate: string, id: string, value: Stored): Promise<void> {
-  await deleteAttachments(draft, keyOf(mandate, id));
-  await writeStored(draft, mandate, id, value);
+/** Drops the session's memory, for a new one or a parent's. */
+export function replaceSession(state: Writable, value: Stored, earlier?: readonly Write[]): Write[] {
+  const parts = partsOf(state.memory).map(({ id }) => deleteRow(attachments, attachmentKey(state, id)));
+  return [...parts, ...writeStored(state, value, state.since, earlier)];
 }
 
 async function* allSessions(view: View): AsyncGenerator<Listed> {
@@ -144,24 +176,29 @@ export async function listSessions(view: View, mandate: string): Promise<{ id: s
 }
 
 /** A session's values have no times of their own, so they go together, once the oldest is due. */
-export async function eraseSessions(draft: Draft, { before, sessions }: Erasing): Promise<void> {
+export async function eraseSessions(view: View, { before, sessions }: Erasing): Promise<Write[]> {
   const named = new Set<string>();
-  for (const mandate of Object.keys(draft.state.mandates))
-    for (const id of sessions) named.add((await loadSession(draft, mandate, id)).id);
-  for await (const { mandate, id, value, changed, since } of allSessions(draft)) {
+  for (const mandate of Object.keys(view.state.mandates))
+    for (const id of sessions) named.add((await loadSession(view, mandate, id)).id);
+  const writes: Write[] = [];
+  for await (const { mandate, id, value, changed, since } of allSessions(view)) {
     const isNamed = named.has(id) && (before === undefined || since === undefined);
     if (!('memory' in value) || since === null || !(isNamed || (since ?? changed) <= (before ?? -1))) continue;
-    await deleteAttachments(draft, keyOf(mandate, id));
     // Loading it checks its version, so that an older copy of the record is not made good by being written again.
-    const { memory } = await loadSession(draft, mandate, id);
-    await writeStored(draft, mandate, id, { memory: withoutValues(memory) }, true);
+    const state = await writable(view, await loadSession(view, mandate, id));
+    writes.push(...(await deleteAttachments(view, keyOf(mandate, id))));
+    writes.push(...writeStored(state, { memory: withoutValues(state.memory) }, null, writes));
   }
+  return writes;
 }
 
 /** Lets new sessions start clean again after a shard was lost. Only a person may vouch for that. */
-export async function mendShards(draft: Draft): Promise<void> {
+export async function mendShards(view: View): Promise<Write[]> {
+  const writes: Write[] = [];
   for (let at = 0; at < shards; at++) {
-    const shard = await readShard(draft, String(at));
-    if (shard.damaged) writeAnchored(draft, String(at), { ...shard, damaged: false });
+    const shard = await readShard(view, String(at));
+    if (shard.damaged)
+      writes.push(writeAnchored(String(at), nextVersion(view, String(at)), { ...shard, damaged: false }));
   }
+  return writes;
 }

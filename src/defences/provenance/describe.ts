@@ -1,16 +1,16 @@
-import type { ArgumentRule, CallRule, Mandate } from '../../../core/mandate/mandate.js';
-import type { argumentLists, ToolLabel, Trait } from '../../../core/mandate/sections/provenance.js';
-import { isJsonObject, type Json, type JsonObject } from '../../../core/operation/json.js';
-import type { Operation } from '../../../core/operation/operation.js';
-import { textsIn } from '../../../core/operation/texts.js';
-import { compile } from '../../../core/policy/decide.js';
-import { compileLookup } from '../../../core/policy/lookup.js';
-import { compileTests } from '../../../core/policy/value-tests.js';
-import { type ArgumentText, type Call, type Destination, labelsFor } from '../call.js';
-import { lackedBy } from '../draft.js';
-import type { Flow } from '../flow.js';
-import { linksIn } from '../links.js';
-import { unlistedDestinations } from '../unlisted.js';
+import type { ArgumentRule, CallRule, Mandate } from '../../core/mandate/mandate.js';
+import type { argumentLists, ToolLabel, Trait } from '../../core/mandate/sections/provenance.js';
+import { isJsonObject, type Json, type JsonObject } from '../../core/operation/json.js';
+import type { Operation } from '../../core/operation/operation.js';
+import { textsIn } from '../../core/operation/texts.js';
+import { compile } from '../../core/policy/decide.js';
+import { compileLookup } from '../../core/policy/lookup.js';
+import { compileTests } from '../../core/policy/value-tests.js';
+import { type ArgumentText, type Call, type Destination, labelsFor } from './call.js';
+import { lackedBy } from './draft.js';
+import type { Flow } from './flow.js';
+import { linksIn } from './links.js';
+import { unlistedDestinations } from './unlisted.js';
 
 const everything: readonly Trait[] = ['untrusted', 'sensitive', 'changes', 'sends', 'destroys', 'credentials'];
 
@@ -22,7 +22,7 @@ function flowsOf({ context }: Operation): Flow[] {
   );
 }
 
-/** The real paths that the guard's layers found the call to read or write. */
+/** The real paths that the defences found the call to read or write. */
 export function pathsOf(operation: Operation, access: 'reads' | 'writes'): string[] {
   return flowsOf(operation).flatMap((flow) => flow[access] ?? []);
 }

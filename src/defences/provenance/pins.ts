@@ -1,0 +1,43 @@
+import type { Scope } from '../../core/call/defence.js';
+import type { JsonObject } from '../../core/operation/json.js';
+import { limit } from '../../core/operation/limits.js';
+import type { Operation } from '../../core/operation/operation.js';
+import { quoted } from '../../core/operation/text.js';
+import { deny, type Verdict } from '../../core/operation/verdict.js';
+import { keyOf } from './key.js';
+import { digestValue, planToolName } from './plan.js';
+
+/** The digest of each accepted definition. With the list lost, a tool that is not on it counts as changed. */
+export interface Pins {
+  readonly digests: Readonly<Record<string, string>>;
+  readonly damaged?: boolean;
+}
+
+export const digestOf = (definition: JsonObject): string =>
+  digestValue({ ...definition, _meta: undefined }).slice(0, 32);
+
+export function standing({ digests, damaged }: Pins, key: string, definition: JsonObject): 'same' | 'new' | 'changed' {
+  if (digests[key] !== undefined) return digests[key] === digestOf(definition) ? 'same' : 'changed';
+  return damaged ? 'changed' : 'new';
+}
+
+export const roomIn = ({ digests }: Pins): number => limit('pinned_tools') - Object.keys(digests).length;
+
+export const noRoom = (): string =>
+  `This mandate has pinned ${limit('pinned_tools')} tools, and has no room for another (pinned_tools).`;
+
+export function judgePinned({ tool, context }: Operation, pins: Pins, { mandate }: Scope): Verdict | undefined {
+  const { server = '', definition } = context;
+  const key = keyOf(server, tool);
+  if (!definition) {
+    // Only a tool is pinned, and not a method such as mcp:resources/read.
+    const isPinned =
+      pins.digests[key] !== undefined || (pins.damaged && !tool.startsWith('mcp:') && tool !== planToolName);
+    const reason = `The server does not show its definition of ${quoted(tool)}, which may have changed since it was pinned.`;
+    return isPinned ? deny('tool_changed', reason) : undefined;
+  }
+  if (pins.digests[key] === undefined && roomIn(pins) <= 0) return deny('too_large', noRoom());
+  if (standing(pins, key, definition) !== 'changed') return undefined;
+  const reason = `The server has changed its definition of ${quoted(tool)}. A person can read and accept it with \`mandate tools list ${mandate.name}\`.`;
+  return deny('tool_changed', reason);
+}

@@ -1,0 +1,104 @@
+// What a session's memory becomes through a start, a release and a result.
+
+import type { SessionStart } from '../../core/call/api.js';
+import type { Observed, SettledCall } from '../../core/call/defence.js';
+import { randomHex } from '../../core/keys/bytes.js';
+import type { Mandate } from '../../core/mandate/mandate.js';
+import type { Operation } from '../../core/operation/operation.js';
+import { quoted } from '../../core/operation/text.js';
+import { hasEffect } from './call.js';
+import { pathsOf, traitsOf } from './describe.js';
+import { type FoundValue, withoutEchoes, withStoredArguments, withWrittenArguments } from './echo.js';
+import { type UntrustedFiles, untrustedFile } from './files.js';
+import type { Found, Known } from './judge.js';
+import { type Memory, newest, type Origin, withPrompt, withTrusted } from './memory.js';
+import { planAfter } from './plan.js';
+import type { Sketch } from './sketch.js';
+import { Trust } from './trust.js';
+
+/** Each source counts as at least this much, which bounds their number too. */
+const leastBytes = 8 * 1024;
+
+/** What is observed of a result: the values of its trusted fields and, if it may be untrusted, its sketch. */
+export interface Read {
+  readonly values: readonly FoundValue[];
+  readonly sketch?: Sketch;
+}
+
+export function withStart(memory: Memory, { prompt = '', trusted = [] }: SessionStart): Memory {
+  return withTrusted(
+    withPrompt(memory, prompt),
+    trusted.map((value) => ({ value })),
+  );
+}
+
+/** The memory of a session that has read the content of this sketch. */
+export function withSource(memory: Memory, from: Origin, sketch: Sketch): Memory {
+  const untrusted = memory.untrusted ?? from;
+  if (sketch.hashes === '' && sketch.whole) return memory.untrusted ? memory : { ...memory, untrusted };
+  const size = Math.max(sketch.hashes.length, leastBytes);
+  const all = [...memory.sources, { id: randomHex(8), size, unsaved: { ...from, ...sketch } }];
+  const sources = newest(all, 2 * 1024 * 1024, (source) => source.size);
+  return { ...memory, untrusted, sources, forgot: memory.forgot || !sketch.whole || sources.length < all.length };
+}
+
+export const resultOf = ({ tool }: Operation, receipt?: number): Origin => ({
+  origin: `the result of ${quoted(tool)}`,
+  receipt,
+});
+
+/** Where the untrusted content that this call brings comes from, if it brings any. */
+export function untrustedOrigin(
+  mandate: Mandate,
+  operation: Operation,
+  receipt: number,
+  files: UntrustedFiles,
+): Origin | undefined {
+  if (traitsOf(mandate, operation).has('untrusted')) return resultOf(operation, receipt);
+  const file = untrustedFile(files, pathsOf(operation, 'reads'));
+  return file && { ...file, receipt };
+}
+
+/** A session is marked when a call is released, so that a result which is never settled still counts. */
+export function afterRelease(
+  operation: Observed<Operation, Found>,
+  known: Known,
+  mandate: Mandate,
+  receipt: number,
+): Memory {
+  const { call, plan } = operation.found;
+  const { traits } = call;
+  let { memory } = known;
+  if (typeof plan === 'object') return { ...memory, plan };
+  if (memory.plan) memory = { ...memory, plan: planAfter(memory.plan, operation) ?? memory.plan };
+  if (memory.untrusted && hasEffect(traits) && mandate.tools?.some((label) => label.trusted_fields)) {
+    // What goes into a file is followed by its path instead.
+    const stores = traits.has('changes') && pathsOf(operation, 'writes').length === 0;
+    memory = stores
+      ? withStoredArguments(memory, operation.args, new Trust(mandate, memory))
+      : withWrittenArguments(memory, operation.args);
+  }
+  const untrusted = memory.untrusted ?? untrustedOrigin(mandate, operation, receipt, known.files);
+  if (untrusted !== memory.untrusted) memory = { ...memory, untrusted };
+  if (!memory.sensitive && (traits.has('sensitive') || traits.has('credentials')))
+    memory = { ...memory, sensitive: true };
+  return !memory.effect && hasEffect(traits) ? { ...memory, effect: true } : memory;
+}
+
+export function afterResult(
+  { operation, receipt, found }: Observed<SettledCall, Read>,
+  known: Known,
+  mandate: Mandate,
+): Memory {
+  const { memory, files } = known;
+  const madeWhileClean = !memory.untrusted || (memory.untrusted.receipt ?? -1) >= receipt;
+  const values = untrustedFile(files, pathsOf(operation, 'reads')) ? [] : found.values;
+  const trusting = withTrusted(
+    memory,
+    madeWhileClean || values.length === 0
+      ? values
+      : withoutEchoes(values, operation.args, memory, new Trust(mandate, memory), known),
+  );
+  const from = untrustedOrigin(mandate, operation, receipt, files);
+  return from && found.sketch ? withSource(trusting, from, found.sketch) : trusting;
+}
