@@ -1,7 +1,7 @@
 """What only one framework has: its ways to pause, retry and wrap a result, and its tools that cannot be guarded."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Literal
 
 import agents
 import pydantic
@@ -13,7 +13,7 @@ from langchain.agents.middleware import ToolRetryMiddleware
 from langchain.tools import InjectedState, ToolRuntime
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool, Tool, ToolException, tool
+from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException, tool
 from langgraph.types import Command, interrupt
 from mcp import Client
 from mcp.server.mcpserver import Context
@@ -22,6 +22,7 @@ from office import MAIL, call
 
 from proof_of_mandate import NotDispatched, Refusal, langchain, mcp, openai_agents
 from proof_of_mandate import pydantic_ai as pydantic_adapter
+from proof_of_mandate.defaults import with_defaults
 
 pytestmark = pytest.mark.anyio
 BLOCKS = [{"type": "text", "text": MAIL}, {"type": "image", "url": "https://ours.test/logo.png"}]
@@ -211,17 +212,45 @@ async def test_openai_tells_the_model_of_malformed_arguments(task, office, text)
     assert (office.effects(), task.outcomes()) == ([], [])
 
 
-async def test_a_hand_made_openai_tool_gets_its_defaults_judged(task, office):
-    class Args(pydantic.BaseModel):
-        env: str = "prod"
+class Target(pydantic.BaseModel):
+    env: str = "prod"
+
+
+@pytest.mark.parametrize("made", ["langchain schema", "openai schema", "pydantic schema", "pydantic model"])
+async def test_a_default_that_the_tool_applies_out_of_sight_is_judged(task, office, made):
+    def act(**args):
+        return office.act(Target(**args).env)
 
     async def invoke(_, text):
-        return office.act(Args.model_validate_json(text).env)
+        return act(**json.loads(text))
 
-    driver = OpenAiAgents(task.session, [agents.FunctionTool("deploy", "", Args.model_json_schema(), invoke)])
-    bare, unfit = call("deploy"), call("deploy", env=["prod"])
-    run = await driver.start([bare, unfit, call("deploy", env="test")])
-    assert "argument_refused" in run[bare] and "do not fit" in run[unfit] and office.effects() == ["test"]
+    def deploy(target: Target):
+        return office.act(target.env)
+
+    schema = Target.model_json_schema()
+    kind, tool = {
+        "langchain schema": (Graph, StructuredTool(name="deploy", description="", args_schema=schema, func=act)),
+        "openai schema": (OpenAiAgents, agents.FunctionTool("deploy", "", schema, invoke)),
+        "pydantic schema": (PydanticAi, pydantic_ai.Tool.from_schema(act, "deploy", "", schema)),
+        "pydantic model": (PydanticAi, deploy),
+    }[made]
+    bare = call("deploy")
+    run = await kind(task.session, [tool]).start([bare, call("deploy", env="test")])
+    assert "argument_refused" in run[bare] and office.effects() == ["test"]
+
+
+def test_the_defaults_of_a_json_schema_are_found_at_any_depth():
+    class Wipe(pydantic.BaseModel):
+        kind: Literal["wipe"]
+        force: bool = True
+
+    class Plan(pydantic.BaseModel):
+        steps: list[Wipe | Target]
+        named: dict[str, Target]
+        then: "Plan | None" = None
+
+    args = {"steps": [{}, {"kind": "wipe"}], "named": {"a": {}}, "then": {"steps": [{"env": "test"}, {}], "named": {}}}
+    assert with_defaults(args, Plan.model_json_schema()) == Plan(**args).model_dump(exclude_none=True)
 
 
 async def test_an_openai_tool_keeps_its_context_approval_output_and_failure_settings(task, office):
@@ -254,8 +283,10 @@ async def test_an_mcp_tool_keeps_its_own_rounds_and_its_result_is_fenced(task):
             return InputRequiredResult(request_state="mine")
         return CallToolResult(content=[TextContent(type="text", text=MAIL)])
 
-    async with Client(Mcp(task.session, [read]).server) as client:
-        task.expect_fenced((await client.call_tool("read")).content[0].text, MAIL)
+    driver, asked = Mcp(task.session, [read]), call("read")
+    paused = await driver.start([asked])
+    for _ in range(2):
+        task.expect_fenced((await driver.resume(paused))[asked], MAIL)
     assert task.outcomes() == ["paused", "done"]
 
 

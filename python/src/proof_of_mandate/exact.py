@@ -79,7 +79,7 @@ def restored(new: Json, old: Json, like: Any) -> object:  # noqa: ANN401
         now = {key: restored(new[key], old[key], parts[key]) if key in old else new[key] for key in new}
         if now.keys() != parts.keys():
             return now
-        return like if all(now[key] is parts[key] for key in now) else _with_members(like, now)
+        return like if all(now[key] is parts[key] for key in now) else with_members(like, now)
     if isinstance(new, list) and isinstance(old, list) and isinstance(like, list | tuple) and len(new) == len(old):
         elements = list(map(restored, new, old, like))
         if all(after is before for after, before in zip(elements, like, strict=True)):
@@ -88,7 +88,7 @@ def restored(new: Json, old: Json, like: Any) -> object:  # noqa: ANN401
     return like if dumps(new) == dumps(old) else _scalar(new, like)
 
 
-def _with_members(like: Any, parts: dict[str, object]) -> object:  # noqa: ANN401
+def with_members(like: Any, parts: dict[str, object]) -> object:  # noqa: ANN401
     if isinstance(like, Mapping):
         return parts
     if not dataclasses.is_dataclass(like):

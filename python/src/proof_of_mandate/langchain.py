@@ -18,6 +18,7 @@ from langgraph.prebuilt import ToolRuntime
 from langgraph.types import interrupt
 
 from .adapter import Args, GuardedTool, Options, ToolCall, Unanswered, check_function, check_options
+from .defaults import with_defaults
 from .guard import Guard
 from .hosts import unmarked
 from .results import WithArtifact
@@ -133,6 +134,8 @@ class _Adapter:
     def _parsed(self, given: str | dict[str, Any], id: str | None) -> tuple[tuple[Any, ...], dict[str, Any]]:
         written = given if isinstance(given, str) else self._visible(given)
         args, kwargs = self._tool._to_args_and_kwargs(given, id)
+        if isinstance(self._tool.args_schema, dict) and not args:
+            kwargs = with_defaults(kwargs, self._tool.args_schema)
         call = ToolCall(id, written, {**self._defaults, **self._named(args), **self._visible(kwargs)})
         return args, {**kwargs, _CALL: call}
 

@@ -7,7 +7,7 @@ import functools
 import inspect
 import json
 import logging
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from agents import (
@@ -27,10 +27,11 @@ from agents.tool import (
     with_function_tool_failure_error_handler,
 )
 from agents.tool_context import ToolContext
-from jsonschema import Draft202012Validator, validators  # type: ignore[import-untyped]
+from jsonschema import Draft202012Validator  # type: ignore[import-untyped]
 
 from .adapter import Args, GuardedTool, Options, ToolCall, Unanswered, called, check_function, check_options
 from .binding import Binding, Tool
+from .defaults import with_defaults
 from .exact import dumps, plain
 from .guard import Guard
 from .session import Session
@@ -159,23 +160,13 @@ def _function_parser(tool: FunctionTool) -> Parser:
     return parse
 
 
-def _with_defaults(validator: Any, fields: dict[str, Any], value: object, schema: object) -> Iterator[object]:  # noqa: ANN401
-    if isinstance(value, dict):
-        for name, field in fields.items():
-            if isinstance(field, dict) and "default" in field:
-                value.setdefault(name, copy.deepcopy(field["default"]))
-    yield from Draft202012Validator.VALIDATORS["properties"](validator, fields, value, schema)
-
-
 def _schema_parser(tool: FunctionTool) -> Parser:
     """An agent or a hand-made tool parses out of sight, so it gets text that leaves it nothing to fill in or coerce."""
-    validator = validators.extend(Draft202012Validator, {"properties": _with_defaults})(tool.params_json_schema)
+    validator = Draft202012Validator(tool.params_json_schema)
     raising = set_function_tool_failure_error_function(copy.copy(tool), None)
 
     async def parse(context: ToolContext[Any], text: str) -> Parsed:
-        args = _object(text) or {}
-        # The first pass fills in the defaults.
-        list(validator.iter_errors(args))
+        args = with_defaults(_object(text) or {}, tool.params_json_schema)
         for error in validator.iter_errors(args):
             raise ModelBehaviorError(f"{error.json_path}: {error.message}")
 

@@ -19,7 +19,8 @@ from pydantic_ai.toolsets import (
 )
 
 from .adapter import Args, GuardedTool, Options, ToolCall, Unanswered, check_function, check_options
-from .exact import plain
+from .defaults import with_defaults
+from .exact import members, plain, with_members
 from .guard import Guard
 from .session import Session
 from .types import Json
@@ -67,14 +68,25 @@ def _only(value: Json, written: object) -> Json:
     return value
 
 
-def _written(args: Args, ctx: RunContext[Any], schema: dict[str, Any]) -> object:
-    """All but the defaults that a factory makes. The model's own text would hide an approval's `override_args`."""
+def _call(args: Args, ctx: RunContext[Any], schema: dict[str, Any]) -> ToolCall:
     parts = (part for message in reversed(ctx.messages) for part in message.parts if isinstance(part, ToolCallPart))
-    part = next((part for part in parts if part.tool_call_id == ctx.tool_call_id), None)
-    if part is None:
-        return args
-    fixed = {name: None for name, field in schema.get("properties", {}).items() if "default" in field}
-    return [part.args_as_dict(), _only(plain(args, str), fixed | part.args_as_dict())]
+    raw = next((part.args_as_dict() for part in parts if part.tool_call_id == ctx.tool_call_id), dict(args))
+    # The model's own text would hide an approval's `override_args`, so this is all but the defaults of a factory.
+    fixed = {
+        name: None for name, field in schema.get("properties", {}).items() if field is not True and "default" in field
+    }
+    written = [raw, _only(plain(args, str), fixed | raw)]
+    # A validator that changed nothing, as for the tools of an MCP server, has not applied the defaults.
+    return ToolCall(ctx.tool_call_id, written, with_defaults(raw, schema) if args == raw else args)
+
+
+def _flattened(args: Args, schema: dict[str, Any]) -> tuple[Args, Callable[[Args], dict[str, Any]]]:
+    """The model sees the fields of a function's only parameter as the arguments, and so does the mandate."""
+    if len(args) == 1 and schema.get("properties"):
+        [(name, value)] = args.items()
+        if name not in schema["properties"] and (fields := members(value)) is not None:
+            return fields, lambda checked: {name: with_members(value, dict(checked))}
+    return args, dict
 
 
 @dataclass
@@ -94,9 +106,10 @@ class _Guarded(WrapperToolset[Any]):
     ) -> object:
         schema = tool.tool_def.parameters_json_schema
         guarded = GuardedTool(self.session, name, tool.tool_def.description, schema, self.options)
-        call = ToolCall(ctx.tool_call_id, _written(tool_args, ctx, schema), tool_args)
+        args, packed = _flattened(tool_args, schema)
+        call = _call(args, ctx, schema)
         try:
-            return await guarded.arun(call, lambda checked: self.wrapped.call_tool(name, dict(checked), ctx, tool))
+            return await guarded.arun(call, lambda checked: self.wrapped.call_tool(name, packed(checked), ctx, tool))
         except Unanswered as unanswered:
             if unanswered.pause:
                 raise ApprovalRequired(unanswered.details) from None

@@ -61,7 +61,7 @@ class Mcp:
         results = await asyncio.gather(*(self.send(*entry) for entry in entries))
         for (call, *_), result in zip(entries, results, strict=True):
             if isinstance(result, InputRequiredResult):
-                waiting.append((call, result.request_state, dict.fromkeys(result.input_requests, await accept())))
+                waiting.append((call, result.request_state, dict.fromkeys(result.input_requests or {}, await accept())))
             else:
                 answers[call["id"]] = result
         return Run(answers, waiting or None)
