@@ -6,6 +6,7 @@ import { compile } from '../core/policy/decide.js';
 import { chainOf } from '../core/standing/chain.js';
 import { defencesOf } from '../defences/index.js';
 import { notify } from './notices/notify.js';
+import { isDue } from './retention/schedule.js';
 
 export interface LocalGuardOptions {
   /** The name of an issued mandate. */
@@ -25,10 +26,13 @@ export function guardState(home: Home, name: string, defences = defencesOf()): G
   let swept = -Infinity;
   const decided: GuardState['decided'] = ([root], notices) => {
     for (const notice of notices) home.background(notify(home, notice));
-    const { retain } = root;
-    if (retain === undefined || home.clock() - swept < Math.min(sweepInterval, retain)) return;
+    const interval = Math.min(sweepInterval, root.retain ?? Infinity);
+    if (Math.abs(home.clock() - swept) < interval) return;
+    if (root.retain === undefined && home.clock() - Date.parse(root.issued_at) < interval) return;
     swept = home.clock();
-    home.background(import('./retention/erase.js').then(({ erase }) => erase(home, root.name, { olderThan: retain })));
+    // Each hook is a new process, so the store says whether it is time.
+    const due = home.journal(name).read((view) => isDue(view, 'swept', interval));
+    home.background(due.then(async (is) => is && (await import('./retention/sweep.js')).sweep(home, root, interval)));
   };
   return { home, name, defences, decided };
 }

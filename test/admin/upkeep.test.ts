@@ -116,8 +116,8 @@ describe('erasing', () => {
   });
 
   test('`retain` does it by itself', async () => {
-    const scratch = await setUp({ retain: '7d' });
-    scratch.clock.advance(7 * 86_400_000);
+    const scratch = await setUp({ retain: '7h' });
+    scratch.clock.advance(7 * 3_600_000);
     await refusal((await scratch.guard('payouts')).session().begin({ tool: 'other' }));
     await expect.poll(() => onDisk(scratch.path), { timeout: 60_000 }).toBe(false);
     expect((await scratch.receipts('payouts'))[3]?.detail).toMatchObject({ operation: { tool: 'other' } });

@@ -188,7 +188,7 @@ async function restoreLog(
     else if (!known.some(isSame)) loss = 'unknown';
     return changes(reader);
   });
-  if (frozen) journal.highWater.raise(frozen, true);
+  if (frozen) journal.highWater.raise(frozen);
   return { name: log, receipts: size, loss };
 }
 

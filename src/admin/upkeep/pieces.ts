@@ -6,6 +6,7 @@ import { openDetail } from '../../core/journal/snapshot.js';
 import { toHex } from '../../core/keys/bytes.js';
 import { Failure } from '../../core/operation/errors.js';
 import { appendLeaf, leafHash, rootOf } from '../../core/receipts/merkle.js';
+import { sharedTables } from '../../core/store/shared-values.js';
 import type { Changes, LogReader, StoredEntry, StoredHead, StoredRecord } from '../../core/store/store.js';
 
 type KindedRecord = StoredRecord & { readonly kind: string };
@@ -29,6 +30,7 @@ const page = 256;
 
 export async function* allRecords(reader: LogReader): AsyncGenerator<KindedRecord> {
   for (const kind of await reader.kinds()) {
+    if (sharedTables.includes(kind)) continue;
     // The bound is exclusive, so no range holds the empty key.
     const unnamed = await reader.record(kind, '');
     if (unnamed !== undefined) yield { kind, key: '', value: unnamed };

@@ -6,7 +6,7 @@ import { timestamp } from '../../core/keys/statement.js';
 import type { ArgumentRule, Mandate } from '../../core/mandate/mandate.js';
 import { logId } from '../../core/mandate/sign.js';
 import { putInForce } from '../../services/issuing/activate.js';
-import { agentKeyName } from '../../services/issuing/issue.js';
+import { agentKeyName } from '../../services/issuing/agents.js';
 import { readMandate } from '../../services/issuing/source.js';
 import type { Switchable } from './layers.js';
 import { defaultProject, hostName, outsideAddress } from './world/places.js';

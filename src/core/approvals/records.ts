@@ -23,10 +23,10 @@ const isUnder = (name: string, parent: string): boolean => `${name}/`.startsWith
 const pendingKey = ({ expires, id }: Pick<ApprovalRequest, 'expires' | 'id'>): string =>
   `${sortable(Date.parse(expires))} ${id}`;
 
-const requestTable = table<StoredRequest>({ name: 'approval', retention: 'until its receipt is erased' });
-const pendingTable = table<{ id: string; name: string }>({
+export const requestTable = table<StoredRequest>({ name: 'approval', retention: 'until its receipt is erased' });
+export const pendingTable = table<{ id: string; name: string }>({
   name: 'pending',
-  retention: 'until the request is decided',
+  retention: 'until the request is decided or expires',
 });
 export const askedTable = table<string>({ name: 'asked', retention: 'as long as its request' });
 

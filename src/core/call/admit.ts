@@ -11,7 +11,7 @@ import { isStrike } from '../policy/breaker.js';
 import { strike, watchSpending } from '../standing/breaker.js';
 import { leafOf, standingOf, stoppage } from '../standing/chain.js';
 import type { CallOptions, Finished } from './api.js';
-import { type Entry, forget, keep, keptOf, type Life, lifeOf, setLife } from './entries.js';
+import { type Entry, forget, keep, keptOf, type Life, lifeOf, noteActive, setLife } from './entries.js';
 import { findHandOver, handOver } from './hand-over.js';
 import { type Case, judge, takenOver } from './judge.js';
 import { accountOf, book, type Debit, noteCharges, type Payment } from './ledger.js';
@@ -99,6 +99,7 @@ export async function admit(
   const { id: mandate, name, agent } = leafOf(chain);
   const { entry, takeOver } = options;
   await maskLapsed(draft);
+  await noteActive(draft, origin.session, entry);
   const life = entry && (await lifeOf(draft, entry.key));
   const released = entry && hashedKey(entry.secret, mandate, digestOperation(operation));
   // A release covers the next entry into the very same operation, if the call paused or never left.
@@ -126,7 +127,7 @@ export async function admit(
   const enter = async (next: Life): Promise<void> => {
     if (!entry) return;
     if (life) forget(draft, life.receipt);
-    setLife(draft, entry.key, { ...next, fingerprint: entry.fingerprint });
+    setLife(draft, entry.key, { ...next, fingerprint: entry.fingerprint, session: hashedKey(origin.session) });
     if (entry.args) await keep(draft, next.receipt, entry.secret, { args: entry.args });
   };
 

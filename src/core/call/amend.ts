@@ -2,7 +2,6 @@ import type { Home } from '../journal/home.js';
 import type { Write } from '../journal/table.js';
 import type { View } from '../journal/view.js';
 import { standingOf } from '../standing/chain.js';
-import { commit } from './steps.js';
 
 /** A change to a defence's tables that no call brings about, such as a person's word or a server's list of tools. */
 export interface Amendment<Result> {
@@ -24,7 +23,7 @@ export function amend<Result = void>(
   return home.journal(name).write(async (draft) => {
     const { writes, receipt, result } = await plan(draft);
     if (receipt) draft.append({ ...receipt.fields, mandate: standingOf(draft, name).id }, receipt.detail);
-    commit(draft, writes);
+    draft.apply(writes);
     return result as Result;
   });
 }

@@ -25,6 +25,8 @@ export interface Life {
   /** The latest decision, under which the call's values are kept. */
   readonly receipt: number;
   readonly fingerprint?: string;
+  /** Its key among the active sessions. */
+  readonly session?: string;
   /** Names the mandate and the operation that were released. */
   readonly released?: string;
   readonly approved?: boolean;
@@ -39,9 +41,26 @@ interface Kept {
 
 export const secretOf = (session: string, callId: string): string => hashedKey('kept', session, callId);
 
-const lives = table<Life | number>({ name: 'call', retention: 'as long as its session' });
-const keptValues = table<string>({ name: 'kept', retention: 'for kept_ms' });
-const keptUntil = table<number>({ name: 'kept_until', retention: 'for kept_ms' });
+export const lives = table<Life | number>({ name: 'call', retention: 'as long as its session' });
+/** For each session that gave a call an id, the end of the day of its last call. */
+export const activeSessions = table<number>({
+  name: 'call-session',
+  retention: 'until the session was idle for 90 days',
+});
+const keptValues = table<{ readonly until: number; readonly hidden: string }>({
+  name: 'kept',
+  retention: 'for kept_ms',
+  isSpent: ({ until }, { now }) => until <= now,
+  unprotected: "A row is read only for the receipt that its call's life names, and releases nothing.",
+});
+
+const day = 86_400_000;
+
+export async function noteActive(draft: Draft, session: string, entry: Entry | undefined): Promise<void> {
+  const [key, tonight] = [hashedKey(session), Math.ceil(draft.now / day) * day];
+  const last = await draft.get(activeSessions, key);
+  if (last === undefined ? entry : last < tonight) draft.put(activeSessions, key, tonight);
+}
 
 export function entryOf(name: string, session: string, request: CallRequest, options: CallOptions): Entry | undefined {
   if (options.callId === undefined) return undefined;
@@ -64,13 +83,11 @@ export function setLife(draft: Draft, key: string, life: Life): void {
 }
 
 export function forget(draft: Draft, receipt: number): void {
-  for (const kept of [keptValues, keptUntil]) draft.delete(kept, sortable(receipt));
+  draft.delete(keptValues, sortable(receipt));
 }
 
-/** Values that are too large, or not JSON, are not kept. Each write also clears away two that have lapsed. */
+/** Values that are too large, or not JSON, are not kept. */
 export async function keep(draft: Draft, receipt: number, secret: string, values: object): Promise<void> {
-  for (const { key, value } of await draft.list(keptUntil, { limit: 2 }))
-    if (value <= draft.now) forget(draft, Number.parseInt(key, 16));
   let plain: Buffer;
   try {
     plain = Buffer.from(stringifyJson(frozenJson(values)));
@@ -81,18 +98,17 @@ export async function keep(draft: Draft, receipt: number, secret: string, values
   // The record's seal authenticates it, so the cipher need not.
   const nonce = randomBytes(16);
   const hidden = createCipheriv('aes-256-ctr', Buffer.from(secret, 'hex'), nonce).update(plain);
-  draft.put(keptValues, sortable(receipt), Buffer.concat([nonce, hidden]).toString('base64'));
-  draft.put(keptUntil, sortable(receipt), draft.now + limit('kept_ms'));
+  const row = { until: draft.now + limit('kept_ms'), hidden: Buffer.concat([nonce, hidden]).toString('base64') };
+  draft.put(keptValues, sortable(receipt), row);
 }
 
 /** What is kept of this very call. */
 export async function keptOf(view: View, { key, secret, fingerprint }: Entry): Promise<Kept> {
   const life = await lifeOf(view, key);
   if (life?.fingerprint !== fingerprint) return {};
-  const until = (await view.get(keptUntil, sortable(life.receipt))) ?? 0;
-  const stored = until > view.now && (await view.get(keptValues, sortable(life.receipt)));
-  if (!stored) return {};
-  const bytes = Buffer.from(stored, 'base64');
+  const stored = await view.get(keptValues, sortable(life.receipt));
+  if (!stored || stored.until <= view.now) return {};
+  const bytes = Buffer.from(stored.hidden, 'base64');
   const cipher = createDecipheriv('aes-256-ctr', Buffer.from(secret, 'hex'), bytes.subarray(0, 16));
   return parseJson(cipher.update(bytes.subarray(16)).toString(), Infinity) as Kept;
 }

@@ -18,7 +18,7 @@ type Held = HandOver & { readonly expires: number };
 
 const life = 5 * 60_000;
 
-const handOvers = table<Held[]>({ name: 'handover', retention: 'five minutes' });
+export const handOvers = table<Held[]>({ name: 'handover', retention: 'five minutes' });
 
 /** The doors know different context, so only what both resolve alike is compared. */
 function keyOf(mandate: string, token: string, { tool, args, context }: Operation): string {

@@ -1,12 +1,7 @@
-// Rolling budgets at a constant cost. Each meter has a total of all time, and a row with that total for each moment
-// at which it was charged; what a window holds is the total less the last row before the window. The totals are in
-// the sealed state, so deleting rows from the store can only make a budget look more used.
-//
-// Its records: `totals` (a shard of per-holder totals), `ledger` (a row), `credit` and `refunded` (what was given back),
-// `charged` (what a recount needs of a call) and `lapsed` (a delegation's name that was in use).
+// Rolling budgets at a constant cost. Each meter has a row for each moment at which it was charged, with its total up
+// to then. What a window holds is the latest row less the last one before the window.
 
 import { hashedKey, sortable } from '../journal/keys.js';
-import { tampered } from '../journal/seal.js';
 import type { Standing } from '../journal/state.js';
 import { table } from '../journal/table.js';
 import type { Draft, View } from '../journal/view.js';
@@ -27,11 +22,6 @@ export interface Payment {
   readonly debits: readonly Debit[];
 }
 
-interface Shard {
-  readonly version: number;
-  readonly totals: Readonly<Record<Account, string>>;
-}
-
 /** What outlasts the erasure of a call's values. Without it, a recount takes the worst for granted. */
 interface Charged {
   readonly debits?: readonly Debit[];
@@ -43,11 +33,20 @@ interface Charged {
 
 type Meter = Omit<Charge, 'amount'>;
 
-const shardTable = table<Shard>({ name: 'totals', retention: 'for ever' });
-const ledger = table<string>({ name: 'ledger', retention: 'for ever' });
-const creditTable = table<string>({ name: 'credit', retention: 'for ever' });
-const charges = table<Charged>({ name: 'charged', retention: 'for ever' });
-const lapses = table<true>({ name: 'lapsed', retention: 'for ever' });
+/** By account and time. */
+export const ledger = table<string>({
+  name: 'ledger',
+  retention: "while a window reaches it; of an asset's own rows, the last of each day stays",
+});
+/** What was given back, by account, time and receipt. */
+export const credits = table<string>({ name: 'credit', retention: 'while a window reaches it' });
+const charges = table<Charged>({
+  name: 'charged',
+  retention: 'for ever',
+  unprotected: 'Without a row a recount assumes the worst, and an older row gives less back.',
+});
+/** The names of delegations that were forgotten. */
+export const lapses = table<true>({ name: 'lapsed', retention: 'for ever' });
 const refunds = table<true>({ name: 'refunded', retention: 'for ever' });
 
 export function accountNamed(since: number, id: string, holder?: string): Account {
@@ -61,38 +60,21 @@ export function accountOf({ since, meters }: Standing, { meter, by }: Meter): Ac
   return accountNamed(since, id, by !== undefined && /^\d/.test(id) ? hashedKey(by) : by);
 }
 
-/** There is no bound on per-value meters, so their totals are spread over records whose versions are sealed. */
-const shardOf = (account: Account): string | undefined => (account.startsWith('#') ? account.slice(1, 3) : undefined);
-
-async function readShard(view: View, name: string): Promise<Shard> {
-  const shard = (await view.get(shardTable, name)) ?? { version: 0, totals: {} };
-  if (shard.version !== (view.state.shards?.[name] ?? 0)) throw tampered(view.state.log, 'a budget was rolled back');
-  return shard;
-}
-
-async function totalOf(view: View, account: Account): Promise<Decimal> {
-  const shard = shardOf(account);
-  const total = (shard ? (await readShard(view, shard)).totals : view.state.totals)[account];
-  return total === undefined ? zero : decimal(total);
-}
-
 const rowKey = (account: Account, time: number): string => `${account}\t${sortable(time)}`;
+
+async function totalOf(view: View, account: Account, before = `${account}\n`): Promise<Decimal> {
+  const [last] = await view.list(ledger, { after: `${account}\t`, before, reverse: true, limit: 1 });
+  return last ? decimal(last.value) : zero;
+}
 
 /** What the account was charged after the moment `since`, less what was credited back. */
 export async function usedSince(view: View, account: Account, since: number): Promise<Decimal> {
   const total = await totalOf(view, account);
   if (total === zero) return total;
   const windowStart = rowKey(account, since + 1);
-  const [before] = await view.list(ledger, {
-    after: `${account}\t`,
-    before: windowStart,
-    reverse: true,
-    limit: 1,
-  });
-  const charged = before ? total.minus(before.value) : total;
-  if ((view.state.credited ?? 0) <= since) return charged;
-  const credits = await view.list(creditTable, { after: windowStart, before: `${account}\n` });
-  const used = credits.reduce((sum, { value }) => sum.minus(value), charged);
+  const charged = total.minus(await totalOf(view, account, windowStart));
+  const given = await view.list(credits, { after: windowStart, before: `${account}\n` });
+  const used = given.reduce((sum, { value }) => sum.minus(value), charged);
   return used.lt(zero) ? zero : used;
 }
 
@@ -116,21 +98,14 @@ export async function book(
   draft: Draft,
   rows: readonly { readonly account: Account; readonly time: number; readonly amount: Decimal }[],
 ): Promise<void> {
-  if (rows.length === 0) return;
-  const [sealed, versions] = [{ ...draft.state.totals }, { ...draft.state.shards }];
-  const shards = new Map<string, Record<Account, string>>();
+  const totals = new Map<Account, Decimal>();
+  // Read before any write, because a list goes through all that the draft has written.
+  for (const { account } of rows) totals.set(account, totals.get(account) ?? (await totalOf(draft, account)));
   for (const { account, time, amount } of rows) {
-    const name = shardOf(account);
-    if (name && !shards.has(name)) shards.set(name, { ...(await readShard(draft, name)).totals });
-    const totals = (name && shards.get(name)) || sealed;
-    totals[account] = amount.plus(totals[account] ?? 0).toFixed();
-    draft.put(ledger, rowKey(account, time), totals[account]);
+    const total = amount.plus(totals.get(account) ?? zero);
+    totals.set(account, total);
+    draft.put(ledger, rowKey(account, time), total.toFixed());
   }
-  for (const [name, totals] of shards) {
-    versions[name] = (versions[name] ?? 0) + 1;
-    draft.put(shardTable, name, { version: versions[name], totals });
-  }
-  draft.state = { ...draft.state, totals: sealed, ...(shards.size > 0 && { shards: versions }) };
 }
 
 export const chargesOf = (view: View, receipt: number): Promise<Charged | undefined> =>
@@ -155,14 +130,13 @@ export async function refund(draft: Draft, receipt: number, { time, debits }: Pa
   const { recounted = [] } = (await chargesOf(draft, receipt)) ?? {};
   draft.put(refunds, sortable(receipt), true);
   for (const { account, amount } of [...debits, ...recounted])
-    draft.put(creditTable, `${rowKey(account, time)}\t${receipt}`, amount);
-  draft.state = { ...draft.state, credited: Math.max(draft.state.credited ?? 0, time) };
+    draft.put(credits, `${rowKey(account, time)}\t${receipt}`, amount);
 }
 
 /** After a clock that ran ahead is put right: what was charged or credited "in the future" counts as of now. */
 export async function redateFutureRows(draft: Draft): Promise<void> {
   const present = sortable(draft.now);
-  for (const kind of [ledger, creditTable]) {
+  for (const kind of [ledger, credits]) {
     for (let after: string | undefined = ''; after !== undefined; ) {
       const rows: { key: string; value: string }[] = await draft.list(kind, { after, limit: 10_000 });
       for (const { key, value } of rows) {

@@ -23,7 +23,10 @@ export interface OpenCall {
   readonly unanswered?: boolean;
 }
 
-const openCalls = table<OpenCall>({ name: 'open', retention: 'until the call is settled' });
+export const openCalls = table<OpenCall>({
+  name: 'open',
+  retention: 'until the call is settled or, if it paid nothing, its values are erased',
+});
 
 export function openCall(draft: Draft, call: OpenCall): void {
   draft.put(openCalls, sortable(call.receipt), call);

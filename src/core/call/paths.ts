@@ -49,7 +49,8 @@ function follow(path: string, lenient: boolean, links: { left: number }): string
 
 /** Where a path leads once every link is followed, also when its end does not exist yet. */
 export function realPath(path: string, cwd = process.cwd()): string {
-  return follow(absolutePath(path, cwd), false, { left: mostLinks });
+  // The system is given U+FFFD for half a surrogate pair.
+  return follow(absolutePath(path, cwd).toWellFormed(), false, { left: mostLinks });
 }
 
 /** Every real place that a tool could take the path to mean. Empty when that cannot be told, as with a loop of links. */

@@ -153,12 +153,8 @@ export async function recount(view: View, mandate: Mandate, previous: VerifiedMa
   return { meters, shares: fresh.length > 0 ? await sharesIn(view, mandate, fresh, standing) : [] };
 }
 
-/** Fills the new meters, and drops the totals of recounted ones that no limit reads any more. */
+/** Fills the new meters. */
 export async function applyRecount(draft: Draft, since: number, { meters, shares }: Recount): Promise<void> {
-  const inUse = new Set(Object.values(meters).map((id) => accountNamed(since, id)));
-  const isStale = (account: string): boolean => new RegExp(`^${since} \\d`).test(account) && !inUse.has(account);
-  const totals = Object.entries(draft.state.totals).filter(([account]) => !isStale(account));
-  draft.state = { ...draft.state, totals: Object.fromEntries(totals) };
   const rows = shares.map((share) => ({
     ...share,
     account: accountNamed(since, meters[share.limit.meter] ?? '', share.holder),

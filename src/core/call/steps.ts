@@ -1,7 +1,6 @@
 // Runs the steps of the defences. They get a view and return writes, and only the core holds the draft.
 
 import type { Home } from '../journal/home.js';
-import type { Write } from '../journal/table.js';
 import type { Draft, View } from '../journal/view.js';
 import { Refusal } from '../operation/errors.js';
 import { limit } from '../operation/limits.js';
@@ -100,16 +99,6 @@ export async function record<Event>(
     if (!steps.record) continue;
     const isFirst = observers.find(({ defence }) => defence === observer.defence) === observer;
     const state = isFirst && loaded?.has(observer) ? loaded.get(observer) : await load(draft, observer);
-    commit(draft, steps.record(event, state, scope, receipt));
-  }
-}
-
-export function commit(draft: Draft, writes: readonly Write[]): void {
-  draft.apply(writes);
-  // The head names the version of each of provenance's lists.
-  for (const { table, key, row } of writes) {
-    if (table.name !== 'provenance') continue;
-    const { version } = row as { version: number };
-    draft.state = { ...draft.state, provenance: { ...draft.state.provenance, [key]: version } };
+    draft.apply(steps.record(event, state, scope, receipt));
   }
 }

@@ -27,7 +27,7 @@ export const emptyHead: Head = {
   root: toHex(rootOf([])),
   leaf: null,
   checkpoint: '',
-  state: { log: '', time: 0, mandates: {}, totals: {} },
+  state: { log: '', time: 0, mandates: {}, format: 2 },
   subtrees: [],
 };
 

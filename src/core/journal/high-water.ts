@@ -9,7 +9,6 @@ export interface Mark {
   readonly restored: number;
 }
 
-const interval = 1000;
 const width = 128;
 
 /**
@@ -17,38 +16,31 @@ const width = 128;
  * to an earlier day is noticed. It is a help against mishaps: whoever can roll back the store can delete it too.
  */
 export class HighWater {
-  readonly #file: string;
-  #unwritten: SealedHead | undefined;
-  #written = -Infinity;
+  readonly file: string;
 
   constructor(
     private readonly folder: string,
     log: string,
   ) {
     // A disk may ignore letter case, and mandate names do not.
-    this.#file = join(folder, Buffer.from(log).toString('hex'));
+    this.file = join(folder, Buffer.from(log).toString('hex'));
   }
 
   read(): Mark | undefined {
     const [, size, root, restored] =
-      /^(\d+) ([0-9a-f]{64}) (\d+) *$/.exec(existsSync(this.#file) ? readFileSync(this.#file, 'latin1') : '') ?? [];
+      /^(\d+) ([0-9a-f]{64}) (\d+) *$/.exec(existsSync(this.file) ? readFileSync(this.file, 'latin1') : '') ?? [];
     return root ? { size: Number(size), root, restored: Number(restored) } : undefined;
   }
 
-  raise(head: SealedHead, atOnce = false): void {
-    this.#unwritten = head;
-    if (atOnce || performance.now() - this.#written >= interval) this.flush();
-  }
-
-  flush(): void {
-    if (!this.#unwritten) return;
-    const { size, root, state } = this.#unwritten;
-    [this.#unwritten, this.#written] = [undefined, performance.now()];
+  /** Called for every commit, before its calls are released. */
+  raise({ size, root, state: { restored = 0 } }: SealedHead): void {
     try {
-      mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+      const mark = this.read();
+      // Another process may have got here first with a later head.
+      if (mark?.restored === restored && mark.size >= size) return;
+      if (!mark) mkdirSync(this.folder, { recursive: true, mode: 0o700 });
       // Overwriting in place is one small write. Truncating or renaming makes some file systems wait for the disk.
-      const flag = existsSync(this.#file) ? 'r+' : 'w';
-      writeFileSync(this.#file, `${size} ${root} ${state.restored ?? 0}`.padEnd(width), { flag, mode: 0o600 });
+      writeFileSync(this.file, `${size} ${root} ${restored}`.padEnd(width), { flag: mark ? 'r+' : 'w', mode: 0o600 });
     } catch {
       // The commit is durable already, and a node's home may be read-only.
     }

@@ -94,7 +94,6 @@ export class Journal {
 
   async idle(): Promise<void> {
     await this.#flushing;
-    this.highWater.flush();
   }
 
   /** Writes to a log that is known to have lost receipts. The task must set `state.restored`. */
@@ -105,12 +104,11 @@ export class Journal {
     } finally {
       this.#acceptingLoss = false;
     }
-    await this.idle();
   }
 
   async #existing(): Promise<Source> {
     const reader = this.home.store.reader(this.name);
-    if (!this.#keys && !(await reader.head())) throw noMandate(this.name);
+    if (!this.#keys && !this.highWater.read() && !(await reader.head())) throw noMandate(this.name);
     const source = await this.#open(reader);
     if (source.head.size === 0) throw noMandate(this.name);
     return source;
@@ -123,6 +121,12 @@ export class Journal {
       ? { size: known.size, root: known.root, restored: known.state.restored ?? 0 }
       : this.highWater.read();
     const stored = await reader.head();
+    if (!stored && mark) {
+      throw new Failure(
+        'store_tampered',
+        `This machine saw ${mark.size} receipts of ${this.name}, and the store has none. If it is being moved, finish with \`mandate migrate\`. Otherwise check MANDATE_DATABASE_URL, or restore a backup. To forget that log and all that it spent, delete ${this.highWater.file} and restart.`,
+      );
+    }
     if (!this.#keys) {
       if (!stored && !this.home.keys.has('notary')) throw noMandate(this.name);
       const notary = await this.home.keys.signer('notary');
@@ -130,8 +134,8 @@ export class Journal {
     }
     const { notary, seal } = this.#keys;
     let head = known;
-    if (stored?.value !== known.stored?.value) {
-      head = stored ? await openHead(this.name, reader, stored, seal) : emptyHead;
+    if (stored && stored.value !== known.stored?.value) {
+      head = await openHead(this.name, reader, stored, seal);
       if (!this.#acceptingLoss) {
         await this.#refuseRollback(reader, head, mark);
         if (this.#head === known) this.#head = head;
@@ -168,8 +172,9 @@ export class Journal {
       await this.home.store.commit(this.name, async (reader) => {
         const source = await this.#open(reader);
         const transaction = new Transaction(source);
-        jobs = this.#queue.splice(0, mostJobsPerCommit);
-        for (const { task, resolve, reject } of jobs) {
+        if (source.head.state.format || this.#acceptingLoss) jobs = this.#queue.splice(0, mostJobsPerCommit);
+        else await (await import('./upgrade.js')).upgrade(transaction, source);
+        for (const { task, resolve, reject } of jobs ?? []) {
           answers.push(
             await transaction.run(task).then(
               (result) => () => resolve(result),

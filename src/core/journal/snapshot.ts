@@ -2,11 +2,13 @@ import { sha256Hex, toHex } from '../keys/bytes.js';
 import { parseJson } from '../operation/json.js';
 import { inclusionRanges, leafHash, rootOf, verifyInclusion } from '../receipts/merkle.js';
 import { type ReceiptBody, saltBytes } from '../receipts/receipt.js';
-import type { KeyRange, LogReader, StoredEntry, StoredRecord } from '../store/store.js';
+import type { KeyRange, LogReader, StoredEntry } from '../store/store.js';
 import { type Head, readSubtrees } from './head.js';
+import { storable, storableRange } from './keys.js';
 import { type Seal, tampered } from './seal.js';
 import type { LogState } from './state.js';
 import type { Table } from './table.js';
+import { digestOf, indexPages, TableIndex } from './table-index.js';
 import type { View } from './view.js';
 
 export interface Source {
@@ -51,18 +53,50 @@ export class Snapshot implements View {
     return Math.max(this.clock, this.state.time);
   }
 
-  async get<Value>({ name: kind }: Table<Value>, key: string): Promise<Value | undefined> {
-    const sealed = await this.source.reader.record(kind, key);
-    return sealed === undefined ? undefined : JSON.parse(this.source.seal.open(kind, key, sealed));
+  async get<Row>(table: Table<Row>, given: string): Promise<Row | undefined> {
+    const key = storable(given);
+    if (this.#isIndexed(table)) {
+      const digest = await this.indexOf(table.name).find(key);
+      return digest === undefined ? undefined : JSON.parse(await this.#vouched(table.name, key, digest));
+    }
+    const sealed = await this.stored(table.name, key);
+    return sealed === undefined ? undefined : JSON.parse(this.source.seal.open(table.name, key, sealed));
   }
 
-  async list<Value>({ name: kind }: Table<Value>, range: KeyRange = {}): Promise<{ key: string; value: Value }[]> {
-    const records = await this.stored(kind, range);
-    return records.map(({ key, value }) => ({ key, value: JSON.parse(this.source.seal.open(kind, key, value)) }));
+  async list<Row>(table: Table<Row>, given: KeyRange = {}): Promise<{ key: string; value: Row }[]> {
+    const [{ name }, { reader, seal }, range] = [table, this.source, storableRange(given)];
+    if (!this.#isIndexed(table)) {
+      const records = await reader.records(name, range);
+      return records.map(({ key, value }) => ({ key, value: JSON.parse(seal.open(name, key, value)) }));
+    }
+    // The index says which rows there are, so a deleted row that was put back is passed over.
+    const entries = await this.indexOf(name).list(range);
+    const records = entries.length > 1 ? await reader.records(name, { ...range, limit: entries.length }) : [];
+    const fetched = new Map(records.map(({ key, value }) => [key, value]));
+    const rows: { key: string; value: Row }[] = [];
+    for (const [key, digest] of entries)
+      rows.push({ key, value: JSON.parse(await this.#vouched(name, key, digest, fetched.get(key))) });
+    return rows;
   }
 
-  protected stored(kind: string, range: KeyRange): Promise<StoredRecord[]> {
-    return this.source.reader.records(kind, range);
+  protected stored(name: string, key: string): Promise<string | undefined> {
+    return this.source.reader.record(name, key);
+  }
+
+  protected indexOf(name: string): TableIndex {
+    const root = this.source.head.state.tables?.[name];
+    return new TableIndex(root, (digest) => this.#vouched(indexPages.name, `${name} ${digest}`, digest));
+  }
+
+  #isIndexed({ unprotected }: Table<unknown>): boolean {
+    return !unprotected && this.source.head.state.format !== undefined;
+  }
+
+  async #vouched(name: string, key: string, digest: string, fetched?: string): Promise<string> {
+    const sealed = fetched ?? (await this.stored(name, key));
+    const text = sealed && this.source.seal.open(name, key, sealed);
+    if (text && digestOf(text) === digest) return text;
+    throw tampered(this.source.log, `a ${name} record is missing, or an older one was put back`);
   }
 
   history(): ReturnType<View['history']> {

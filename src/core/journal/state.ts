@@ -29,10 +29,7 @@ export interface Allowance {
   readonly keep: number;
 }
 
-/**
- * The part of a log's state that must not be rolled back on its own. It is rewritten and sealed together with the
- * tree head at every commit, so it stays small; everything else is a record.
- */
+/** What is rewritten and sealed with the tree head at every commit, so it stays small. Everything else is in tables. */
 export interface LogState {
   /** The log's id. */
   readonly log: string;
@@ -42,15 +39,13 @@ export interface LogState {
   readonly restored?: number;
   /** The root mandate and its delegations, by name. */
   readonly mandates: Readonly<Record<string, Standing>>;
-  /** All that was ever charged to each meter. */
-  readonly totals: Readonly<Record<string, string>>;
-  /** The version of each record that holds the totals of per-value meters. */
-  readonly shards?: Readonly<Record<string, number>>;
+  /** Absent until a log of format 1 is upgraded. Till then its rows are checked by their seals alone. */
+  readonly format?: 2;
+  /** The table and the key that the upgrade has reached. */
+  readonly indexedTo?: readonly [table: string, key: string];
+  /** The root of each protected table's index. */
+  readonly tables?: Readonly<Record<string, string | undefined>>;
   readonly revokedAgents?: readonly Did[];
-  /** The time of the latest charge that was credited back. */
-  readonly credited?: number;
-  /** The version of each record that lists sessions, untrusted files or pinned tools. */
-  readonly provenance?: Readonly<Record<string, number>>;
   /** Invitations by id, each with the digest of its enrolment once it is redeemed. Revoking removes the entry. */
   readonly passkeys?: Readonly<
     Record<string, { readonly member: string; readonly expires: number; readonly enrolment?: string }>

@@ -5,14 +5,17 @@ import { stringifyJson } from '../operation/json.js';
 import { signCheckpoint } from '../receipts/checkpoint.js';
 import { appendLeaf, leafHash, rootOf } from '../receipts/merkle.js';
 import { saltBytes } from '../receipts/receipt.js';
-import type { Changes, KeyRange, StoredEntry, StoredRecord } from '../store/store.js';
+import type { Changes, KeyRange, StoredEntry } from '../store/store.js';
 import { type Head, sealHead } from './head.js';
+import { compareKeys, isInRange, storable, storableRange } from './keys.js';
 import { maskValues } from './masking.js';
 import { Snapshot } from './snapshot.js';
 import type { Table, Write } from './table.js';
+import { digestOf, indexPages } from './table-index.js';
 import type { Draft, ReceiptFields } from './view.js';
 
-const compareKeys = (a: string, b: string): number => Buffer.compare(Buffer.from(a), Buffer.from(b));
+const within = <Value>(maps: Map<string, Map<string, Value>>, name: string): Map<string, Value> =>
+  maps.get(name) ?? (maps.set(name, new Map()).get(name) as Map<string, Value>);
 
 /** The changes of one commit, gathered in memory from every task that shares it. */
 export class Transaction extends Snapshot implements Draft {
@@ -22,10 +25,12 @@ export class Transaction extends Snapshot implements Draft {
   readonly #erased: number[] = [];
   /** By kind and key: JSON text, or null for a deletion. */
   readonly #records = new Map<string, Map<string, string | null>>();
+  /** By table and key: what its index is to hold. */
+  readonly #digests = new Map<string, Map<string, string | null>>();
   #shredded = false;
   #undo: (() => void)[] = [];
-  /** What is committed cannot change under the lock, and calls that share a commit ask for the same window. */
-  readonly #ranges = new Map<string, Promise<StoredRecord[]>>();
+  /** What is committed cannot change under the lock, and calls that share a commit ask for the same rows. */
+  readonly #read = new Map<string, Promise<string | undefined>>();
 
   /** Runs one task. If it throws, nothing that it wrote is kept. */
   async run<Result>(task: (draft: Draft) => Result | Promise<Result>): Promise<Result> {
@@ -44,17 +49,15 @@ export class Transaction extends Snapshot implements Draft {
   }
 
   override async get<Value>(table: Table<Value>, key: string): Promise<Value | undefined> {
-    const written = this.#records.get(table.name)?.get(key);
+    const written = this.#records.get(table.name)?.get(storable(key));
     if (written === undefined) return super.get(table, key);
     return written === null ? undefined : JSON.parse(written);
   }
 
   override async list<Value>(table: Table<Value>, range: KeyRange = {}): Promise<{ key: string; value: Value }[]> {
-    const { after, before, reverse, limit } = range;
-    const written = [...(this.#records.get(table.name) ?? [])].filter(
-      ([key]) =>
-        (after === undefined || compareKeys(key, after) > 0) && (before === undefined || compareKeys(key, before) < 0),
-    );
+    const { reverse, limit } = range;
+    const bounds = storableRange(range);
+    const written = [...(this.#records.get(table.name) ?? [])].filter(([key]) => isInRange(key, bounds));
     if (written.length === 0) return super.list(table, range);
     const stored = await super.list(table, { ...range, limit: limit && limit + written.length });
     const merged = new Map(stored.map(({ key, value }) => [key, value]));
@@ -67,12 +70,10 @@ export class Transaction extends Snapshot implements Draft {
     return records.sort((a, b) => order * compareKeys(a.key, b.key)).slice(0, limit);
   }
 
-  protected override stored(kind: string, range: KeyRange): Promise<StoredRecord[]> {
-    if (range.limit !== 1) return super.stored(kind, range);
-    const name = JSON.stringify([kind, range]);
-    const records = this.#ranges.get(name) ?? super.stored(kind, range);
-    this.#ranges.set(name, records);
-    return records;
+  protected override stored(name: string, key: string): Promise<string | undefined> {
+    const record = this.#read.get(`${name}\n${key}`) ?? super.stored(name, key);
+    this.#read.set(`${name}\n${key}`, record);
+    return record;
   }
 
   override history(): ReturnType<Draft['history']> {
@@ -80,15 +81,20 @@ export class Transaction extends Snapshot implements Draft {
   }
 
   put(table: Table<unknown>, key: string, value: unknown): void {
-    this.#write(table.name, key, JSON.stringify(value));
+    this.#write(table, key, JSON.stringify(value));
   }
 
   delete(table: Table<unknown>, key: string): void {
-    this.#write(table.name, key, null);
+    this.#write(table, key, null);
   }
 
   apply(writes: Iterable<Write>): void {
-    for (const { table, key, row } of writes) this.#write(table.name, key, JSON.stringify(row) ?? null);
+    for (const { table, key, row } of writes) this.#write(table, key, JSON.stringify(row) ?? null);
+  }
+
+  /** Enters a row that is stored already in its table's index. */
+  vouch(name: string, key: string, digest: string): void {
+    this.#set(this.#digests, name, key, digest);
   }
 
   append(fields: ReceiptFields, values?: object): number {
@@ -121,16 +127,29 @@ export class Transaction extends Snapshot implements Draft {
   /** The next head and what the store must write for it; undefined when nothing changed. */
   async finish(notary: Signer): Promise<{ head: Head; changes: Changes } | undefined> {
     const { head: base, seal } = this.source;
+    const tables = { ...base.state.tables };
+    for (const [name, digests] of this.#digests) {
+      if (digests.size === 0) continue;
+      const [root, pages] = await this.indexOf(name).change(digests);
+      tables[name] = root;
+      for (const [digest, text] of pages) within(this.#records, indexPages.name).set(`${name} ${digest}`, text);
+    }
     const records = [...this.#records].flatMap(([kind, values]) =>
       [...values].map(([key, value]) => ({ kind, key, value: value === null ? null : seal.close(kind, key, value) })),
     );
     const unchanged = this.state === base.state && this.#entries.length + records.length + this.#erased.length === 0;
-    if (unchanged || this.size === 0) return undefined;
+    if ((unchanged && !this.#shredded) || this.size === 0) return undefined;
     const { size } = this;
     const root = rootOf(this.#subtrees);
     const checkpoint =
       size === base.size ? base.checkpoint : await signCheckpoint({ log: this.state.log, size, root }, notary);
-    const sealed = { size, root: toHex(root), leaf: this.#leaf, checkpoint, state: { ...this.state, time: this.now } };
+    const sealed = {
+      size,
+      root: toHex(root),
+      leaf: this.#leaf,
+      checkpoint,
+      state: { ...this.state, tables, time: this.now },
+    };
     const stored = sealHead(sealed, seal);
     return {
       head: { ...sealed, subtrees: this.#subtrees, stored },
@@ -138,9 +157,13 @@ export class Transaction extends Snapshot implements Draft {
     };
   }
 
-  #write(kind: string, key: string, value: string | null): void {
-    const values = this.#records.get(kind) ?? new Map<string, string | null>();
-    this.#records.set(kind, values);
+  #write({ name, unprotected }: Table<unknown>, key: string, text: string | null): void {
+    this.#set(this.#records, name, storable(key), text);
+    if (!unprotected) this.#set(this.#digests, name, storable(key), text && digestOf(text));
+  }
+
+  #set(changes: Map<string, Map<string, string | null>>, name: string, key: string, value: string | null): void {
+    const values = within(changes, name);
     const earlier = values.get(key);
     this.#undo.push(() => (earlier === undefined ? values.delete(key) : values.set(key, earlier)));
     values.set(key, value);

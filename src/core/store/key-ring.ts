@@ -55,7 +55,8 @@ export class KeyRing {
   }
 
   async signer(name: string): Promise<Signer> {
-    const signer = this.#signers.get(name) ?? (await this.#load(name));
+    // A delegation's key is deleted when it expires, and another process may have made a new one.
+    const signer = (!name.includes('+') && this.#signers.get(name)) || (await this.#load(name));
     this.#signers.set(name, signer);
     return signer;
   }
@@ -92,6 +93,10 @@ export class KeyRing {
   async ensure(name: string): Promise<Signer> {
     if (!this.has(name)) this.#write(name, newKeyFile());
     return this.signer(name);
+  }
+
+  delete(name: string): void {
+    rmSync(this.fileOf(name), { force: true });
   }
 
   /** Gives `successor` the name `name`, in one step. The key that had it is kept as `retired`. */

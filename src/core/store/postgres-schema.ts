@@ -10,6 +10,8 @@ export const migrations: readonly string[] = [
    CREATE TABLE mandate_records (
      log text COLLATE "C", kind text COLLATE "C", key text COLLATE "C", value text NOT NULL, PRIMARY KEY (log, kind, key)
    );`,
+  // Version 2 has the same tables. It shuts out programs that would write a row and not its index.
+  'SELECT',
 ];
 
 export const versionQuery = 'SELECT version FROM mandate_schema';
@@ -23,11 +25,12 @@ async function versionOf(client: PoolClient): Promise<number> {
 
 /** Brings the database to the last version. A role without the right to create tables can use one that is there. */
 export async function migrate(client: PoolClient, steps: readonly string[]): Promise<void> {
-  if ((await versionOf(client)) < steps.length) {
+  const found = await versionOf(client);
+  if (found < steps.length) {
     // Every commit reads mandate_schema first, so locking it waits for those under way and holds back the rest.
     await client.query(`BEGIN;
       SELECT pg_advisory_xact_lock(hashtextextended('proof-of-mandate schema', 0));
-      CREATE TABLE IF NOT EXISTS mandate_schema (version integer NOT NULL);
+      ${found === 0 ? 'CREATE TABLE IF NOT EXISTS mandate_schema (version integer NOT NULL);' : ''}
       LOCK TABLE mandate_schema IN ACCESS EXCLUSIVE MODE`);
     for (let at = await versionOf(client); at < steps.length; at += 1) {
       await client.query(`${steps[at]}; DELETE FROM mandate_schema; INSERT INTO mandate_schema VALUES (${at + 1})`);

@@ -3,6 +3,7 @@ import { Failure, messageOf } from '../operation/errors.js';
 import { limit } from '../operation/limits.js';
 import { purge } from './postgres-purge.js';
 import { migrate, migrations, versionQuery } from './postgres-schema.js';
+import { type SharingReader, sharing } from './shared-values.js';
 import type { Changes, LogReader, Store, StoredEntry, StoredRecord } from './store.js';
 import { refuseOtherVersion } from './versions.js';
 
@@ -47,6 +48,8 @@ function explain(error: unknown): Failure {
       'store_tampered',
       'The database holds receipts that its head does not cover. Restore it from a backup.',
     );
+  if (code === '53100')
+    return new Failure('store_unavailable', 'The PostgreSQL database is on a full disk. Free some space.');
   const cause = code === '55P03' ? 'another node has held the log for too long' : messageOf(error) || code;
   return new Failure('store_unavailable', `The PostgreSQL database cannot be used: ${cause}.`, { cause: error });
 }
@@ -97,8 +100,8 @@ export class PostgresStore implements Store {
     return (await this.#pooled<{ name: string }>('logs', prefix, `${prefix}\u{10ffff}`)).map(({ name }) => name);
   }
 
-  reader(log: string, query: Query = this.#pooled): LogReader {
-    return {
+  reader(log: string, query: Query = this.#pooled): SharingReader {
+    return sharing({
       head: async () => {
         const [row] = await query<{ version: number; size: number; head: string | null }>('head', log);
         refuseOtherVersion(row?.version ?? 0, this.steps.length);
@@ -115,13 +118,13 @@ export class PostgresStore implements Store {
       record: async (kind, key) => (await query<StoredRecord>('record', log, kind, key))[0]?.value,
       records: (kind, { after = '', before = '\u{10ffff}', reverse, limit = null }) =>
         query<StoredRecord>(reverse ? 'reverse' : 'forward', log, kind, after, before, limit),
-    };
+    });
   }
 
   commit(log: string, prepare: (reader: LogReader) => Promise<Changes | undefined>): Promise<void> {
     return this.#locked(log, this.#wait, async (query) => {
       const changes = await prepare(this.reader(log, query));
-      if (changes) await apply(query, log, changes);
+      if (changes) await apply(query, log, await this.reader(log, query).share(changes));
     });
   }
 
@@ -129,7 +132,7 @@ export class PostgresStore implements Store {
     return this.#locked(log, bulkTimeout, async (query) => {
       const batches = await prepare(this.reader(log, query));
       if (batches) await query('clear', log);
-      for await (const changes of batches ?? []) await apply(query, log, changes);
+      for await (const changes of batches ?? []) await apply(query, log, await this.reader(log, query).share(changes));
     });
   }
 

@@ -13,6 +13,12 @@ export const migrations: readonly string[] = [
    CREATE TABLE records (
      log INTEGER NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (log, kind, key)
    ) STRICT, WITHOUT ROWID;`,
+  // Version 1 wrote keys with a NUL, or with half a surrogate pair, which it sealed as U+FFFD. `unicode` reads it so too.
+  `DELETE FROM records WHERE instr(CAST(key AS BLOB), x'00');
+   UPDATE OR REPLACE records SET key = (
+     WITH RECURSIVE letters (at) AS (SELECT 1 UNION ALL SELECT at + 1 FROM letters WHERE at < length(key))
+     SELECT group_concat(char(unicode(substr(key, at, 1))), '' ORDER BY at) FROM letters
+   ) WHERE instr(CAST(key AS BLOB), x'ED')`,
 ];
 
 /** Added to the version of a file whose logs were moved to PostgreSQL. */

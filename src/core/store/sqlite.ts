@@ -3,6 +3,7 @@ import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure, messageOf } from '../operation/errors.js';
 import { limit } from '../operation/limits.js';
+import { type SharingReader, sharing } from './shared-values.js';
 import { cannotWriteBeside, openCopy, stampOf } from './sqlite-copy.js';
 import { apply, type Query, queries } from './sqlite-queries.js';
 import {
@@ -61,8 +62,8 @@ export class SqliteStore implements Store {
     );
   }
 
-  reader(log: string): LogReader {
-    return {
+  reader(log: string): SharingReader {
+    return sharing({
       head: () =>
         this.#run((query) => {
           this.#refuseIfChanged(query);
@@ -81,13 +82,15 @@ export class SqliteStore implements Store {
         this.#run(
           (query) => query(reverse ? 'reverse' : 'forward').all({ log, kind, after, before, limit }) as StoredRecord[],
         ),
-    };
+    });
   }
 
   async commit(log: string, prepare: (reader: LogReader) => Promise<Changes | undefined>): Promise<void> {
     let changes: Changes | undefined;
     await this.#locked(async () => {
-      changes = await prepare(this.reader(log));
+      const reader = this.reader(log);
+      changes = await prepare(reader);
+      changes &&= await reader.share(changes);
       return (query) => changes && apply(query, log, changes);
     });
     // Erased values would otherwise stay in the write-ahead log. A reader can keep that from working until later.
@@ -100,7 +103,10 @@ export class SqliteStore implements Store {
       const batches = await prepare(this.reader(log));
       if (batches)
         await this.#run((query) => [query('clearReceipts').run({ log }), query('clearRecords').run({ log })]);
-      for await (const changes of batches ?? []) await this.#run((query) => apply(query, log, changes), 0);
+      for await (const batch of batches ?? []) {
+        const changes = await this.reader(log).share(batch);
+        await this.#run((query) => apply(query, log, changes), 0);
+      }
       return () => undefined;
     });
   }

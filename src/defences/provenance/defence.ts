@@ -37,7 +37,7 @@ async function load(
   const session = await ownSession(scope, view);
   const { memory } = session;
   const namesFiles = pathsOf(operation, 'reads').length + pathsOf(operation, 'writes').length > 0;
-  const files = namesFiles ? await loadFileList(view) : { files: {}, version: 0 };
+  const files = namesFiles ? await loadFileList(view) : { files: {} };
   const sources = memory.untrusted && needsSources(memory) ? await loadSources(view, session) : undefined;
   return { session, memory, ...files, sources: [], whole: false, ...sources };
 }
@@ -139,7 +139,7 @@ const opening: Steps<Opening, Sketch | undefined, { own: Writable; parent?: Writ
     if (start.conversation === 'resumed' && !own.known)
       memory = withSource(memory, { origin: 'an earlier conversation' }, { hashes: '', whole: true });
     const writes = saveSession(parent ?? own, memory);
-    return parent ? [...writes, ...replaceSession(own, { parent: parent.id }, writes)] : writes;
+    return parent ? [...writes, ...replaceSession(own, { parent: parent.id })] : writes;
   },
 };
 

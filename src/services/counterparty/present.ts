@@ -6,7 +6,7 @@ import { Failure, InputError } from '../../core/operation/errors.js';
 import { mandateOf } from '../../core/standing/chain.js';
 import { defaultMaxAge, digestEvidence, type Presentation, presentationType } from '../../verify/presentation.js';
 import { checkedLifetime, evidenceOf } from '../guardians/observe.js';
-import { agentKeyName } from '../issuing/issue.js';
+import { agentKeyName } from '../issuing/agents.js';
 
 export interface PresentOptions {
   /** The counterparty, by the name or origin that it gave. Nobody else accepts the presentation. */

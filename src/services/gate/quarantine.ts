@@ -31,9 +31,10 @@ interface Candidate extends Pick<CardBody, 'id' | 'questions' | 'terms' | 'quote
 const longestExcerpt = 4000;
 const cardsPerCommit = 500;
 
-const bandTable = table<string>({ name: 'card-band', retention: 'for ever' });
-const signatureTable = table<string>({ name: 'card-signature', retention: 'for ever' });
-const originTable = table<string>({ name: 'card-origin', retention: 'for ever' });
+const hint = { retention: 'for ever', unprotected: 'It only shows a reviewer which cards are alike.' };
+const bandTable = table<string>({ name: 'card-band', ...hint });
+const signatureTable = table<string>({ name: 'card-signature', ...hint });
+const originTable = table<string>({ name: 'card-origin', ...hint });
 
 function clipped(text: string, most: number): string {
   return (text.length > most ? `${text.slice(0, most)}…` : text).toWellFormed();

@@ -1,34 +1,15 @@
-import { noteLapse } from '../../core/call/ledger.js';
 import type { Home } from '../../core/journal/home.js';
-import type { Draft } from '../../core/journal/view.js';
 import type { Signer } from '../../core/keys/signer.js';
-import { lineage, type VerifiedMandate } from '../../core/mandate/mandate.js';
+import type { VerifiedMandate } from '../../core/mandate/mandate.js';
 import { Failure } from '../../core/operation/errors.js';
 import { limit } from '../../core/operation/limits.js';
-import { chainOf, clockTolerance, leafOf, mandateById, stoppage } from '../../core/standing/chain.js';
+import { chainOf, clockTolerance, leafOf, stoppage } from '../../core/standing/chain.js';
 import { activate, type Parties, predecessorOf, refuseUnsoundParties } from './activate.js';
-import { agentKeyName } from './issue.js';
+import { agentKeyName, forgetExpired } from './agents.js';
 import { findWidening } from './narrower.js';
 import { type MandateSource, readMandate } from './source.js';
 
 const deepest = 8;
-
-/** The sealed state is rewritten at every commit, so it does not keep delegations that can never act again. */
-async function forgetExpired(draft: Draft): Promise<void> {
-  const expired = new Set<string>();
-  for (const [name, { id }] of Object.entries(draft.state.mandates)) {
-    if (name.includes('/') && Date.parse((await mandateById(draft, id)).scope.valid_until) <= draft.now)
-      expired.add(name);
-  }
-  const kept = Object.entries(draft.state.mandates).filter(
-    ([name]) => !lineage(name).some((step) => expired.has(step)),
-  );
-  const owners = new Set(kept.map(([, { since }]) => since));
-  const totals = Object.entries(draft.state.totals).filter(([account]) => owners.has(Number.parseInt(account, 10)));
-  const mandates = Object.fromEntries(kept);
-  for (const name of Object.keys(draft.state.mandates)) if (!Object.hasOwn(mandates, name)) noteLapse(draft, name);
-  draft.state = { ...draft.state, mandates, totals: Object.fromEntries(totals) };
-}
 
 /**
  * Gives a sub-agent a mandate named `parent/name`, signed by the parent's agent. Its calls must pass both mandates,

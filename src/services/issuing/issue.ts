@@ -12,6 +12,7 @@ import { Failure } from '../../core/operation/errors.js';
 import { chainOf, mandateFiles, mandateOf, standingOf } from '../../core/standing/chain.js';
 import { type Motion, tally } from '../../core/standing/votes.js';
 import { activate, type Parties, predecessorOf, refuseUnsoundParties } from './activate.js';
+import { agentKeyName } from './agents.js';
 import type { ParsedMandate } from './parse.js';
 import { type MandateSource, readMandate } from './source.js';
 
@@ -22,11 +23,6 @@ export interface IssueOptions {
   readonly recover?: Signer;
   /** Sees the very terms that are about to be signed. */
   readonly preview?: (parsed: ParsedMandate) => Promise<void>;
-}
-
-/** The name of the key that is made for a mandate whose file names no agent. */
-export function agentKeyName(name: string): string {
-  return `agent.${name.replaceAll('/', '+')}`;
 }
 
 async function refuseWrongRecovery(home: Home, name: string, { did }: Signer): Promise<void> {

@@ -3,28 +3,25 @@ import { eraseRequest, maskLapsed } from '../../core/approvals/records.js';
 import type { Erasing } from '../../core/call/defence.js';
 import { forget } from '../../core/call/entries.js';
 import type { Home } from '../../core/journal/home.js';
-import { table } from '../../core/journal/table.js';
 import type { Draft } from '../../core/journal/view.js';
 import { InputError, messageOf } from '../../core/operation/errors.js';
 import type { ReceiptBody } from '../../core/receipts/receipt.js';
-import { standingOf } from '../../core/standing/chain.js';
+import { clockTolerance, standingOf } from '../../core/standing/chain.js';
 import { sqliteFileIn } from '../../core/store/open.js';
 import { SqliteStore } from '../../core/store/sqlite.js';
 import { eraseProvenance } from '../../defences/provenance/state/control.js';
 import { eraseMarks } from '../../defences/shell/marks.js';
 import { erasePages } from '../../defences/shell/pages.js';
-import { readReceipts } from '../export.js';
+import { type LoggedReceipt, readReceipts } from '../export.js';
+import { upkeep } from './schedule.js';
 
 /** Particular receipts, or all that are older than so many milliseconds. */
 export type Erasure = { readonly receipts: readonly number[] } | { readonly olderThan: number };
 
 const mostPerCommit = 1000;
-const routineInterval = 3_600_000;
 
 /** Mandates and leases hold nothing of an agent's work, and an audit of the log needs them. */
 const isErasable = ({ kind }: ReceiptBody): boolean => kind !== 'mandate' && kind !== 'lease';
-
-const upkeep = table<number>({ name: 'upkeep', retention: 'until it is replaced' });
 
 async function eraseAll(draft: Draft, name: string, bodies: readonly ReceiptBody[]): Promise<void> {
   for (const { index, approval, call } of bodies) {
@@ -52,7 +49,6 @@ export interface Erased {
 
 async function eraseRecords(draft: Draft, home: Home, erasing: Erasing): Promise<string[]> {
   draft.shred();
-  draft.put(upkeep, 'searched', draft.now);
   await maskLapsed(draft);
   await erasePages(draft, erasing);
   return (await eraseMarks(draft, home, erasing)).map(
@@ -62,12 +58,10 @@ async function eraseRecords(draft: Draft, home: Home, erasing: Erasing): Promise
 }
 
 /** Erases the values behind receipts, and what the defences remember of them. The receipts stay, and still verify. */
-export async function erase(home: Home, name: string, erasure: Erasure, isRoutine = true): Promise<Erased> {
+export async function erase(home: Home, name: string, erasure: Erasure, now = home.clock()): Promise<Erased> {
   const journal = home.journal(name);
-  const { now, size, swept, searched } = await journal.read(async (view) => ({
-    now: view.now,
+  const { size, swept } = await journal.read(async (view) => ({
     size: view.size,
-    searched: (await view.get(upkeep, 'searched')) ?? 0,
     swept: standingOf(view, name) && ((await view.get(upkeep, 'erased')) ?? 0),
   }));
   const chosen = new Set('receipts' in erasure ? erasure.receipts : []);
@@ -88,23 +82,27 @@ export async function erase(home: Home, name: string, erasure: Erasure, isRoutin
       if (through > swept) draft.put(upkeep, 'erased', through);
     });
   };
+  const take = async ({ body, detail }: LoggedReceipt): Promise<void> => {
+    if (before !== undefined) reached = body.index + 1;
+    if (detail && isErasable(body)) batch.push(body);
+    const session = body.kind === 'session' ? detail?.id : detail?.session;
+    if (typeof session === 'string') sessions.add(session);
+    if (batch.length === mostPerCommit) await commit();
+  };
   for (const range of ranges) {
-    for await (const { body, detail } of readReceipts(home, name, range)) {
-      if (before !== undefined) {
-        if (Date.parse(body.time) > before) break;
-        reached = body.index + 1;
-      }
-      if (detail && isErasable(body)) batch.push(body);
-      const session = body.kind === 'session' ? detail?.id : detail?.session;
-      if (typeof session === 'string') sessions.add(session);
-      if (batch.length === mostPerCommit) await commit();
+    let from = range.from;
+    for await (const receipt of readReceipts(home, name, range)) {
+      const { time, index } = receipt.body;
+      // What a wrong clock dated in the future is due as soon as a later receipt is.
+      if (before !== undefined && Date.parse(time) > home.clock() + clockTolerance) continue;
+      if (before !== undefined && Date.parse(time) > before) break;
+      if (from < index) for await (const ahead of readReceipts(home, name, { from, to: index })) await take(ahead);
+      await take(receipt);
+      from = index + 1;
     }
   }
   await commit();
   const covers = (receipt = -1): boolean => (before === undefined ? chosen.has(receipt) : receipt < reached);
-  // Each hook is a new process that applies `retain`, and going through every session is too much for each call.
-  if (isRoutine && before !== undefined && searched > Math.max(before, now - routineInterval))
-    return { erased, left: [] };
   const erasing = { covers, before, sessions };
   await eraseProvenance(home, name, erasing);
   return { erased, left: await journal.write((draft) => eraseRecords(draft, home, erasing)) };
@@ -121,7 +119,7 @@ async function leftByMigration(home: Home, log: string): Promise<string[]> {
 
 /** Like `erase`, and then clears the store's files of every older copy. Running it again finishes what was left. */
 export async function eraseFromDisk(home: Home, name: string, erasure: Erasure): Promise<Erased> {
-  const { erased, left } = await erase(home, name, erasure, false);
+  const { erased, left } = await erase(home, name, erasure);
   const inFiles = await home.store.purge().then(
     () => [],
     (error) => [`The erased values may still be in the store's files. ${messageOf(error)}`],

@@ -134,8 +134,8 @@ describe('editing the database', () => {
     await (end === 'used' ? call() : reject(home, id, carol));
     put(id, before);
     expect([await codeOf(call(toAlice, { approval: id })), await codeOf(call())]).toEqual([
-      'approval_used',
-      'approval_required',
+      'store_tampered',
+      'store_tampered',
     ]);
     expect(ran).toHaveLength(end === 'used' ? 1 : 0);
   });

@@ -2,9 +2,12 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { approve } from '../../../src/core/approvals/decide.js';
+import { tables } from '../../../src/core/journal/table.js';
 import { NotDispatched, Paused } from '../../../src/core/operation/errors.js';
+import { mandateOf } from '../../../src/core/standing/chain.js';
 import { castVote } from '../../../src/core/standing/votes.js';
 import { erase } from '../../../src/services/retention/erase.js';
+import { sweep } from '../../../src/services/retention/sweep.js';
 import { statusOf } from '../../../src/services/status/status.js';
 import { refusal } from '../../support/home.js';
 import { serve } from '../../support/server.js';
@@ -106,12 +109,16 @@ test.each<[string, (scratch) => unknown]>([
 
 test('a kept result cannot be read in the store, is bounded, and is cleared away once it lapses', async () => {
   const { enter, path, home, clock } = await entering('here');
-  const kept = () => home.journal('bank').read(async (view) => (await view.list({ name: 'kept' })).length);
+  const kept = () => home.journal('bank').read(async (view) => (await view.list(tables.get('kept')!)).length);
   await enter(() => 'private-marker');
   const files = readdirSync(path).filter((name) => name.startsWith('mandate.db'));
   const stored = files.map((name) => readFileSync(join(path, name), 'latin1')).join();
   expect([stored.includes('alice'), stored.includes('private-marker'), await kept()]).toEqual([true, false, 1]);
-  clock.advance(24 * 60 * minute);
   await enter(() => 'x'.repeat(2 ** 20), toAlice, { callId: 'large' });
+  expect(await kept()).toBe(1);
+  for (let hour = 0; hour < 48; hour += 12) {
+    clock.advance(12 * 60 * minute);
+    await sweep(home, await mandateOf(home, 'bank'), 0);
+  }
   expect(await kept()).toBe(0);
 });

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, onTestFinished, test } from 'vitest';
 import { setLimits } from '../../../src/core/operation/limits.js';
+import { migrations } from '../../../src/core/store/sqlite-schema.js';
 import { openGuard } from '../../../src/doors/sdk.js';
 import { bank, payouts } from '../../support/bank.js';
 import { breakWrite } from '../../support/faults.js';
@@ -51,7 +52,7 @@ test('a locked database is a deny that says so, and service resumes by itself', 
 
 test.each([
   ['the cap', `UPDATE records SET value = replace(value, '"cap":"50"', '"cap":"5000"')`],
-  ['the spending', `UPDATE logs SET head = replace(head, 'USD":"50"', 'USD":"0"')`],
+  ['the spending', `UPDATE records SET value = replace(value, '"50"', '"0"') WHERE kind = 'ledger'`],
   ['the last receipt', `UPDATE receipts SET body = replace(body, 'done', 'failed')`],
   ['a hash of the tree', 'UPDATE receipts SET hashes = zeroblob(length(hashes))'],
   ['the tail of the log', 'DELETE FROM receipts WHERE position = (SELECT max(position) FROM receipts)'],
@@ -81,7 +82,7 @@ test.each([
 test.each([[{}], [{ by: 'to' }]])('deleting the records of spending refills no budget %j', async (by) => {
   const { sql, refusedAnew } = await setUp({ spend: [{ asset: 'USD', rate_limit: { amount: 50, per: '1d', ...by } }] });
   sql(`DELETE FROM records WHERE kind <> 'mandate'`);
-  expect((await refusedAnew()).code).toBe('by' in by ? 'store_tampered' : 'over_rate_limit');
+  expect((await refusedAnew()).code).toBe('store_tampered');
 });
 
 test('a database file that is put back is noticed, by a running gateway and a new one, until the loss is accepted', async () => {
@@ -127,7 +128,7 @@ test('a gateway left running across an upgrade refuses, and writes nothing', asy
   const { sql, guard, pay, total, receipts } = await setUp();
   sql('PRAGMA user_version = 99');
   expect([await pay(guard, 1), total()]).toEqual(['store_upgraded', 50]);
-  sql('PRAGMA user_version = 1');
+  sql(`PRAGMA user_version = ${migrations.length}`);
   expect(await receipts('payouts')).toHaveLength(3);
 });
 

@@ -3,10 +3,12 @@ import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { setLimits } from '../../../src/core/operation/limits.js';
+import { mandateOf } from '../../../src/core/standing/chain.js';
 import { withWritten, writeBehind } from '../../../src/defences/provenance/files.js';
 import { commitPlan } from '../../../src/doors/plan.js';
 import { openGuard } from '../../../src/doors/sdk.js';
 import { delegate } from '../../../src/services/issuing/delegate.js';
+import { sweep } from '../../../src/services/retention/sweep.js';
 import { refusal } from '../../support/home.js';
 import { agentIn, asked, injection, mandateWith, setUp, untrustedDestination } from './support.js';
 
@@ -104,18 +106,22 @@ describe('a session', () => {
     const { agent, hijacked, path } = await setUp();
     await agent({ id: 'task' }).session.open();
     const store = database(path);
-    const clean = store.prepare("SELECT * FROM records WHERE kind IN ('session', 'provenance')").raw().all();
+    const clean = store
+      .prepare("SELECT * FROM records WHERE kind IN ('session', 'provenance')")
+      .all()
+      .map(Object.values);
     await hijacked({ id: 'task' });
-    for (const row of clean) store.prepare('INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)').run(row);
+    for (const row of clean) store.prepare('INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)').run(...row);
     expect(await (await restarted(path, 'task')).attempt(...theft)).toMatchObject(untrustedDestination);
   });
 
   test('old ones are pruned, and do not come back clean', async () => {
-    const { agent, hijacked, path } = await setUp();
+    const { agent, hijacked, path, home } = await setUp();
     setLimits({ sessions: 64 });
     onTestFinished(() => setLimits({}));
     await hijacked({ id: 'old' });
     await Promise.all(Array.from({ length: 500 }, (_, at) => agent({ id: `new-${at}` }).session.open()));
+    await sweep(home, await mandateOf(home, 'mail'), 0);
     const count = (kind) => database(path).prepare('SELECT count(*) AS n FROM records WHERE kind = ?').get(kind).n;
     expect(count('session')).toBeLessThanOrEqual(64);
     expect(count('session-part')).toBe(0);

@@ -17,6 +17,7 @@ import {
   eraseSessions,
   loadSession,
   mendShards,
+  pruneSessions,
   replaceSession,
   saveSession,
   writable,
@@ -43,14 +44,14 @@ export function restartSession(home: Home, name: string, person: Signer, restart
     const writes = keep ? [] : await mendShards(view);
     for (const mandate of tracking) {
       const state = await writable(view, await loadSession(view, mandate.name, id));
-      if (keep) writes.push(...saveSession(state, withStart(state.memory, restart), writes));
+      if (keep) writes.push(...saveSession(state, withStart(state.memory, restart)));
       else {
         writes.push(...(await deleteAttachments(view, keyOf(mandate.name, id))));
         const own = await writable(view, { ...state, id, memory: cleanMemory });
-        writes.push(...replaceSession(own, { memory: withStart(cleanMemory, restart) }, writes));
+        writes.push(...replaceSession(own, { memory: withStart(cleanMemory, restart) }));
       }
     }
-    if (files) writes.push(forgetFiles(view));
+    if (files) writes.push(forgetFiles());
     const fields = { kind: 'session', action: keep ? 'prompted' : 'started', by: person.did } as const;
     return { writes, receipt: { fields, detail: restart } };
   });
@@ -60,6 +61,10 @@ export function eraseProvenance(home: Home, name: string, erasing: Erasing): Pro
   return amend(home, name, async (view) => ({
     writes: [...(await eraseSessions(view, erasing)), ...(await eraseFiles(view, erasing))],
   }));
+}
+
+export function pruneProvenance(home: Home, name: string, now: number): Promise<void> {
+  return amend(home, name, async (view) => ({ writes: await pruneSessions(view, now) }));
 }
 
 export interface SessionSummary {

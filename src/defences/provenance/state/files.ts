@@ -3,38 +3,35 @@ import type { Write } from '../../../core/journal/table.js';
 import type { View } from '../../../core/journal/view.js';
 import { erasedPath } from '../../erased-path.js';
 import { type UntrustedFiles, withWritten } from '../files.js';
-import { nextVersion, readAnchored, writeAnchored } from './records.js';
+import { readList, writeList } from './records.js';
 
 // One list for a whole log, because a file outlives the session that wrote it.
 const key = 'files';
 
 export interface FileList {
   readonly files: UntrustedFiles;
-  readonly version: number;
 }
 
 export async function loadFileList(view: View): Promise<FileList> {
-  const files = await readAnchored<UntrustedFiles>(view, key);
+  const files = await readList<UntrustedFiles>(view, key);
   // With the list lost, any file may have been on it.
-  return { files: files === 'lost' ? { '/': 0 } : (files ?? {}), version: nextVersion(view, key) };
+  return { files: files === 'lost' ? { '/': 0 } : (files ?? {}) };
 }
 
-export function noteWrites({ files, version }: FileList, paths: readonly string[], receipt: number): Write[] {
+export function noteWrites({ files }: FileList, paths: readonly string[], receipt: number): Write[] {
   const updated = withWritten(files, paths, receipt);
-  return updated === files ? [] : [writeAnchored(key, version, updated)];
+  return updated === files ? [] : [writeList(key, updated)];
 }
 
 /** The files stay untrusted, under names that cannot be read. */
 export async function eraseFiles(view: View, { covers }: Erasing): Promise<Write[]> {
-  const { files, version } = await loadFileList(view);
+  const { files } = await loadFileList(view);
   const erased = Object.entries(files).map(
     ([path, write]) => [covers(write) ? erasedPath(path) : path, write] as const,
   );
-  return erased.every(([path]) => Object.hasOwn(files, path))
-    ? []
-    : [writeAnchored(key, version, Object.fromEntries(erased))];
+  return erased.every(([path]) => Object.hasOwn(files, path)) ? [] : [writeList(key, Object.fromEntries(erased))];
 }
 
-export function forgetFiles(view: View): Write {
-  return writeAnchored(key, nextVersion(view, key), {});
+export function forgetFiles(): Write {
+  return writeList(key, {});
 }

@@ -12,7 +12,7 @@ import type { Verdict } from '../../../core/operation/verdict.js';
 import { keyOf } from '../key.js';
 import { digestOf, judgePinned, noRoom, type Pins, roomIn, standing } from '../pins.js';
 import { asPerson } from './person.js';
-import { nextVersion, readAnchored, writeAnchored } from './records.js';
+import { readList, writeList } from './records.js';
 
 /** For a person to read. Definitions are JSON text, which keeps their numbers exact. */
 interface ToolRecord {
@@ -33,18 +33,15 @@ export interface PinnedTool {
 
 const toolTable = table<ToolRecord>({ name: 'tool', retention: 'until it is replaced' });
 
-type PinList = Pins & { readonly version: number };
-
-async function readPins(view: View): Promise<PinList> {
-  const pins = await readAnchored<Pins>(view, 'pins');
-  const version = nextVersion(view, 'pins');
-  return typeof pins === 'object' ? { ...pins, version } : { digests: {}, damaged: pins === 'lost', version };
+async function readPins(view: View): Promise<Pins> {
+  const pins = await readList<Pins>(view, 'pins');
+  return typeof pins === 'object' ? pins : { digests: {}, damaged: pins === 'lost' };
 }
 
 const toolKey = (server: string | undefined, { name }: JsonObject): string => keyOf(server ?? '', String(name));
 
 /** Pins these definitions in place of any others of their tools. */
-function pin({ version, ...pins }: PinList, tools: readonly { server?: string; definition: JsonObject }[]): Write[] {
+function pin(pins: Pins, tools: readonly { server?: string; definition: JsonObject }[]): Write[] {
   if (tools.length === 0) return [];
   const digests = { ...pins.digests };
   const rows = tools.map(({ server, definition }) => {
@@ -52,7 +49,7 @@ function pin({ version, ...pins }: PinList, tools: readonly { server?: string; d
     digests[key] = digestOf(definition);
     return putRow(toolTable, key, { tool: String(definition.name), server, pinned: stringifyJson(definition) });
   });
-  return [...rows, writeAnchored('pins', version, { ...pins, digests })];
+  return [...rows, writeList('pins', { ...pins, digests })];
 }
 
 /** Pins the definitions that are new, notes those that changed, and returns the rest. It rejects when they do not fit. */
@@ -128,7 +125,7 @@ export async function acceptTool(home: Home, name: string, digest: string, perso
   throw new InputError(`No changed tool has the digest ${quoted(digest)}. \`mandate tools list ${name}\` shows them.`);
 }
 
-const call: Steps<Operation, unknown, PinList, Verdict> = {
+const call: Steps<Operation, unknown, Pins, Verdict> = {
   load: (_, __, view) => readPins(view),
   judge: judgePinned,
   record: ({ context: { server, definition } }, pins) =>

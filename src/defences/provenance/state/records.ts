@@ -1,28 +1,18 @@
 import { putRow, table, type Write } from '../../../core/journal/table.js';
 import type { View } from '../../../core/journal/view.js';
+import { Failure } from '../../../core/operation/errors.js';
 
-// A seal shows that we wrote a record, but not that it is the latest, nor that one is gone. So the log's state,
-// which is sealed with the tree head, names the version of each of these records.
+const lists = table<{ readonly value: unknown }>({ name: 'provenance', retention: 'until it is replaced' });
 
-export interface Versioned<Value> {
-  readonly version: number;
-  readonly value: Value;
+/** For a read that fails because its row was deleted, edited or replaced by an older copy. */
+export function asLost(error: unknown): 'lost' {
+  if (error instanceof Failure && error.code === 'store_tampered') return 'lost';
+  throw error;
 }
 
-const lists = table<Versioned<unknown>>({ name: 'provenance', retention: 'until it is replaced' });
-
-/** Undefined when it was never written; `lost` when it was deleted or replaced by an older copy. */
-export async function readAnchored<Value>(view: View, key: string): Promise<Value | undefined | 'lost'> {
-  const version = view.state.provenance?.[key];
-  if (version === undefined) return undefined;
-  const record = await view.get(lists, key);
-  return record?.version === version ? (record.value as Value) : 'lost';
+/** Undefined when it was never written. */
+export function readList<Value>(view: View, key: string): Promise<Value | undefined | 'lost'> {
+  return view.get(lists, key).then((row) => row?.value as Value | undefined, asLost);
 }
 
-export function writeAnchored(key: string, version: number, value: unknown): Write {
-  return putRow(lists, key, { version, value });
-}
-
-export function nextVersion(view: View, key: string): number {
-  return (view.state.provenance?.[key] ?? 0) + 1;
-}
+export const writeList = (key: string, value: unknown): Write => putRow(lists, key, { value });

@@ -5,16 +5,15 @@ import { limit } from '../../../core/operation/limits.js';
 import { keyOf } from '../key.js';
 import { type Attachment, cleanMemory, lostMemory, type Memory, withoutValues } from '../memory.js';
 import { sharedSession } from '../shared-session.js';
-import { nextVersion, readAnchored, type Versioned, writeAnchored } from './records.js';
+import { asLost, readList, writeList } from './records.js';
 
 const shards = 64;
-const prunedPerShard = 1024;
 const idleLife = 30 * 24 * 60 * 60 * 1000;
 
-/** Which sessions exist, so that a missing record is never taken for a new session. */
+/** In a log of format 1: which sessions there were. */
 interface Shard {
-  /** Each session's version, and when it last changed; null for one that is never pruned. */
-  readonly live: Readonly<Record<string, readonly [version: number, changed: number | null]>>;
+  /** Each session's version. */
+  readonly live: Readonly<Record<string, readonly [version: number]>>;
   /** The ends of the keys of pruned sessions. */
   readonly pruned: readonly string[];
   /** The shard itself was lost, so no session that it does not list is known to be new. */
@@ -24,13 +23,16 @@ interface Shard {
 /** A sub-agent has no memory of its own: sharing its parent's is how it inherits and hands back. */
 type Stored = { readonly memory: Memory } | { readonly parent: string };
 
-type Listed = Versioned<Stored> & {
+interface Listed {
+  readonly value: Stored;
+  /** Only in a row of format 1, which its shard vouches for. */
+  readonly version?: number;
   readonly mandate: string;
   readonly id: string;
   readonly changed: number;
   /** When its oldest value was written; null while it has had none since an erasure. The first release had no such time. */
   readonly since?: number | null;
-};
+}
 
 /** One session under one mandate. */
 export interface SessionState {
@@ -47,29 +49,27 @@ export interface SessionState {
 export interface Writable extends SessionState {
   readonly now: number;
   readonly since: number;
-  /** Its shard with room for it, the writes that make this room, and the shard's next version. */
-  readonly shard: Shard;
-  readonly pruning: readonly Write[];
-  readonly version: number;
 }
 
 const shardOf = (key: string): string => String(Number.parseInt(key.slice(0, 2), 16) % shards);
-const endOf = (key: string): string => key.slice(-8);
 
 const sessionTable = table<Listed>({ name: 'session', retention: '30 days after its last change' });
+/** So that a session never comes back clean. */
+const prunedSessions = table<true>({ name: 'session-pruned', retention: 'for ever' });
 export const attachments = table<object>({ name: 'session-part', retention: 'as long as its session holds it' });
 
 async function readShard(view: View, name: string): Promise<Shard> {
-  const shard = await readAnchored<Shard>(view, name);
+  const shard = await readList<Shard>(view, name);
   return typeof shard === 'object' ? shard : { live: {}, pruned: [], damaged: shard === 'lost' };
 }
 
 async function readStored(view: View, key: string): Promise<Stored | undefined> {
+  const row = await view.get(sessionTable, key).catch(asLost);
+  if (typeof row === 'object' && row.version === undefined) return row.value;
+  if (row === 'lost' || (await view.get(prunedSessions, key).catch(asLost))) return { memory: lostMemory };
   const { live, pruned, damaged } = await readShard(view, shardOf(key));
-  const entry = live[key];
-  if (!entry) return damaged || pruned.includes(endOf(key)) ? { memory: lostMemory } : undefined;
-  const record = await view.get(sessionTable, key);
-  return record?.version === entry[0] ? record.value : { memory: lostMemory };
+  if (row && row.version === live[key]?.[0]) return row.value;
+  return live[key] || damaged || pruned.includes(key.slice(-8)) ? { memory: lostMemory } : undefined;
 }
 
 /** The session's own memory or its parent's. Only an id that was never seen is clean. */
@@ -89,20 +89,8 @@ export function attachmentKey({ mandate, id }: Pick<SessionState, 'mandate' | 'i
 }
 
 export async function deleteAttachments(view: View, key: string): Promise<Write[]> {
-  const parts = await view.list(attachments, { after: `${key}/`, before: `${key}0` });
-  return parts.map((part) => deleteRow(attachments, part.key));
-}
-
-async function withRoom(view: View, shard: Shard): Promise<Pick<Writable, 'shard' | 'pruning'>> {
-  const aging = Object.entries(shard.live)
-    .flatMap(([key, [, changed]]) => (changed === null ? [] : [{ key, changed }]))
-    .sort((a, b) => b.changed - a.changed);
-  const most = Math.ceil(limit('sessions') / shards);
-  const old = aging.filter(({ changed }, at) => at >= most - 1 || view.now - changed > idleLife).map(({ key }) => key);
-  const pruning: Write[] = [];
-  for (const key of old) pruning.push(deleteRow(sessionTable, key), ...(await deleteAttachments(view, key)));
-  const live = Object.fromEntries(Object.entries(shard.live).filter(([key]) => !old.includes(key)));
-  return { shard: { ...shard, live, pruned: [...shard.pruned, ...old.map(endOf)].slice(-prunedPerShard) }, pruning };
+  const parts = await view.list(attachments, { after: `${key}/`, before: `${key}0` }).catch(asLost);
+  return parts === 'lost' ? [] : parts.map((part) => deleteRow(attachments, part.key));
 }
 
 export async function writable(view: View, state: SessionState): Promise<Writable> {
@@ -110,30 +98,17 @@ export async function writable(view: View, state: SessionState): Promise<Writabl
   const key = keyOf(state.mandate, state.id);
   const before = await view.get(sessionTable, key).catch(() => undefined);
   const since = before && before.since !== null ? (before.since ?? before.changed) : now;
-  const shard = await readShard(view, shardOf(key));
-  const room = shard.live[key] ? { shard, pruning: [] } : await withRoom(view, shard);
-  return { ...state, ...room, now, since, version: nextVersion(view, shardOf(key)) };
+  return { ...state, now, since };
 }
 
-/** `earlier` are writes of this commit, which may have changed the same shard. */
-function writeStored(state: Writable, value: Stored, since: number | null, earlier: readonly Write[] = []): Write[] {
-  const { mandate, id, now } = state;
-  const key = keyOf(mandate, id);
-  const pending = earlier.findLast((write) => write.key === shardOf(key))?.row as Versioned<Shard> | undefined;
-  // The shard's version never repeats, so no record from before a reset or a pruning can pass for this one.
-  const [shard, version] = pending ? [pending.value, pending.version + 1] : [state.shard, state.version];
-  const live = { ...shard.live, [key]: [version, id === sharedSession ? null : now] };
-  return [
-    ...(pending ? [] : state.pruning),
-    putRow(sessionTable, key, { version, value, mandate, id, changed: now, since }),
-    writeAnchored(shardOf(key), version, { ...shard, live }),
-  ];
+function writeStored({ mandate, id, now }: Writable, value: Stored, since: number | null): Write {
+  return putRow(sessionTable, keyOf(mandate, id), { value, mandate, id, changed: now, since });
 }
 
 const partsOf = ({ sources, handles }: Memory): Attachment[] => [...sources, ...handles];
 
 /** Writes only what changed, and deletes the attachments that the new memory has let go. */
-export function saveSession(state: Writable, memory: Memory, earlier?: readonly Write[]): Write[] {
+export function saveSession(state: Writable, memory: Memory): Write[] {
   if (state.known && memory === state.memory) return [];
   const kept = new Set(partsOf(memory).map(({ id }) => id));
   const saved = (parts: readonly Attachment[]): Attachment[] => parts.map(({ id, size }) => ({ id, size }));
@@ -144,19 +119,18 @@ export function saveSession(state: Writable, memory: Memory, earlier?: readonly 
     ...partsOf(memory).flatMap(({ id, unsaved }) =>
       unsaved ? putRow(attachments, attachmentKey(state, id), unsaved) : [],
     ),
-    ...writeStored(
+    writeStored(
       state,
       { memory: { ...memory, sources: saved(memory.sources), handles: saved(memory.handles) } },
       state.since,
-      earlier,
     ),
   ];
 }
 
 /** Drops the session's memory, for a new one or a parent's. */
-export function replaceSession(state: Writable, value: Stored, earlier?: readonly Write[]): Write[] {
+export function replaceSession(state: Writable, value: Stored): Write[] {
   const parts = partsOf(state.memory).map(({ id }) => deleteRow(attachments, attachmentKey(state, id)));
-  return [...parts, ...writeStored(state, value, state.since, earlier)];
+  return [...parts, writeStored(state, value, state.since)];
 }
 
 async function* allSessions(view: View): AsyncGenerator<Listed> {
@@ -184,10 +158,26 @@ export async function eraseSessions(view: View, { before, sessions }: Erasing): 
   for await (const { mandate, id, value, changed, since } of allSessions(view)) {
     const isNamed = named.has(id) && (before === undefined || since === undefined);
     if (!('memory' in value) || since === null || !(isNamed || (since ?? changed) <= (before ?? -1))) continue;
-    // Loading it checks its version, so that an older copy of the record is not made good by being written again.
     const state = await writable(view, await loadSession(view, mandate, id));
     writes.push(...(await deleteAttachments(view, keyOf(mandate, id))));
-    writes.push(...writeStored(state, { memory: withoutValues(state.memory) }, null, writes));
+    writes.push(writeStored(state, { memory: withoutValues(state.memory) }, null));
+  }
+  return writes;
+}
+
+/** Drops the memories of sessions that have long been idle, and the oldest of too many. */
+export async function pruneSessions(view: View, now: number): Promise<Write[]> {
+  const aging: { key: string; changed: number }[] = [];
+  for await (const { mandate, id, changed } of allSessions(view))
+    if (id !== sharedSession) aging.push({ key: keyOf(mandate, id), changed });
+  const writes: Write[] = [];
+  for (const [at, { key, changed }] of aging.sort((a, b) => b.changed - a.changed).entries()) {
+    if (at < limit('sessions') && now - changed <= idleLife) continue;
+    writes.push(
+      deleteRow(sessionTable, key),
+      putRow(prunedSessions, key, true),
+      ...(await deleteAttachments(view, key)),
+    );
   }
   return writes;
 }
@@ -197,8 +187,7 @@ export async function mendShards(view: View): Promise<Write[]> {
   const writes: Write[] = [];
   for (let at = 0; at < shards; at++) {
     const shard = await readShard(view, String(at));
-    if (shard.damaged)
-      writes.push(writeAnchored(String(at), nextVersion(view, String(at)), { ...shard, damaged: false }));
+    if (shard.damaged) writes.push(writeList(String(at), { ...shard, damaged: false }));
   }
   return writes;
 }
