@@ -159,9 +159,10 @@ test('an extension adds routes, pages and its own sign-in, behind the same check
 });
 
 test('bodies that arrive at once share the bytes in flight', async () => {
-  const { server, tokens } = await served();
+  const { server } = await served();
+  const { token } = await server.as('payouts', 'agent');
   withLimits({ bytes_in_flight: 100_000 });
-  const headers = { authorization: `Bearer ${tokens.agent}`, 'content-type': 'application/json' };
+  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
   const text = JSON.stringify({ session, tool: 'other', args: { note: 'x'.repeat(70_000) } });
   const post = (body) =>
     fetch(`${server.url}/v1/mandates/payouts/calls`, { method: 'POST', headers, body, duplex: 'half' });
