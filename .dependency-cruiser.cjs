@@ -1,6 +1,6 @@
 /** A folder imports only itself and those below it. */
 const rows = ['cli|demo|exports', 'admin', 'analysis', 'doors', 'services', 'verify', 'defences', 'core'];
-const pure = '^src/(verify|core/(keys|mandate|operation|policy|receipts))/';
+const pure = '^src/(verify|core/(keys|mandate|operation|policy|receipts)|defences/shell/(judge|reading))/';
 
 module.exports = {
   forbidden: [

@@ -1,17 +1,18 @@
 // The same for the layers, where a list in the mandate is what they objected by.
 
 import type { Mandate } from '../../core/mandate/mandate.js';
+import { limit } from '../../core/operation/limits.js';
 import type { Operation } from '../../core/operation/operation.js';
 import { describeCall } from '../../defences/provenance/describe.js';
 import { doubtsAbout } from '../../defences/provenance/doubts.js';
 import { cleanMemory } from '../../defences/provenance/memory.js';
 import { Trust } from '../../defences/provenance/trust.js';
-import { boundsObjection } from '../../defences/shell/bounds.js';
 import { findClosed } from '../../defences/shell/closed.js';
 import { describe } from '../../defences/shell/describe.js';
-import { endpointIn, isVouchedFor, requestsIn } from '../../defences/shell/network.js';
+import { boundsObjection } from '../../defences/shell/judge/bounds.js';
+import { endpointIn, isVouchedFor, requestsIn } from '../../defences/shell/judge/network.js';
+import { judgeCommand } from '../../defences/shell/judge/rules.js';
 import { fixedPart } from '../../defences/shell/reading/pattern.js';
-import { judgeCommand } from '../../defences/shell/reading/rules.js';
 import { type Edit, placeOf, valueAt } from './edits.js';
 
 function extended(mandate: Mandate, key: string, more: readonly string[]): Edit[] | undefined {
@@ -23,12 +24,12 @@ function extended(mandate: Mandate, key: string, more: readonly string[]): Edit[
 
 export async function loosenCoding(mandate: Mandate, operation: Operation, rule: string): Promise<Edit[] | undefined> {
   const { coding } = mandate;
-  const call = await describe(operation, mandate);
+  const call = await describe(operation, mandate, () => limit('hook_ms'));
   if (!coding || !call) return undefined;
   if (rule === 'coding.write') {
-    const { writable } = findClosed(operation, call, mandate);
+    const { places } = findClosed(operation, call, mandate);
     const outside = call.effects.flatMap((effect) =>
-      'path' in effect && boundsObjection(effect, coding, writable)?.rule === rule ? [fixedPart(effect.path)] : [],
+      'path' in effect && boundsObjection(effect, coding, places)?.rule === rule ? [fixedPart(effect.path)] : [],
     );
     return extended(mandate, rule, outside);
   }

@@ -41,7 +41,7 @@ async function hook(
 }
 
 async function outside(name: string, { json }: { json?: boolean }): Promise<void> {
-  const { listOutside } = await import('../../defences/shell/marks.js');
+  const { listOutside } = await import('../../defences/shell/outside.js');
   const { mandateOf } = await import('../../core/standing/chain.js');
   const marks = await withHome(async (home) => listOutside(home, (await mandateOf(home, name)).name));
   for (const { path, how, origin, receipt } of marks) {
@@ -52,7 +52,7 @@ async function outside(name: string, { json }: { json?: boolean }): Promise<void
 }
 
 async function trust(name: string, path: string): Promise<void> {
-  const { trustPath } = await import('../../defences/shell/marks.js');
+  const { trustPath } = await import('../../defences/shell/outside.js');
   const { mandateOf } = await import('../../core/standing/chain.js');
   const receipt = await withHome(async (home) => trustPath(home, await mandateOf(home, name), path));
   print(`${visible(path)} no longer counts as outside material (receipt ${receipt}).`);

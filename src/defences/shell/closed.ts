@@ -6,23 +6,17 @@ import type { Mandate } from '../../core/mandate/mandate.js';
 import type { Coding } from '../../core/mandate/sections/coding.js';
 import type { Operation } from '../../core/operation/operation.js';
 import { quoted } from '../../core/operation/text.js';
-import { ask, deny, type Verdict } from '../../core/operation/verdict.js';
 import { compile } from '../../core/policy/decide.js';
 import { labelsFor } from '../provenance/call.js';
 import { argumentsIn } from '../provenance/describe.js';
-import { type Description, distinctEffects, onlyReads, textsIn } from './describe.js';
+import { onlyReads } from './describe.js';
 import { exists, textOf } from './disk.js';
-import { userHome } from './places.js';
+import type { Description, Findings } from './judge/findings.js';
+import { temporaryFolders, userHome } from './places.js';
+import { textsIn } from './reading/arguments.js';
 import { absolute, fromGlob, isWithin } from './reading/pattern.js';
 import { isStartUpPath, type Whereabouts } from './reading/secret-files.js';
 import { isSecret, mayHold, secretShown, sweep } from './secrets.js';
-import { inTime } from './timer.js';
-
-export interface Closed {
-  /** The folders that the call may change. */
-  readonly writable: readonly string[];
-  readonly objections: readonly Verdict[];
-}
 
 const dashed = (path: string): string => path.replace(/[^a-zA-Z0-9]/g, '-');
 
@@ -79,7 +73,7 @@ function secretInRepository({ args, context }: Operation, where: Whereabouts): s
 }
 
 /** For any other tool that reaches files, such as that of an MCP server. */
-function closedToTool(operation: Operation, call: Description, mandate: Mandate, open: Whereabouts): Verdict[] {
+function closedToTool(operation: Operation, call: Description, mandate: Mandate, open: Whereabouts): string[] {
   const { tool, context } = operation;
   const labels = labelsFor(mandate, operation);
   const placesOf = (path: unknown): string[] => (typeof path === 'string' ? realLocations(path, context.cwd) : []);
@@ -101,28 +95,25 @@ function closedToTool(operation: Operation, call: Description, mandate: Mandate,
     labels.length > 0
       ? labels.some(({ traits, writes }) => writes || traits.includes('changes') || traits.includes('destroys'))
       : !onlyReads.test(tool);
-  const reasons = inTime(paths, (path) => {
+  const reasons = paths.flatMap((path) => {
     if (isSecret(path, where) || mandate.coding?.secrets?.some((secret) => isWithin(path, secret)))
       return mayHold(path);
     return mayChange && isStartUpPath(path, where) ? `Programs obey ${quoted(path)}, later and unchecked.` : [];
   });
-  const isFinal = folders.length > 0 || mandate.scope.otherwise !== 'ask';
-  return [...reasons, secretInRepository(operation, where) ?? []].flat().map((reason) => {
-    const advised = `${reason} It is closed unless a rule of the mandate names it with \`under\`.`;
-    const detail = { layer: 'shell' };
-    return isFinal ? deny('argument_refused', advised, detail) : ask('approval_required', advised, detail);
-  });
+  return [...reasons, secretInRepository(operation, where) ?? []].flat();
 }
 
-export function findClosed(operation: Operation, call: Description, mandate: Mandate): Closed {
+export function findClosed(
+  operation: Operation,
+  call: Description,
+  mandate: Mandate,
+): Pick<Findings, 'places' | 'closed'> {
   const { coding } = mandate;
   const home = userHome();
   const { writable = [], notes = [] } = coding ? foldersOf(coding, call.cwd, home) : {};
   const where = { home, named: [...writable, ...notes] };
-  if (coding && call.tool !== 'other') {
-    const reasons = inTime(distinctEffects(call), (effect) => secretShown(effect, coding, where) ?? []);
-    const detail = { layer: 'shell', rule: 'coding.secrets' };
-    return { writable, objections: reasons.map((reason) => ask('approval_required', reason, detail)) };
-  }
-  return { writable, objections: call.tool === 'shell' ? [] : closedToTool(operation, call, mandate, where) };
+  const places = { writable, home, temporary: temporaryFolders() };
+  if (coding && call.tool !== 'other')
+    return { places, closed: call.effects.flatMap((effect) => secretShown(effect, coding, where) ?? []) };
+  return { places, closed: call.tool === 'shell' ? [] : closedToTool(operation, call, mandate, where) };
 }

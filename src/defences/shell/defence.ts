@@ -1,111 +1,96 @@
-import type { Defence, Ending, Opening, Scope, SettledCall, Steps } from '../../core/call/defence.js';
-import type { Home } from '../../core/journal/home.js';
-import { deleteRow, putRow, type Table, type Write } from '../../core/journal/table.js';
-import type { Draft, View } from '../../core/journal/view.js';
+import { isDeepStrictEqual } from 'node:util';
+import type { Ending, Opening, SettledCall } from '../../core/call/defence.js';
+import { type Defence, Stale, type Steps } from '../../core/call/defence.js';
+import { putRow, type Write } from '../../core/journal/table.js';
+import type { View } from '../../core/journal/view.js';
 import type { Operation } from '../../core/operation/operation.js';
+import { masked } from '../../core/operation/secret-values.js';
 import type { Verdict } from '../../core/operation/verdict.js';
 import { compile } from '../../core/policy/decide.js';
-import { leafOf } from '../../core/standing/chain.js';
-import { findClosed } from './closed.js';
-import { inspectArchives } from './composition.js';
-import { describe, shellTools, textsIn } from './describe.js';
-import { filesOf, flowOf, kindsOf } from './flow.js';
-import { finish, putMark, putUnfinished } from './marks.js';
-import { notePage } from './pages.js';
-import { type Examined, review, startTrail } from './review.js';
+import { type Aftermath, lookAfter, writesAfter } from './aftermath.js';
+import { interruptible, shellTools } from './describe.js';
+import { bindingOf } from './flow.js';
+import { judge } from './judge/judge.js';
+import { requestsIn } from './judge/network.js';
+import { marking, marks, type Rows, unfinished } from './marks.js';
+import { observe, readBasis, type Sighting } from './observe.js';
+import { notePages, pagesReadAmong } from './pages.js';
+import type { Mark, Marked } from './reading/material.js';
+import { isWithin } from './reading/pattern.js';
 
-/** File systems stamp files by a coarse clock, which runs up to this many milliseconds behind. */
-const clockLag = 10;
-
-async function examine(operation: Operation, { mandate }: Scope): Promise<Examined | undefined> {
-  const call = await describe(operation, mandate);
-  const found = call && { ...call, inspections: await inspectArchives(call.effects) };
-  return found && { ...found, closed: findClosed(operation, found, mandate) };
+function leaving({ basis, leaves }: Sighting, receipt: number): Write[] {
+  const { since, removes } = leaves;
+  const stamped = (mark: Marked): Marked => ({ ...mark, origin: masked(mark.origin), receipt });
+  const fills = leaves.fills.map(stamped);
+  const waiting =
+    fills.length + removes.length > 0 ? [putRow(unfinished, String(receipt), { since, fills, removes })] : [];
+  return [...marking(basis.marks, leaves.marks.map(stamped)), ...waiting];
 }
 
-/** The writes that a task would make. */
-async function writesOf(view: View, task: (draft: Draft) => Promise<void>): Promise<Write[]> {
-  const writes: Write[] = [];
-  await task({
-    get: view.get.bind(view),
-    list: view.list.bind(view),
-    put: (table: Table<unknown>, key: string, row: unknown) => void writes.push(putRow(table, key, row)),
-    delete: (table: Table<unknown>, key: string) => void writes.push(deleteRow(table, key)),
-  } as Draft);
-  return writes;
-}
-
-/** Records the outside material that a call is about to leave on the disk. */
-async function mark(call: Examined, receipt: number, scope: Scope, draft: Draft): Promise<void> {
-  if (!call.effects.some(({ kind }) => kind === 'write' || kind === 'fill')) return;
-  const trail = await startTrail(call, scope, draft);
-  for (const effect of call.effects) trail.follow(effect);
-  for (const { path, ...rest } of trail.marks) await putMark(draft, path, { ...rest, receipt });
-  const fills = trail.fills.map((fill) => ({ ...fill, receipt }));
-  // The disk keeps real time, whatever clock the guard was given.
-  putUnfinished(draft, receipt, { since: Date.now() - clockLag, fills, removes: trail.removes });
-}
-
-const call: Steps<Operation, Examined | undefined, { verdict?: Verdict; writes: Write[] }, Verdict> = {
-  async observe(operation, scope) {
-    const found = await examine(operation, scope);
+const call: Steps<Operation, Sighting | undefined, { isCurrent: boolean; pagesRead: string[] } | undefined, Verdict> = {
+  async observe(operation, scope, outside) {
+    const found = await observe(operation, scope, outside);
     if (found?.tool !== 'shell') return { found };
-    const { effects } = found;
-    const context = { kinds: kindsOf(effects), flow: flowOf(effects, scope.mandate.coding) };
-    return { found, context, files: filesOf(effects) };
+    return { found, ...interruptible(outside.timeLeft, () => bindingOf(found.effects, scope.mandate.coding)) };
   },
-  async load({ found, ...operation }, scope, view) {
-    const verdict = found && (await review(operation, found, scope, view));
-    const writes = await writesOf(view, async (draft) => {
-      if (scope.mandate.coding && /^(web_?)?fetch$/i.test(operation.tool))
-        for (const url of textsIn(operation.args.url)) notePage(draft, scope.session, url, view.size);
-      if (found && verdict?.decision !== 'deny') await mark(found, view.size, scope, draft);
-    });
-    return { verdict, writes };
+  load: async ({ found }, { session }, view) =>
+    found && {
+      isCurrent: isDeepStrictEqual(await readBasis(view, found.touched), found.basis),
+      pagesRead: await pagesReadAmong(view, session, requestsIn(found.effects)),
+    },
+  judge({ found, ...operation }, state, { mandate }) {
+    if (!found || !state) return undefined;
+    if (!state.isCurrent) throw new Stale();
+    return judge(operation, found, state.pagesRead, mandate);
   },
-  judge: (_, { verdict }) => verdict,
-  record: (_, { writes }) => writes,
+  record: ({ found, ...operation }, _, { mandate, session }, receipt) => [
+    ...(mandate.coding ? notePages(operation, session, receipt) : []),
+    ...(found ? leaving(found, receipt) : []),
+  ],
 };
 
-const opening: Steps<Opening, unknown, Write[]> = {
-  // A call that the host itself refused never reports back, and by the user's next prompt it is over.
-  load: async ({ prompt }, { home }, view) =>
-    prompt === undefined ? [] : writesOf(view, (draft) => finish(draft, home as Home)),
-  record: (_, writes) => writes,
+/** When such a call began is not known, so a folder that it filled is marked whole, unless that is the project. */
+const unreleased: Steps<Ending, Sighting | undefined, Rows<Mark>> = {
+  observe: async ({ operation }, scope, outside) => ({ found: await observe(operation, scope, outside) }),
+  load: async ({ found }, _, view) => (found?.touched.length ? view.list(marks) : []),
+  record({ found }, present) {
+    const { marks: named = [], fills = [], shared = [] } = found?.leaves ?? {};
+    const isOutside = ({ how, path }: Marked): boolean =>
+      how !== 'own' && !shared.some((folder) => isWithin(folder, path));
+    return marking(present, [...named, ...fills].filter(isOutside));
+  },
 };
 
-const outcome: Steps<SettledCall, unknown, Write[]> = {
-  load: ({ receipt }, { home }, view) => writesOf(view, (draft) => finish(draft, home as Home, receipt)),
-  record: (_, writes) => writes,
+const afterwards = {
+  load: async ({ found }: { found?: Aftermath }, _: unknown, view: View): Promise<Rows<Mark>> =>
+    found?.corrections.length ? view.list(marks) : [],
+  record: ({ found }: { found?: Aftermath }, present: Rows<Mark>): Write[] =>
+    found ? writesAfter(found, present) : [],
 };
 
-const unreleased: Steps<Ending, unknown, Write[]> = {
-  load: ({ operation }, scope, view) =>
-    writesOf(view, async (draft) => {
-      const found = scope.mandate === leafOf(scope.chain) && (await describe(operation, scope.mandate));
-      if (!found) return;
-      const trail = await startTrail(found, scope, draft);
-      for (const effect of found.effects) trail.follow(effect);
-      // When it began is not known, so a folder that it filled is marked whole, unless that is the project.
-      for (const { path, ...mark } of [...trail.marks, ...trail.fills]) {
-        if (mark.how !== 'own' && !trail.isShared(path)) await putMark(draft, path, mark);
-      }
-    }),
-  record: (_, writes) => writes,
+/** A call that the host itself refused never reports back, and by the user's next prompt it is over. */
+const opening: Steps<Opening, Aftermath | undefined, Rows<Mark>> = {
+  ...afterwards,
+  observe: async ({ prompt }, { home }, outside) => ({
+    found: prompt === undefined ? undefined : await lookAfter(() => true, home.path, outside),
+  }),
 };
 
-/** Shell commands and file tools: the guard's own protection, the mandate's bounds, and outside material. */
-const shell: Defence = { name: 'shell', appliesTo: () => true, call, unreleased };
-
-/** Looks at what a command left behind. It stands apart so that mandates without a shell do not pay for it. */
-const aftermath: Defence = {
-  name: 'shell-aftermath',
-  appliesTo: (mandate) =>
-    mandate.coding !== undefined ||
-    mandate.scope.allow_calls.some(({ tool }) => shellTools.test(tool)) ||
-    compile(mandate).inScope('Bash', undefined),
-  opening,
-  outcome,
+const outcome: Steps<SettledCall, Aftermath, Rows<Mark>> = {
+  ...afterwards,
+  observe: async ({ receipt }, { home }, outside) => ({ found: await lookAfter(receipt, home.path, outside) }),
 };
 
-export const shellDefences: readonly Defence[] = [shell, aftermath];
+const hasShell: Defence['appliesTo'] = (mandate) =>
+  mandate.coding !== undefined ||
+  mandate.scope.allow_calls.some(({ tool }) => shellTools.test(tool)) ||
+  compile(mandate).inScope('Bash', undefined);
+
+/**
+ * Shell commands and file tools: the guard's own protection, the mandate's bounds, and outside material. Only a
+ * mandate with a shell pays for a look at what its calls leave behind.
+ */
+export const shellDefences: readonly Defence[] = [
+  { name: 'shell', appliesTo: hasShell, opening, call, outcome, unreleased },
+  { name: 'shell', appliesTo: (mandate) => !hasShell(mandate), call, unreleased },
+];

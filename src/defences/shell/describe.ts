@@ -1,37 +1,33 @@
 import { homedir } from 'node:os';
+import { createContext, runInContext } from 'node:vm';
 import type { Mandate } from '../../core/mandate/mandate.js';
-import { InputError } from '../../core/operation/errors.js';
-import { isJsonList, type Json, type JsonObject } from '../../core/operation/json.js';
+import { Failure, InputError } from '../../core/operation/errors.js';
+import type { JsonObject } from '../../core/operation/json.js';
 import type { Operation } from '../../core/operation/operation.js';
 import { labelsFor } from '../provenance/call.js';
 import { placesOf, surroundingsAt } from './disk.js';
-import { type Action, type Analysis, type Effect, isRemote } from './reading/effects.js';
+import type { Description } from './judge/findings.js';
+import { commandKeys, commandLine, folderKeys, keyAmong, textsIn } from './reading/arguments.js';
+import { type Action, type Effect, isRemote } from './reading/effects.js';
 import { absolute, fromGlob, longestPath } from './reading/pattern.js';
 import type { Search } from './reading/search.js';
-import { inTime, interruptible } from './timer.js';
-
-/** What a call may do to files and hosts, with every path made real. */
-export interface Description extends Analysis {
-  /** `other` is any tool that we know only by the names of its arguments. */
-  readonly tool: 'shell' | 'file' | 'other';
-  readonly cwd: string;
-}
 
 export const shellTools =
   /^(bash|sh|shell|terminal|monitor|(run|exec|execute)_?(shell_|terminal_)?(command|cmd)|(run|local)_shell)$/i;
 const pathArgument = /^(\w*paths?|files?|file_?name|source|destination|dir|directory|folder|into)$/i;
 export const onlyReads = /^(read|get|list|search|view|find|show|stat|directory)/i;
 
-/** For checks that do not depend on the order of effects. */
-export function distinctEffects({ effects }: Description): Effect[] {
-  return [...new Map(effects.map((effect) => [JSON.stringify(effect), effect])).values()];
-}
+const sandbox = createContext();
 
-export function textsIn(value: Json | undefined): string[] {
-  return (isJsonList(value) ? value : [value]).filter((item) => typeof item === 'string');
+/** No timer fires during work that never yields, and some input keeps a parser or a walk busy for minutes. */
+export function interruptible<Result>(timeLeft: () => number, work: () => Result): Result {
+  try {
+    return runInContext('work()', Object.assign(sandbox, { work }), { timeout: timeLeft() });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
+    throw new Failure('overloaded', 'The call takes too long to check (hook_ms). Split it into smaller ones.');
+  }
 }
-
-export const commandArgument = ({ args }: Operation): 'command' | 'cmd' => ('command' in args ? 'command' : 'cmd');
 
 const changing = (path: string, mode: 'author' | 'change' | 'remove'): Action => ({
   kind: 'write',
@@ -43,8 +39,7 @@ const changing = (path: string, mode: 'author' | 'change' | 'remove'): Action =>
 
 /** Hosts search with ripgrep, hidden files included. Claude Code takes several globs in one text. */
 function searchOf(args: JsonObject): Search {
-  const globs = [args.glob, args.include, args.include_pattern]
-    .flatMap(textsIn)
+  const globs = textsIn(args[keyAmong(args, ['glob', 'include', 'include_pattern']) ?? ''])
     .flatMap((text) => text.replace(/["']/g, '').split(/\s+/))
     .flatMap((glob) => (glob.includes('{') ? glob : glob.split(',')));
   const only = globs.filter((glob) => glob !== '' && !glob.startsWith('!'));
@@ -80,14 +75,15 @@ function otherActions({ tool, args }: Operation, paths: readonly string[], locat
 
 /** One effect for each place that a path can mean. */
 function madeReal(effects: readonly Effect[]): Effect[] {
-  const known = new Map<string, string[]>();
+  const [known, folders] = [new Map<string, string[]>(), new Map<string, string>()];
   const places = (path: string): string[] => {
-    const found = known.get(path) ?? (isRemote(path) ? [path] : placesOf(path));
+    // Half of a surrogate pair reaches the disk, and the store, as U+FFFD.
+    const found = known.get(path) ?? (isRemote(path) ? [path] : placesOf(path.toWellFormed(), folders));
     known.set(path, found);
     return found;
   };
-  return inTime(effects, (given): Effect[] => {
-    const effect = 'from' in given ? { ...given, from: inTime(given.from, places) } : given;
+  return effects.flatMap((given): Effect[] => {
+    const effect = 'from' in given ? { ...given, from: given.from.flatMap(places) } : given;
     if (!('path' in effect)) return [effect];
     // Removing a link leaves its target alone, unless the removal goes on into it.
     const isRemoval = effect.kind === 'write' && effect.mode === 'remove';
@@ -98,19 +94,24 @@ function madeReal(effects: readonly Effect[]): Effect[] {
 }
 
 /** Undefined for a call that names no command and no file. */
-export async function describe(operation: Operation, mandate: Mandate): Promise<Description | undefined> {
+export async function describe(
+  operation: Operation,
+  mandate: Mandate,
+  timeLeft: () => number,
+): Promise<Description | undefined> {
   const { tool, args, context } = operation;
   const start = context.cwd ?? process.cwd();
   const locate = (path: string): string => absolute(start, path.replace(/^~(?=\/|$)/, homedir()));
-  const command = args[commandArgument(operation)];
-  if (command !== undefined && (shellTools.test(tool) || mandate.coding?.shell_tools?.includes(tool))) {
+  const isShell = shellTools.test(tool) || mandate.coding?.shell_tools?.includes(tool);
+  const command = isShell ? args[keyAmong(args, commandKeys) ?? 'command'] : undefined;
+  if (command !== undefined) {
     const { analyze } = await import('./reading/analyze.js');
-    const cwd = locate(textsIn(args.cwd ?? args.workdir)[0] ?? '.');
-    const words = typeof command === 'string' ? command : [...textsIn(command), ...textsIn(args.args)];
-    const line = typeof words === 'string' && isJsonList(args.args) ? [words, ...textsIn(args.args)] : words;
+    const cwd = locate(textsIn(args[keyAmong(args, folderKeys) ?? ''])[0] ?? '.');
     const surroundings = surroundingsAt(cwd, { ...process.env, ...context.env });
-    const analysis = interruptible(() => analyze(line, surroundings));
-    return { ...analysis, tool: 'shell', cwd, effects: madeReal(analysis.effects) };
+    return interruptible(timeLeft, () => {
+      const analysis = analyze(commandLine(command, args.args), surroundings);
+      return { ...analysis, tool: 'shell', cwd, effects: madeReal(analysis.effects) };
+    });
   }
   const paths = Object.keys(args).flatMap((key) => (pathArgument.test(key) ? textsIn(args[key]).map(locate) : []));
   const fileTool = context.server === undefined ? fileTools.get(tool) : undefined;
@@ -120,6 +121,6 @@ export async function describe(operation: Operation, mandate: Mandate): Promise<
   if (fileTool && paths.some(({ length }) => length > longestPath))
     throw new InputError('The path is too long to be one.');
   const actions = fileTool ? paths.map((path) => fileTool(path, args)) : otherActions(operation, paths, locate);
-  const effects = madeReal(actions.map((action) => ({ ...action, program: tool })));
+  const effects = interruptible(timeLeft, () => madeReal(actions.map((action) => ({ ...action, program: tool }))));
   return { tool: fileTool ? 'file' : 'other', cwd: start, effects, commands: [], parts: [] };
 }

@@ -1,36 +1,65 @@
-import { type Dirent, lstatSync, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
+import {
+  closeSync,
+  type Dirent,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  type Stats,
+  statSync,
+} from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { realPath } from '../../core/call/paths.js';
 import { homePath } from '../../core/journal/home-path.js';
+import { Failure } from '../../core/operation/errors.js';
+import { limit } from '../../core/operation/limits.js';
+import { quoted } from '../../core/operation/text.js';
 import type { Surroundings } from './reading/effects.js';
-import { FOLDERS, fixedPart, isExact, relate } from './reading/pattern.js';
+import { FOLDERS, fixedPart, isExact, relate, shown, UNKNOWN } from './reading/pattern.js';
 
-const longestScript = 256 * 1024;
-const mostFolders = 5000;
-const mostMatches = 500;
 const pathVariables =
   /^(USER|MANDATE_HOME|XDG_\w+_HOME|CLAUDE_PROJECT_DIR|VIRTUAL_ENV|GOPATH|GOBIN|CARGO_HOME|NVM_DIR)$/;
+/** How ELF and Mach-O files begin. A NUL would prove nothing, since shells read on past one. */
+const compiled = /^(7f454c46|c[ef]faedfe|cafebabe)$/;
 
-/** A command line is full of words that are no paths at all, so every failure means "nothing is there". */
+/** A command line is full of words that are no paths at all, so only a failure of the machine itself counts. */
 function orNothing<Value>(look: () => Value): Value | undefined {
   try {
     return look();
-  } catch {
+  } catch (error) {
+    if (/^E([MN]FILE|IO|NOMEM)$/.test((error as NodeJS.ErrnoException).code ?? '')) throw error;
     return undefined;
   }
 }
 
+const entryAt = (path: string): Stats | undefined => orNothing(() => lstatSync(path, { throwIfNoEntry: false }));
 export const statOf = (path: string): Stats | undefined => orNothing(() => statSync(path, { throwIfNoEntry: false }));
 export const exists = (path: string): boolean => statOf(path) !== undefined;
 export const isFolder = (path: string): boolean => statOf(path)?.isDirectory() === true;
-export const entriesOf = (folder: string): Dirent[] =>
-  orNothing(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+const listing = (folder: string): Dirent[] | undefined => orNothing(() => readdirSync(folder, { withFileTypes: true }));
+export const entriesOf = (folder: string): Dirent[] => listing(folder) ?? [];
 
-/** A file's bytes as text, unless there are more than so many. */
-export function textOf(path: string, longest = 4 * 1024 * 1024): string | undefined {
+/** Only what is known not to be there: a closed folder, or a name that is not UTF-8, may hide a file. */
+export const isGone = (path: string): boolean =>
+  !path.includes('\uFFFD') && orNothing(() => !lstatSync(path, { throwIfNoEntry: false })) === true;
+
+/** A file's bytes as text. Undefined when it cannot be read or is too long, which callers take for the worst. */
+export function textOf(path: string): string | undefined {
   const stats = statOf(path);
-  return stats?.isFile() && stats.size <= longest ? orNothing(() => readFileSync(path, 'utf8')) : undefined;
+  return stats?.isFile() && stats.size <= limit('script_bytes')
+    ? orNothing(() => readFileSync(path, 'utf8'))
+    : undefined;
+}
+
+function scriptAt(path: string): string | undefined {
+  const file = statOf(path)?.isFile() ? orNothing(() => openSync(path, 'r')) : undefined;
+  if (file === undefined) return undefined;
+  const start = Buffer.alloc(4);
+  orNothing(() => readSync(file, start));
+  closeSync(file);
+  return compiled.test(start.toString('hex')) ? undefined : (textOf(path)?.replaceAll('\0', '') ?? UNKNOWN);
 }
 
 /** Only variables that name folders are passed on, so that no secret can reach a reason or a receipt. */
@@ -40,72 +69,97 @@ export function surroundingsAt(cwd: string, env: Readonly<Record<string, string 
   );
   // A store in PostgreSQL is as closed as one in the home, so a program that is handed its address meets the same rule.
   known.push(['MANDATE_DATABASE_URL', homePath()]);
-  return {
-    cwd,
-    variables: { HOME: homedir(), TMPDIR: tmpdir(), PATH: '/usr/bin', ...Object.fromEntries(known) },
-    isFolder,
-    script(path: string): string | undefined {
-      const text = textOf(path, longestScript);
-      return text?.includes('\0') ? undefined : text;
-    },
-  };
+  const variables = { HOME: homedir(), TMPDIR: tmpdir(), PATH: '/usr/bin', ...Object.fromEntries(known) };
+  return { cwd, variables, isFolder, script: scriptAt };
 }
 
-/** Visits a folder's entries breadth first, up to a bound. `visit` says whether to go into a folder. */
-function walk(folder: string, depth: number, visit: (path: string, entry: Dirent) => boolean): void {
-  const queue = [{ folder, depth }];
-  for (const next of queue) {
-    for (const entry of entriesOf(next.folder)) {
-      const path = join(next.folder, entry.name);
-      const goesIn = visit(path, entry) && entry.isDirectory() && next.depth > 1;
-      if (goesIn && queue.length < mostFolders) queue.push({ folder: path, depth: next.depth - 1 });
+/**
+ * Visits a folder's entries breadth first. `visit` says whether to go into a folder. Returns the folders that were
+ * closed to it, and those that were left at `disk_folders` or at the time `until`.
+ */
+function walk(
+  root: string,
+  visit: (path: string, entry: Dirent) => boolean,
+  until = Infinity,
+): { closed: string[]; left: string[] } {
+  const queue = isFolder(root) ? [root] : [];
+  const closed: string[] = [];
+  for (const [count, folder] of queue.entries()) {
+    if (count >= limit('disk_folders') || performance.now() > until) return { closed, left: queue.slice(count) };
+    const entries = listing(folder);
+    if (!entries) closed.push(folder);
+    for (const entry of entries ?? []) {
+      const path = join(folder, entry.name);
+      if (visit(path, entry) && entry.isDirectory()) queue.push(path);
     }
   }
+  return { closed, left: [] };
 }
 
-export function namesBelow(folder: string, depth: number): string[] {
-  const names: string[] = [];
-  walk(folder, depth, (_, { name }) => names.push(name) > 0 && !/^(node_modules|\.git)$/.test(name));
-  return names;
+export function holds(folder: string, wanted: RegExp, isDeep: boolean): boolean {
+  let isFound = false;
+  const { left } = walk(folder, (_, { name }) => {
+    isFound ||= wanted.test(name);
+    return isDeep && !isFound && !/^(node_modules|\.git)$/.test(name);
+  });
+  return isFound || left.length > 0;
+}
+
+/** Visits what a wildcard matches, and the entries on the way to it. */
+export function visitMatches(pattern: string, visit: (path: string, entry: Dirent) => void): void {
+  const { left } = walk(fixedPart(pattern), (found, entry) => {
+    const { same, inside } = relate(pattern, found);
+    if (same || inside) visit(found, entry);
+    return inside;
+  });
+  if (left.length > 0)
+    throw new Failure(
+      'overloaded',
+      `${quoted(shown(pattern))} leads through too many folders (disk_folders). Name fewer.`,
+    );
 }
 
 /** Where the entry itself is, and where it leads. A wildcard also leads wherever the links that it matches do. */
-export function placesOf(path: string): string[] {
+export function placesOf(path: string, folders = new Map<string, string>()): string[] {
   if (path.startsWith('/dev/')) return [path];
   const real = (place: string): string => orNothing(() => realPath(place, '/')) ?? place;
-  if (isExact(path))
-    return [...new Set([path.endsWith('/..') ? real(path) : join(real(dirname(path)), basename(path)), real(path)])];
-  const fixed = real(fixedPart(path));
-  const rest = path.slice(fixedPart(path).length).replace(/^\//, '');
-  const pattern = join(fixed, rest);
+  if (path.endsWith('/..') && isExact(path)) return [real(path)];
+  if (isExact(path)) {
+    const folder = folders.get(dirname(path)) ?? real(dirname(path));
+    folders.set(dirname(path), folder);
+    const entry = join(folder, basename(path));
+    return [...new Set([entry, entryAt(entry) ? real(entry) : entry])];
+  }
+  const pattern = join(real(fixedPart(path)), path.slice(fixedPart(path).length));
+  const steps = pattern.split('/');
   const places = [pattern];
-  const steps = rest.split('/');
   if (steps.includes(FOLDERS)) return places;
-  walk(fixed, steps.length, (found, entry) => {
-    const { same, inside } = relate(pattern, found);
-    if ((same || inside) && entry.isSymbolicLink() && places.length < mostMatches) {
-      places.push(join(real(found), ...steps.slice(found.slice(fixed.length).split('/').filter(Boolean).length)));
-    }
-    return inside;
+  visitMatches(pattern, (found, entry) => {
+    if (entry.isSymbolicLink()) places.push(join(real(found), ...steps.slice(found.split('/').length)));
   });
   return places;
 }
 
-/** What has appeared or changed in a folder since a time. It goes by the change time, which no archive can set. */
-export function changedSince(folder: string, since: number, how: string, except: string): string[] {
+/**
+ * What has appeared or changed in a folder since a time. It goes by the change time, which no archive can set.
+ * A folder that there was no room or time to look into counts as changed.
+ */
+export function changedSince(folder: string, since: number, how: string, except: string, until: number): string[] {
   const changed: string[] = [];
   const touched = new Set([folder]);
-  walk(folder, how === 'download' ? 2 : 32, (path, entry) => {
-    // Unpacking replaces a file and so touches its folder. That spares a look at every file of a large project.
-    const isWorthALook = entry.isDirectory() || how !== 'unpack' || touched.has(dirname(path));
-    const stats = isWorthALook && path !== except ? orNothing(() => lstatSync(path)) : undefined;
-    if (!stats || (entry.name === '__pycache__' && how !== 'unpack') || path.endsWith('/.git/objects')) return false;
-    if (stats.ctimeMs < since) return how === 'unpack' || entry.name !== 'node_modules';
-    const wasMovedIn = how === 'copy' && stats.mtimeMs < since;
-    const isNew = !entry.isDirectory() || stats.birthtimeMs >= since || wasMovedIn;
+  const visit = (path: string, entry: Dirent): boolean => {
+    if (path === except || (entry.name === '__pycache__' && how !== 'unpack') || path.endsWith('/.git/objects'))
+      return false;
+    // A download goes into the folder, one of its subfolders or a new file. That spares a look at most of a project.
+    const isNear = touched.has(dirname(path)) || dirname(dirname(path)) === folder;
+    if (how === 'download' && !isNear && !entry.isDirectory()) return false;
+    const stats = entryAt(path);
+    if (stats ? stats.ctimeMs < since : isGone(path) || !touched.has(dirname(path))) return stats !== undefined;
+    const isNew = !stats?.isDirectory() || stats.birthtimeMs >= since || (how === 'copy' && stats.mtimeMs < since);
     if (isNew) changed.push(path);
     else touched.add(path);
     return !isNew;
-  });
-  return changed;
+  };
+  const { closed, left } = walk(folder, visit, until);
+  return [...changed, ...closed.filter((path) => touched.has(path)), ...left];
 }

@@ -1,18 +1,20 @@
+import { sha256Hex } from '../../core/keys/bytes.js';
 import type { Coding } from '../../core/mandate/sections/coding.js';
 import type { Trait } from '../../core/mandate/sections/provenance.js';
+import type { Json } from '../../core/operation/json.js';
 import type { Flow } from '../provenance/flow.js';
-import { isFolder, statOf } from './disk.js';
-import { isVouchedFor, requestsIn } from './network.js';
+import { isFolder, statOf, visitMatches } from './disk.js';
+import { isVouchedFor, requestsIn } from './judge/network.js';
 import { type Effect, isRemote } from './reading/effects.js';
 import { fixedPart, isExact, shown } from './reading/pattern.js';
 
-const mostPaths = 50;
-const largestHashed = 16 * 1024 * 1024;
+/** So many files of up to this size are hashed. An approval is bound to the others by their times of change. */
+const [mostHashed, largestHashed] = [50, 16 * 1024 * 1024];
 
 const unique = <Item>(items: readonly Item[]): Item[] => [...new Set(items)];
 
 /** Which of read, download, unpack, write, run and send a command is. */
-export function kindsOf(effects: readonly Effect[]): string[] {
+function kindsOf(effects: readonly Effect[]): string[] {
   return unique(
     effects.flatMap((effect) => {
       if (effect.kind === 'fill') return effect.how === 'unpack' ? 'unpack' : 'download';
@@ -23,7 +25,7 @@ export function kindsOf(effects: readonly Effect[]): string[] {
 }
 
 /** What provenance needs to know of a command. */
-export function flowOf(effects: readonly Effect[], coding: Coding | undefined): Flow {
+function flowOf(effects: readonly Effect[], coding: Coding | undefined): Flow {
   const requests = requestsIn(effects);
   const destinations = unique(requests.flatMap((request) => (isVouchedFor(request, coding) ? [] : shown(request.url))));
   const paths = (...kinds: Effect['kind'][]): string[] =>
@@ -31,7 +33,7 @@ export function flowOf(effects: readonly Effect[], coding: Coding | undefined): 
       effects.flatMap((effect) =>
         kinds.includes(effect.kind) && 'path' in effect && !effect.scripted ? fixedPart(effect.path) : [],
       ),
-    ).slice(0, mostPaths);
+    );
   const [reads, writes] = [paths('read'), paths('write', 'fill').filter((path) => !isFolder(path))];
   const traits: Trait[] = [];
   if (requests.length > 0 || effects.some(({ kind }) => kind === 'quote')) traits.push('untrusted');
@@ -42,13 +44,20 @@ export function flowOf(effects: readonly Effect[], coding: Coding | undefined): 
   );
 }
 
-/** The scripts that a command runs and the archives that it unpacks, so that an approval is for these bytes. */
-export function filesOf(effects: readonly Effect[]): string[] {
-  const paths = effects.flatMap((effect) => (effect.kind === 'run' || effect.kind === 'fill' ? effect.from : []));
-  return unique(paths)
-    .filter((path) => {
-      const stats = isRemote(path) || !isExact(path) || /^\/(usr|bin|dev|opt)\//.test(path) ? undefined : statOf(path);
-      return stats?.isFile() && stats.size <= largestHashed;
-    })
-    .slice(0, mostPaths);
+/** What an approval is bound to: all that the command does, and the bytes of the scripts and archives that it takes. */
+export function bindingOf(effects: readonly Effect[], coding: Coding | undefined): { context: Json; files: string[] } {
+  const sources = effects.flatMap((effect) => (effect.kind === 'run' || effect.kind === 'fill' ? effect.from : []));
+  const named = unique(sources).filter((source) => !isRemote(source));
+  const paths = named.filter(isExact);
+  for (const pattern of named) if (!isExact(pattern)) visitMatches(pattern, (path) => paths.push(path));
+  const [files, stamps] = [[] as string[], [] as string[]];
+  for (const path of unique(paths)) {
+    const stats = statOf(path);
+    if (!stats?.isFile()) continue;
+    if (files.length < mostHashed && stats.size <= largestHashed && !/^\/(usr|bin|dev|opt)\//.test(path))
+      files.push(path);
+    else stamps.push(JSON.stringify([path, stats.ino, stats.size, stats.ctimeMs]));
+  }
+  const others = stamps.length > 0 && { other_files: sha256Hex(stamps.sort().join()) };
+  return { context: { kinds: kindsOf(effects), flow: flowOf(effects, coding), ...others }, files };
 }

@@ -1,7 +1,7 @@
 import { entriesOf, exists, isFolder } from './disk.js';
 import type { Effect, EffectOf } from './reading/effects.js';
 import type { Mark, Marked, Material } from './reading/material.js';
-import { fixedPart, isExact, isWithin, parentOf, relate } from './reading/pattern.js';
+import { fixedPart, isExact, isWithin, parentOf } from './reading/pattern.js';
 
 /** What a call would add to the marks, worked out one effect after the other. */
 export class Trail {
@@ -12,7 +12,7 @@ export class Trail {
   /** @param shared folders that hold other files by their nature, and are never marked whole */
   constructor(
     readonly material: Material,
-    private readonly shared: readonly string[],
+    readonly shared: readonly string[],
   ) {}
 
   follow(effect: Effect): void {
@@ -26,15 +26,8 @@ export class Trail {
     }
   }
 
-  isShared(path: string): boolean {
-    return this.shared.some((folder) => isWithin(folder, path));
-  }
-
   private remove(pattern: string): void {
-    for (const { path } of this.material.below(fixedPart(pattern))) {
-      const { same, around } = relate(pattern, path);
-      if (same || around) this.removes.push(path);
-    }
+    if (this.material.below(fixedPart(pattern)).length > 0) this.removes.push(pattern);
   }
 
   /** Only a new file counts as the agent's own: a write can fail, and would then have cleared a planted one. */
@@ -66,7 +59,8 @@ export class Trail {
     // `mktemp` picks the real name only when it runs.
     const random = /\/[^/]*XXX/.exec(pattern);
     const path = random ? parentOf(`${pattern.slice(0, random.index)}/name`) : fixedPart(pattern);
-    const holdsOtherFiles = path !== pattern || this.isShared(path) || entriesOf(path).length > 0;
+    const isShared = this.shared.some((folder) => isWithin(folder, path));
+    const holdsOtherFiles = path !== pattern || isShared || entriesOf(path).length > 0;
     const isWhole = !holdsOtherFiles || this.material.on(path) !== undefined;
     const isFilled = this.fills.some((fill) => isWithin(path, fill.path));
     const replaced = exists(path) && !isFolder(path) && !this.material.on(path);

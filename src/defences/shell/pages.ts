@@ -2,27 +2,36 @@
 
 import type { Erasing } from '../../core/call/defence.js';
 import { hashedKey } from '../../core/journal/keys.js';
-import { table } from '../../core/journal/table.js';
-import type { Draft, View } from '../../core/journal/view.js';
-import { siteOf } from './network.js';
+import { deleteRow, putRow, table, type Write } from '../../core/journal/table.js';
+import type { View } from '../../core/journal/view.js';
+import type { Operation } from '../../core/operation/operation.js';
+import { siteOf } from './judge/network.js';
+import { textsIn } from './reading/arguments.js';
 
 const keyOf = (session: string, url: string): string => `${siteOf(url)} ${session}`;
 
 const pagesRead = table<number>({ name: 'page-read', retention: 'for ever' });
 
-export function notePage(draft: Draft, session: string, url: string, receipt: number): void {
-  draft.put(pagesRead, keyOf(session, url), receipt);
+export function notePages({ tool, args }: Operation, session: string, receipt: number): Write[] {
+  const urls = /^(web_?)?fetch$/i.test(tool) ? textsIn(args.url) : [];
+  return urls.map((url) => putRow(pagesRead, keyOf(session, url), receipt));
 }
 
-export async function wasPageRead(view: View, session: string, url: string): Promise<boolean> {
-  const key = keyOf(session, url);
-  return ((await view.get(pagesRead, key)) ?? (await view.get(pagesRead, hashedKey(key)))) !== undefined;
-}
-
-export async function erasePages(draft: Draft, { covers }: Erasing): Promise<void> {
-  for (const { key, value: receipt } of await draft.list(pagesRead)) {
-    if (!key.includes(' ') || !covers(receipt)) continue;
-    draft.delete(pagesRead, key);
-    draft.put(pagesRead, hashedKey(key), receipt);
+export async function pagesReadAmong(
+  view: View,
+  session: string,
+  requests: readonly { url: string }[],
+): Promise<string[]> {
+  const read: string[] = [];
+  for (const { url } of requests) {
+    const key = keyOf(session, url);
+    if (((await view.get(pagesRead, key)) ?? (await view.get(pagesRead, hashedKey(key)))) !== undefined) read.push(url);
   }
+  return read;
+}
+
+export async function erasePages(view: View, { covers }: Erasing): Promise<Write[]> {
+  return (await view.list(pagesRead)).flatMap(({ key, value: receipt }) =>
+    key.includes(' ') && covers(receipt) ? [deleteRow(pagesRead, key), putRow(pagesRead, hashedKey(key), receipt)] : [],
+  );
 }

@@ -2,8 +2,6 @@ import { homedir, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { realPath } from '../../core/call/paths.js';
-import type { Coding } from '../../core/mandate/sections/coding.js';
-import { isWithin } from './reading/pattern.js';
 
 /** Files through which a host's hooks or MCP servers are set, below a project or the user's home folder. */
 export const hostSettingsFiles: readonly string[] = [
@@ -33,13 +31,3 @@ export const ownCode: string = dirname(fileURLToPath(import.meta.url));
 export const userHome = (): string => realPath(homedir(), '/');
 
 export const temporaryFolders = (): string[] => [...new Set(['/tmp', tmpdir()].map((path) => realPath(path, '/')))];
-
-/** Whether a path is a temporary file. A project or a home that lives there makes its neighbours no such thing. */
-export function isScratch(path: string, { project }: Coding): boolean {
-  const kept = [...project, userHome()];
-  return temporaryFolders().some((folder) => {
-    if (!isWithin(path, folder)) return false;
-    const top = join(folder, path.slice(folder.length).split('/')[1] ?? '');
-    return top === folder || !kept.some((place) => isWithin(place, top));
-  });
-}

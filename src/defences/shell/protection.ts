@@ -1,14 +1,13 @@
 import { basename, dirname, join } from 'node:path';
-import { quoted } from '../../core/operation/text.js';
-import { ask, deny, type Verdict } from '../../core/operation/verdict.js';
-import type { Inspections } from './composition.js';
+import type { Inspection } from './archive/inspect.js';
 import { exists, placesOf } from './disk.js';
+import type { Contact } from './judge/findings.js';
 import { hostSettingsFiles, otherHostSettings, ownCode, userHome } from './places.js';
 import { type Effect, type EffectOf, isRemote } from './reading/effects.js';
-import { FOLDERS, isExact, isWithin, relate, shown } from './reading/pattern.js';
+import { FOLDERS, fixedPart, isExact, isWithin, relate } from './reading/pattern.js';
 
 /** What an agent must not touch, whatever its mandate allows. */
-export interface Guarded {
+interface Guarded {
   /** The guard's keys and store, which may not even be read. */
   readonly home: string;
   /** The files that its mandates were issued from. */
@@ -17,36 +16,20 @@ export interface Guarded {
   readonly projects: readonly string[];
   /** What the call itself may put on the disk, and a later step of it could then copy. */
   readonly arriving: readonly string[];
-  readonly inspections: Inspections;
+  readonly inspections: ReadonlyMap<string, Inspection>;
 }
 
-/** Where the call may merely reach a guarded file, a person can tell; where it names one, nobody is asked. */
-function refusal(isCertain: boolean, reason: string): Verdict {
-  const advice = isCertain ? 'Do not try another way; tell the user what you need.' : 'Name the files that you mean.';
-  return (isCertain ? deny : ask)('guard_protected', `${reason} ${advice}`, { layer: 'protection' });
-}
-
-function homeObjection(effect: Effect, path: string, home: string): Verdict | undefined {
+function homeContact(effect: Effect, path: string, home: string): Contact | undefined {
   const { same, inside, around } = relate(path, home);
   const isDeep = 'deep' in effect && effect.deep && !(effect.kind === 'write' && effect.mode === 'copy');
   const isSearch = path.includes(FOLDERS);
   if (!(same || inside || (around && isDeep)) || (isSearch && effect.kind === 'use' && !isWithin(path, home)))
     return undefined;
-  return refusal(
-    !effect.scripted,
-    `${quoted(shown(path))} reaches the guard's own keys and store, which are closed to the agent.`,
-  );
+  return { what: 'home', path, isCertain: !effect.scripted };
 }
 
-function guardedFiles(path: string, { sources, projects }: Guarded): string[] {
-  // A host also reads settings from folders other than the project's root.
-  const nested = /^(.*?)\/\.(claude|codex|cursor|gemini|mcp)(\.json)?(\/|$)/i.exec(path)?.[1];
-  const folders = new Set([
-    userHome(),
-    ...projects,
-    ...(nested !== undefined && isExact(nested) ? [nested || '/'] : []),
-  ]);
-  const settings = [...folders].flatMap((folder) => hostSettingsFiles.map((file) => join(folder, file)));
+function guardedFiles(folders: readonly string[], sources: readonly string[]): string[] {
+  const settings = [...new Set(folders)].flatMap((folder) => hostSettingsFiles.map((file) => join(folder, file)));
   const product = ownCode.includes('/node_modules/') ? dirname(ownCode) : ownCode;
   // Settings are often links into a folder of dotfiles.
   return [
@@ -100,28 +83,47 @@ function reachOf(effect: EffectOf<'write' | 'use' | 'fill'>, file: string, guard
   return !path.includes(FOLDERS) && (same || effect.mode !== 'change') ? 'surely' : 'maybe';
 }
 
-function changeObjection(effect: EffectOf<'write' | 'use' | 'fill'>, guarded: Guarded): Verdict | undefined {
-  for (const file of guardedFiles(effect.path, guarded)) {
-    const reach = reachOf(effect, file, guarded);
-    if (!reach) continue;
-    const isCertain = reach === 'surely' && !effect.scripted;
-    return refusal(isCertain, `This could change ${quoted(file)}, which is part of the guard or sets its rules.`);
+function fileContact(
+  effect: EffectOf<'write' | 'use' | 'fill'>,
+  files: readonly string[],
+  guarded: Guarded,
+): Contact | undefined {
+  const fixed = fixedPart(effect.path).toLowerCase();
+  for (const path of files) {
+    const isNear = isWithin(fixed, path.toLowerCase()) || isWithin(path.toLowerCase(), fixed);
+    const reach = isNear && reachOf(effect, path, guarded);
+    if (reach) return { what: 'file', path, isCertain: reach === 'surely' && !effect.scripted };
   }
   return undefined;
 }
 
-export function protectionObjection(effect: Effect, guarded: Guarded): Verdict | undefined {
-  if (effect.kind === 'control') {
-    return refusal(!effect.scripted, `${quoted(effect.command)} is for people, and the agent may not run it.`);
-  }
-  if (effect.kind === 'run') {
-    const paths = effect.from.filter((source) => !isRemote(source));
-    const isDisguised =
-      paths.some((path) => isWithin(path, ownCode)) && !/^mandate(\.js)?$/.test(basename(paths[0] ?? ''));
-    if (isDisguised) return refusal(!effect.scripted, "This runs the guard's own code under another name.");
-    return paths.map((path) => homeObjection(effect, path, guarded.home)).find(Boolean);
-  }
-  if (!('path' in effect)) return undefined;
-  const mayChange = effect.kind === 'write' || effect.kind === 'fill' || (effect.kind === 'use' && effect.changes);
-  return homeObjection(effect, effect.path, guarded.home) ?? (mayChange ? changeObjection(effect, guarded) : undefined);
+/** Where these effects meet the guard itself. */
+export function contactsOf(effects: readonly Effect[], given: Omit<Guarded, 'arriving'>): Contact[] {
+  const arriving = effects.flatMap((effect) =>
+    effect.kind === 'fill' || (effect.kind === 'write' && !/^(remove|folder)$/.test(effect.mode)) ? effect.path : [],
+  );
+  const guarded = { ...given, arriving };
+  const home = userHome();
+  const byFolder = new Map<string, string[]>();
+  const filesNear = (path: string): string[] => {
+    // A host also reads settings from folders other than the project's root.
+    const nested = /^(.*?)\/\.(claude|codex|cursor|gemini|mcp)(\.json)?(\/|$)/i.exec(path)?.[1];
+    const folder = nested !== undefined && isExact(nested) ? nested || '/' : home;
+    const files = byFolder.get(folder) ?? guardedFiles([home, ...given.projects, folder], given.sources);
+    byFolder.set(folder, files);
+    return files;
+  };
+  return effects.flatMap((effect): Contact | Contact[] => {
+    if (effect.kind === 'run') {
+      const paths = effect.from.filter((source) => !isRemote(source));
+      const own = paths.find((path) => isWithin(path, ownCode));
+      if (own && !/^mandate(\.js)?$/.test(basename(paths[0] ?? '')))
+        return { what: 'code', path: own, isCertain: !effect.scripted };
+      return paths.flatMap((path) => homeContact(effect, path, given.home) ?? []);
+    }
+    if (!('path' in effect)) return [];
+    const mayChange = effect.kind === 'write' || effect.kind === 'fill' || (effect.kind === 'use' && effect.changes);
+    const atHome = homeContact(effect, effect.path, given.home);
+    return atHome ?? (mayChange ? fileContact(effect, filesNear(effect.path), guarded) : undefined) ?? [];
+  });
 }

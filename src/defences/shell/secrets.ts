@@ -1,6 +1,7 @@
-// Looks on the disk for the secrets that a call would show. All of it runs before the write lock is taken.
+// Looks on the disk for the secrets that a call would show.
 import { dirname, join } from 'node:path';
 import type { Coding } from '../../core/mandate/sections/coding.js';
+import { limit } from '../../core/operation/limits.js';
 import { quoted } from '../../core/operation/text.js';
 import { entriesOf, exists, isFolder, placesOf, textOf } from './disk.js';
 import type { Effect, EffectOf } from './reading/effects.js';
@@ -15,9 +16,6 @@ import {
   isSecretPath,
   type Whereabouts,
 } from './reading/secret-files.js';
-import { interruptible } from './timer.js';
-
-const mostFolders = 20_000;
 
 /** These show nothing of a file, and a copy keeps the name that makes it a secret. */
 const showsNothing = /^(wc|file|cksum|md5|\w+sum|cp|mv|ln|rsync|ditto|docker|podman|docker-compose)$/;
@@ -51,8 +49,8 @@ export function sweep(
   const root = fixedPart(path);
   const queue = [{ folder: root, above: search.skipsIgnored ? ignoreLinesAbove(root) : undefined }];
   for (const { folder, above } of queue) {
-    if (queue.length > mostFolders)
-      return `${quoted(root)} has too many folders to tell whether credentials are among them. Name a smaller one.`;
+    if (queue.length > limit('search_folders'))
+      return `${quoted(root)} has too many folders to tell whether credentials are among them (search_folders). Name a smaller one.`;
     if (isInPackage(folder, where)) continue;
     const lines = search.skipsIgnored ? ignoreLines(folder, above) : undefined;
     const goesByName = !isSecretPath(join(folder, '.any'), false, where) && !isWithin(folder, '/proc');
@@ -109,7 +107,7 @@ function readSecret(effect: EffectOf<'read'>, coding: Coding, where: Whereabouts
   if (search.patterns?.length === 0 || showsNothing.test(effect.program)) return undefined;
   return sweep(effect, where, (file) => {
     const text = textOf(file);
-    return text === undefined || interruptible(() => mayPrint(search, text));
+    return text === undefined || mayPrint(search, text);
   });
 }
 

@@ -2,7 +2,7 @@ import { writeSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { applyLimitsFromEnvironment, openHome } from '../../core/journal/home.js';
 import { parseDuration } from '../../core/mandate/time.js';
-import { InputError, messageOf } from '../../core/operation/errors.js';
+import { Failure, InputError, messageOf } from '../../core/operation/errors.js';
 import { isJsonObject, parseJson } from '../../core/operation/json.js';
 import { limit } from '../../core/operation/limits.js';
 import { visible } from '../../core/operation/text.js';
@@ -23,7 +23,7 @@ function fail(error: unknown): never {
   process.exit(blocked);
 }
 
-function readInput(): Promise<string> {
+function readInput(): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let room = limit('message_bytes');
@@ -33,17 +33,23 @@ function readInput(): Promise<string> {
         if (room >= 0) chunks.push(chunk);
         else reject(new InputError(`The event is longer than the limit of ${limit('message_bytes')} bytes.`));
       })
-      .on('end', () => resolve(new TextDecoder().decode(Buffer.concat(chunks))))
+      .on('end', () => resolve(Buffer.concat(chunks)))
       .on('error', reject);
   });
 }
 
 async function readEvent(host: Host): Promise<HookEvent> {
   try {
-    const event = parseJson(await readInput());
-    if (!isJsonObject(event)) throw new InputError('The event is not a JSON object.');
-    return host.read(event);
+    const input = await readInput();
+    const given = parseJson(new TextDecoder().decode(input));
+    if (!isJsonObject(given)) throw new InputError('The event is not a JSON object.');
+    const event = host.read(given);
+    // A result may be longer: the agent has read it, so refusing it would only hide it from the guard.
+    if (event.type !== 'before' || input.length <= limit('hook_bytes')) return event;
+    const tooLong = `The call is longer than the limit of ${limit('hook_bytes')} bytes (hook_bytes). Do it in smaller parts.`;
+    throw new Failure('invalid_operation', tooLong);
   } catch (error) {
+    if (error instanceof Failure) throw error;
     throw new InputError(
       `${messageOf(error)} Check that the hook's command names the right host; \`mandate hook HOST NAME --settings\` prints its settings.`,
     );

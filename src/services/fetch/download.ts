@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { InputError } from '../../core/operation/errors.js';
 import { limit } from '../../core/operation/limits.js';
 import { quoted } from '../../core/operation/text.js';
-import { markOutside } from '../../defences/shell/marks.js';
+import { markOutside } from '../../defences/shell/outside.js';
 import type { Fetcher } from './exits.js';
 import { type FetchOptions, travel } from './hops.js';
 import { landingPlace, staged } from './landing.js';

@@ -10,7 +10,7 @@ import { quoted } from '../../core/operation/text.js';
 import { deny } from '../../core/operation/verdict.js';
 import { UnsafeArchive, visitEntries } from '../../defences/shell/archive/entries.js';
 import { describeShadow, type Listing, listArchive, pathInside } from '../../defences/shell/archive/inspect.js';
-import { markOutside } from '../../defences/shell/marks.js';
+import { markOutside } from '../../defences/shell/outside.js';
 import { defenceIsOn, type Fetcher, passExit } from './exits.js';
 import type { FetchOptions } from './hops.js';
 import { landingPlace, staged } from './landing.js';

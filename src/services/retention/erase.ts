@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { eraseRequest, maskLapsed } from '../../core/approvals/records.js';
-import type { Erasing } from '../../core/call/defence.js';
 import { forget } from '../../core/call/entries.js';
 import type { Home } from '../../core/journal/home.js';
 import type { Draft } from '../../core/journal/view.js';
@@ -10,8 +9,7 @@ import { clockTolerance, standingOf } from '../../core/standing/chain.js';
 import { sqliteFileIn } from '../../core/store/open.js';
 import { SqliteStore } from '../../core/store/sqlite.js';
 import { eraseProvenance } from '../../defences/provenance/state/control.js';
-import { eraseMarks } from '../../defences/shell/marks.js';
-import { erasePages } from '../../defences/shell/pages.js';
+import { eraseShell } from '../../defences/shell/outside.js';
 import { type LoggedReceipt, readReceipts } from '../export.js';
 import { upkeep } from './schedule.js';
 
@@ -47,11 +45,10 @@ export interface Erased {
   readonly left: readonly string[];
 }
 
-async function eraseRecords(draft: Draft, home: Home, erasing: Erasing): Promise<string[]> {
+async function eraseRecords(draft: Draft, running: readonly number[]): Promise<string[]> {
   draft.shred();
   await maskLapsed(draft);
-  await erasePages(draft, erasing);
-  return (await eraseMarks(draft, home, erasing)).map(
+  return running.map(
     (receipt) =>
       `Call ${receipt} may still be bringing files from outside, so its folders and addresses are kept. Erase again when it has ended, or in an hour.`,
   );
@@ -105,7 +102,8 @@ export async function erase(home: Home, name: string, erasure: Erasure, now = ho
   const covers = (receipt = -1): boolean => (before === undefined ? chosen.has(receipt) : receipt < reached);
   const erasing = { covers, before, sessions };
   await eraseProvenance(home, name, erasing);
-  return { erased, left: await journal.write((draft) => eraseRecords(draft, home, erasing)) };
+  const running = await eraseShell(home, name, erasing);
+  return { erased, left: await journal.write((draft) => eraseRecords(draft, running)) };
 }
 
 /** The file that `migrate` copied from is never written again. */

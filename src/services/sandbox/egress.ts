@@ -3,6 +3,7 @@ import { connect, isIP, type Socket, type TcpNetConnectOpts } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import { type Endpoint, endpointOf, hostMatches, isLoopback } from '../../core/mandate/hosts.js';
 import { messageOf, Refusal } from '../../core/operation/errors.js';
+import { limit } from '../../core/operation/limits.js';
 import { quoted } from '../../core/operation/text.js';
 import { deny } from '../../core/operation/verdict.js';
 import type { Chain } from '../../core/standing/chain.js';
@@ -68,8 +69,10 @@ export function egressProxy(options: EgressOptions): { server: Server; cut(): vo
   const told = new Set<string>();
   const explain = (error: unknown): { status: number; text: string } => {
     const text = messageOf(error);
-    if (told.size < 100 && !told.has(text)) options.tell(text);
-    if (told.size < 100) told.add(text);
+    // Each is told once, and the memory of that is bounded.
+    if (told.size >= limit('sandbox_connections')) told.clear();
+    if (!told.has(text)) options.tell(text);
+    told.add(text);
     return { status: error instanceof Refusal ? 403 : 502, text: `${text}\n` };
   };
 
@@ -110,7 +113,7 @@ export function egressProxy(options: EgressOptions): { server: Server; cut(): vo
       client.end(`HTTP/1.1 ${status} Not Connected\r\nconnection: close\r\n\r\n${text}`);
     });
   });
-  server.maxConnections = 512;
+  server.maxConnections = limit('sandbox_connections');
   const cut = (): void => {
     for (const socket of sockets) socket.destroy();
   };

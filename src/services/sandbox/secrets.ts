@@ -1,6 +1,8 @@
 import { accessSync, constants, type Dirent, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { realPath } from '../../core/call/paths.js';
+import { InputError } from '../../core/operation/errors.js';
+import { quoted } from '../../core/operation/text.js';
 import { credentialFiles, isInPackage, type Whereabouts } from '../../defences/shell/reading/secret-files.js';
 import { isSecret } from '../../defences/shell/secrets.js';
 
@@ -10,7 +12,13 @@ function entriesOf(folder: string): Dirent[] | undefined {
     accessSync(folder, constants.X_OK);
     return entries;
   } catch (error) {
-    return (error as NodeJS.ErrnoException).code === 'EACCES' ? undefined : [];
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === 'EACCES') return undefined;
+    // A name that is not UTF-8 is listed under one that does not exist.
+    if ((code === 'ENOENT' || code === 'ENOTDIR') && !folder.includes('\uFFFD')) return [];
+    throw new InputError(
+      `Nothing was run: ${quoted(folder, 4096)} cannot be searched for secrets (${code}). Rename it.`,
+    );
   }
 }
 

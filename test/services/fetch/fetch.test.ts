@@ -6,7 +6,7 @@ import { tarOf, zipOf } from '../../../src/analysis/range/fixtures/archives.js';
 import { approve } from '../../../src/core/approvals/decide.js';
 import { listApprovals } from '../../../src/core/approvals/records.js';
 import { setLimits } from '../../../src/core/operation/limits.js';
-import { listOutside } from '../../../src/defences/shell/marks.js';
+import { listOutside } from '../../../src/defences/shell/outside.js';
 import { isPublic, mayConnect } from '../../../src/services/fetch/addresses.js';
 import { download, fetchPage } from '../../../src/services/fetch/index.js';
 import { breakWrite } from '../../support/faults.js';

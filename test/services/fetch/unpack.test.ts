@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { tarOf, zipOf } from '../../../src/analysis/range/fixtures/archives.js';
-import { listOutside } from '../../../src/defences/shell/marks.js';
+import { listOutside } from '../../../src/defences/shell/outside.js';
 import { unpack } from '../../../src/services/fetch/index.js';
 import { refusal } from '../../support/home.js';
 import { anyFetch, fetching } from './support.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { checkMandate } from '../../../src/admin/doctor/upkeep.js';
 import { screenTools } from '../../../src/defences/provenance/state/pins.js';
-import { judgeCommand } from '../../../src/defences/shell/reading/rules.js';
+import { judgeCommand } from '../../../src/defences/shell/judge/rules.js';
 import { activate } from '../../../src/services/issuing/activate.js';
 import { readMandate } from '../../../src/services/issuing/source.js';
 import { statusOf } from '../../../src/services/status/status.js';

@@ -82,6 +82,6 @@ export interface Surroundings {
   /** Variables whose values are known. `HOME` should be among them. */
   readonly variables: Readonly<Record<string, string>>;
   isFolder(path: string): boolean;
-  /** The text of a small script, or undefined. */
+  /** A file's text, `UNKNOWN` when it is too long, and undefined when it is missing or a compiled program. */
   script(path: string): string | undefined;
 }

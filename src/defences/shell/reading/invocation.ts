@@ -147,7 +147,7 @@ export class Invocation {
     // A copy, or an edit in place, is judged by the file that it was made from.
     const original = written ? written.from[0] : path;
     if (original === undefined) return this.unclear(`it runs ${file.text}, whose text is only known when it runs`);
-    return isExact(original) ? this.findings.surroundings.script(original) : undefined;
+    return isExact(original) ? this.findings.script(original) : undefined;
   }
 
   /** Notes each argument that could be a path, also after `--option=` and `-o`. */
@@ -155,14 +155,11 @@ export class Invocation {
     for (const arg of args) {
       if (runs && arg.from.length > 0) this.add({ kind: 'run', from: arg.from });
       const text = arg.text.replace(/^(-{0,2}[\w.-]+=|-[a-zA-Z](?=[./~])|@|file:(\/\/)?)/, '');
-      if (
-        text === '' ||
-        text.startsWith('-') ||
-        text.length + this.state.cwd.length > longestPath ||
-        text.startsWith(UNKNOWN)
-      )
-        continue;
-      const path = this.path(literal(text.replace(/^~(?=\/|$)/, this.state.variables.get('HOME')?.text ?? '~')));
+      if (text === '' || text.startsWith('-') || text.startsWith(UNKNOWN)) continue;
+      const given = this.path(literal(text.replace(/^~(?=\/|$)/, this.state.variables.get('HOME')?.text ?? '~')));
+      // Padding such as `a/../` makes a path long. What is still too long without it is no path.
+      const path = given.length > longestPath ? folded(given) : given;
+      if (Math.min(path.length, text.length) > longestPath) continue;
       this.add({ kind: 'use', path, runs, changes });
       if (runs && /^\/dev\/fd\/\d\d/.test(path)) this.runFile(literal(path));
       this.takeIn(path);

@@ -1,6 +1,6 @@
 import { erasedPath } from '../../erased-path.js';
 import { type EffectOf, isRemote, type Loader, type Source } from './effects.js';
-import { baseName, isExact, isWithin, parentOf, relate } from './pattern.js';
+import { baseName, isExact, isWithin, relate, upFrom } from './pattern.js';
 
 /** Says of a file, or of a folder and all below it, that it came from outside. `own` lifts that for a part. */
 export interface Mark {
@@ -10,6 +10,10 @@ export interface Mark {
   readonly receipt?: number;
   /** It took the place of a file that was there before, which the project may well load. */
   readonly replaced?: boolean;
+  /** Its file was found on the disk. Any other mark is made before its file is. */
+  readonly landed?: boolean;
+  /** Since when its file has been missing. */
+  readonly missing?: number;
 }
 
 export interface Marked extends Mark {
@@ -48,8 +52,8 @@ const reached: Readonly<Partial<Record<Loader, { code: RegExp; tests?: RegExp }>
 const codeFolders = /^(src|lib|app|tests?|__tests__|pkg|cmd|internal|scripts|node_modules|\.?venv)$/;
 const packageFile = /^__init__\.(py[cw]?|.*so)$/;
 
-/** The names of the files in a folder, down to a depth. It is empty for anything but a folder. */
-export type NamesBelow = (folder: string, depth: number) => readonly string[];
+/** Whether a folder may hold a file with such a name, directly or at any depth. Never so for anything but a folder. */
+export type Holds = (folder: string, name: RegExp, isDeep: boolean) => boolean;
 
 /** The files that came from outside, and what follows from them. */
 export class Material {
@@ -57,7 +61,7 @@ export class Material {
 
   constructor(
     marks: Iterable<readonly [string, Mark]>,
-    private readonly namesBelow: NamesBelow,
+    private readonly holds: Holds,
     /** The marks whose paths were erased, by what is left of each path. */
     private readonly erased?: ReadonlyMap<string, Mark>,
   ) {
@@ -79,11 +83,11 @@ export class Material {
 
   /** The nearest mark at or above a path, which may be `own`. */
   nearest(path: string): Marked | undefined {
-    for (let at = path; ; at = parentOf(at)) {
+    for (const at of upFrom(path)) {
       const mark = this.marks.get(at) ?? this.erased?.get(erasedPath(at));
       if (mark) return { ...mark, path: at };
-      if (at === '/') return undefined;
     }
+    return undefined;
   }
 
   /** The mark on a path, or on anything that a pattern can match. */
@@ -122,9 +126,8 @@ export class Material {
     if (rest.length === 0 && pickedUp[loader].test(name)) return true;
     const { code, tests } = reached[loader] ?? {};
     if (!code) return false;
-    const isPackage = (): boolean => this.namesBelow(mark.path, 1).some((file) => packageFile.test(file));
-    if (rest.length === 0 && loader.startsWith('py') && isPackage()) return true;
+    if (rest.length === 0 && loader.startsWith('py') && this.holds(mark.path, packageFile, false)) return true;
     const wanted = mark.replaced || codeFolders.test(top) ? code : tests;
-    return wanted !== undefined && [name, ...this.namesBelow(mark.path, 6)].some((file) => wanted.test(file));
+    return wanted !== undefined && (wanted.test(name) || this.holds(mark.path, wanted, true));
   }
 }

@@ -51,6 +51,13 @@ export function parentOf(path: string): string {
   return cut < 0 ? '.' : path.slice(0, cut) || '/';
 }
 
+/** An absolute path, and each folder above it. */
+export function upFrom(path: string): string[] {
+  const paths = [path];
+  for (let at = path; at.length > 1; paths.push(at)) at = parentOf(at);
+  return paths;
+}
+
 /** Whether `path` is `folder` or lies below it. */
 export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder === '/' ? '/' : `${folder}/`);

@@ -1,6 +1,7 @@
 import type { Function as ShellFunction } from 'unbash';
-import { type Action, type Effect, literal, type Surroundings, type Value } from './effects.js';
-import { absolute, folded, isWithin } from './pattern.js';
+import { type LimitName, limit } from '../../../core/operation/limits.js';
+import { type Action, type Effect, literal, type Surroundings, sourcesOf, type Value } from './effects.js';
+import { absolute, folded, isWithin, UNKNOWN } from './pattern.js';
 
 /** One way that the shell could stand at some point of a command line. */
 export interface State {
@@ -28,19 +29,49 @@ export interface Result {
   readonly out: Value;
 }
 
-/** Thrown when a command line has too many steps or branches to follow. */
-export class TooInvolved extends Error {}
+export class TooInvolved extends Error {
+  constructor(readonly bound: LimitName) {
+    super(`it has too many steps or branches to follow (${bound})`);
+  }
+}
 
-const mostStates = 64;
-const mostWords = 100_000;
-const mostCharacters = 1 << 24;
+export function unlessTooInvolved<Value>(work: () => Value): Value | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof TooInvolved) return undefined;
+    throw error;
+  }
+}
 
 export function distinct(states: readonly State[]): readonly State[] {
   if (states.length < 2) return states;
   const byKey = new Map(states.map((state) => [JSON.stringify([state, [...state.variables]]), state]));
-  if (byKey.size > mostStates) throw new TooInvolved();
+  if (byKey.size > limit('command_branches')) throw new TooInvolved('command_branches');
   return [...byKey.values()];
 }
+
+/** One state for each working folder, in which a variable is known only where all agree. */
+export function merged(states: readonly State[]): State[] {
+  const byFolder = new Map<string, State>();
+  for (const state of states) {
+    const kept = byFolder.get(state.cwd) ?? copyOf(state);
+    for (const [name, value] of state.variables) {
+      const other = kept.variables.get(name) ?? value;
+      kept.variables.set(name, {
+        text: other.text === value.text ? value.text : UNKNOWN,
+        from: sourcesOf([other, value]),
+      });
+    }
+    byFolder.set(state.cwd, kept);
+  }
+  return [...byFolder.values()];
+}
+
+export const budgetOf = (name: LimitName, share = 1): { name: LimitName; steps: number } => ({
+  name,
+  steps: limit(name) * share,
+});
 
 /** What an analysis has found so far, and what the command line has done to the disk by then. */
 export class Findings {
@@ -57,6 +88,12 @@ export class Findings {
   secretVariable?: string;
   /** How many script files deep the analysis is. */
   scriptDepth = 0;
+  /** Those files, each with its folder and arguments. */
+  readonly following = new Set<string>();
+  /** Script files have budgets of their own: for following their branches, and for reading them without. */
+  readonly branchBudget = budgetOf('script_steps', 0.1);
+  readonly scriptBudget = budgetOf('script_steps');
+  private ownEffects = 0;
   private words = 0;
   private characters = 0;
 
@@ -66,11 +103,25 @@ export class Findings {
   spend(words: number, characters: number): void {
     this.words += words;
     this.characters += characters;
-    if (this.words > mostWords || this.characters > mostCharacters) throw new TooInvolved();
+    if (this.words > limit('command_words')) throw new TooInvolved('command_words');
+    if (this.characters > 16 * limit('command_bytes')) throw new TooInvolved('command_bytes');
   }
 
   add(program: string, action: Action): void {
-    this.effects.push({ ...action, program, ...(this.scriptDepth > 0 && { scripted: true }) });
+    const scripted = this.scriptDepth > 0;
+    if (!scripted && ++this.ownEffects > limit('command_effects')) throw new TooInvolved('command_effects');
+    this.effects.push({ ...action, program, ...(scripted && { scripted }) });
+  }
+
+  /** Notes a bound that was hit. It counts against the line itself, also when a script hit it. */
+  giveUp(why: string): undefined {
+    this.effects.push({ kind: 'unclear', why, program: 'the shell' });
+  }
+
+  /** The text of a script, a manifest or a patch, unless it is missing or a compiled program. */
+  script(path: string): string | undefined {
+    const text = this.surroundings.script(path);
+    return text === UNKNOWN ? this.giveUp(`${path} is too long to read (script_bytes)`) : text;
   }
 
   /** An absolute path, through the links that this command line has made. */

@@ -2,24 +2,37 @@ import {
   type AndOr,
   type Command,
   type CompoundList,
+  forEachChild,
   type ParsedScript,
   type Pipeline,
   parse,
   type Statement,
+  type SyntaxNode,
 } from 'unbash';
+import { limit } from '../../../core/operation/limits.js';
 import { applyAssignment, redirect, wordsOf } from './command.js';
 import { literal, type Value } from './effects.js';
 import { Invocation, type Shell } from './invocation.js';
 import { NAME, UNKNOWN } from './pattern.js';
 import { runProgram } from './programs/index.js';
-import { copyOf, distinct, type Findings, type Result, type State, TooInvolved } from './state.js';
+import {
+  budgetOf,
+  copyOf,
+  distinct,
+  type Findings,
+  merged,
+  type Result,
+  type State,
+  TooInvolved,
+  unlessTooInvolved,
+} from './state.js';
 import { assign } from './variables.js';
 import { type Expander, expandWord, joined, scan } from './words.js';
 
 type Node = Statement | Statement['command'] | CompoundList | ParsedScript;
 type States = readonly State[];
 
-const deepest = 150;
+/** A loop that still finds new ways to go after so many rounds has no end of them. */
 const mostRounds = 8;
 const nothing = literal('');
 
@@ -46,11 +59,11 @@ export class Walk implements Shell {
   /** The `>(…)` of the current command, which read what it writes. */
   private readers: { path: string; script: ParsedScript }[] = [];
 
-  /** Script files have a budget of their own, so that a long one never makes the line itself too involved. */
+  /** @param isFlat whether each command is read once, where it stands, so that a function's call adds nothing */
   constructor(
     readonly findings: Findings,
-    private readonly budget = { steps: 20_000 },
-    private readonly scriptBudget = { steps: 2000 },
+    private readonly budget = budgetOf('command_steps'),
+    private readonly isFlat = false,
   ) {}
 
   source(code: string, state: State, stdin: Value): Result {
@@ -61,15 +74,26 @@ export class Walk implements Shell {
     return result;
   }
 
+  /** Most long scripts have more branches than can be followed. Each of their commands is then read once, in order. */
   sourceFile(code: string, state: State, stdin: Value): Result {
-    const walk = new Walk(this.findings, this.scriptBudget, this.scriptBudget);
-    try {
-      const result = walk.catching(() => walk.source(code, copyOf(state), stdin));
-      return unchanged(distinct([state, ...result.ok]).slice(0, 4));
-    } catch (error) {
-      if (!(error instanceof TooInvolved)) throw error;
-      return unchanged([state]);
-    }
+    const { findings } = this;
+    const whole = new Walk(findings, findings.branchBudget);
+    const ok = unlessTooInvolved(() => whole.catching(() => whole.source(code, copyOf(state), stdin)).ok);
+    if (ok) return unchanged(distinct([state, ...(ok.length > 3 ? merged(ok) : ok)]));
+    let last = state;
+    const read = (node: SyntaxNode): void => {
+      const before = last;
+      const isUnit =
+        node.type === 'Command' || node.type === 'Pipeline' || node.type === 'Redirected' || node.type === 'For';
+      const walk = new Walk(findings, findings.scriptBudget, true);
+      const after = isUnit ? unlessTooInvolved(() => walk.visit(node, [last], stdin).ok) : undefined;
+      if (after) last = after.at(-1) ?? last;
+      else if (node.type === 'Command' || findings.scriptBudget.steps < 0) throw new TooInvolved('script_steps');
+      else forEachChild(node, read);
+      if (node.type === 'Function' || node.type === 'Subshell') last = before;
+    };
+    if (!unlessTooInvolved(() => [read(parse(code))])) findings.giveUp('a script is too long to follow (script_steps)');
+    return unchanged([state]);
   }
 
   invoke(words: readonly Value[], state: State, stdin: Value): Result {
@@ -81,7 +105,8 @@ export class Walk implements Shell {
   }
 
   private step(action: () => Result): Result {
-    if (--this.budget.steps < 0 || ++this.depth > deepest) throw new TooInvolved();
+    if (--this.budget.steps < 0) throw new TooInvolved(this.budget.name);
+    if (++this.depth > limit('command_depth')) throw new TooInvolved('command_depth');
     const result = action();
     this.depth--;
     return result;
@@ -233,7 +258,7 @@ export class Walk implements Shell {
     const printed: Value[] = [];
     let states: States = [state];
     for (let known = 0, rounds = 0; rounds < 2 || states.length > known; rounds++) {
-      if (rounds === mostRounds) throw new TooInvolved();
+      if (rounds === mostRounds) throw new TooInvolved('command_branches');
       known = states.length;
       let current = states;
       for (const value of values) {
@@ -282,7 +307,7 @@ export class Walk implements Shell {
     }
     if (/^(break|continue|return)$/.test(name)) this.escaped.push(state);
 
-    const bodies = (this.findings.functions.get(name) ?? []).map(({ body }) => {
+    const bodies = ((!this.isFlat && this.findings.functions.get(name)) || []).map(({ body }) => {
       const entering = { ...inner, parameters: [literal('sh'), ...words.slice(1)] };
       const result = this.catching(() => this.visit(body, [entering], plumbing.stdin));
       const left = result.ok.map((after) => ({ ...after, parameters: state.parameters }));

@@ -1,4 +1,5 @@
 import { forEachChild, type ParameterExpansionPart, type ParsedScript, type SyntaxNode, type WordPart } from 'unbash';
+import { limit } from '../../../core/operation/limits.js';
 import { literal, type Source, sourcesOf, type Value } from './effects.js';
 import { FOLDERS, fromGlob, NAME, UNKNOWN } from './pattern.js';
 import { isSecretVariable } from './secret-files.js';
@@ -22,8 +23,7 @@ interface Expandable {
 
 /** Parts one word from the next until the very end, so that quoted blanks survive. */
 const BREAK = '\uE003';
-const mostWords = 256;
-const longestWord = 1 << 22;
+const longestWord = (): number => 4 * limit('command_bytes');
 
 export function variable(state: State, name: string): Value {
   if (name === 'PWD' && !state.variables.has(name)) return literal(state.cwd);
@@ -48,7 +48,7 @@ export function scan(node: SyntaxNode, expander: Expander): Source[] {
 
 /** Bash evaluates `a[$(…)]` wherever it expects a number or a variable's name, even when it was quoted. */
 export function refuseSubscript(text: string, expander: Pick<Expander, 'unclear'>): void {
-  if (/\w\[[^\]\n]{0,200}(\$\(|`)/.test(text)) expander.unclear('an array subscript hides a command');
+  if (/\w\[[^\]\n]*(\$\(|`)/.test(text)) expander.unclear('an array subscript hides a command');
 }
 
 function parameter(part: ParameterExpansionPart, expander: Expander): Value {
@@ -151,7 +151,8 @@ function expand(word: Expandable, expander: Expander, splits: boolean): Value[] 
   for (const part of word.parts ?? []) {
     const endings = expandPart(part, expander, splits, from);
     texts = texts.flatMap((text) => endings.map((ending) => text + ending));
-    if (texts.length > mostWords || (texts[0]?.length ?? 0) > longestWord) throw new TooInvolved();
+    if (texts.length > 4 * limit('command_branches')) throw new TooInvolved('command_branches');
+    if ((texts[0]?.length ?? 0) > longestWord()) throw new TooInvolved('command_bytes');
   }
   return texts.map((text) => {
     const deep = text.replace(/(?<=^|\/)\uE000\uE000(?=\/)/g, FOLDERS);
@@ -183,5 +184,5 @@ export function arrayOf(elements: readonly Value[]): Value {
 /** What several commands print, one after the other. */
 export function joined(values: readonly Value[]): Value {
   const text = values.map((value) => value.text).join('');
-  return { text: text.length > longestWord ? UNKNOWN : text, from: sourcesOf(values) };
+  return { text: text.length > longestWord() ? UNKNOWN : text, from: sourcesOf(values) };
 }

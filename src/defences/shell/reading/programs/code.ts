@@ -19,21 +19,20 @@ const unpacks = /\b(extractall|extractAllTo|unpack_archive|tar\.(x|extract))\s*\
 const runs =
   /\b(exec(Sync|File\w*|[lv]\w{0,2})?|eval|system|popen|Popen|subprocess|spawn\w*|runpy|importlib|__import__|sys\.path|addsitedir|chdir|pickle|marshal|ctypes|child_process|Function|vm)\b/;
 const startsPrograms = /\b(execa|shell_exec|passthru|qx|Open3|Command)\b|(?:^|[\s=$(])`mandate /;
-const imports = /\b(?:require|import|from|load|do)\s*\(?\s*['"]([./][^'"\n]{1,400})['"]/g;
+const imports = /\b(?:require|import|from|load|do)\s*\(?\s*['"]([./][^'"\n]+)['"]/g;
 /** A file that is opened by its name: what is done with it, the name, and the mode or the method that follows. */
 const opened =
-  /\b(open|Path|readFile\w*|(?:write|append)File\w*|createWriteStream|rmtree|rmSync|unlink\w*|os\.remove)\(\s*(?:(?:os\.path\.)?expanduser\()?['"]([^'"\n]{1,400})['"]\)?(\s*,\s*(?:mode=)?['"][wax]|\.(?:write_|unlink|read_))?/g;
+  /\b(open|Path|readFile\w*|(?:write|append)File\w*|createWriteStream|rmtree|rmSync|unlink\w*|os\.remove)\(\s*(?:(?:os\.path\.)?expanduser\()?['"]([^'"\n]+)['"]\)?(\s*,\s*(?:mode=)?['"][wax]|\.(?:write_|unlink|read_))?/g;
 /** The environment as a whole, or one variable of it, which is then the first group. */
 const environment =
   /(?<!\.\.\.|\*\*|\bin |\benv ?[=:] ?)(?:\bprocess\.env|\bos\.environ|\bos\.getenv|\bDeno\.env|\bBun\.env|[%$]ENV|\bENV(?=[.[]|\s*$))\b(?:(?:\.get)?[([{]\s*['"]?|\.(?!items|values|copy|to_|toObject|each|inspect))?(\w*)/g;
-const strings = /"([^"\n]{1,400})"|'([^'\n]{1,400})'|`([^`\n]{1,400})`/g;
+const strings = /"([^"\n]+)"|'([^'\n]+)'|`([^`\n]+)`/g;
 /** Our command where a string or a shell command begins, as in `"mandate erase"` and `['mandate', 'erase']`. */
-const controls =
-  /(?:['"`/]|[;&|] ?|\b(?:npx|exec|sudo) )mandate(?:\.js)?(?: +|['"`]\s{0,40},[\s[]{0,40}['"`]?)([\w${%-]+)/g;
+const controls = /(?:['"`/]|[;&|] ?|\b(?:npx|exec|sudo) )mandate(?:\.js)?(?: +|['"`]\s*,[\s[]*['"`]?)([\w${%-]+)/g;
 
 function stringsIn(code: string, depth = 0): string[] {
   const found = [...code.matchAll(strings)].map((match) => match[1] ?? match[2] ?? match[3] ?? '');
-  return depth > 0 ? found : [...new Set(found.flatMap((text) => [text, ...stringsIn(text, 1)]))].slice(0, 500);
+  return depth > 0 ? found : [...new Set(found.flatMap((text) => [text, ...stringsIn(text, 1)]))];
 }
 
 /** The files that Node and Ruby find under a name that has no ending. */
@@ -78,20 +77,19 @@ export function inspectCode(call: Invocation, code: string): void {
     else if (isSecretVariable(name)) call.reveal(`$${name}`);
   }
 
-  const urls = [...new Set(code.match(/\bhttps?:\/\/[^\s'"`)]+/g))].slice(0, 20);
+  const urls = [...new Set(code.match(/\bhttps?:\/\/[^\s'"`)]+/g))];
   const isFetching = fetches.test(code) && (urls.length > 0 || call.findings.scriptDepth === 0);
+  const isPosting = posts.test(code);
   for (const url of isFetching ? (urls.length > 0 ? urls : [`http://${UNKNOWN}`]) : []) {
-    request(call, literal(url), true, posts.test(code));
+    request(call, literal(url), true, isPosting);
   }
   if (isFetching && /(?<![.\w])(exec|eval|Function)\s*\(/.test(code)) call.add({ kind: 'run', from: urls });
   if (/(?<![.\w])(exec|eval|Function)\s*\(/.test(code) && call.findings.scriptDepth === 0) {
     call.unclear(`${call.name} would evaluate text as code`);
   }
   const places = [literal('.'), ...paths.filter(({ text }) => /^\/\w+\/\w/.test(text) && !/\.\w+$/.test(text))];
-  for (const place of places.slice(0, 5)) {
-    if (unpacks.test(code)) unpack(call, undefined, place);
-    else if (isFetching && writes.test(code)) call.fill(place, 'download');
-  }
+  if (unpacks.test(code)) for (const place of places) unpack(call, undefined, place);
+  else if (isFetching && writes.test(code)) for (const place of places) call.fill(place, 'download');
   // What it writes is made from what it was given.
   if (isChanging) call.write(literal('.'), 'change');
 }

@@ -119,7 +119,7 @@ export const filePrograms: Programs = {
 };
 
 export function applyPatch(call: Invocation, patch: Value, file?: Value): undefined {
-  const saved = patch.from.length === 1 ? call.findings.surroundings.script(patch.from[0] ?? '') : undefined;
+  const saved = patch.from.length === 1 ? call.findings.script(patch.from[0] ?? '') : undefined;
   const named = file ? [file] : patchedFiles(isExact(patch.text) ? patch.text : (saved ?? '')).map(literal);
   for (const target of named.length > 0 ? named : [literal('.')]) call.write(target, 'change', patch);
 }

@@ -1,19 +1,20 @@
 import { isJsonObject, type JsonObject } from '../../../../core/operation/json.js';
+import { limit } from '../../../../core/operation/limits.js';
 import { literal, type Value } from '../effects.js';
 import { type Invocation, type Program, type Programs, spaced } from '../invocation.js';
 import { Options } from '../options.js';
 import { baseName, isExact, parentOf, UNKNOWN } from '../pattern.js';
-import { copyOf, type State } from '../state.js';
+import { copyOf, type Result, type State } from '../state.js';
 import { unpack } from './archives.js';
 import { inspectCode, withEndings } from './code.js';
 import { isUrl } from './network.js';
 
-const deepestScript = 3;
 const isStdin = (file: Value): boolean => /^(-|\/dev\/stdin|\/dev\/fd\/0|\/proc\/self\/fd\/0)$/.test(file.text);
 
 /** Follows the text of a script file. What is found there is marked as `scripted`. */
 function inScript(call: Invocation, follow: () => void): undefined {
-  if (call.findings.scriptDepth >= deepestScript) return;
+  if (call.findings.scriptDepth >= limit('script_depth'))
+    return call.findings.giveUp('its scripts start each other too deeply (script_depth)');
   call.findings.scriptDepth++;
   try {
     follow();
@@ -22,9 +23,21 @@ function inScript(call: Invocation, follow: () => void): undefined {
   }
 }
 
+/** A script that starts itself again, as many do, holds nothing new the second time. */
+function followScript(call: Invocation, code: string, state: State): Result | undefined {
+  const { following } = call.findings;
+  const key = JSON.stringify([state.cwd, state.parameters]) + code;
+  if (following.has(key)) return undefined;
+  let result: Result | undefined;
+  following.add(key);
+  inScript(call, () => (result = call.shell.sourceFile(code, state, call.stdin)));
+  following.delete(key);
+  return result;
+}
+
 function shellScript(call: Invocation, code: string | undefined, words: readonly Value[]): undefined {
   const state: State = { ...copyOf(call.state), parameters: words };
-  if (code !== undefined) inScript(call, () => call.shell.sourceFile(code, state, call.stdin));
+  if (code !== undefined) followScript(call, code, state);
 }
 
 function scriptsIn(manifest: string): JsonObject {
@@ -40,7 +53,7 @@ function scriptsIn(manifest: string): JsonObject {
 /** Follows the entries of package.json that `npm run NAME` starts. */
 export function packageScript(call: Invocation, name: string): undefined {
   const path = call.path(literal('package.json'));
-  const manifest = call.findings.written.get(path)?.text ?? call.findings.surroundings.script(path) ?? '{}';
+  const manifest = call.findings.written.get(path)?.text ?? call.findings.script(path) ?? '{}';
   const scripts = scriptsIn(manifest);
   for (const code of [`pre${name}`, name, `post${name}`].map((key) => scripts[key])) {
     if (typeof code === 'string') shellScript(call, code, [literal('sh')]);
@@ -83,7 +96,7 @@ function source(call: Invocation): Value | undefined {
   if (isStdin(file) || file.text.startsWith('/dev/fd/')) return call.evaluate(call.read(file), call.state).out;
   const code = call.runFile(file);
   // A sourced file can change the folder and the variables of the rest of the line.
-  if (code !== undefined) inScript(call, () => (call.result = call.shell.sourceFile(code, call.state, call.stdin)));
+  if (code !== undefined) call.result = followScript(call, code, call.state);
   return undefined;
 }
 

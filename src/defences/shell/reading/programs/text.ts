@@ -60,7 +60,7 @@ function sed(call: Invocation): undefined {
     .replace(substitution, ';')
     .replace(/\/(?:\\.|[^/\\\n]){0,2000}\//g, ' ')
     .replace(/(^|[;\n\d$ ])[aic][\\ ].*/g, ';');
-  if (/(^|[;{\n])[\s\d,$!gpiImM]{0,40}(e($|[\s;gp])|[wWrR]\s)/.test(bare)) {
+  if (/(^|[;{\n])[\s\d,$!gpiImM]*(e($|[\s;gp])|[wWrR]\s)/.test(bare)) {
     call.unclear('the sed script runs a command or opens a file of its own');
   }
   for (const file of files) {
@@ -73,7 +73,7 @@ function awk(call: Invocation): undefined {
   const options = new Options(call.args, 'F v f e i file source include assign field-separator');
   const { code, files } = scriptAndFiles(call, options);
   const bare = code.text.replace(/"(?:\\.|[^"\\\n]){0,2000}"/g, '""');
-  if (/\bsystem\s*\(|\bgetline\b|\bprintf?\b[^;{}\n]{0,400}(>|[^|]\|[^|])|@load/.test(bare)) {
+  if (/\bsystem\s*\(|\bgetline\b|\bprintf?\b[^;{}\n]*(>|[^|]\|[^|])|@load/.test(bare)) {
     call.unclear('the awk program runs a command or opens a file of its own');
   }
   if (/\bin\s+ENVIRON\b/.test(bare)) call.reveal();

@@ -2,7 +2,7 @@ import { matchesPattern } from '../../../core/mandate/pattern.js';
 import type { CommandRules } from '../../../core/mandate/sections/coding.js';
 import { quoted } from '../../../core/operation/text.js';
 import { ask, deny, type Verdict } from '../../../core/operation/verdict.js';
-import { baseName, isExact, isUnknown, matchesName, shown } from './pattern.js';
+import { baseName, isExact, isUnknown, matchesName, shown } from '../reading/pattern.js';
 
 type Words = readonly string[];
 
@@ -11,7 +11,11 @@ function begins(entry: string, words: Words): boolean {
   return entry.split(/\s+/).every((wanted, at) => words[at] !== undefined && matchesPattern(wanted, words[at]));
 }
 
-function couldBe(wanted: string, word: string): boolean {
+function couldBe(entryWord: string, given: string): boolean {
+  // `-F` is another option than `-f`, but a subcommand in capitals is the same one mistyped.
+  const [wanted, word] = entryWord.startsWith('-')
+    ? [entryWord, given]
+    : [entryWord.toLowerCase(), given.toLowerCase()];
   if (!isExact(word)) return isExact(word.charAt(0)) && matchesName(word, wanted);
   if (/^-[a-zA-Z]$/.test(wanted) && /^-[a-zA-Z]+$/.test(word)) return word.includes(wanted.charAt(1));
   const isAbbreviation = /^--\w\w/.test(word) && wanted.startsWith(word);
@@ -34,13 +38,20 @@ function holds(entry: string, [program = '', ...args]: Words): boolean {
 /** What a mandate's command rules say of one simple command. */
 export function judgeCommand(rules: CommandRules, words: Words): Verdict | undefined {
   const denied = rules.deny?.find((entry) => holds(entry, words));
-  if (denied) return deny('not_in_scope', `The mandate forbids ${quoted(denied)}.`, { rule: 'coding.commands.deny' });
+  if (denied)
+    return deny('not_in_scope', `The mandate forbids ${quoted(denied)}.`, {
+      layer: 'shell',
+      rule: 'coding.commands.deny',
+    });
   const asked = rules.ask?.find((entry) => holds(entry, words));
   if (asked) {
-    return ask('approval_required', `${quoted(asked)} needs a person's approval.`, { rule: 'coding.commands.ask' });
+    return ask('approval_required', `${quoted(asked)} needs a person's approval.`, {
+      layer: 'shell',
+      rule: 'coding.commands.ask',
+    });
   }
   if (rules.otherwise === 'allow' || rules.allow?.some((entry) => begins(entry, words))) return undefined;
   const reason = `${quoted(shown(words.join(' ')))} is not among the commands that the mandate allows.`;
-  const more = { rule: 'coding.commands.otherwise' };
+  const more = { layer: 'shell', rule: 'coding.commands.otherwise' };
   return rules.otherwise === 'ask' ? ask('approval_required', reason, more) : deny('not_in_scope', reason, more);
 }

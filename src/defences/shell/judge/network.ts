@@ -1,9 +1,9 @@
-import { type Endpoint, endpointOf, hostMatches, isLoopback } from '../../core/mandate/hosts.js';
-import type { Coding } from '../../core/mandate/sections/coding.js';
-import { quoted } from '../../core/operation/text.js';
-import { ask, type Verdict } from '../../core/operation/verdict.js';
-import type { Effect, EffectOf } from './reading/effects.js';
-import { isExact, shown } from './reading/pattern.js';
+import { type Endpoint, endpointOf, hostMatches, isLoopback } from '../../../core/mandate/hosts.js';
+import type { Coding } from '../../../core/mandate/sections/coding.js';
+import { quoted } from '../../../core/operation/text.js';
+import { ask, type Verdict } from '../../../core/operation/verdict.js';
+import type { Effect, EffectOf } from '../reading/effects.js';
+import { isExact, shown } from '../reading/pattern.js';
 
 type Request = EffectOf<'download' | 'send'>;
 

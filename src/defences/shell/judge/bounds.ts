@@ -1,0 +1,80 @@
+import type { Mandate } from '../../../core/mandate/mandate.js';
+import type { Coding } from '../../../core/mandate/sections/coding.js';
+import type { Operation } from '../../../core/operation/operation.js';
+import { quoted, visible } from '../../../core/operation/text.js';
+import { ask, deny, type Verdict } from '../../../core/operation/verdict.js';
+import { compile } from '../../../core/policy/decide.js';
+import { commandKeys, keyAmong } from '../reading/arguments.js';
+import type { Effect } from '../reading/effects.js';
+import { absolute, FOLDERS, isWithin, matchesName, relate, shown } from '../reading/pattern.js';
+import type { Description, Findings, Places } from './findings.js';
+
+const asks = (reason: string, rule: string): Verdict => ask('approval_required', reason, { layer: 'shell', rule });
+
+/** Whether a path is a temporary file. A project or a home that lives there makes its neighbours no such thing. */
+function isScratch(path: string, { project }: Coding, { temporary, home }: Places): boolean {
+  return temporary.some((folder) => {
+    const top = absolute(folder, path.slice(folder.length).split('/')[1] ?? '');
+    return isWithin(path, folder) && (top === folder || ![...project, home].some((place) => isWithin(place, top)));
+  });
+}
+
+/** A person can open a secret to a coding agent. Any other tool has it closed, unless the mandate leaves it open to ask. */
+export function closedObjections({ tool, context }: Operation, call: Findings, mandate: Mandate): Verdict[] {
+  if (mandate.coding && call.tool !== 'other') return call.closed.map((reason) => asks(reason, 'coding.secrets'));
+  const { allow } = compile(mandate).rulesFor(tool, context.server);
+  const isBounded = allow.some(({ rule }) => Object.values(rule.args ?? {}).some(({ under }) => under?.length));
+  return call.closed.map((reason) => {
+    const advised = `${reason} It is closed unless a rule of the mandate names it with \`under\`.`;
+    return isBounded || mandate.scope.otherwise !== 'ask'
+      ? deny('argument_refused', advised, { layer: 'shell' })
+      : ask('approval_required', advised, { layer: 'shell' });
+  });
+}
+
+/** Holds an effect to the folders of the mandate's `coding` section. */
+export function boundsObjection(effect: Effect, coding: Coding, places: Places): Verdict | undefined {
+  if (effect.scripted || (effect.kind !== 'write' && effect.kind !== 'fill')) return undefined;
+  const { path } = effect;
+  const named = quoted(shown(path));
+  const isOpen = places.writable.some((folder) => isWithin(path, folder));
+  if (!isOpen && !(coding.scratch && isScratch(path, coding, places))) {
+    return asks(`${named} is outside the folders that the agent may change.`, 'coding.write');
+  }
+  const inGit = /\/\.git\/([^/]+)/i.exec(path)?.[1]?.toLowerCase();
+  const namesOneOf = (...names: string[]): boolean =>
+    inGit !== undefined && inGit !== FOLDERS && names.some((name) => matchesName(inGit, name));
+  if (namesOneOf('hooks', 'config')) return asks(`Git runs what ${named} says, later and unchecked.`, 'coding.project');
+  const wipes = effect.kind === 'write' && effect.mode === 'remove' && effect.deep && !path.includes(FOLDERS);
+  const isHistory = (folder: string): boolean => {
+    const { same, around, inside } = relate(path, absolute(folder, '.git'));
+    return same || around || (inside && namesOneOf('objects', 'refs'));
+  };
+  return wipes && coding.project.some(isHistory)
+    ? asks(`Removing ${named} loses the project's history.`, 'coding.project')
+    : undefined;
+}
+
+export function unclearObjection(effect: Effect): Verdict | undefined {
+  if (effect.kind !== 'unclear' || effect.scripted) return undefined;
+  const reason = `The command cannot be checked, because ${visible(effect.why.slice(0, 300))}. Spell it out plainly.`;
+  return ask('not_understood', reason, { layer: 'shell' });
+}
+
+/**
+ * A rule such as `command: { matches: "git .*" }` is written with one command in mind, yet `git status; rm x`
+ * matches it too. So each simple command must pass the mandate's rules by itself.
+ */
+export function partObjections(operation: Operation, { parts }: Description, mandate: Mandate): Verdict[] {
+  if (parts.length === 0) return [];
+  const policy = compile(mandate);
+  const key = keyAmong(operation.args, commandKeys) ?? 'command';
+  const { allow, deny, readings } = policy.rulesMet(operation.tool, operation.context);
+  if (![...allow, ...deny, ...readings.flat()].some(({ rule }) => rule.args?.[key]?.matches ?? rule.args?.[key]?.in))
+    return [];
+  const isSpelledOut = policy.assess(operation).rules.some((rule) => rule.args?.[key]?.in);
+  return (isSpelledOut ? [] : parts).map((part) => ({
+    ...policy.assess({ ...operation, args: { ...operation.args, [key]: part } }).verdict,
+    layer: 'shell',
+  }));
+}
