@@ -4,6 +4,7 @@ import { Failure, InputError, messageOf, Refusal } from '../core/operation/error
 import { visible } from '../core/operation/text.js';
 import { addAdviceCommands } from './commands/advice.js';
 import { addApprovalsCommands } from './commands/approvals.js';
+import { addBrokerCommands } from './commands/broker.js';
 import { addChainCommands } from './commands/chain.js';
 import { addCheckCommand } from './commands/check.js';
 import { addCodingCommands } from './commands/coding.js';
@@ -27,7 +28,14 @@ import { examples, warn } from './io.js';
 const groups: Readonly<Record<string, readonly ((program: Command) => void)[]>> = {
   'Start here:': [addDemoCommands, addSetupCommands],
   'Mandates:': [addMandateCommands, addCheckCommand, addAdviceCommands, addKeyCommands],
-  'Guard an agent:': [addProxyCommands, addCodingCommands, addSandboxCommands, addServeCommands, addChainCommands],
+  'Guard an agent:': [
+    addProxyCommands,
+    addCodingCommands,
+    addSandboxCommands,
+    addBrokerCommands,
+    addServeCommands,
+    addChainCommands,
+  ],
   'Oversee it:': [
     addConsoleCommands,
     addApprovalsCommands,

@@ -12,15 +12,16 @@ export function addSandboxCommands(program: Command): void {
       ...all,
       file,
     ])
-    .option('--wait <time>', 'how long to wait for an approval', duration)
+    .option('--wait <time>', 'how long to wait for an approval; default: 45s for a request, 0 for the start', duration)
     .addOption(new Option('--engine <name>', 'default: bubblewrap on Linux').choices(engineNames))
     .action(
       async (mandate: string, command: string[], options: { pin?: string[]; wait?: number; engine?: EngineName }) => {
         const { runInForeground } = await import('../../services/sandbox/run.js');
-        const { pin: files, wait = 0, engine } = options;
+        const { openBroker } = await import('../../doors/broker/sandbox.js');
+        const { pin: files, wait, engine } = options;
         const tell = (message: string): void => warn(`mandate: ${message}`);
         process.exitCode = await withHome((home) =>
-          runInForeground({ home, mandate, command, files, wait, engine, tell }),
+          runInForeground({ home, mandate, command, files, wait, engine, tell, openBroker }),
         );
       },
     );

@@ -62,10 +62,10 @@ export class LocalSession implements Session {
   async resume<Result>(approval: string, dispatch: Dispatch<Result>, options: CallOptions = {}): Promise<Result> {
     const request = await this.#journal
       .read((view) => storedCall(view, this.guard.name, approval))
-      .catch((error) => this.#refuse(error));
+      .catch((error) => this.refuse(error));
     const refreshed = await Promise.resolve()
       .then(() => options.refresh?.(request))
-      .catch((error) => this.#refuse(error));
+      .catch((error) => this.refuse(error));
     return this.call(refreshed ?? request, dispatch, { ...options, approval });
   }
 
@@ -93,7 +93,7 @@ export class LocalSession implements Session {
       }
     } catch (error) {
       if (error instanceof Repeated) throw error;
-      return this.#refuse(error, frozen);
+      return this.refuse(error, frozen);
     }
   }
 
@@ -241,7 +241,7 @@ export class LocalSession implements Session {
   }
 
   /** A call that fails before it is decided still gets a receipt, unless the store is what failed. */
-  async #refuse(error: unknown, request?: CallRequest): Promise<never> {
+  async refuse(error: unknown, request?: CallRequest): Promise<never> {
     const verdict = verdictFor(error);
     const recordable = !(error instanceof Failure) || !/^(store_|key_|no_mandate|overloaded)/.test(error.code);
     if (verdict.receipt !== undefined || !recordable) throw new Refusal(verdict);

@@ -4,6 +4,9 @@ import { exactEncoding, type Json, type JsonObject } from './json.js';
 /** What a door calls an MCP server whose name it was not told. */
 export const unknownServer = 'unknown';
 
+/** Whether a tool is a request to a service: a method and a path. */
+export const isRequest = (tool: string): boolean => /^[A-Z-]+ \//.test(tool);
+
 /** What a door knows about a call besides its arguments. It comes from the door, never from the agent. */
 export interface DoorContext {
   /** The name of the MCP server that has the tool. */

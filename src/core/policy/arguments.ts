@@ -1,6 +1,6 @@
 import type { CallRule } from '../mandate/mandate.js';
-import { stringifyJson } from '../operation/json.js';
-import type { Operation } from '../operation/operation.js';
+import { type Json, numberFromText, stringifyJson } from '../operation/json.js';
+import { isRequest, type Operation } from '../operation/operation.js';
 import { quoted, visible } from '../operation/text.js';
 import { compileLookup, compileUnlisted } from './lookup.js';
 import { compileTests } from './value-tests.js';
@@ -13,6 +13,15 @@ export interface Mismatch {
 
 function shown(value: unknown): string {
   return typeof value === 'string' ? quoted(value) : visible(stringifyJson(value).slice(0, 120));
+}
+
+/** In a request's query, headers and form all is text, so a plain decimal or `true` is also read as what it says. */
+function readingsOf(value: Json, argument: string, { tool, context }: Operation): Json[] {
+  if (typeof value !== 'string' || !isRequest(tool)) return [value];
+  const isForm = context.facts?.content_type === 'application/x-www-form-urlencoded';
+  if (!/^(query|headers)\./.test(argument) && !isForm) return [value];
+  if (value === 'true' || value === 'false') return [value, value === 'true'];
+  return /^-?(0|[1-9]\d*)(\.\d+)?$/.test(value) ? [value, numberFromText(value)] : [value];
 }
 
 export function compileAllowedArguments(rule: CallRule): (operation: Operation) => Mismatch | undefined {
@@ -29,7 +38,8 @@ export function compileAllowedArguments(rule: CallRule): (operation: Operation) 
   const counted = [rule.spend?.arg, rule.spend?.asset_from].filter((path) => path !== undefined);
   const findUnlisted = closed ? compileUnlisted([...Object.keys(rule.args ?? {}), ...counted]) : undefined;
 
-  return ({ args, context }) => {
+  return (operation) => {
+    const { args, context } = operation;
     const refuse = (argument: string, why: string): Mismatch => ({
       argument,
       reason: `The argument ${quoted(argument)} ${why}.`,
@@ -40,7 +50,8 @@ export function compileAllowedArguments(rule: CallRule): (operation: Operation) 
       if (blocked || (missing && !optional)) return refuse(argument, `is missing, and must be ${tests[0]?.wants}`);
       for (const value of values) {
         if (value === null && takesNull) continue;
-        const failed = tests.find((test) => test.judge(value, context) !== true);
+        const readings = readingsOf(value, argument, operation);
+        const failed = tests.find((test) => !readings.some((one) => test.judge(one, context) === true));
         if (failed) return refuse(argument, `is ${shown(value)}, but must be ${failed.wants}`);
       }
     }
@@ -52,17 +63,19 @@ export function compileAllowedArguments(rule: CallRule): (operation: Operation) 
 /** A deny rule matches when each argument that it lists has a value that passes its tests, or that might. */
 export function compileDeniedArguments(rule: CallRule): (operation: Operation) => boolean {
   const constraints = Object.entries(rule.args ?? {}).map(([argument, terms]) => ({
+    argument,
     lookup: compileLookup(argument),
     tests: compileTests(terms, 'deny'),
     optional: terms.optional === true,
     takesNull: terms.optional === true || terms.in?.includes(null) === true,
   }));
-  return ({ args, context }) =>
-    constraints.every(({ lookup, tests, optional, takesNull }) => {
-      const { values, missing, blocked, lookalike } = lookup(args);
+  return (operation) =>
+    constraints.every(({ argument, lookup, tests, optional, takesNull }) => {
+      const { values, missing, blocked, lookalike } = lookup(operation.args);
       if (blocked || lookalike !== undefined || (missing && optional)) return true;
+      const mightPass = (one: Json): boolean => tests.every((test) => test.judge(one, operation.context) !== false);
       return values.some((value) =>
-        value === null ? takesNull : tests.every((test) => test.judge(value, context) !== false),
+        value === null ? takesNull : readingsOf(value, argument, operation).every(mightPass),
       );
     });
 }

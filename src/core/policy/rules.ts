@@ -1,6 +1,6 @@
 import type { CallRule, Scope } from '../mandate/mandate.js';
 import { matchesPattern } from '../mandate/pattern.js';
-import { type DoorContext, unknownServer } from '../operation/operation.js';
+import { type DoorContext, isRequest, unknownServer } from '../operation/operation.js';
 import { folded } from '../operation/text.js';
 
 /** A rule with its place in the mandate, such as `allow_calls[2]`. */
@@ -48,6 +48,12 @@ function indexByName(section: string, rules: readonly CallRule[]): (tool: string
 
 /** Hosts join the two names with `__`, which either name may also hold. */
 function splits(tool: string, server: string | undefined): { tool: string; server?: string }[] {
+  // Many services read a path alike with a final slash or without, and with a slash encoded or not.
+  if (isRequest(tool))
+    return [...new Set([tool, tool.replaceAll('%2F', '/').replace(/(?<! )\/$/, '')])].map((path) => ({
+      tool: path,
+      server,
+    }));
   if (server === undefined && !tool.startsWith('mcp__')) return [{ tool }];
   const joined = server === undefined ? tool.slice('mcp__'.length) : `${server}__${tool}`;
   const others = [...joined.matchAll(/(?<=.)(?=__.)/gs)]

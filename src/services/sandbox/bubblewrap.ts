@@ -1,32 +1,60 @@
 import { spawn, spawnSync } from 'node:child_process';
+import type { Socket } from 'node:dgram';
 import { statSync } from 'node:fs';
 import type { Server } from 'node:net';
 import { dirname } from 'node:path';
-import type { Writable } from 'node:stream';
+import type { Readable, Writable } from 'node:stream';
+import { realPath } from '../../core/call/paths.js';
 import { Failure } from '../../core/operation/errors.js';
 import { visible } from '../../core/operation/text.js';
 import { isInside } from '../../core/policy/value-tests.js';
-import type { Engine, Launch } from './engine.js';
-import { isFile, isShared } from './layout.js';
+import { type Brokered, proxyVariables, systemBundles, trustVariables } from './brokered.js';
+import type { Engine, Launch, Port } from './engine.js';
+import { isFile, isShared, shows } from './layout.js';
+import type { Pin } from './pins.js';
+import { portsFor, resolverFiles } from './ports.js';
 import { endOf, familyOf, type Process } from './processes.js';
 
 const proxyPort = 63128;
-const firstPin = 4;
+const bundle = '/run/mandate/certificates.pem';
+const [infoDescriptor, firstFile] = [4, 5];
 
 // Root keeps its capabilities unless they are dropped, and could then undo the mounts.
 const isolation = '--unshare-all --cap-drop ALL --die-with-parent --new-session'.split(' ');
 
 /**
- * Runs first, inside the new network namespace: it opens the proxy's port, hands the listening socket out over
- * descriptor 3 and exits. So no relay stays behind, and no socket of the host is mounted.
+ * Ports below 1024 take a capability, which the command must not have. So for a broker, a first bubblewrap makes the
+ * network and opens them, and a second one makes the sandbox within that network.
  */
-const openPort = `const server = require('net').createServer().listen(${proxyPort}, '127.0.0.1', () => process.send('', server));
+const networkOnly = `--unshare-user --unshare-net --uid 0 --gid 0 --cap-drop ALL --cap-add CAP_NET_BIND_SERVICE
+  --cap-add CAP_SETFCAP --die-with-parent --dev-bind / / --chdir /`.split(/\s+/);
+
+/**
+ * Runs first, inside the new network namespace: it opens each port, hands the listening socket out over descriptor 3
+ * and exits. So no relay stays behind, and no socket of the host is mounted.
+ */
+const openPorts = (
+  ports: readonly Port[],
+): string => `${JSON.stringify(ports)}.forEach(({ address, port, udp }, at) => {
+  const opened = udp ? require('dgram').createSocket('udp4').bind(port, address) : require('net').createServer().listen(port, address);
+  opened.on('listening', () => process.send(at, opened));
+});
 process.on('message', () => process.exit());`;
 
 const prelude =
   '/usr/bin/env -i NODE_CHANNEL_FD=3 "$0" -e "$1" </dev/null && shift && unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE && exec "$@" 3>&-';
 
-function mounts({ layout, pins }: Launch): string[] {
+type Shown = Pick<Pin, 'path' | 'mode' | 'bytes'>;
+
+/** The broker's certificates stand in for the machine's too, for programs that read no variable. */
+function brokerFiles({ layout }: Launch, { certificates }: Brokered): Shown[] {
+  const replaced = systemBundles.filter(isFile).map((path) => realPath(path));
+  const bundles = [bundle, ...replaced.filter((path) => shows(layout, path))].map((path) => [path, certificates]);
+  const files: Record<string, string> = { ...resolverFiles, ...Object.fromEntries(bundles) };
+  return Object.entries(files).map(([path, text]) => ({ path, mode: 0o444, bytes: Buffer.from(text) }));
+}
+
+function mounts({ layout }: Launch, files: readonly Shown[]): string[] {
   const { cwd, system, read, write, locked, hidden, env } = layout;
   const writable = (path: string): boolean => write.some((folder) => isInside(path, folder));
   // A mount point cannot be renamed, which keeps a folder from being swapped for one without its locks.
@@ -47,11 +75,11 @@ function mounts({ layout, pins }: Launch): string[] {
     ...hidden.filter((path) => isShared(layout, path)).map((path): [string, string[]] => [path, emptied(path)]),
   ];
   const outerFirst = steps.sort(([a], [b]) => a.length - b.length).flatMap(([, options]) => options);
-  const pinned = pins.flatMap(({ path, mode }, at) => [
+  const pinned = files.flatMap(({ path, mode }, at) => [
     '--perms',
     `0${mode.toString(8)}`,
     '--ro-bind-data',
-    `${firstPin + at}`,
+    `${firstFile + at}`,
     path,
   ]);
   return [...outerFirst, ...pinned, '--dir', cwd, '--remount-ro', '/', '--chdir', cwd];
@@ -59,14 +87,6 @@ function mounts({ layout, pins }: Launch): string[] {
 
 function bound(option: string, path: string): [string, string[]] {
   return [path, [option, path, path]];
-}
-
-function proxyVariables({ proxyLoopback }: Launch): Record<string, string> {
-  const address = `http://127.0.0.1:${proxyPort}`;
-  const direct = proxyLoopback ? '' : 'localhost,127.0.0.1,::1';
-  const lower = { http_proxy: address, https_proxy: address, all_proxy: address, no_proxy: direct };
-  const upper = Object.entries(lower).map(([name, value]) => [name.toUpperCase(), value]);
-  return { ...lower, ...Object.fromEntries(upper), NODE_USE_ENV_PROXY: '1' };
 }
 
 function findBubblewrap(): string {
@@ -85,24 +105,53 @@ function findBubblewrap(): string {
 export function bubblewrap(): Engine {
   const program = findBubblewrap();
   return async (launch) => {
-    const { command, layout, pins, stdio, proxy } = launch;
-    const inside = ['/bin/sh', '-c', prelude, process.execPath, openPort, ...command];
-    const child = spawn(program, [...isolation, ...mounts(launch), '--', ...inside], {
-      env: { ...layout.env, ...proxyVariables(launch) },
-      stdio: [...stdio, 'ipc', ...pins.map(() => 'pipe' as const)],
+    const { command, layout, pins, stdio, proxy, proxyLoopback, broker } = launch;
+    const files = [...pins, ...(broker ? brokerFiles(launch, broker) : [])];
+    const ports: Port[] = [
+      { address: '127.0.0.1', port: proxyPort, take: (handle) => proxy.listen(handle as Server) },
+      ...(broker ? portsFor(broker.entrances) : []),
+    ];
+    const opening = ['/bin/sh', '-c', prelude, process.execPath, openPorts(ports)];
+    const sandbox = [...isolation, '--info-fd', `${infoDescriptor}`, ...mounts(launch, files)];
+    const asBefore = ['--share-net', '--uid', `${process.getuid?.()}`, '--gid', `${process.getgid?.()}`];
+    const words = broker
+      ? [...networkOnly, '--', ...opening, program, ...sandbox, '--unshare-user', ...asBefore, '--', ...command]
+      : [...sandbox, '--', ...opening, ...command];
+    const child = spawn(program, words, {
+      env: {
+        ...layout.env,
+        ...proxyVariables(`http://127.0.0.1:${proxyPort}`, proxyLoopback ? '' : 'localhost,127.0.0.1,::1'),
+        ...(broker && trustVariables(bundle)),
+      },
+      stdio: [...stdio, 'ipc', 'pipe', ...files.map(() => 'pipe' as const)],
       detached: true,
     });
-    for (const [at, { bytes }] of pins.entries()) {
+    for (const [at, { bytes }] of files.entries()) {
       // A bubblewrap that stops early says why by itself.
-      (child.stdio[firstPin + at] as Writable).on('error', () => undefined).end(bytes);
+      (child.stdio[firstFile + at] as Writable).on('error', () => undefined).end(bytes);
     }
-    let init: Process[] = [];
-    child.once('message', (_, port) => {
-      init = familyOf(child.pid as number).filter(({ parent }) => parent === child.pid);
-      proxy.listen(port as Server);
-      child.send('', () => child.connected && child.disconnect());
+    const handles: (Server | Socket | undefined)[] = [];
+    child.on('message', (at, handle) => {
+      ports[at as number]?.take((handle as Server | Socket).on('error', () => undefined));
+      handles[at as number] = handle as Server | Socket;
+      if (ports.every((_, each) => handles[each])) child.send('', () => child.connected && child.disconnect());
     });
-    // Bubblewrap exits with the command, a moment before the rest. A namespace's first process is the last to go.
-    return { child, cleanUp: () => endOf(init) };
+    let init: Process[] = [];
+    let info = '';
+    (child.stdio[infoDescriptor] as Readable).on('data', (text) => {
+      info += text;
+      const [, first] = /"child-pid": (\d+)\D/.exec(info) ?? [];
+      if (init.length === 0) init = familyOf(child.pid as number).filter(({ id }) => id === Number(first));
+    });
+    return {
+      child,
+      nested: broker !== undefined,
+      cleanUp() {
+        // The proxy closes its own.
+        for (const handle of handles.slice(1)) handle?.close();
+        // Bubblewrap exits with the command, a moment before the rest. A namespace's first process is the last to go.
+        return endOf(init);
+      },
+    };
   };
 }

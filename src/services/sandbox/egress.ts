@@ -1,6 +1,6 @@
 import { createServer, type IncomingMessage, request, type Server, type ServerResponse } from 'node:http';
 import { connect, isIP, type Socket, type TcpNetConnectOpts } from 'node:net';
-import { type Duplex, pipeline } from 'node:stream';
+import { type Duplex, duplexPair, pipeline } from 'node:stream';
 import { type Endpoint, endpointOf, hostMatches, isLoopback } from '../../core/mandate/hosts.js';
 import { messageOf, Refusal } from '../../core/operation/errors.js';
 import { limit } from '../../core/operation/limits.js';
@@ -9,11 +9,16 @@ import { deny } from '../../core/operation/verdict.js';
 import type { Chain } from '../../core/standing/chain.js';
 import { addressesOf, mayConnect, pinnedLookup, type Resolver, unbracketed } from '../fetch/addresses.js';
 import { type Actor, passExit, passed, readTerms } from '../fetch/exits.js';
+import { type Brokered, entranceAt } from './brokered.js';
 
 export interface EgressOptions extends Actor {
   /** The receipt of the sandbox's start. */
   readonly started: number | undefined;
   readonly resolve?: Resolver;
+  /** Gets the connections to its services, which are never tunnels. */
+  readonly broker?: Brokered;
+  /** Whether this Proxy-Authorization lets a client in. Default: there is none but the sandbox. */
+  admits?(authorization: string | undefined): boolean;
   tell(message: string): void;
 }
 
@@ -59,6 +64,17 @@ async function admit(options: EgressOptions, target: string): Promise<TcpNetConn
   return { host: unbracketed(endpoint?.host ?? ''), port: Number(endpoint?.port), lookup: pinnedLookup(usable) };
 }
 
+const established = 'HTTP/1.1 200 Connection Established\r\n\r\n';
+const whoIsThere =
+  'HTTP/1.1 407 Proxy Authentication Required\r\nproxy-authenticate: Basic realm="mandate"\r\ncontent-length: 0\r\nconnection: close\r\n\r\n';
+
+/** A connection within this process. */
+function joinedTo(serve: (socket: Duplex) => void): Duplex {
+  const [near, far] = duplexPair();
+  serve(far.on('close', () => (far.writableFinished ? near.push(null) : near.destroy())));
+  return near.on('close', () => far.destroy());
+}
+
 /** An HTTP proxy, not yet listening: the one way out of a sandbox. `cut` ends what is open. */
 export function egressProxy(options: EgressOptions): { server: Server; cut(): void; close(): void } {
   const sockets = new Set<Duplex>();
@@ -76,15 +92,32 @@ export function egressProxy(options: EgressOptions): { server: Server; cut(): vo
     return { status: error instanceof Refusal ? 403 : 502, text: `${text}\n` };
   };
 
+  function serviceAt(target: string): ((socket: Duplex) => void) | undefined {
+    const endpoint = endpointOf(target);
+    const entrance = entranceAt(options.broker, endpoint);
+    return endpoint && entrance && ((socket) => entrance.serve(socket, endpoint));
+  }
+  const isAdmitted = ({ headers }: IncomingMessage): boolean =>
+    options.admits?.(headers['proxy-authorization']) ?? true;
+
   async function forward(incoming: IncomingMessage, answer: ServerResponse): Promise<void> {
     const target = incoming.url ?? '';
-    if (!/^http:\/\//i.test(target)) throw new Error('This proxy takes CONNECT, or a request for an http:// address.');
-    const place = await admit(options, target);
-    const { host, pathname, search } = new URL(target);
+    const [, scheme = '', path = ''] = /^(https?):\/\/[^/?#]*(.*)$/i.exec(target) ?? [];
+    const serve = scheme ? serviceAt(target) : undefined;
+    if (!serve && !/^http$/i.test(scheme))
+      throw new Error('This proxy takes CONNECT, or a request for an http:// address.');
+    const place = serve ?? (await admit(options, target));
     // The Host header is the checked one, so that a shared server cannot be asked for another site.
-    const headers = { ...incoming.headers, host, connection: 'close' };
-    const createConnection = (): Socket => track(connect(place));
-    const outgoing = request({ method: incoming.method, path: pathname + search, headers, createConnection });
+    const ours = { host: new URL(target).host, connection: 'close' };
+    const { 'proxy-authorization': _password, ...theirs } = incoming.headersDistinct;
+    const headers = { ...theirs, ...ours };
+    const createConnection = (): Duplex => (typeof place === 'function' ? joinedTo(place) : track(connect(place)));
+    const outgoing = request({
+      method: incoming.method,
+      path: path.replace(/^(?!\/)/, '/'),
+      headers,
+      createConnection,
+    });
     answer.on('close', () => outgoing.destroy());
     incoming.pipe(outgoing);
     const reply = await new Promise<IncomingMessage>((resolve, reject) => {
@@ -94,20 +127,28 @@ export function egressProxy(options: EgressOptions): { server: Server; cut(): vo
   }
 
   async function tunnel({ url = '' }: IncomingMessage, client: Duplex, early: Buffer): Promise<void> {
+    const serve = serviceAt(url);
+    if (serve) {
+      client.write(established);
+      client.unshift(early);
+      return serve(client);
+    }
     const remote = track(connect({ ...(await admit(options, url)), allowHalfOpen: true }));
     await new Promise((resolve, reject) => remote.once('connect', resolve).once('error', reject));
-    client.write('HTTP/1.1 200 Connection Established\r\n\r\n');
+    client.write(established);
     remote.write(early);
     pipeline(client, remote, client, () => remote.destroy());
   }
 
   const server = createServer({ requestTimeout: 0 }, (incoming, answer) => {
+    if (!isAdmitted(incoming)) return void incoming.socket.end(whoIsThere);
     forward(incoming, answer).catch((error) => {
       const { status, text } = explain(error);
       answer.writeHead(status, { 'content-type': 'text/plain; charset=utf-8' }).end(text);
     });
   });
   server.on('connection', track).on('connect', (incoming, client, early) => {
+    if (!isAdmitted(incoming)) return void client.end(whoIsThere, () => client.destroy());
     tunnel(incoming, client, early).catch((error) => {
       const { status, text } = explain(error);
       client.end(`HTTP/1.1 ${status} Not Connected\r\nconnection: close\r\n\r\n${text}`);

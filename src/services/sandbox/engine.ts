@@ -1,9 +1,20 @@
 import type { ChildProcess } from 'node:child_process';
+import type { Socket } from 'node:dgram';
 import type { Server } from 'node:http';
+import type { Server as TcpServer } from 'node:net';
+import type { Brokered } from './brokered.js';
 import type { Layout } from './layout.js';
 import type { Pin } from './pins.js';
 
 export type Stream = 'inherit' | 'pipe' | 'ignore';
+
+/** A port to open inside, whose traffic this process serves. */
+export interface Port {
+  readonly address: string;
+  readonly port: number;
+  readonly udp?: true;
+  take(handle: TcpServer | Socket): void;
+}
 
 export interface Launch {
   readonly command: readonly string[];
@@ -13,11 +24,15 @@ export interface Launch {
   /** The engine makes it listen where the command can reach it. */
   readonly proxy: Server;
   readonly proxyLoopback: boolean;
+  /** The engine has the command trust its certificates, and reach its entrances. */
+  readonly broker?: Brokered;
 }
 
 /** A started sandbox. `child` leads a process group of its own, and every process inside descends from it. */
 export interface Launched {
   readonly child: ChildProcess;
+  /** The child has a child of its own that only waits for the sandbox, as it does. */
+  readonly nested?: boolean;
   cleanUp?(): Promise<void>;
 }
 

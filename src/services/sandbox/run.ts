@@ -7,16 +7,11 @@ import { type SandboxOptions, startSandbox } from './start.js';
 const tool = 'sandbox_run';
 const forwarded = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGWINCH'] as const;
 
-export interface RunOptions extends Omit<SandboxOptions, 'check'> {
-  /** How long to wait for an approval, in milliseconds. */
-  readonly wait: number;
-}
-
 /**
  * Runs a command in the foreground of this process. Whoever starts it needs no rule, but a mandate that names the
  * tool `sandbox_run` has the command decided like any call, with the hashes of its files.
  */
-export async function runInForeground(options: RunOptions): Promise<number> {
+export async function runInForeground(options: Omit<SandboxOptions, 'check'>): Promise<number> {
   const { home, mandate, command, wait, tell } = options;
   const { chain } = await readTerms(options);
   const ruled = chain.some(({ scope }) =>

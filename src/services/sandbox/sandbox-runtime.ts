@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -9,6 +9,7 @@ import { quote } from 'shlex';
 import { realPath } from '../../core/call/paths.js';
 import { Failure } from '../../core/operation/errors.js';
 import { visible } from '../../core/operation/text.js';
+import { trustVariables } from './brokered.js';
 import type { Engine } from './engine.js';
 
 const packageName = '@anthropic-ai/sandbox-runtime';
@@ -29,7 +30,7 @@ export async function sandboxRuntime(): Promise<Engine> {
     throw new Failure('no_sandbox', `Nothing was run: sandbox-runtime cannot start (${cause}).`);
   }
 
-  return async ({ command, layout, pins, stdio, proxy }) => {
+  return async ({ command, layout, pins, stdio, proxy, broker }) => {
     if (manager.getConfig()) throw new Failure('no_sandbox', 'sandbox-runtime holds one sandbox in each process.');
     await once(proxy.listen(0, '127.0.0.1'), 'listening');
     const scratch = realPath(await mkdtemp(join(tmpdir(), 'mandate-run-')));
@@ -50,7 +51,10 @@ export async function sandboxRuntime(): Promise<Engine> {
           denyWrite: [...layout.locked, ...layout.hidden, ...pins.map(({ path }) => path)],
         },
       });
-      const line = ['env', `TMPDIR=${scratch}`, `HOME=${scratch}`, ...command].map(quote).join(' ');
+      const bundle = join(scratch, 'certificates.pem');
+      if (broker) await writeFile(bundle, broker.certificates);
+      const trust = Object.entries(broker ? trustVariables(bundle) : {}).map((pair) => pair.join('='));
+      const line = ['env', `TMPDIR=${scratch}`, `HOME=${scratch}`, ...trust, ...command].map(quote).join(' ');
       const wrapped = await manager.wrapWithSandbox(line);
       const settings = { cwd: layout.cwd, env: layout.env, stdio: [...stdio], detached: true };
       return { child: spawn('/bin/sh', ['-c', `exec ${wrapped}`], settings), cleanUp };

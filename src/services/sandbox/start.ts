@@ -10,6 +10,7 @@ import { deny } from '../../core/operation/verdict.js';
 import { mandateFiles } from '../../core/standing/chain.js';
 import type { Resolver } from '../fetch/addresses.js';
 import { type Actor, passExit, readTerms } from '../fetch/exits.js';
+import type { Brokered } from './brokered.js';
 import { egressProxy, reachesLoopback } from './egress.js';
 import { defaultEngine, type EngineName, type Launch, loadEngine } from './engine.js';
 import { makeHookFolders } from './hook-folders.js';
@@ -34,6 +35,10 @@ export interface SandboxOptions extends Actor {
   readonly resolve?: Resolver;
   /** Hears of refused connections, pauses and the like. */
   readonly tell?: (message: string) => void;
+  /** How long to hold a request to a service while a person decides, in milliseconds. */
+  readonly wait?: number;
+  /** Called when the mandate has services. */
+  readonly openBroker?: (options: SandboxOptions) => Promise<Brokered & { close(): Promise<void> }>;
 }
 
 export interface Sandboxed extends Pick<ChildProcess, 'stdin' | 'stdout' | 'stderr'> {
@@ -80,24 +85,49 @@ async function admit(options: SandboxOptions, layout: Layout): Promise<{ pins: P
   return { pins: pins.filter(({ path }) => shows(layout, path)), started };
 }
 
+/** Puts the placeholders in, and refuses a credential that would get in by another way. */
+function withPlaceholders(layout: Layout, command: readonly string[], broker: Brokered | undefined): Layout {
+  const env = { ...layout.env, ...broker?.environment };
+  const [variable] = Object.entries(env).find(([, value]) => broker?.reveals(value)) ?? [];
+  if (variable === undefined && !command.some((word) => broker?.reveals(word))) return { ...layout, env };
+  const cause = variable
+    ? `The variable ${variable} holds the credential of a service. Take it out of sandbox.env.`
+    : "The command holds the credential of a service. Put its variable in single quotes, as in sh -c '… $KEY'.";
+  throw new InputError(`Nothing was run. ${cause}`);
+}
+
 /** Starts a command in a sandbox that the mandate shapes. Rejects, having run nothing, when that cannot be done. */
 export async function startSandbox(options: SandboxOptions): Promise<Sandboxed> {
+  const { chain } = await readTerms(options);
+  if (Object.keys(chain[0].services ?? {}).length === 0) return start(options);
+  if (!options.openBroker) throw new InputError('Nothing was run. The mandate has services, which need a broker.');
+  const broker = await options.openBroker(options);
+  try {
+    const sandbox = await start(options, broker);
+    return { ...sandbox, exited: sandbox.exited.finally(broker.close) };
+  } catch (error) {
+    await broker.close();
+    throw error;
+  }
+}
+
+async function start(options: SandboxOptions, broker?: Brokered): Promise<Sandboxed> {
   const { command, stdio = ['inherit', 'inherit', 'inherit'], tell = () => undefined } = options;
   const cwd = realPath(options.cwd ?? '.');
   const engine = await loadEngine(options.engine ?? defaultEngine());
-  const { layout, proxyLoopback } = await prepare(options, cwd);
+  const { layout: plain, proxyLoopback } = await prepare(options, cwd);
+  const layout = withPlaceholders(plain, command, broker);
   if (!shows(layout, cwd)) tell(`${quoted(cwd, 4096)} is too wide to share, and looks empty. Start in a project.`);
   const { pins, started } = await admit(options, layout);
   const obeyed = (): string[] => obeyedIn([cwd, ...layout.write]).filter((path) => existsSync(path));
   const obeyedBefore = obeyed();
 
-  const proxy = egressProxy({ ...options, started, tell });
-  const { child, cleanUp } = await engine({ command, layout, pins, stdio, proxy: proxy.server, proxyLoopback }).catch(
-    (error) => {
-      proxy.close();
-      throw error;
-    },
-  );
+  const proxy = egressProxy({ ...options, started, tell, broker });
+  const launch = { command, layout, pins, stdio, proxy: proxy.server, proxyLoopback, broker };
+  const { child, nested, cleanUp } = await engine(launch).catch((error) => {
+    proxy.close();
+    throw error;
+  });
   const exit = once(child, 'exit') as Promise<[number | null, NodeJS.Signals | null]>;
   const leader = child.pid;
   if (leader === undefined) {
@@ -138,7 +168,7 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandboxed> 
     kill(signal) {
       const all = family();
       // Bubblewrap would die of any signal and take the command along, before that could clean up.
-      const inner = all.filter(({ id }) => id !== leader);
+      const inner = all.filter(({ id, parent }) => id !== leader && !(nested && parent === leader));
       const paused = all.some(({ id, state }) => id === leader && state === 'T');
       if (paused && signal !== 'SIGWINCH') signalEach(all, 'SIGKILL');
       else signalEach(process.platform === 'linux' && signal !== 'SIGKILL' ? inner : all, signal);

@@ -7,7 +7,7 @@ import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { sha256Hex } from '../../../src/core/keys/bytes.js';
 import { renew } from '../../../src/core/standing/lease.js';
-import { startSandbox } from '../../../src/services/sandbox/index.js';
+import { startSandbox } from '../../../src/doors/broker/sandbox.js';
 import { jsonLines, mandateCommand, refusal } from '../../support/home.js';
 import { connect, recordingServer, textOf } from '../../support/mcp.js';
 import { hasProgram } from '../../support/outside.js';

@@ -1,3 +1,5 @@
+import type { ServiceTerms } from './services.js';
+
 export interface Sandbox {
   readonly hosts?: readonly string[];
   readonly read?: readonly string[];
@@ -6,7 +8,7 @@ export interface Sandbox {
   readonly env?: readonly string[];
 }
 
-export interface SandboxTerms {
+export interface SandboxTerms extends ServiceTerms {
   readonly sandbox?: Sandbox;
   /** CIDR ranges and host patterns that may be reached although they are not on the public internet. */
   readonly private_addresses?: readonly string[];

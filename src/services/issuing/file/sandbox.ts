@@ -3,6 +3,7 @@ import { hostPattern } from '../../../core/mandate/hosts.js';
 import { InputError } from '../../../core/operation/errors.js';
 import { quoted } from '../../../core/operation/text.js';
 import { type Fields, scalar } from './fields.js';
+import { servicesSection, variableName } from './services.js';
 
 export const houseName = /^[a-z0-9][a-z0-9._-]{0,47}$/;
 
@@ -14,18 +15,19 @@ function readGrant(text: string): string {
 }
 
 /** Top-level keys of the mandate file. Each schema yields its key's signed form. */
-export function sandboxSection({ host, path, oneOrMany }: Fields) {
+export function sandboxSection(fields: Fields) {
+  const { host, path, oneOrMany } = fields;
   const anyNumberOf = <Value>(one: z.ZodType<Value>) =>
     z.union([z.array(one), one.transform((value) => [value])]).optional();
-  const variable = z.string().regex(/^[A-Za-z_]\w*$/, 'takes the name of an environment variable, without a value.');
   return {
+    ...servicesSection(fields),
     sandbox: z
       .strictObject({
         hosts: anyNumberOf(host).describe('Where connections may go. Default: nowhere.'),
         read: anyNumberOf(path).describe('Readable besides the system, its toolchains and the working folder.'),
         write: anyNumberOf(path).describe('Default: only a private /tmp and a private home folder.'),
         hide: anyNumberOf(path).describe('Kept out of sight, besides the usual credential files.'),
-        env: anyNumberOf(variable).describe('Environment variables to pass in.'),
+        env: anyNumberOf(variableName).describe('Environment variables to pass in.'),
       })
       .optional()
       .describe('What a command under `mandate run` can reach.'),

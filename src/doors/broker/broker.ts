@@ -1,0 +1,159 @@
+import type { Duplex } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { TLSSocket } from 'node:tls';
+import { isDeepStrictEqual } from 'node:util';
+import { verdictFor } from '../../core/call/call.js';
+import type { Home } from '../../core/journal/home.js';
+import { endpointOf, hostMatches } from '../../core/mandate/hosts.js';
+import type { Service } from '../../core/mandate/sections/services.js';
+import { Failure, InputError, Refusal } from '../../core/operation/errors.js';
+import { defencesOf } from '../../defences/index.js';
+import { secretsDefence } from '../../defences/provenance/secrets.js';
+import { type Actor, readTerms } from '../../services/fetch/exits.js';
+import { openLocalGuard } from '../../services/guard.js';
+import type { Brokered, Entrance } from '../../services/sandbox/brokered.js';
+import { type Authority, createAuthority } from './authority.js';
+import { type Credential, findCredential, placeholderFor } from './credential.js';
+import type { Link, Speaker } from './protocol.js';
+import { protocols } from './protocols.js';
+import { Withholder } from './withhold.js';
+
+export interface BrokerOptions extends Actor {
+  /** How long to hold a request while a person decides, in milliseconds. Default: 45 seconds. */
+  readonly wait?: number;
+  /** Hears of refusals and of requests that wait. */
+  readonly tell?: (message: string) => void;
+}
+
+export interface Broker extends Brokered {
+  /** Has a connection cut when the mandate stops. Those that come to an entrance are. */
+  track(socket: Duplex): void;
+  /** Resolves once every call is settled. */
+  close(): Promise<void>;
+}
+
+const pollInterval = 200;
+const mostTold = 1000;
+
+async function credentialsOf(home: Home, services: [string, Service][], withholder: Withholder) {
+  const found = new Map<string, Credential | undefined>();
+  const missing: string[] = [];
+  for (const [name, { credential }] of services) {
+    if (!credential) continue;
+    const { variable } = credential;
+    if (!found.has(variable)) found.set(variable, await findCredential(home.path, variable, withholder));
+    if (!found.get(variable))
+      missing.push(
+        `The service ${name} needs ${variable}. Set it, or store it with \`mandate secret set ${variable}\`.`,
+      );
+  }
+  if (missing.length > 0) throw new InputError(`Nothing was started. ${missing.join(' ')}`);
+  return found;
+}
+
+const nameIn = (pattern: string): string => pattern.replace(/:\d+$/, '');
+
+async function secure(authority: Authority, { host: hosts }: Service, socket: Duplex, host?: string) {
+  return new TLSSocket(socket, {
+    isServer: true,
+    secureContext: host === undefined ? undefined : await authority.certify(host),
+    ALPNProtocols: ['http/1.1', 'postgresql'],
+    SNICallback(name, answer) {
+      const named = endpointOf(name);
+      if (!named || !hosts.some((pattern) => hostMatches(nameIn(pattern), named))) return answer(null);
+      authority.certify(named.host).then((context) => answer(null, context), answer);
+    },
+  });
+}
+
+/** Rejects, naming what is missing, unless every service of the mandate can be served. */
+export async function openBroker(options: BrokerOptions): Promise<Broker> {
+  const { home, mandate, wait = 45_000 } = options;
+  let { chain, stopped } = await readTerms(options);
+  const services = Object.entries(chain[0].services ?? {});
+  const secrets = new Set<string>();
+  const withholder = new Withholder(secrets);
+  const credentials = await credentialsOf(home, services, withholder);
+  const authority = await createAuthority();
+  const session = (await openLocalGuard({ home, mandate }, [secretsDefence(secrets), ...defencesOf()])).session();
+
+  const told = new Set<string>();
+  const tell = (message: string): void => {
+    if (told.size >= mostTold) told.clear();
+    if (!told.has(message)) options.tell?.(withholder.text(message));
+    told.add(message);
+  };
+
+  function linkTo(name: string, service: Service): Link {
+    const refuse: Link['refuse'] = (tool, fault) => session.refuse(fault, { tool, server: name }).catch(verdictFor);
+    return {
+      name,
+      service,
+      credential: service.credential && credentials.get(service.credential.variable),
+      withholder,
+      scratch: home.path,
+      chain: () => chain,
+      async begin(request, more) {
+        if (!isDeepStrictEqual(chain[0].services?.[name], service)) {
+          const cause = `The mandate's service ${name} has changed since the broker started. Start it again.`;
+          throw new Refusal(await refuse(request.tool, new Failure('egress_refused', cause)));
+        }
+        return session.begin({ ...request, server: name }, { wait, onPending: ({ reason }) => tell(reason), ...more });
+      },
+      settle: async ({ verdict }, outcome) => void (await session.settle(verdict.receipt, outcome)),
+      refuse,
+      secure: (socket, host) => secure(authority, service, socket, host),
+      tell,
+    };
+  }
+
+  const sockets = new Set<Duplex>();
+  const track = (socket: Duplex): void => {
+    sockets.add(socket);
+    socket.on('close', () => sockets.delete(socket)).on('error', () => socket.destroy());
+  };
+  const cut = (): void => {
+    for (const socket of sockets) socket.destroy();
+  };
+
+  const speakers: Speaker[] = [];
+  const entrances: Entrance[] = [];
+  for (const [name, service] of services) {
+    const protocol = protocols[service.protocol];
+    const speaker = await protocol.open(linkTo(name, service));
+    speakers.push(speaker);
+    const serve: Entrance['serve'] = (socket, arrival) => {
+      track(socket);
+      speaker.serve(socket, arrival);
+    };
+    for (const pattern of service.host) {
+      const written = /:(\d+)$/.exec(pattern)?.[1];
+      for (const port of written ? [written] : protocol.ports) entrances.push({ host: nameIn(pattern), port, serve });
+    }
+  }
+
+  const closed = new AbortController();
+  /** Later connections stay open, so that their requests are refused in words. */
+  async function cutWhenStopped(): Promise<void> {
+    while (await sleep(pollInterval, true, { signal: closed.signal }).catch(() => false)) {
+      const now = await readTerms(options).catch((error) => ({ chain, stopped: verdictFor(error) }));
+      if (now.stopped && !stopped) cut();
+      ({ chain, stopped } = now);
+    }
+  }
+  const watching = cutWhenStopped();
+
+  const placeholders = [...credentials.keys()].map((variable) => [variable, placeholderFor(variable)]);
+  return {
+    entrances,
+    environment: Object.assign(Object.fromEntries(placeholders), ...speakers.map(({ environment }) => environment)),
+    certificates: authority.certificates,
+    reveals: (text) => withholder.reveals(text),
+    track,
+    async close() {
+      closed.abort();
+      cut();
+      await Promise.all([watching, ...speakers.map((speaker) => speaker.close())]);
+    },
+  };
+}

@@ -1,0 +1,52 @@
+// What would let a service do other than a rule has judged, although each part of the request is well formed.
+import type { CallRule } from '../../../core/mandate/mandate.js';
+import { InputError } from '../../../core/operation/errors.js';
+import { isJsonObject, type Json } from '../../../core/operation/json.js';
+import { secretsIn } from '../../../core/operation/secret-values.js';
+import { folded, quoted } from '../../../core/operation/text.js';
+
+const credentialField =
+  /^((access|auth|oauth|private|bearer|job)[_-]?token|api[_-]?(key|token)|client_secret|awsaccesskeyid|googleaccessid|x-(amz|goog)-credential)$/;
+
+/** The arguments that a rule reads. */
+export function argumentsOf({ args = {}, spend, rate_limit }: CallRule): string[] {
+  return [...Object.keys(args), spend?.arg, spend?.asset_from, rate_limit?.by].filter((path) => path !== undefined);
+}
+
+/** Refuses a field by which a service takes another method, or a credential that is not ours. */
+export function refuseField(name: string, value?: Json): void {
+  // PHP reads a dot or a space in a name as an underscore.
+  const plain = folded(name).replace(/[. ]/g, '_');
+  if (/^(_method|_?_?(x[_-])?(http[_-])?method[_-]override|\$?_?httpmethod)$/.test(plain))
+    throw new InputError(`The field ${quoted(name)} would change the method. Leave it out.`);
+  if (credentialField.test(plain) || (/^(key|token)$/.test(plain) && secretsIn(`${value}`).length > 0))
+    throw new InputError(
+      `The field ${quoted(name)} carries a credential. Leave it out: the broker adds the service's own.`,
+    );
+}
+
+/** Many servers merge the query and the body, so a field must be where the rules look for it, and only there. */
+export function refuseAmbiguous(parts: { query?: Json; body?: Json }, rules: readonly CallRule[]): void {
+  const namesIn = (part: Json | undefined): Set<string> =>
+    new Set(isJsonObject(part) ? Object.keys(part).map(folded) : []);
+  for (const [here, there] of [
+    ['query', 'body'],
+    ['body', 'query'],
+  ] as const) {
+    const [part, others] = [parts[here], namesIn(parts[there])];
+    if (!isJsonObject(part)) continue;
+    const readIn = (rule: CallRule, place: string): string[] =>
+      argumentsOf(rule).flatMap((path) => (path.startsWith(`${place}.`) ? folded(path.split('.')[1] ?? '') : []));
+    const misplaced = new Set(
+      rules.flatMap((rule) => readIn(rule, there).filter((name) => !readIn(rule, here).includes(name))),
+    );
+    for (const [name, value] of Object.entries(part)) {
+      refuseField(name, typeof value === 'string' ? value : undefined);
+      const top = folded(name).split('.')[0] ?? '';
+      if (others.has(folded(name)))
+        throw new InputError(`${quoted(name)} is in both the query and the body. Give it once.`);
+      if (misplaced.has(top))
+        throw new InputError(`The mandate judges ${quoted(name)} in the ${there}, so it cannot be in the ${here}.`);
+    }
+  }
+}

@@ -1,0 +1,75 @@
+import { MIMEType } from 'node:util';
+import { InputError } from '../../../core/operation/errors.js';
+import { type Json, parseJson, stringifyJson } from '../../../core/operation/json.js';
+import { limit } from '../../../core/operation/limits.js';
+import { quoted } from '../../../core/operation/text.js';
+import { type Body, bodyOf } from './body.js';
+import type { Incoming } from './dialect.js';
+import { readFields } from './fields.js';
+
+/** A request's body, as rules see it. */
+export interface Content {
+  readonly value: Json;
+  /** What the approval is bound to besides the value. */
+  readonly facts: Readonly<Record<string, string | number>>;
+  readonly headers: Readonly<Record<string, string>>;
+  /** The body that says this value. */
+  write(value: Json): Body;
+}
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+function mediaType(header: string): MIMEType {
+  try {
+    // Of a list of types, some servers take the first and some the last.
+    if (!header.includes(',')) return new MIMEType(header);
+  } catch {
+    // It is refused below.
+  }
+  throw new InputError(`${quoted(header)} is not one content type.`);
+}
+
+async function textOf(body: Body, type: MIMEType, encoding: string | undefined): Promise<string> {
+  if (encoding !== undefined) throw new InputError(`A body of ${type.essence} is judged, so send it uncompressed.`);
+  try {
+    if (/^(utf-?8|us-ascii)$/i.test(type.params.get('charset') ?? 'utf-8')) return utf8.decode(await body.bytes());
+  } catch {
+    // It is refused below.
+  }
+  throw new InputError(`A body of ${type.essence} must be UTF-8.`);
+}
+
+/** Undefined for an empty body. JSON and forms are read up to `most` bytes. */
+export async function readContent(incoming: Incoming, most = limit('http_body_bytes')): Promise<Content | undefined> {
+  // With no type at all, some servers would read the body as a form.
+  const type = mediaType(incoming.headers['content-type'] || 'application/octet-stream');
+  const given = incoming.headers['content-encoding'];
+  const encoding = given === 'identity' ? undefined : given;
+  const { essence, subtype } = type;
+  const isForm = essence === 'application/x-www-form-urlencoded';
+  const isGraphql = essence === 'application/graphql';
+  const isRead = isForm || isGraphql || (/(^|[+-])json(-\d\.\d)?$/.test(subtype) && !/[nl]d-?json$/.test(subtype));
+  const body = await incoming.body(isRead ? most : undefined);
+  if (body.size === 0) return undefined;
+  if (!isRead) {
+    // As text, it has none of the fields that an allow rule wants, and might have any that a deny rule names.
+    const value = `sha256:${body.sha256}`;
+    const coded: Record<string, string> = encoding === undefined ? {} : { 'content-encoding': encoding };
+    const facts = { content_type: `${type}`, bytes: body.size, ...coded };
+    return { value, facts, headers: { 'content-type': `${type}`, ...coded }, write: () => body };
+  }
+  const text = await textOf(body, type, encoding);
+  const described = (as: string) => ({ facts: { content_type: as }, headers: { 'content-type': as } });
+  if (!isForm) {
+    const value = isGraphql ? { query: text } : parseJson(text);
+    return {
+      value,
+      ...described(isGraphql ? 'application/json' : essence),
+      write: (sent) => bodyOf(stringifyJson(sent)),
+    };
+  }
+  if (/^\s*[{[]/.test(text))
+    throw new InputError('The body is JSON, but its type is a form. Send Content-Type: application/json.');
+  const form = readFields(text, 'form');
+  return { value: form.values, ...described(essence), write: (sent) => bodyOf(form.write(sent)) };
+}

@@ -1,0 +1,137 @@
+// One request: read, decided, sent, answered.
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { TLSSocket } from 'node:tls';
+import { verdictFor } from '../../../core/call/call.js';
+import { endpointOf, hostMatches } from '../../../core/mandate/hosts.js';
+import { InputError, messageOf, NotDispatched, Refusal } from '../../../core/operation/errors.js';
+import { quoted } from '../../../core/operation/text.js';
+import { deny, type Verdict } from '../../../core/operation/verdict.js';
+import type { Arrival } from '../../../services/sandbox/brokered.js';
+import type { Link } from '../protocol.js';
+import { refusalAsJson, relay } from './answer.js';
+import { type Body, mostUploaded, Spool, tooLarge } from './body.js';
+import type { Dialect, Incoming, Reply, Translation } from './dialect.js';
+import { headersOf } from './headers.js';
+import { canonicalPath } from './path.js';
+import { authorize, credentialHeader, type Upstream } from './upstream.js';
+
+export interface Counter {
+  readonly link: Link;
+  readonly dialect: Dialect;
+  readonly upstream: Upstream;
+}
+
+/** The connection, its TLS and the request must all name one host, which is the service's. */
+function hostOf({ headers, socket }: IncomingMessage, arrival: Arrival, { service }: Link): string {
+  const { host: written = arrival.host ?? '' } = headers;
+  const host = /[/?#]/.test(written) ? undefined : endpointOf(written)?.host;
+  const { port } = arrival;
+  const { servername } = socket as TLSSocket & { servername?: string | false };
+  const others = [arrival.host, servername ? endpointOf(servername)?.host : undefined];
+  const isServed = host !== undefined && service.host.some((pattern) => hostMatches(pattern, { host, port }));
+  if (!isServed || others.some((other) => (other ?? host) !== host) || (/:(\d+)$/.exec(written)?.[1] ?? port) !== port)
+    throw new InputError(`The request is for the host ${quoted(written)}, and its connection is to another.`);
+  return port === '80' || port === '443' ? host : `${host}:${port}`;
+}
+
+function read(request: IncomingMessage, arrival: Arrival, link: Link, spool: Spool, signal: AbortSignal): Incoming {
+  const { url = '', method = '' } = request;
+  const { credential } = link.service;
+  if (link.withholder.reveals(url)) throw new InputError('The address holds a credential. Leave it out.');
+  if (/websocket/i.test(request.headers.upgrade ?? ''))
+    throw new InputError('A WebSocket cannot be judged. Use plain requests.');
+  if (!/^(chunked)?$/i.test(request.headers['transfer-encoding'] ?? ''))
+    throw new InputError('The only transfer encoding that is read is chunked.');
+  const [, path = '', query = ''] = /^([^?]*)\??(.*)$/s.exec(url) ?? [];
+  if (/[^!"$-~]/.test(query)) throw new InputError('The query must be ASCII with no #. Percent-encode the rest.');
+  let body: Promise<Body> | undefined;
+  return {
+    method,
+    host: hostOf(request, arrival, link),
+    path: canonicalPath(path),
+    query,
+    headers: headersOf(request, credential && credentialHeader(credential)),
+    async body(most = mostUploaded) {
+      if (Number(request.headers['content-length']) > most) throw tooLarge(most);
+      body ??= spool.fill(request.iterator({ destroyOnReturn: false }), most);
+      return body;
+    },
+    signal,
+  };
+}
+
+/** A client that is told 426 gives up its WebSocket at once, where after a 400 it may keep trying. */
+function statusOf({ code }: Verdict, { headers }: IncomingMessage): number {
+  if (code === 'invalid_operation') return /websocket/i.test(headers.upgrade ?? '') ? 426 : 400;
+  return code === 'too_large' ? 413 : 403;
+}
+
+async function dispatch(
+  { link, upstream }: Counter,
+  translation: Translation,
+  incoming: Incoming,
+  response: ServerResponse,
+) {
+  const { signal, host } = incoming;
+  const { credential, service, withholder } = link;
+  const release = await link.begin(translation.request, { signal });
+  let answer: IncomingMessage;
+  let isSending = false;
+  try {
+    let outgoing = translation.outgoing(release.operation);
+    if (credential && service.credential) {
+      const value = await credential.value();
+      outgoing = translation.authorize?.(outgoing, value) ?? authorize(outgoing, service.credential, value);
+    }
+    isSending = true;
+    answer = await upstream.send(outgoing, signal);
+  } catch (error) {
+    await link.settle(release, { status: !isSending || error instanceof NotDispatched ? 'not_dispatched' : 'unknown' });
+    throw error;
+  }
+  if (answer.statusCode === 401) credential?.refused();
+  await relay(answer, response, {
+    withholder,
+    watcher: translation.watch?.(answer.statusCode ?? 502, answer.headers),
+    signal,
+    readdress: (value) => upstream.asSeenAt(host, value),
+    settle: (outcome) => link.settle(release, outcome),
+  });
+}
+
+/** Never rejects. */
+export async function exchange(counter: Counter, arrival: Arrival, request: IncomingMessage, response: ServerResponse) {
+  const { link, dialect } = counter;
+  const gone = new AbortController();
+  response.once('close', () => response.writableFinished || gone.abort());
+  const spool = new Spool(link.scratch);
+  const [path = ''] = link.withholder.text(request.url ?? '').split('?', 1);
+  const tool = `${request.method} ${path}`;
+  const refuse = (verdict: Verdict, { status, headers, body }: Reply): void => {
+    if (!gone.signal.aborted) link.tell(`${link.name}: ${quoted(tool)}: ${verdict.reason}`);
+    if (response.headersSent) return void response.destroy();
+    // The rest of a refused upload is read and dropped, since a client that is still sending hears nothing.
+    request.resume();
+    const bytes = link.withholder.text(Buffer.from(body).toString('latin1'), 'latin1');
+    response.writeHead(status, { ...headers, 'content-length': bytes.length }).end(bytes, 'latin1');
+  };
+  let incoming: Incoming | undefined;
+  let translation: Translation | undefined;
+  try {
+    incoming = read(request, arrival, link, spool, gone.signal);
+    translation = await dialect.translate(incoming, link);
+    await dispatch(counter, translation, incoming, response);
+  } catch (error) {
+    if (translation && !(error instanceof Refusal)) {
+      const verdict = deny('server_unreachable', messageOf(error));
+      refuse(verdict, translation.refusal?.(verdict) ?? refusalAsJson(verdict, 502));
+    } else {
+      const fault = gone.signal.aborted ? new InputError('The request broke off before its end.') : error;
+      const verdict = error instanceof Refusal ? verdictFor(error) : await link.refuse(tool, fault);
+      const worded = translation?.refusal?.(verdict) ?? (incoming && dialect.refusal?.(verdict, incoming));
+      refuse(verdict, worded ?? refusalAsJson(verdict, statusOf(verdict, request)));
+    }
+  } finally {
+    await spool.close().catch(() => undefined);
+  }
+}

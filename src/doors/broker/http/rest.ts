@@ -1,0 +1,89 @@
+import type { CallRule } from '../../../core/mandate/mandate.js';
+import { InputError } from '../../../core/operation/errors.js';
+import type { Json, JsonObject } from '../../../core/operation/json.js';
+import type { Operation } from '../../../core/operation/operation.js';
+import { compile } from '../../../core/policy/decide.js';
+import type { Link } from '../protocol.js';
+import { argumentsOf, refuseAmbiguous } from './ambiguity.js';
+import { readContent } from './content.js';
+import type { Dialect, Incoming, Translation } from './dialect.js';
+import { readFields } from './fields.js';
+import { sortHeaders } from './headers.js';
+
+export interface RestOptions {
+  /** The most bytes of JSON or of a form. */
+  readonly most?: number;
+  /** Further headers to send without judging them. */
+  readonly passed?: readonly string[];
+}
+
+const unlessEmpty = (values: JsonObject): JsonObject | undefined =>
+  Object.keys(values).length > 0 ? values : undefined;
+
+function namedBy(rules: readonly CallRule[], headers: JsonObject): JsonObject {
+  const paths = new Set(rules.flatMap(argumentsOf));
+  return Object.fromEntries(
+    Object.entries(headers).filter(([name]) => paths.has('headers') || paths.has(`headers.${name}`)),
+  );
+}
+
+/** A header goes on only under a rule of the root mandate that names it and covers the request. */
+function headersToSend(link: Link, rules: readonly CallRule[], operation: Operation, given: JsonObject): JsonObject {
+  const named = namedBy(rules, given);
+  if (!unlessEmpty(named)) return named;
+  const tried = { ...operation, args: { ...operation.args, headers: named } };
+  const rulings = link.chain().map((mandate) => compile(mandate).assess(tried));
+  const isRefused = rulings.some(({ verdict }) => verdict.decision === 'deny');
+  return isRefused ? named : namedBy(rulings[0]?.rules ?? [], named);
+}
+
+/** The method and the path are the tool; the query, the body and the headers are its arguments. */
+export async function translateRest(incoming: Incoming, link: Link, options: RestOptions = {}): Promise<Translation> {
+  const { method, host, path } = incoming;
+  const tool = `${method} ${path}`;
+  const met = link.chain().map((mandate) => compile(mandate).rulesMet(tool, { server: link.name }));
+  const rules = met.flatMap(({ allow, deny, readings }) => [allow, deny, ...readings].flat().map(({ rule }) => rule));
+  if (path.includes('%2F') && !met[0]?.allow.some(({ rule }) => rule.tool.includes('%2F')))
+    throw new InputError(
+      'The path has an encoded slash, which servers read in different ways. A rule must spell out %2F.',
+    );
+
+  const fields = readFields(incoming.query, 'query');
+  const { [link.service.credential?.query ?? '']: _placeholder, ...asked } = fields.values;
+  const content = await readContent(incoming, options.most);
+  const parts: { query?: Json; body?: Json; graphql?: Json } = { query: unlessEmpty(asked), body: content?.value };
+  refuseAmbiguous(parts, rules);
+  const isGraphql =
+    /\/graphql(\.json)?\/?$/i.test(path) || rules.flatMap(argumentsOf).some((name) => /^graphql(\.|$)/.test(name));
+  if (isGraphql && (content || parts.query)) {
+    if (content && parts.query) throw new InputError('A GraphQL request has a body or a query, and not both.');
+    const { request, graphql } = (await import('./graphql.js')).readGraphql(parts.body ?? parts.query);
+    Object.assign(parts, { [content ? 'body' : 'query']: request, graphql });
+  }
+
+  const facts = { host, ...content?.facts };
+  const { passed, judged } = sortHeaders(incoming.headers, options.passed);
+  const operation = {
+    tool,
+    args: Object.fromEntries(Object.entries(parts).filter(([, part]) => part !== undefined)),
+    context: { server: link.name, facts },
+  };
+  const headers = headersToSend(link, rules, operation, judged);
+  for (const name of Object.keys(judged).filter((one) => !Object.hasOwn(headers, one)))
+    link.tell(`The header ${name} is not sent to ${link.name}. To send it, name headers.${name} in the rule's args.`);
+  return {
+    request: { tool, args: { ...operation.args, headers: unlessEmpty(headers) }, facts },
+    outgoing({ args }) {
+      const query = fields.write(args.query);
+      return {
+        method,
+        host,
+        target: query ? `${path}?${query}` : path,
+        headers: { ...passed, ...(args.headers as Record<string, string>), ...content?.headers },
+        body: content?.write(args.body ?? null),
+      };
+    },
+  };
+}
+
+export const rest: Dialect = { translate: translateRest };

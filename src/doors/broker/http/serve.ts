@@ -1,0 +1,80 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { InputError } from '../../../core/operation/errors.js';
+import { isDistinct } from '../../../defences/provenance/secrets.js';
+import type { Arrival } from '../../../services/sandbox/brokered.js';
+import type { Link, Protocol, Speaker } from '../protocol.js';
+import { refusalAsJson } from './answer.js';
+import type { Dialect } from './dialect.js';
+import { exchange } from './exchange.js';
+import { Upstream } from './upstream.js';
+
+const tlsHandshake = 0x16;
+
+async function open(dialect: Dialect, link: Link): Promise<Speaker> {
+  const credential = await link.credential?.value();
+  if (credential !== undefined && !isDistinct(credential)) {
+    const cause = 'is too short or too common to be told from other text, so it could not be kept out of answers';
+    throw new InputError(`Nothing was started. ${link.service.credential?.variable} ${cause}.`);
+  }
+  const counter = { link, dialect, upstream: new Upstream(link.service) };
+  const arrivals = new WeakMap<Duplex, Arrival>();
+  const unfinished = new Set<Promise<unknown>>();
+  const busy = new WeakMap<Duplex, number>();
+  const run = (socket: Duplex, work: Promise<unknown>): void => {
+    const count = (more: number): unknown => busy.set(socket, (busy.get(socket) ?? 0) + more);
+    const tracked: Promise<unknown> = work
+      .catch(() => socket.destroy())
+      .finally(() => unfinished.delete(tracked) && count(-1));
+    unfinished.add(tracked);
+    count(1);
+  };
+
+  const settings = { requestTimeout: 0, keepAliveTimeout: 0, requireHostHeader: false, insecureHTTPParser: false };
+  const server = createServer(settings, (request, response) =>
+    run(request.socket, exchange(counter, arrivals.get(request.socket) as Arrival, request, response)),
+  );
+  // Node would otherwise drop the headers past its count in silence. Their size is bounded all the same.
+  server.maxHeadersCount = 0;
+
+  async function refuseUnparsed(socket: Duplex, code: string): Promise<void> {
+    const verdict = await link.refuse('unreadable', new InputError(`The request is not valid HTTP/1.1 (${code}).`));
+    const { body } = refusalAsJson(verdict);
+    const head = `content-type: application/json\r\ncontent-length: ${Buffer.byteLength(body)}\r\nconnection: close`;
+    socket.end(`HTTP/1.1 400 Bad Request\r\n${head}\r\n\r\n${body}`, () => socket.destroy());
+  }
+  const refused = new WeakSet<Duplex>();
+  server.on('clientError', ({ code = '' }: NodeJS.ErrnoException, socket) => {
+    if (refused.has(socket)) return;
+    refused.add(socket);
+    if (code.startsWith('HPE_') && !busy.get(socket)) return run(socket, refuseUnparsed(socket, code));
+    if (/UNKNOWN_CA|BAD_CERT/.test(code))
+      link.tell(`A client of ${link.name} does not trust the broker. Have it read the certificates in $SSL_CERT_FILE.`);
+    socket.destroy();
+  });
+
+  async function greet(socket: Duplex, arrival: Arrival): Promise<void> {
+    await once(socket, 'readable');
+    const first: Buffer | null = socket.read();
+    if (!first) return void socket.destroy();
+    socket.unshift(first);
+    const plain = first[0] === tlsHandshake ? await link.secure(socket, arrival.host) : socket;
+    arrivals.set(plain, arrival);
+    server.emit('connection', plain);
+  }
+
+  return {
+    environment: dialect.environment?.(link),
+    serve: (socket, arrival) => void greet(socket, arrival).catch(() => socket.destroy()),
+    async close() {
+      counter.upstream.close();
+      await Promise.all(unfinished);
+    },
+  };
+}
+
+/** The protocol of a dialect. A client may speak it with TLS or without; the service is reached as its terms say. */
+export function overHttp(dialect: Dialect): Protocol {
+  return { ports: ['443', '80'], open: (link) => open(dialect, link) };
+}

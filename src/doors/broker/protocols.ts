@@ -1,0 +1,8 @@
+import type { Service } from '../../core/mandate/sections/services.js';
+import { rest } from './http/rest.js';
+import { overHttp } from './http/serve.js';
+import type { Protocol } from './protocol.js';
+
+export const protocols: Readonly<Record<Service['protocol'], Protocol>> = {
+  http: overHttp(rest),
+};

@@ -1,2 +1,0 @@
-export type { EngineName } from './engine.js';
-export { type Hashes, type Sandboxed, type SandboxOptions, startSandbox } from './start.js';
