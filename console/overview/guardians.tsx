@@ -2,12 +2,21 @@ import { useState } from 'react';
 import { newLease, newVote } from '../../src/core/mandate/statements.js';
 import type { StateAction, Tally } from '../../src/core/standing/votes.js';
 import type { MandateAnswer, Person } from '../../src/doors/server/console/answers.js';
+import type { AccountReport } from '../../src/services/guardians/account.js';
 import { serverNow } from '../lib/connection.js';
 import { passkeysHere } from '../lib/passkey.js';
 import { Notice, Outcome } from '../parts/basics.js';
 import { NoPasskey, SignButton, submit, useSigning } from '../parts/signing.js';
 
 const outcomes = { freeze: 'Frozen.', unfreeze: 'Unfrozen.', revoke: 'Revoked.' };
+
+type Answer = { readonly account?: AccountReport };
+
+/** An account that did not follow the guard makes the whole a failure. */
+function said(outcome: string, account: AccountReport | undefined): string {
+  if (account?.todo) throw new Error(`At the guard: ${outcome} ${account.todo}`);
+  return outcome;
+}
 
 function Progress({ tally: { action, voters, quorum }, guardians }: { tally: Tally; guardians: readonly Person[] }) {
   const names = guardians.filter(({ member }) => voters.includes(member)).map(({ name }) => name);
@@ -25,12 +34,20 @@ function Progress({ tally: { action, voters, quorum }, guardians }: { tally: Tal
 }
 
 /** Renew, freeze, unfreeze and revoke, each signed by a guardian's passkey. */
-export function GuardianActions({ mandate: { status, people, onChain } }: { mandate: MandateAnswer }) {
+export function GuardianActions({ mandate: { status, people } }: { mandate: MandateAnswer }) {
   const signing = useSigning();
   const [confirming, setConfirming] = useState(false);
   const [lacking, setLacking] = useState<{ verb: string; signers: readonly Person[] }>();
   const { name, id, state, votes, heartbeat_ms: heartbeat, guardians } = status;
-  if (state === 'revoked') return null;
+  const stillLive = status.account?.still_live && (
+    <Notice tone="warn">
+      <p>
+        The guard is stopped, but the account is still live: whoever has the session key can pay. Guardians must run{' '}
+        <code>mandate chain freeze {name}</code>.
+      </p>
+    </Notice>
+  );
+  if (state === 'revoked') return stillLive || null;
 
   const yetToVote = (action: StateAction): Person[] =>
     people.guardians.filter(
@@ -45,13 +62,19 @@ export function GuardianActions({ mandate: { status, people, onChain } }: { mand
   };
   const vote = (action: StateAction): void =>
     attempt(action, yetToVote(action), async () => {
-      const { met } = await submit<Tally>(newVote(status, { action }, serverNow()), yetToVote(action), { name });
-      return met ? outcomes[action] : undefined;
+      const { met, account } = await submit<Tally & Answer>(
+        newVote(status, { action }, serverNow()),
+        yetToVote(action),
+        { name },
+      );
+      return met ? said(outcomes[action], account) : undefined;
     });
   const renew = (): void =>
     attempt('renew', people.guardians, async () => {
-      await submit(newLease({ id, name, heartbeat }, serverNow()), people.guardians, { name });
-      return 'Renewed.';
+      const { account } = await submit<Answer>(newLease({ id, name, heartbeat }, serverNow()), people.guardians, {
+        name,
+      });
+      return said('Renewed.', account);
     });
   const disabled = signing.blocked;
 
@@ -82,12 +105,7 @@ export function GuardianActions({ mandate: { status, people, onChain } }: { mand
           Revoke…
         </button>
       </div>
-      {onChain && (
-        <p className="soft">
-          These stop the guard. To stop someone who has the session key, also run{' '}
-          <code>mandate chain freeze {name}</code>.
-        </p>
-      )}
+      {stillLive}
       {confirming && (
         <Notice tone="warn">
           <p>Revoking is final: the agent key of {name} can never act again. A freeze can be undone.</p>

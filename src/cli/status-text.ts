@@ -6,10 +6,16 @@ function budgetText({ asset, tool, limit, per, by, left }: BudgetStatus): string
   return by ? `${allowance}, for each ${by}` : `${left} left of ${allowance}`;
 }
 
+function accountText({ name, account }: MandateStatus): string[] {
+  if (account?.still_live) return [`still live, as far as is known here. Run \`mandate chain freeze ${name}\`.`];
+  return account?.seen ? [`${account.state}, as of ${account.seen}`] : [];
+}
+
 export function statusText(status: MandateStatus): string {
   const { guardians, lease_until, reason } = status;
   const rows: [string, readonly string[]][] = [
     ['State', [reason ? `${status.state}. ${reason}` : status.state]],
+    ['Account', accountText(status)],
     ['Valid until', [status.valid_until]],
     ['Lease until', lease_until ? [lease_until] : []],
     ['Budgets', status.budgets.map(budgetText)],

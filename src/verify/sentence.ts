@@ -55,6 +55,10 @@ function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Name
       return `Thawed by ${by}.`;
     case 'revoke':
       return `Revoked by ${by}.`;
+    case 'account': {
+      const lease = body.state === 'live' ? ` until ${body.until}` : '';
+      return `On chain, the account is ${body.state}${lease}${body.transaction ? `, after transaction ${body.transaction}` : ''}.`;
+    }
     case 'credential':
       return `The ${body.role} credential ${body.credential} was ${body.action === 'issue' ? 'issued' : 'revoked'}.`;
     case 'approval':

@@ -6,7 +6,7 @@ import { visible } from '../../core/operation/text.js';
 import type { Connection } from '../../doors/remote/connection.js';
 import type { MandateStatus } from '../../services/status/status.js';
 import { examples, type JsonOption, print, printJson, signerNamed, withHome } from '../io.js';
-import { printLease, printTally } from './guardians.js';
+import { addActs, rpcOption } from './acts.js';
 
 interface RemoteOptions extends JsonOption {
   readonly url: string;
@@ -16,6 +16,9 @@ interface RemoteOptions extends JsonOption {
 }
 
 const oversee = () => import('../../doors/remote/oversee.js');
+
+const urlOption = (): Option =>
+  new Option('--url <url>', "the server's address").env('MANDATE_URL').makeOptionMandatory();
 
 /** The token is no option, because other users can read a command line. */
 async function connectTo(mandate: string, { url }: RemoteOptions): Promise<Connection> {
@@ -67,7 +70,7 @@ export function addRemoteCommands(program: Command): void {
   const reading = (usage: string, description: string, example: string): Command =>
     examples(remote.command(usage), [`MANDATE_URL=… MANDATE_TOKEN=… mandate remote ${example}`])
       .description(description)
-      .addOption(new Option('--url <url>', "the server's address").env('MANDATE_URL').makeOptionMandatory())
+      .addOption(urlOption())
       .option('--json', 'print JSON');
   const signing: typeof reading = (...about) => reading(...about).option('--as <key>', 'your key', 'principal');
 
@@ -79,18 +82,11 @@ export function addRemoteCommands(program: Command): void {
   signing('reject <name> <id>', 'Reject one call', "reject payouts ID --reason 'Wrong invoice' --as alice")
     .option('--reason <text>', 'what the agent is told')
     .action((name: string, id: string, options: RemoteOptions) => decide('reject', name, id, options));
-  signing('renew <name>', 'Lease a mandate for one more heartbeat', 'renew payouts --as alice').action(
-    async (name: string, options: RemoteOptions) => {
-      const [api, signer] = [await connectTo(name, options), await signerOf(options)];
-      printLease(name, await (await oversee()).renewRemotely(api, name, signer, Date.now()), options);
-    },
+  addActs(
+    remote,
+    'MANDATE_URL=… MANDATE_TOKEN=… mandate remote',
+    (command) => command.addOption(urlOption()).option('--as <key>', 'your key', 'principal').addOption(rpcOption()),
+    async (home, name, options) =>
+      (await oversee()).remoteDesk(await connectTo(name, options as RemoteOptions), name, home.clock),
   );
-  for (const action of ['freeze', 'unfreeze', 'revoke'] as const) {
-    signing(`${action} <name>`, `Vote to ${action} a mandate`, `${action} payouts --as alice`).action(
-      async (name: string, options: RemoteOptions) => {
-        const [api, signer] = [await connectTo(name, options), await signerOf(options)];
-        printTally(name, await (await oversee()).voteRemotely(api, name, action, signer, Date.now()), options);
-      },
-    );
-  }
 }

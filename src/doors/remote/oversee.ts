@@ -9,8 +9,7 @@ import { verifySignedMandate } from '../../core/mandate/verify.js';
 import { Failure } from '../../core/operation/errors.js';
 import { digestOperation } from '../../core/operation/operation.js';
 import { quoted } from '../../core/operation/text.js';
-import { type Lease, newLease } from '../../core/standing/lease.js';
-import { newVote, type StateAction, type Tally } from '../../core/standing/votes.js';
+import type { Desk, Outcome } from '../../services/guardians/desk.js';
 import type { MandateStatus } from '../../services/status/status.js';
 import type { Connection } from './connection.js';
 
@@ -58,22 +57,23 @@ async function fetchMandate(api: Connection, name: string): Promise<VerifiedMand
   throw new Failure('invalid_statement', `What the server sent is not a signed mandate named ${quoted(name)}.`);
 }
 
-export async function renewRemotely(
-  api: Connection,
-  name: string,
-  guardian: Signer,
-  now: number,
-): Promise<{ lease: Lease; receipt: number }> {
-  return api.post('/leases', await signStatement(newLease(await fetchMandate(api, name), now), guardian));
-}
-
-export async function voteRemotely(
-  api: Connection,
-  name: string,
-  action: StateAction,
-  guardian: Signer,
-  now: number,
-): Promise<Tally> {
-  const [{ id }, { epoch }] = await Promise.all([fetchMandate(api, name), api.get<MandateStatus>('/status')]);
-  return api.post('/votes', await signStatement(newVote({ id, epoch }, { action }, now), guardian));
+export function remoteDesk(api: Connection, name: string, clock: () => number): Desk {
+  const fetchState = () => Promise.all([fetchMandate(api, name), api.get<MandateStatus>('/status')]);
+  // Asked once, so that the server cannot show one mandate to sign for and another to act on.
+  let state: ReturnType<typeof fetchState> | undefined;
+  return {
+    hasGuard: true,
+    isHere: false,
+    async read() {
+      state ??= fetchState();
+      const [mandate, { epoch, account }] = await state;
+      return { mandate, epoch, account, now: clock() };
+    },
+    async handIn(statement) {
+      type Answer = Pick<Outcome, 'account' | 'ballots' | 'unchanged'>;
+      const isLease = statement.type === 'lease';
+      const { account, ballots, unchanged, ...own } = await api.post<Answer>(isLease ? '/leases' : '/votes', statement);
+      return { [isLease ? 'leased' : 'tally']: own, account, ballots, unchanged };
+    },
+  };
 }

@@ -11,7 +11,7 @@ import type { Mandate } from '../../core/mandate/mandate.js';
 import { InputError } from '../../core/operation/errors.js';
 import { accountCreation, bondAddress } from './account/address.js';
 import { bondAbi, mandateAccountAbi } from './compiled.js';
-import { explained, type Network, send } from './network.js';
+import { explained, type Network, send, type Transaction } from './network.js';
 import { chainOfMandate } from './terms/assets.js';
 
 /** What guardians or arbiters can sign for. `epoch` is the account's own, which each change of state ends. */
@@ -51,12 +51,20 @@ function contractFor(mandate: Mandate, { action }: ChainMotion): Address {
   return action === 'award' ? bondAddress(mandate) : accountCreation(mandate).address;
 }
 
+export function voteData(chainId: number, verifyingContract: Address, motion: ChainMotion, until: number) {
+  const message = { action: motion.action, ...wordsOf(motion), until };
+  return {
+    domain: { name: 'Proof of Mandate', chainId, verifyingContract },
+    types,
+    primaryType: 'Vote',
+    message,
+  } as const;
+}
+
 /** It needs no node. */
 export async function signBallot(mandate: Mandate, motion: ChainMotion, key: LocalAccount, until: number) {
-  const chainId = chainOfMandate(mandate).id;
-  const domain = { name: 'Proof of Mandate', chainId, verifyingContract: contractFor(mandate, motion) };
-  const message = { action: motion.action, ...wordsOf(motion), until };
-  const signature = await key.signTypedData({ domain, types, primaryType: 'Vote', message });
+  const vote = voteData(chainOfMandate(mandate).id, contractFor(mandate, motion), motion, until);
+  const signature = await key.signTypedData(vote);
   return { guardian: key.address, until, signature } satisfies Ballot;
 }
 
@@ -80,8 +88,9 @@ export function submitBallots(
   sender: LocalAccount,
   motion: ChainMotion,
   ballots: readonly [Ballot, ...Ballot[]],
+  more?: Pick<Transaction, 'overtakes'>,
 ): Promise<TransactionReceipt> {
   return explained(
-    send(network, sender, { to: contractFor(network.mandate, motion), data: callData(motion, ballots) }),
+    send(network, sender, { ...more, to: contractFor(network.mandate, motion), data: callData(motion, ballots) }),
   );
 }

@@ -2,11 +2,11 @@
 export { anchor } from './anchor.js';
 export { postBond, voteToSlash, withdrawBond } from './bond.js';
 export { collectClaims } from './claims.js';
-export { keepLeased, renewOnChain, voteOnChain } from './guardians.js';
+export { guardianIn, keepLeased, sightAccountOf } from './guardians.js';
 export { evmKey } from './keys.js';
 export { localChainId, localDollar, startLocalChain } from './local.js';
 export { explained } from './network.js';
-export { watchAttempts } from './oracle.js';
+export { resumePoint, watchAttempts } from './oracle.js';
 export { openPayer } from './payer.js';
 export { deploy, fund, recover } from './principal.js';
 export { createSafe } from './safe/local.js';

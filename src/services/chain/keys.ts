@@ -1,12 +1,16 @@
 import { type Address, type Hex, toHex } from 'viem';
 import { type PrivateKeyAccount, privateKeyToAccount } from 'viem/accounts';
 import type { Home } from '../../core/journal/home.js';
+import type { Signer } from '../../core/keys/signer.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
 import { evmSecret } from './evm-key.js';
 
+const derivedKey = async (signer: Signer): Promise<PrivateKeyAccount> =>
+  privateKeyToAccount(toHex(await evmSecret(signer)));
+
 /** The EVM key that goes with one of the home's keys. */
 export async function evmKey(home: Home, name: string): Promise<PrivateKeyAccount> {
-  return privateKeyToAccount(toHex(await evmSecret(await home.keys.signer(name))));
+  return derivedKey(await home.keys.signer(name));
 }
 
 function outsideKey(): PrivateKeyAccount | undefined {
@@ -14,6 +18,12 @@ function outsideKey(): PrivateKeyAccount | undefined {
   if (!secret) return undefined;
   if (!/^[0-9a-f]{64}$/i.test(secret)) throw new InputError('MANDATE_EVM_KEY must be 64 hexadecimal digits.');
   return privateKeyToAccount(`0x${secret}` as Hex);
+}
+
+/** The signer's own EVM key if it has one of these addresses, else `MANDATE_EVM_KEY` if that has. */
+export async function keyAmong(addresses: readonly Address[], signer?: Signer): Promise<PrivateKeyAccount | undefined> {
+  const keys = [signer && (await derivedKey(signer)), outsideKey()];
+  return keys.find((key) => addresses.some((address) => address.toLowerCase() === key?.address.toLowerCase()));
 }
 
 /** `MANDATE_EVM_KEY` if it is set, and then each of the home's. */

@@ -1,14 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { decodeFunctionData, encodeFunctionData, type Hex, isAddressEqual, recoverAddress } from 'viem';
+import { type Hex, isAddressEqual, type TransactionReceipt } from 'viem';
 import type { PackedUserOperation } from 'viem/account-abstraction';
 import { countAttempt } from '../../core/call/beside.js';
+import { table } from '../../core/journal/table.js';
 import { deny } from '../../core/operation/verdict.js';
+import { standingOf } from '../../core/standing/chain.js';
 import { guardState } from '../guard.js';
-import { entryPoint, nonceOf } from './account/operations.js';
-import { type ChainRefusal, decodeRefusal, revertData, stateNamed } from './account/refusals.js';
+import { isStopped, sightings } from '../guardians/account.js';
+import { operationsIn, refusalOf } from './account/attempts.js';
+import { entryPoint } from './account/operations.js';
+import type { ChainRefusal } from './account/refusals.js';
+import { receiptOf } from './blocks.js';
+import { halt } from './guardians.js';
 import { keyFor } from './keys.js';
-import { explain } from './network.js';
-import { assetsOf } from './terms/assets.js';
+import { explain, says } from './network.js';
+import { noteSighting, sight } from './sighting.js';
 import { act, type Wallet } from './wallet.js';
 
 // A refusal reverts, so the account can neither log nor count it. The oracle does both from outside. It can only
@@ -29,33 +35,19 @@ export interface Watch {
   onError(error: unknown): void;
 }
 
-function operationsIn(data: Hex): readonly PackedUserOperation[] {
-  try {
-    const call = decodeFunctionData({ abi: entryPoint.abi, data });
-    return call.functionName === 'handleOps' ? call.args[0] : [];
-  } catch {
-    return [];
-  }
-}
+/** Where the next start begins. */
+const places = table<string>({ name: 'chain-watch', retention: 'until it is replaced' });
 
-/** Why the account refuses an operation, if the session key signed it. Nobody else may trip the breaker. */
-async function refusalOf(wallet: Wallet, operation: PackedUserOperation, hash: Hex): Promise<ChainRefusal | undefined> {
-  const { client, account, mandate } = wallet;
-  const signer = await recoverAddress({ hash, signature: operation.signature }).catch(() => undefined);
-  if (signer !== (await client.readContract({ ...account, functionName: 'agent' }))) return undefined;
-  // Anyone can replay an old payment, which today's terms might refuse.
-  if (operation.nonce < (await nonceOf(wallet, account.address, undefined, operation.nonce >> 64n))) return undefined;
-  try {
-    const data = encodeFunctionData({ ...account, functionName: 'validateUserOp', args: [operation, hash, 0n] });
-    await client.call({ account: entryPoint.address, to: account.address, data, batch: false });
-    return undefined;
-  } catch (error) {
-    const data = revertData(error);
-    if (!data && /revert/i.test(String(error))) return undefined;
-    if (!data) throw error;
-    const [asset, another] = assetsOf(mandate);
-    return decodeRefusal(data, another ? undefined : asset);
-  }
+/** So many blocks are read again after a restart, since they may have been replaced. */
+const overlap = 64n;
+const blocksBetweenSaves = 32n;
+const mostRemembered = 1024n;
+
+/** Where the oracle left off, so that nothing is missed while it is down; else the next block. */
+export async function resumePoint({ home, mandate, account, client }: Wallet): Promise<bigint> {
+  const saved = await home.journal(mandate.name).read((view) => view.get(places, account.address));
+  const next = (await client.getBlockNumber()) + 1n;
+  return saved !== undefined && BigInt(saved) < next ? BigInt(saved) : next;
 }
 
 function record(
@@ -72,46 +64,94 @@ function record(
   );
 }
 
-/** Reads each new block for refused attempts, and trips the account once the mandate's breaker has. */
+/**
+ * Reads each block for refused attempts, and trips the account once the mandate's breaker has. It also keeps the two
+ * freezes one: a stop of either the guard or the account is carried to the other.
+ */
 export async function watchAttempts(
   wallet: Wallet,
   { signal, from, onAttempt, onTrip, onError }: Watch,
 ): Promise<void> {
-  const { client, account, home, chain } = wallet;
+  const { client, account, home, chain, mandate } = wallet;
+  const journal = home.journal(mandate.name);
   const breaker = await keyFor(home, 'breaker', [chain.breaker]);
+  const hashes = new Map<bigint, Hex>();
   let evidence: Hex | undefined;
+  let [next, saveAt, sightedAt, sighted] = [from, from, -1n, ''];
 
-  async function readBlock(blockNumber: bigint): Promise<void> {
-    const { transactions } = await client.getBlock({ blockNumber, includeTransactions: true });
-    for (const { to, input, hash: transaction } of transactions) {
-      if (!to || !isAddressEqual(to, entryPoint.address)) continue;
-      for (const operation of operationsIn(input).filter(({ sender }) => isAddressEqual(sender, account.address))) {
-        // The account has no use for init code, and the EntryPoint cannot hash some of it.
-        if (operation.initCode !== '0x') continue;
-        const hash = await client.readContract({ ...entryPoint, functionName: 'getUserOpHash', args: [operation] });
-        const refusal = await refusalOf(wallet, operation, hash);
-        const recorded =
-          refusal && (await record(wallet, refusal, { hash, transaction, call_data: operation.callData }));
-        if (!refusal || !recorded) continue;
-        onAttempt({ ...refusal, transaction, receipt: recorded.receipt });
-        if (recorded.stopped) evidence = hash;
-      }
-    }
+  async function judge(operation: PackedUserOperation, transaction: Hex, block: bigint): Promise<void> {
+    const hash = await client.readContract({ ...entryPoint, functionName: 'getUserOpHash', args: [operation] });
+    const refusal = await refusalOf(wallet, operation, hash, block).catch((error) => {
+      if (!says(error, /missing trie node|historical state|state.*(pruned|not available)|archive/i)) throw error;
+      return refusalOf(wallet, operation, hash);
+    });
+    const recorded = refusal && (await record(wallet, refusal, { hash, transaction, call_data: operation.callData }));
+    if (!refusal || !recorded) return;
+    onAttempt({ ...refusal, transaction, receipt: recorded.receipt });
+    if (recorded.stopped) evidence = hash;
   }
 
+  /** Resolves to the block to read next, which is the one before if that has been replaced. */
+  async function readBlock(blockNumber: bigint): Promise<bigint> {
+    const { hash, parentHash, transactions } = await client.getBlock({ blockNumber, includeTransactions: true });
+    if ((hashes.get(blockNumber - 1n) ?? parentHash) !== parentHash) return blockNumber - 1n;
+    for (const { to, input, hash: transaction } of transactions) {
+      if (!to || !isAddressEqual(to, entryPoint.address)) continue;
+      // The account has no use for init code, and the EntryPoint cannot hash some of it.
+      const ours = operationsIn(input).filter(
+        ({ sender, initCode }) => isAddressEqual(sender, account.address) && initCode === '0x',
+      );
+      const receipt = ours.length > 0 ? await receiptOf(wallet, transaction) : undefined;
+      if (receipt?.blockHash === hash && receipt.status === 'success') continue;
+      for (const operation of ours) await judge(operation, transaction, blockNumber);
+    }
+    hashes.set(blockNumber, hash).delete(blockNumber - mostRemembered);
+    return blockNumber + 1n;
+  }
+
+  async function stopped(receipt: TransactionReceipt | undefined): Promise<void> {
+    await noteSighting(wallet, await sight(wallet, receipt), { transaction: receipt?.transactionHash });
+    if (receipt) onTrip(receipt.transactionHash);
+  }
+
+  const isLive = async (): Promise<boolean> => !isStopped((await sight(wallet)).state);
+
   async function trip(hash: Hex): Promise<void> {
-    const state = stateNamed(await client.readContract({ ...account, functionName: 'state' }));
-    if (state !== 'frozen' && state !== 'revoked') onTrip((await act(wallet, breaker, 'trip', [hash])).transactionHash);
+    await stopped((await isLive()) ? await act(wallet, breaker, 'trip', [hash], { overtakes: true }) : undefined);
     evidence = undefined;
   }
 
-  for (let next = from; !signal.aborted; await sleep(client.pollingInterval)) {
+  async function keepInStep(head: bigint): Promise<void> {
+    if (head !== sightedAt) {
+      const seen = await sight(wallet);
+      const facts = `${seen.epoch} ${seen.liveUntil}`;
+      if (facts !== sighted) await noteSighting(wallet, seen);
+      [sightedAt, sighted] = [head, facts];
+    }
+    const isAlone = await journal.read(async (view) => {
+      const { status, stoppedBy } = standingOf(view, mandate.name);
+      return status !== 'active' && (await view.get(sightings, mandate.name))?.stoppedWith !== stoppedBy;
+    });
+    // Release 1 would retire a session key that nothing shows to be stolen.
+    if (isAlone && chain.contracts !== 1) await stopped((await isLive()) ? await halt(wallet) : undefined);
+  }
+
+  async function savePlace(): Promise<void> {
+    if (next < saveAt) return;
+    const place = String(next - overlap > from ? next - overlap : from);
+    await journal.write(async (draft) => draft.put(places, account.address, place));
+    saveAt = next + blocksBetweenSaves;
+  }
+
+  for (; !signal.aborted; await sleep(client.pollingInterval)) {
     try {
       if (evidence) await trip(evidence);
-      for (const last = await client.getBlockNumber(); next <= last && !signal.aborted; next++) {
-        await readBlock(next);
+      const head = await client.getBlockNumber();
+      for (await savePlace(); next <= head && !signal.aborted; await savePlace()) {
+        next = await readBlock(next);
         if (evidence) await trip(evidence);
       }
+      await keepInStep(head);
     } catch (error) {
       onError(explain(error));
     }

@@ -17,7 +17,7 @@ import { accountCreation } from './account/address.js';
 import { stateRefusal } from './account/refusals.js';
 import { mandateAccountAbi } from './compiled.js';
 import { evmKey, keysOf } from './keys.js';
-import { answerOf, connect, type Endpoints, explained, type Network, send } from './network.js';
+import { answerOf, connect, type Endpoints, explained, type Network, send, type Transaction } from './network.js';
 import { readSafe } from './safe/safe.js';
 import { chainOfMandate } from './terms/assets.js';
 
@@ -97,7 +97,8 @@ export function act<Name extends Action>(
   from: LocalAccount,
   functionName: Name,
   args: ContractFunctionArgs<typeof mandateAccountAbi, 'nonpayable', Name>,
+  more?: Pick<Transaction, 'overtakes'>,
 ): Promise<TransactionReceipt> {
   const data = encodeFunctionData({ abi: mandateAccountAbi, functionName, args } as EncodeFunctionDataParameters);
-  return explained(send(wallet, from, { to: wallet.account.address, data }));
+  return explained(send(wallet, from, { ...more, to: wallet.account.address, data }));
 }

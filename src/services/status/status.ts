@@ -14,6 +14,7 @@ import type { MandateState } from '../../core/policy/standing.js';
 import { chainOf, leafOf, standingOf, stoppage } from '../../core/standing/chain.js';
 import { type Tally, tally } from '../../core/standing/votes.js';
 import { listPins } from '../../defences/provenance/state/pins.js';
+import { type AccountStatus, accountStatusOf } from '../guardians/account.js';
 import { gapsIn } from '../issuing/gaps/gaps.js';
 import { isCounted } from '../issuing/gaps/money.js';
 import { toolName } from '../issuing/gaps/spelling.js';
@@ -58,6 +59,7 @@ export interface MandateStatus {
   /** Motions that have some votes and lack their quorum. */
   readonly votes: readonly Tally[];
   readonly delegations: readonly string[];
+  readonly account?: AccountStatus;
 }
 
 const mostUnsettled = 100;
@@ -132,6 +134,7 @@ export function statusOf(home: Home, name: string): Promise<MandateStatus> {
         .map(({ receipt, tool, time }) => ({ receipt, tool, time: timestamp(time) })),
       votes: tallies.filter(({ voters }) => voters.length > 0),
       delegations: Object.keys(view.state.mandates).filter(inFamily),
+      account: mandate.chain && (await accountStatusOf(view, name)),
     };
   });
 }

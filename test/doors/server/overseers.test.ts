@@ -6,7 +6,8 @@ import { signStatement } from '../../../src/core/keys/statement.js';
 import { verifyCheckpoint } from '../../../src/core/receipts/checkpoint.js';
 import { verifyConsistency, verifyInclusion } from '../../../src/core/receipts/merkle.js';
 import { newVote } from '../../../src/core/standing/votes.js';
-import { fetchApprovals, voteRemotely } from '../../../src/doors/remote/oversee.js';
+import { fetchApprovals, remoteDesk } from '../../../src/doors/remote/oversee.js';
+import { act } from '../../../src/services/guardians/act.js';
 import { verifyExport } from '../../../src/verify/export.js';
 import { refusal, scratchHome } from '../../support/home.js';
 import { pay, served } from './payouts.js';
@@ -81,10 +82,11 @@ test('a lying server gets no signature for another operation or another mandate'
     requests[0].operation.args.amount = 3;
   };
   await expect(fetchApprovals(relay(approver, understate))).rejects.toMatchObject({ code: 'approval_mismatch' });
-  await expect(voteRemotely(relay(guardian), 'sandbox', 'revoke', alice, Date.now())).rejects.toThrow('sandbox');
+  const revoke = (name) => act({} as any, remoteDesk(relay(guardian), name, Date.now), { action: 'revoke' }, alice);
+  await expect(revoke('sandbox')).rejects.toThrow('sandbox');
   expect(posted).toEqual([]);
   expect(await fetchApprovals(relay(approver))).toHaveLength(1);
-  await voteRemotely(relay(guardian), 'payouts', 'revoke', alice, Date.now());
+  await revoke('payouts');
   expect(posted).toHaveLength(1);
 });
 

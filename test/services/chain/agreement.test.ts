@@ -6,9 +6,10 @@ import { compile } from '../../../src/core/policy/decide.js';
 import { handleOpsCall, sign } from '../../../src/services/chain/account/operations.js';
 import { decodeRefusal, revertData, stateNamed } from '../../../src/services/chain/account/refusals.js';
 import { encodeExecute } from '../../../src/services/chain/account/smart-account.js';
-import { renewOnChain, voteOnChain } from '../../../src/services/chain/guardians.js';
+import { evmKey } from '../../../src/services/chain/keys.js';
 import { mine } from '../../../src/services/chain/network.js';
 import { callFor, chainTool } from '../../../src/services/chain/terms/tools.js';
+import { act } from '../../../src/services/chain/wallet.js';
 import { funded, kinds, sharedChain, stranger } from './support.js';
 
 const chain = sharedChain();
@@ -55,18 +56,19 @@ test.each(kinds)(
       let lease = now + 12 * hour;
       let status: 'active' | 'frozen' | 'revoked' = 'active';
       const spends: { time: number; units: bigint }[] = [];
+      const asGuardian = async (name, call) => act(wallet, await evmKey(wallet.home, name), call, []);
       const nextBlock = () => chain.control.setNextBlockTimestamp({ timestamp: BigInt(++now) });
 
       for (const [at, { wait, renew, to, amount }] of steps.entries()) {
         now += wait;
         if (renew && status === 'active') {
           await nextBlock();
-          await renewOnChain(wallet, 'g1');
+          await asGuardian('g1', 'renew');
           lease = now + 12 * hour;
         }
         if (at === 36 && run % 2 === 0) {
           for (const guardian of ['g1', 'g2'])
-            await nextBlock().then(() => voteOnChain(wallet, run ? 'revoke' : 'freeze', guardian));
+            await nextBlock().then(() => asGuardian(guardian, run ? 'voteToRevoke' : 'voteToFreeze'));
           status = run ? 'revoked' : 'frozen';
         }
         await nextBlock();

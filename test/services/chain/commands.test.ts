@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test } from 'vitest';
 import { chainStatus } from '../../../src/services/chain/status.js';
 import { transferCall } from '../../../src/services/chain/terms/tools.js';
-import { mandateCommand, scratchHome } from '../../support/home.js';
+import { mandateCommand, refusal, scratchHome } from '../../support/home.js';
 import { projectRoot } from '../../support/outside.js';
 import { faultyNode, funded, issued, sharedChain, stranger } from './support.js';
 
@@ -50,7 +50,7 @@ test('guardians slash and freeze by quorum, and the principal still recovers the
   expect(await dollars(alice)).toBe(100);
   await chain.control.revert({ id: present });
   for (const guardian of ['g1', 'g3']) await cli('freeze', 'payouts', '--as', guardian);
-  await expect(payer.pay({ to: 'alice', amount: 1, id: '1' })).rejects.toMatchObject({ code: 'frozen' });
+  expect(await refusal(payer.pay({ to: 'alice', amount: 1, id: '1' }))).toMatchObject({ code: 'frozen' });
   await cli('recover', 'payouts');
   expect([await dollars(alice), await dollars(principal)]).toEqual([0, 1000]);
 });

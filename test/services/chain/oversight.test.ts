@@ -3,20 +3,77 @@ import { expect, onTestFinished, test } from 'vitest';
 import { castVote } from '../../../src/core/standing/votes.js';
 import { anchor } from '../../../src/services/chain/anchor.js';
 import { postBond, withdrawBond } from '../../../src/services/chain/bond.js';
-import { voteOnChain } from '../../../src/services/chain/guardians.js';
 import { evmKey } from '../../../src/services/chain/keys.js';
 import { explained } from '../../../src/services/chain/network.js';
-import { watchAttempts } from '../../../src/services/chain/oracle.js';
+import { resumePoint, watchAttempts } from '../../../src/services/chain/oracle.js';
 import { deploy } from '../../../src/services/chain/principal.js';
 import { openChainReader } from '../../../src/services/chain/reader.js';
 import { chainStatus } from '../../../src/services/chain/status.js';
 import { compileIssue } from '../../../src/services/chain/terms/compile.js';
 import { transferCall } from '../../../src/services/chain/terms/tools.js';
-import { act } from '../../../src/services/chain/wallet.js';
+import { act, locateWallet } from '../../../src/services/chain/wallet.js';
+import { statusOf } from '../../../src/services/status/status.js';
+import { provider, rpcError } from './providers.js';
 import { funded, issued, sharedChain, stranger } from './support.js';
 
 const chain = sharedChain();
 const reader = () => openChainReader({ rpc: chain.rpc, tokens: { usd: chain.dollar.address } });
+
+async function oracle(wallet, noteErrors = true) {
+  const seen: string[] = [];
+  const abort = new AbortController();
+  const watching = watchAttempts(wallet, {
+    signal: abort.signal,
+    from: await resumePoint(wallet),
+    onAttempt: ({ error }) => seen.push(error),
+    onTrip: () => seen.push('tripped'),
+    onError: (error) => noteErrors && seen.push(String(error)),
+  });
+  const stop = () => {
+    abort.abort();
+    return watching;
+  };
+  onTestFinished(stop);
+  return { stop, saw: (...events) => expect.poll(() => seen, { timeout: 60_000 }).toEqual(events) };
+}
+
+test('no attempt hides from the oracle in a replaced block, behind a later payment or while it is down', async () => {
+  const { home, forge, force, payer } = await funded(chain);
+  const theft = (amount) => forge(transferCall(chain.dollar, stranger(), amount));
+  let [requests, blind] = [0, false];
+  const rpc = await provider(chain.rpc, () =>
+    blind || ++requests % 7 === 0 ? rpcError('header not found') : undefined,
+  );
+  const wallet = await locateWallet(home, 'payouts', { rpc });
+  const first = await oracle(wallet, false);
+  const fork = await chain.control.snapshot();
+  await chain.control.mine({ blocks: 2 });
+  await force(await theft(1n));
+  await first.saw('PayeeRefused');
+  blind = true;
+  await chain.control.revert({ id: fork });
+  await force(await theft(2n));
+  await chain.control.mine({ blocks: 4 });
+  blind = false;
+  await first.saw('PayeeRefused', 'PayeeRefused');
+  await first.stop();
+
+  await force(await theft(3n));
+  await payer.pay({ to: 'alice', amount: 1, id: 'takes its nonce' });
+  await (await oracle(wallet, false)).saw('PayeeRefused');
+});
+
+test('the oracle carries a freeze of the guard to the account, and one of the account to the guard', async () => {
+  const { wallet, home, guardians } = await funded(chain);
+  const { saw, stop } = await oracle(wallet);
+  for (const name of ['g1', 'g2']) await castVote(home, 'payouts', 'freeze', await home.keys.signer(name));
+  await saw('tripped');
+  await stop();
+  expect(await guardians('unfreeze', 'g1', 'g2')).toMatchObject({ state: 'live' });
+  await oracle(wallet);
+  for (const name of ['g1', 'g2']) await act(wallet, await evmKey(home, name), 'voteToFreeze', []);
+  await expect.poll(async () => (await statusOf(home, 'payouts')).state, { timeout: 60_000 }).toBe('frozen');
+});
 
 test('the oracle counts only distinct attempts by the session key, and the thaw needs a new key', async () => {
   const set = await funded(chain, (file) => {
@@ -29,20 +86,7 @@ test('the oracle counts only distinct attempts by the session key, and the thaw 
   file.scope.allow_calls[0].args.to.in = ['alice'];
   await deploy(await set.reissue());
 
-  const seen: string[] = [];
-  const stop = new AbortController();
-  const watching = watchAttempts(wallet, {
-    signal: stop.signal,
-    from: (await chain.client.getBlockNumber()) + 1n,
-    onAttempt: ({ error }) => seen.push(error),
-    onTrip: () => seen.push('tripped'),
-    onError: (error) => seen.push(String(error)),
-  });
-  onTestFinished(() => {
-    stop.abort();
-    return watching;
-  });
-  const saw = (...events) => expect.poll(() => seen, { timeout: 60_000 }).toEqual(events);
+  const { saw } = await oracle(wallet);
 
   const first = await forge(theft(1n));
   for (const operation of [
@@ -60,15 +104,12 @@ test('the oracle counts only distinct attempts by the session key, and the thaw 
   await saw('PayeeRefused', 'OverCap', 'PayeeRefused', 'tripped');
   expect((await force(await forge(transferCall(chain.dollar, alice, 1n)))).status).toBe('reverted');
 
-  await expect(voteOnChain(wallet, 'thaw', 'g1')).rejects.toThrow('it is retired');
+  expect((await set.guardians('unfreeze', 'g1'))?.todo).toContain('it is retired');
   await home.keys.create('session-2');
   file.chain.agent = (await evmKey(home, 'session-2')).address;
   await chain.giveGas(file.chain.agent);
-  const renewed = await set.reissue();
-  for (const guardian of ['g1', 'g2']) {
-    await voteOnChain(renewed, 'thaw', guardian);
-    await castVote(home, 'payouts', 'unfreeze', await home.keys.signer(guardian));
-  }
+  await set.reissue();
+  await set.guardians('unfreeze', 'g1', 'g2');
   await set.payer.pay({ to: 'alice', amount: 5, id: '1' });
   expect([await set.dollars(alice), await set.dollars(set.address)]).toEqual([5, 994.999999]);
   expect((await set.verify('payouts')).ok).toBe(true);

@@ -2,7 +2,6 @@ import { expect, test } from 'vitest';
 import { accountCreation } from '../../../src/services/chain/account/address.js';
 import { anchor } from '../../../src/services/chain/anchor.js';
 import { postBond, voteToSlash, withdrawBond } from '../../../src/services/chain/bond.js';
-import { renewOnChain, voteOnChain } from '../../../src/services/chain/guardians.js';
 import { deploy, recover } from '../../../src/services/chain/principal.js';
 import { openChainReader } from '../../../src/services/chain/reader.js';
 import { chainStatus } from '../../../src/services/chain/status.js';
@@ -10,7 +9,11 @@ import { earlierWallet } from '../../../src/services/chain/wallet.js';
 import { funded, sharedChain, stranger } from './support.js';
 
 const chain = sharedChain();
-const ofRelease1 = () => funded(chain, (file) => Object.assign(file.chain, { contracts: 1 }));
+const ofRelease1 = () =>
+  funded(chain, (file) => {
+    file.heartbeat = '1h';
+    file.chain.contracts = 1;
+  });
 
 test('an account of release 1 is where that release put it, and a release that we do not know is refused', () => {
   const principal = `0x${'22'.repeat(20)}`;
@@ -24,7 +27,7 @@ test('an account of release 1 is where that release put it, and a release that w
 });
 
 test('it still pays, anchors, renews, freezes, thaws and slashes, and its guardians hold its bond', async () => {
-  const { wallet, mandate, payer, alice, bob, dollars, principal, file } = await ofRelease1();
+  const { wallet, mandate, payer, alice, bob, dollars, principal, file, guardians } = await ofRelease1();
   await chain.mint(principal, 1000);
   await postBond(wallet);
   const read = () => openChainReader({ rpc: chain.rpc, tokens: { USD: chain.dollar.address } }).read(mandate);
@@ -35,10 +38,10 @@ test('it still pays, anchors, renews, freezes, thaws and slashes, and its guardi
     arbiters: { members, quorum: 2 },
     claims: false,
   });
-  await renewOnChain(wallet);
-  for (const guardian of ['g1', 'g2']) await voteOnChain(wallet, 'freeze', guardian);
-  await expect(payer.pay({ to: 'alice', amount: 5, id: '1' })).rejects.toMatchObject({ code: 'frozen' });
-  for (const guardian of ['g1', 'g2']) await voteOnChain(wallet, 'thaw', guardian);
+  expect(await guardians('renew', 'g1')).toMatchObject({ done: true });
+  await guardians('freeze', 'g1', 'g2');
+  expect((await chainStatus(wallet)).state).toBe('frozen');
+  await guardians('unfreeze', 'g1', 'g2');
   await payer.pay({ to: 'alice', amount: 5, id: '1' });
   const harm = { receipt: `0x${'ab'.repeat(32)}`, harmed: bob, amount: '100' } as const;
   for (const guardian of ['g1', 'g2']) await voteToSlash(wallet, harm, guardian);

@@ -12,6 +12,9 @@ import { balanceOf, mine } from '../../../src/services/chain/network.js';
 import { openPayer } from '../../../src/services/chain/payer.js';
 import { createSafe, putOnChain } from '../../../src/services/chain/safe/local.js';
 import { locateWallet } from '../../../src/services/chain/wallet.js';
+import type { AccountReport } from '../../../src/services/guardians/account.js';
+import { act } from '../../../src/services/guardians/act.js';
+import { localDesk } from '../../../src/services/guardians/desk.js';
 import { scratchHome } from '../../support/home.js';
 
 export const stranger = () => privateKeyToAddress(generatePrivateKey());
@@ -85,7 +88,17 @@ export async function funded(chain: LocalChain, edit?: (file: any) => unknown, k
     await set.issue(set.file);
     return locateWallet(home, 'payouts', { rpc: chain.rpc });
   };
-  return { ...set, wallet, address, payer: await payerAt(), payerAt, forge, force, reissue };
+  /** Each guardian's vote or renewal, at the guard and on the account. Resolves to what the last did to the account. */
+  const guardians = async (action, ...names: string[]) => {
+    let account: AccountReport | undefined;
+    for (const name of names) {
+      const place = { home, endpoints: { rpc: chain.rpc } };
+      const motion = action === 'renew' ? action : { action };
+      ({ account } = await act(place, localDesk(home, 'payouts'), motion, await home.keys.signer(name)));
+    }
+    return account;
+  };
+  return { ...set, guardians, wallet, address, payer: await payerAt(), payerAt, forge, force, reissue };
 }
 
 /** A node in front of the real one. `fault` can drop a request before it is passed on, or its answer after. */

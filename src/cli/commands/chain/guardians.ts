@@ -3,6 +3,7 @@ import { InputError, messageOf } from '../../../core/operation/errors.js';
 import type { Tally } from '../../../services/chain/guardians.js';
 import type { Wallet } from '../../../services/chain/wallet.js';
 import { integer, warn } from '../../io.js';
+import { accountOptions, addActs } from '../acts.js';
 import {
   accountCommand,
   type ChainOptions,
@@ -44,35 +45,10 @@ async function citedLeaf(
   throw new InputError(`There is no receipt ${from}. \`mandate log ${mandate.name}\` lists them.`);
 }
 
-const motions = [
-  { command: 'freeze', motion: 'freeze', description: 'Vote to freeze the account', outcome: 'frozen' },
-  {
-    command: 'unfreeze',
-    motion: 'thaw',
-    description: 'Vote to thaw it, with the session key that the mandate now names',
-    outcome: 'thawed',
-  },
-  { command: 'revoke', motion: 'revoke', description: 'Vote to end the account for good', outcome: 'revoked' },
-] as const;
-
 export function addGuardianCommands(parent: Command): void {
-  guardianCommand(parent, 'renew', 'Renew the account’s lease', ['payouts --as carol']).action(
-    (name: string, options: GuardianOptions) =>
-      withWallet(name, options, async (wallet, chain) => {
-        await chain.renewOnChain(wallet, options.as);
-        const { live_until } = await chain.chainStatus(wallet);
-        report(options, { live_until }, `The account is leased until ${live_until}.`);
-      }),
+  addActs(parent, 'mandate chain', (command) =>
+    accountOptions(command.option('--as <key>', 'the guardian’s key; default: the first that this home has')),
   );
-
-  for (const { command, motion, description, outcome } of motions) {
-    guardianCommand(parent, command, description, ['payouts --as carol']).action(
-      (name: string, options: GuardianOptions) =>
-        withWallet(name, options, async (wallet, chain) =>
-          reportTally(options, await chain.voteOnChain(wallet, motion, options.as), `The account is ${outcome}.`),
-        ),
-    );
-  }
 
   guardianCommand(parent, 'slash', 'Vote to pay a harmed party from the bond', [
     'payouts alice 100 --receipt 7 --as carol',
@@ -119,11 +95,11 @@ export function addGuardianCommands(parent: Command): void {
   accountCommand(parent, 'watch', 'Run the oracle: record attempts that the account refuses, and trip the breaker', [
     'payouts',
   ])
-    .option('--from <block>', 'the first block to read; default: the next', integer)
+    .option('--from <block>', 'the first block to read; default: where it left off, or else the next', integer)
     .addOption(jsonOption())
     .action((name: string, options: ChainOptions & { from?: number }) =>
       withWallet(name, options, async (wallet, chain) => {
-        const from = BigInt(options.from ?? (await wallet.client.getBlockNumber()) + 1n);
+        const from = BigInt(options.from ?? (await chain.resumePoint(wallet)));
         if (!wallet.mandate.breaker?.denials)
           warn('The mandate has no breaker.denials, so attempts alone will not freeze it.');
         warn(`Watching ${wallet.account.address} from block ${from}.`);

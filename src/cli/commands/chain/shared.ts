@@ -34,10 +34,13 @@ export function keyholderCommand(
   description: string,
   lines: readonly string[],
 ): Command {
-  return accountCommand(parent, name, description, lines)
+  return copyOptions(accountCommand(parent, name, description, lines));
+}
+
+export const copyOptions = (command: Command): Command =>
+  command
     .option('--copy <file>', 'what `mandate chain copy` printed, where the home does not hold the mandate')
     .option('--principal <key>', 'who must have signed that copy; default: this home’s principal', keys);
-}
 
 export const jsonOption = (): Option => new Option('--json', 'print JSON');
 

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Home } from '../../../core/journal/home.js';
 import type { Did } from '../../../core/keys/did.js';
+import type { Signer } from '../../../core/keys/signer.js';
 import { timestamp } from '../../../core/keys/statement.js';
 import { InputError } from '../../../core/operation/errors.js';
 import { parseJson } from '../../../core/operation/json.js';
@@ -35,10 +36,11 @@ async function wardOf(home: Home, name: string, flags: WatchFlags): Promise<Ward
   return remoteWard({ mandate: name, url: flags.url, token }, trusted(flags));
 }
 
-async function accountLeaser(home: Home, { rpc }: WatchFlags): Promise<Ward['leaseAccount']> {
+async function accountLeaser(home: Home, signer: Signer, { rpc, url }: WatchFlags): Promise<Ward['leaseAccount']> {
   if (rpc === undefined) return undefined;
   const { explained, keepLeased, walletOf } = await loadChain();
-  return (mandate) => explained(walletOf(home, mandate, { rpc }).then(keepLeased));
+  return (mandate) =>
+    explained(walletOf(home, mandate, { rpc }).then((wallet) => keepLeased(wallet, signer, url === undefined)));
 }
 
 function beatText(name: string, beat: Beat): string {
@@ -52,7 +54,7 @@ function beatText(name: string, beat: Beat): string {
 async function guardian(home: Home, name: string, flags: WatchFlags): Promise<void> {
   const { openGuardian } = await import('../../../services/guardians/guardian.js');
   const signer = await signerNamed(home, flags.as);
-  const ward = { ...(await wardOf(home, name, flags)), leaseAccount: await accountLeaser(home, flags) };
+  const ward = { ...(await wardOf(home, name, flags)), leaseAccount: await accountLeaser(home, signer, flags) };
   const service = openGuardian(home, signer, ward);
   const report = (beat: Beat): void => {
     const time = timestamp(home.clock());

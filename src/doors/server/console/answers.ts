@@ -55,7 +55,6 @@ export interface MandateAnswer {
   readonly constitution?: string;
   readonly scope: Scope;
   readonly strength: Strength;
-  readonly onChain: boolean;
   /** The receipt of the freeze or revocation. */
   readonly stoppedBy?: number;
   readonly spending: readonly Spending[];

@@ -4,7 +4,18 @@ import { folded } from '../../../core/operation/text.js';
 import type { ReceiptBody } from '../../../core/receipts/receipt.js';
 import { sentenceFor } from '../../../verify/sentence.js';
 
-const oversight = ['mandate', 'lease', 'vote', 'freeze', 'unfreeze', 'revoke', 'passkey', 'credential', 'credit'];
+const oversight = [
+  'mandate',
+  'lease',
+  'vote',
+  'freeze',
+  'unfreeze',
+  'revoke',
+  'account',
+  'passkey',
+  'credential',
+  'credit',
+];
 
 export const filters = {
   events: ({ kind, status }) => kind !== 'outcome' || status !== 'done',

@@ -59,7 +59,6 @@ export async function describeMandate(home: Home, name: string): Promise<Mandate
     return {
       constitution: mandate.constitution,
       scope: mandate.scope,
-      onChain: mandate.chain !== undefined,
       stoppedBy: stoppage(view, chain)?.cites?.[0],
       spending: await spendingOf(view, mandate),
       delegations: await Promise.all(

@@ -3,9 +3,9 @@
 import { z } from 'zod';
 import { submitApproval, submitGrant, submitRejection } from '../../../core/approvals/decide.js';
 import type { Home } from '../../../core/journal/home.js';
-import { submitLease } from '../../../core/standing/lease.js';
-import { submitVote } from '../../../core/standing/votes.js';
+import type { Statement } from '../../../core/keys/statement.js';
 import { submitReview } from '../../../services/gate/review.js';
+import { receive } from '../../../services/guardians/act.js';
 import { numeral, statement } from '../schemas.js';
 import { describeRequest, inbox, requestFor } from './approvals.js';
 import { type Filter, filters } from './filters.js';
@@ -85,10 +85,10 @@ export const changes: Readonly<Record<string, ConsoleRoute>> = {
   grant: deciding(submitGrant),
   rejection: deciding(submitRejection),
   vote: route({ name, statement }, ({ name, statement }, { home, viewer }) =>
-    submitVote(home, permitted(viewer, name), statement),
+    receive(home, permitted(viewer, name), statement as Statement, 'vote'),
   ),
   lease: route({ name, statement }, ({ name, statement }, { home, viewer }) =>
-    submitLease(home, permitted(viewer, name), statement),
+    receive(home, permitted(viewer, name), statement as Statement, 'lease'),
   ),
   promotion: route({ name, statement }, ({ name, statement }, { home, viewer }) =>
     submitReview(houseFor(home, viewer, name), statement),

@@ -1,14 +1,24 @@
 import { z } from 'zod';
+import type { Statement } from '../../../core/keys/statement.js';
 import { chainOf } from '../../../core/standing/chain.js';
-import { submitLease } from '../../../core/standing/lease.js';
-import { submitVote } from '../../../core/standing/votes.js';
 import { present } from '../../../services/counterparty/present.js';
+import { receive } from '../../../services/guardians/act.js';
 import { statusOf } from '../../../services/status/status.js';
 import { roles, runners } from '../roles.js';
 import { type Route, route } from '../route.js';
 import { hash, identifier, index, jsonObject, statement } from '../schemas.js';
 
 const tally = z.object({ action: z.string(), voters: z.array(z.string()), quorum: z.int(), met: z.boolean() });
+
+/** For a mandate with a smart account. */
+const ofAccount = {
+  account: z.looseObject({ done: z.boolean(), todo: z.string().optional() }).optional(),
+  ballots: z
+    .array(jsonObject)
+    .optional()
+    .describe("The guardians' signatures for the account. Anyone can submit them."),
+  unchanged: z.boolean().optional(),
+};
 
 export const mandateRoutes: readonly Route[] = [
   route({
@@ -61,8 +71,8 @@ export const mandateRoutes: readonly Route[] = [
     summary: "Hand in a guardian's signed lease.",
     roles: ['guardian'],
     body: statement,
-    answer: z.object({ lease: statement, receipt: index }),
-    handle: ({ home, name, body }) => submitLease(home, name, body),
+    answer: z.object({ lease: statement, receipt: index, ...ofAccount }),
+    handle: ({ home, name, body }) => receive(home, name, body as Statement, 'lease'),
   }),
   route({
     id: 'submitVote',
@@ -71,7 +81,7 @@ export const mandateRoutes: readonly Route[] = [
     summary: "Hand in a guardian's signed vote. The one that completes the quorum carries the motion out.",
     roles: ['guardian'],
     body: statement,
-    answer: tally,
-    handle: ({ home, name, body }) => submitVote(home, name, body),
+    answer: tally.extend(ofAccount),
+    handle: ({ home, name, body }) => receive(home, name, body as Statement, 'vote'),
   }),
 ];

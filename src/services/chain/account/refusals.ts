@@ -38,7 +38,7 @@ export function stateRefusal(state: AccountState): ChainRefusal {
     return { error: 'WrongState', code: 'chain_refused', reason };
   }
   const code = state === 'live' || state === 'unissued' ? 'chain_refused' : state;
-  const next = { suspended: ' A guardian can run `mandate chain renew`.', unissued: ' Run `mandate chain deploy`.' };
+  const next = { suspended: ' A guardian can run `mandate renew`.', unissued: ' Run `mandate chain deploy`.' };
   const advice = state === 'suspended' || state === 'unissued' ? next[state] : '';
   return { error: 'WrongState', code, reason: `The account is ${state}.${advice}` };
 }

@@ -1,11 +1,13 @@
 import { ethAddress, type Hex, type PrivateKeyAccount } from 'viem';
 import { Failure } from '../../../core/operation/errors.js';
+import { isStopped } from '../../guardians/account.js';
 import { type AccountOperation, draftOperation, estimate, mostFee, nonceOf, sign } from '../account/operations.js';
 import { stateNamed, stateRefusal } from '../account/refusals.js';
 import { claimedTime, timeSlack } from '../account/smart-account.js';
 import { keyFor } from '../keys.js';
 import { balanceOf, explained, needsGas, outbid } from '../network.js';
 import { requireBalance } from '../principal.js';
+import { noteSighting, sight } from '../sighting.js';
 import { gasMoney } from '../status.js';
 import { describeAmount, nativeCoin, toUnits } from '../terms/assets.js';
 import type { PricedCall } from '../terms/tools.js';
@@ -37,6 +39,7 @@ export async function prepare(
   const key = await sessionKey(wallet);
   const [first, time] = await Promise.all([client.getBlockNumber(), claimedTime(client)]);
   const state = stateNamed(await client.readContract({ ...account, functionName: 'state', blockTag: 'pending' }));
+  if (isStopped(state)) await noteSighting(wallet, await sight(wallet));
   if (state !== 'live') throw new Failure(stateRefusal(state).code, stateRefusal(state).reason);
   if ((await client.readContract({ ...account, functionName: 'agent' })) !== key.address) {
     throw new Failure('chain_refused', 'The account has another session key. Run `mandate chain deploy`.');
