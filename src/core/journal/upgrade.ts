@@ -33,6 +33,9 @@ export const unindexed = [
   'card-band',
   'card-origin',
   'card-signature',
+  'chain-account',
+  'chain-ballots',
+  'chain-nonce',
   'charged',
   'kept',
 ];

@@ -20,7 +20,11 @@ export interface Sighting {
   readonly stoppedWith?: number;
 }
 
-export const sightings = table<Sighting>({ name: 'chain-account', retention: 'until it is replaced' });
+export const sightings = table<Sighting>({
+  name: 'chain-account',
+  retention: 'until it is replaced',
+  unprotected: 'It allows nothing and the chain is read again, while a refusal to read it would block a freeze.',
+});
 
 export const isStopped = (state: string): boolean => state === 'frozen' || state === 'revoked';
 

@@ -61,6 +61,8 @@ async function carry(
   const action = actionOf(statement);
   // A server may be the thief's, so its word that the account has stopped is checked wherever there is a node.
   if (!action || (account?.done && action === 'renew')) return account;
+  if (action === 'renew' && !guardian && ballots.length === 0)
+    return notDone(action, `It takes a guardian's key: \`mandate chain renew ${mandate.name} --rpc URL\`.`);
   if (!endpoints) {
     return (
       account ?? notDone(action, `Give a node of its chain: \`mandate chain ${action} ${mandate.name} --rpc URL\`.`)
