@@ -22,15 +22,20 @@ export function placeOf(rule: string): Place {
 export const valueAt = (root: unknown, path: Place): unknown =>
   path.reduce<unknown>((value, step) => (value as Record<string | number, unknown> | undefined)?.[step], root);
 
-function edited(root: unknown, [step, ...rest]: Place, value: unknown): unknown {
-  if (step === undefined) return value;
-  const member = edited(valueAt(root, [step]), rest, value);
-  if (typeof step === 'string') return { ...(root as object), [step]: member };
-  return (root as unknown[]).toSpliced(step, 1, ...(member === undefined ? [] : [member]));
+/** Copies each object on the way once, however many edits pass through it. */
+export function withEdits(mandate: Mandate, edits: readonly Edit[]): Mandate {
+  const copies = new Set<unknown>();
+  const edited = (root: unknown, [step, ...rest]: Place, value: unknown): unknown => {
+    if (step === undefined) return value;
+    const member = edited(valueAt(root, [step]), rest, value);
+    if (typeof step === 'number')
+      return (root as unknown[]).toSpliced(step, 1, ...(member === undefined ? [] : [member]));
+    const copy = copies.has(root) ? root : { ...(root as object) };
+    copies.add(copy);
+    return Object.defineProperty(copy, step, { value: member, enumerable: true, writable: true, configurable: true });
+  };
+  return edits.reduce((terms, { path, value }) => edited(terms, path, value) as Mandate, mandate);
 }
-
-export const withEdits = (mandate: Mandate, edits: readonly Edit[]): Mandate =>
-  edits.reduce((terms, { path, value }) => edited(terms, path, value) as Mandate, mandate);
 
 /** A part of the signed form, as a person writes it in the file. */
 export function fileForm(value: unknown, path: Place): Json {

@@ -2,7 +2,7 @@ import { locate } from '../../core/call/resolve.js';
 import { assetKey } from '../../core/mandate/mandate.js';
 import { amountOf, type Decimal, zero } from '../../core/operation/decimal.js';
 import { InputError } from '../../core/operation/errors.js';
-import { type Json, type JsonObject, numberFromText } from '../../core/operation/json.js';
+import { frozenJson, type Json, type JsonObject, numberFromText } from '../../core/operation/json.js';
 import { quoted } from '../../core/operation/text.js';
 import type { Chain } from '../../core/standing/chain.js';
 import { assetName } from '../../services/issuing/file/scope.js';
@@ -73,7 +73,7 @@ function learnSpending(
 
 function learnRule(calls: readonly [Observation, ...Observation[]], definition: JsonObject | undefined): LearnedRule {
   const [{ tool, server }] = calls;
-  const seen = calls.map(({ args }) => args);
+  const seen = calls.map(({ args }) => frozenJson(args) as JsonObject);
   const spending = learnSpending(tool, calls);
   const args = argumentsOf(seen)
     .filter((argument) => argument !== spending?.arg)

@@ -11,11 +11,11 @@ import type { Verdict } from '../../core/operation/verdict.js';
 import { compileAllowedArguments } from '../../core/policy/arguments.js';
 import type { Budget } from '../../core/policy/costs.js';
 import { compile } from '../../core/policy/decide.js';
-import { compileLookup } from '../../core/policy/lookup.js';
+import { compileLookup, compileUnlisted } from '../../core/policy/lookup.js';
 import type { PlacedRule } from '../../core/policy/rules.js';
 import { compileTests, type ValueTest } from '../../core/policy/value-tests.js';
 import { hasTests, listedIn } from '../../services/worst-case/covers.js';
-import { type Edit, placeOf, valueAt, withEdits } from './edits.js';
+import { type Edit, placeOf, valueAt } from './edits.js';
 import { argumentsOf } from './infer.js';
 import { isAddressable, isNameable, isProse } from './names.js';
 
@@ -75,24 +75,26 @@ function exactly(argument: string, { tool, args }: Operation): ArgumentRule {
 }
 
 /** The edits that make one allow rule match the operation. */
-function editsToMatch(mandate: Mandate, { rule, place }: PlacedRule, operation: Operation): Edit[] | undefined {
-  const path = placeOf(place);
-  const edits: Edit[] = [];
-  const widened = new Set<string>();
-  for (let current = rule; ; current = valueAt(withEdits(mandate, edits), path) as CallRule) {
-    const argument = compileAllowedArguments(current)(operation)?.argument;
-    if (argument === undefined) return edits;
-    if (widened.has(argument)) return undefined;
-    widened.add(argument);
-    const isLookalike = listedIn(current).some(
-      (known) => known !== argument && known.toLowerCase() === argument.toLowerCase(),
-    );
-    const value = hasTests(current.args?.[argument])
-      ? widenedTerms(current, argument, operation)
-      : exactly(argument, operation);
-    if (!value || isLookalike) return undefined;
-    edits.push({ path: [...path, 'args', argument], value });
+function editsToMatch({ rule, place }: PlacedRule, operation: Operation): Edit[] | undefined {
+  const misses = (tried: CallRule): boolean => compileAllowedArguments(tried)(operation) !== undefined;
+  const changed = new Map<string, ArgumentRule>();
+  for (const [argument, terms] of Object.entries(rule.args ?? {})) {
+    if (!hasTests(terms) || !misses({ ...rule, args: { [argument]: terms }, other_args: 'allow' })) continue;
+    const wider = widenedTerms(rule, argument, operation);
+    if (!wider) return undefined;
+    changed.set(argument, wider);
   }
+  const widened = (): CallRule => ({ ...rule, args: { ...rule.args, ...Object.fromEntries(changed) } });
+  if (misses(changed.size > 0 ? widened() : rule)) {
+    const spellings = new Set(listedIn(rule).map((known) => known.toLowerCase()));
+    for (const argument of new Set(compileUnlisted(listedIn(rule))(operation.args))) {
+      if (spellings.has(argument.toLowerCase())) return undefined;
+      spellings.add(argument.toLowerCase());
+      changed.set(argument, exactly(argument, operation));
+    }
+    if (misses(widened())) return undefined;
+  }
+  return [...changed].map(([argument, value]) => ({ path: [...placeOf(place), 'args', argument], value }));
 }
 
 function newRule({ scope }: Mandate, operation: Operation): Edit[] | undefined {
@@ -169,6 +171,6 @@ export function loosen(
   }
   // An existing rule is widened, since a new one beside it would leave out its `spend`, approval and limits.
   const { allow, readings } = policy.rulesMet(operation.tool, operation.context);
-  const options = [allow, ...readings].flat().map((one) => editsToMatch(mandate, one, operation));
+  const options = [allow, ...readings].flat().map((one) => editsToMatch(one, operation));
   return options.filter((edits) => edits?.length).sort((a = [], b = []) => a.length - b.length)[0];
 }

@@ -40,7 +40,8 @@ function mapAt(value: Json, keys: readonly string[], change: (text: string) => s
   if (isJsonList(value)) return Object.freeze(value.map((element) => mapAt(element, keys, change)));
   if (key === undefined) return typeof value === 'string' ? change(value) : value;
   if (!isJsonObject(value) || !Object.hasOwn(value, key)) return value;
-  return Object.freeze({ ...value, [key]: mapAt(value[key] as Json, rest, change) });
+  const member = mapAt(value[key] as Json, rest, change);
+  return member === value[key] ? value : Object.freeze({ ...value, [key]: member });
 }
 
 /** Each argument that one of the rules tests with `under`, and those folders. */

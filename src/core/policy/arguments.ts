@@ -55,7 +55,7 @@ export function compileAllowedArguments(rule: CallRule): (operation: Operation) 
         if (failed) return refuse(argument, `is ${shown(value)}, but must be ${failed.wants}`);
       }
     }
-    const unlisted = findUnlisted?.(args);
+    const [unlisted] = findUnlisted?.(args) ?? [];
     return unlisted === undefined ? undefined : refuse(unlisted, 'is not one that the mandate lists. Leave it out');
   };
 }

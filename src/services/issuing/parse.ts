@@ -29,7 +29,9 @@ export function parseMandate(written: string, file: string, context: FileContext
   const text = written.replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
   const place = (offset: number): string => `${visible(file)}:${lineCounter.linePos(offset).line}`;
-  const document = parseDocument(text, { lineCounter, schema: 'core', prettyErrors: false, stringKeys: true });
+  // The library compares each key of a map with every other, so `valuesOf` looks for a repeated one instead.
+  const options = { lineCounter, schema: 'core', prettyErrors: false, stringKeys: true, uniqueKeys: false };
+  const document = parseDocument(text, options);
   const [fault] = [...document.errors, ...document.warnings];
   if (fault) {
     const [offset] = fault.pos;
@@ -56,7 +58,14 @@ export function parseMandate(written: string, file: string, context: FileContext
 function valuesOf(document: Document, text: string, place: (offset: number) => string): unknown {
   const anchors = new Set<string | undefined>();
   visit(document, {
-    Collection: (_, { anchor }) => void anchors.add(anchor),
+    Collection(_, node) {
+      anchors.add(node.anchor);
+      const keys = new Set<unknown>();
+      for (const { key } of isMap(node) ? node.items : []) {
+        if (isScalar(key) && keys.size === keys.add(key.value).size)
+          throw new InputError(`${place(key.range?.[0] ?? 0)}: Map keys must be unique`);
+      }
+    },
     Alias(_, { source, range }) {
       if (anchors.has(source)) return;
       throw new InputError(`${place(range?.[0] ?? 0)}: YAML reads a leading * as an alias. Put the value in quotes.`);
