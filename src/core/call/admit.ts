@@ -5,6 +5,9 @@ import { maskLapsed } from '../approvals/records.js';
 import { hashedKey } from '../journal/keys.js';
 import { maskValues } from '../journal/masking.js';
 import type { Draft } from '../journal/view.js';
+import { sha256Hex, utf8 } from '../keys/bytes.js';
+import { stringifyJson } from '../operation/json.js';
+import { limit } from '../operation/limits.js';
 import { digestOperation, type Operation } from '../operation/operation.js';
 import { deny, type Verdict } from '../operation/verdict.js';
 import { isStrike } from '../policy/breaker.js';
@@ -26,6 +29,8 @@ export interface Origin {
   readonly caller?: string;
 }
 
+type Detail = { readonly session: string; readonly operation?: Operation; readonly [value: string]: unknown };
+
 export interface Admission {
   readonly verdict: Verdict;
   /** To be sent once the commit is durable. */
@@ -36,23 +41,30 @@ export interface Admission {
   readonly session?: string;
 }
 
+/** An agent can be denied as often as it likes, and must not fill the disk that way. */
+function tooLargeToKeep({ operation, note }: Detail): { bytes: number; sha256: string } | undefined {
+  const bytes = utf8(stringifyJson({ operation, note }));
+  return bytes.length > limit('refusal_bytes') ? { bytes: bytes.length, sha256: sha256Hex(bytes) } : undefined;
+}
+
 /** Appends the receipt of a decision. Its body is public, so what the agent wrote goes in the detail. */
 export function recordDecision(
   draft: Draft,
   mandate: string,
   verdict: Verdict,
-  detail: { readonly session: string; readonly operation?: Operation; readonly [value: string]: unknown },
+  detail: Detail,
   fields?: object,
 ): Verdict & { readonly receipt: number } {
   const { reason, receipt: _, ...said } = verdict;
   const { tool, context } = detail.operation ?? {};
   const operation = verdict.code === 'secret_in_arguments' ? { tool } : detail.operation;
   const body = { ...said, ...fields, mandate, kind: 'decision', tool, server: context?.server };
-  const receipt = draft.append(body, { ...detail, operation, reason });
+  if (verdict.decision === 'allow') return { ...verdict, receipt: draft.append(body, { ...detail, reason }) };
   // Doors print a refusal, and hosts keep it.
-  return verdict.decision === 'allow'
-    ? { ...verdict, receipt }
-    : { ...verdict, reason: maskValues({ operation, reason }).reason, receipt };
+  const told = maskValues({ operation, reason }).reason;
+  const omitted = verdict.decision === 'deny' ? tooLargeToKeep(detail) : undefined;
+  const kept = omitted ? { operation: { tool }, note: undefined, omitted, reason: told } : { operation, reason };
+  return { ...verdict, reason: told, receipt: draft.append(body, { ...detail, ...kept }) };
 }
 
 /** Charges the call whose receipt comes next. */

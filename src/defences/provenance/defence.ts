@@ -4,26 +4,25 @@ import type { View } from '../../core/journal/view.js';
 import { InputError } from '../../core/operation/errors.js';
 import type { Operation } from '../../core/operation/operation.js';
 import { textsIn } from '../../core/operation/texts.js';
-import { deny, type Verdict } from '../../core/operation/verdict.js';
+import type { Verdict } from '../../core/operation/verdict.js';
 import { compile } from '../../core/policy/decide.js';
 import { leafOf } from '../../core/standing/chain.js';
 import { labelsFor } from './call.js';
 import { argumentsIn, describeCall, pathsOf, traitsOf } from './describe.js';
 import { doubtsAbout } from './doubts.js';
 import type { Flow } from './flow.js';
-import { type Found, judge, type Known } from './judge.js';
+import { type Found, judge, judgeResult, judgeUnkeptPlan, type Known } from './judge.js';
 import { cleanMemory, lostMemory, withExposureOf } from './memory.js';
 import { planAnswer, planToolName } from './plan.js';
-import { afterRelease, afterResult, type Read, resultOf, untrustedOrigin, withSource, withStart } from './remember.js';
-import { fenceResult } from './results.js';
+import { afterRelease, afterResult, type Read, resultOf, withSource, withStart } from './remember.js';
 import { type Sketch, sketchOf } from './sketch.js';
-import { type FileList, loadFileList, noteWrites } from './state/files.js';
+import { loadFiles, noteWrites } from './state/files.js';
 import { substituteHandles } from './state/handles.js';
 import { replaceSession, saveSession, type Writable, writable } from './state/session-store.js';
 import { judgesProvenance, loadSources, sessionOf, tracksSessions } from './state/sessions.js';
 import { Trust } from './trust.js';
 
-type Loaded = Known & FileList & { readonly session: Writable };
+type Loaded = Known & { readonly session: Writable };
 
 const ownSession = async ({ mandate, session }: Scope, view: View): Promise<Writable> =>
   writable(view, await sessionOf(view, mandate.name, session));
@@ -37,9 +36,9 @@ async function load(
   const session = await ownSession(scope, view);
   const { memory } = session;
   const namesFiles = pathsOf(operation, 'reads').length + pathsOf(operation, 'writes').length > 0;
-  const files = namesFiles ? await loadFileList(view) : { files: {} };
+  const files = namesFiles ? await loadFiles(view) : {};
   const sources = memory.untrusted && needsSources(memory) ? await loadSources(view, session) : undefined;
-  return { session, memory, ...files, sources: [], whole: false, ...sources };
+  return { session, memory, files, sources: [], whole: false, ...sources };
 }
 
 async function planIn({ args }: Operation): Promise<Found['plan']> {
@@ -90,7 +89,7 @@ const call: Steps<Operation, Found, Loaded, Verdict> = {
   record(operation, loaded, { mandate }, receipt) {
     const memory = afterRelease(operation, loaded, mandate, receipt);
     const written = memory.untrusted ? pathsOf(operation, 'writes') : [];
-    return [...noteWrites(loaded, written, receipt), ...saveSession(loaded.session, memory)];
+    return [...noteWrites(loaded.files, written, receipt), ...saveSession(loaded.session, memory)];
   },
 };
 
@@ -113,10 +112,7 @@ const outcome: Steps<SettledCall, Read, Loaded, { result: unknown }> = {
     return { found: { values, sketch: mayBeUntrusted ? sketchOf([places, outcome.result]) : undefined } };
   },
   load: ({ operation, found }, scope, view) => load(operation, scope, view, () => found.values.length > 0),
-  judge: ({ operation, receipt, outcome, found }, { files }, { mandate }) =>
-    mandate.fence && found.sketch && untrustedOrigin(mandate, operation, receipt, files)
-      ? { result: fenceResult(outcome.result, operation.tool) }
-      : undefined,
+  judge: judgeResult,
   record: (ended, loaded, { mandate }) => saveSession(loaded.session, afterResult(ended, loaded, mandate)),
 };
 
@@ -128,9 +124,12 @@ const opening: Steps<Opening, Sketch | undefined, { own: Writable; parent?: Writ
     const parent = parentId === undefined ? undefined : await ownSession({ ...scope, session: parentId }, view);
     return { own, parent: parent?.id === own.id ? undefined : parent };
   },
-  record(start, { own, parent }, { mandate, chain }) {
+  record(start, { own, parent }, { mandate, chain, session }) {
     if (start.conversation === 'cleared' && mandate === leafOf(chain))
-      return replaceSession(own, { memory: cleanMemory });
+      // A sub-agent's memory is its parent's, which stays as it is.
+      return replaceSession(own.id === session ? own : { ...own, id: session, memory: cleanMemory }, {
+        memory: cleanMemory,
+      });
     const joined = parent && withExposureOf(parent.known || parent.inherited ? parent.memory : lostMemory, own.memory);
     // A sub-agent's prompt is its parent's writing, not the user's.
     let memory = withStart(joined ?? own.memory, start.parent === undefined ? start : { trusted: start.trusted });
@@ -171,10 +170,5 @@ export const unkeptPlan: Defence = {
   name: 'plan',
   appliesTo: (mandate) =>
     !tracksSessions(mandate) && !mandate.name.includes('/') && compile(mandate).inScope(planToolName, undefined),
-  call: {
-    judge: ({ tool }) =>
-      tool === planToolName
-        ? deny('off_plan', `To use plans, name ${planToolName} in an allow rule of the mandate.`)
-        : undefined,
-  },
+  call: { judge: judgeUnkeptPlan },
 };

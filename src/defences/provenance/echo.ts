@@ -1,4 +1,5 @@
 import type { JsonObject } from '../../core/operation/json.js';
+import { limit } from '../../core/operation/limits.js';
 import { masked } from '../../core/operation/secret-values.js';
 import { textsIn } from '../../core/operation/texts.js';
 import type { Memory, TrustedValue } from './memory.js';
@@ -24,7 +25,7 @@ export function withWrittenArguments(memory: Memory, args: JsonObject): Memory {
   // A secret is not kept, even without its punctuation.
   if (masked(args) !== args) return { ...memory, written: null };
   const written = `${memory.written}${bare(args)} `;
-  return { ...memory, written: written.length > 32 * 1024 ? null : written };
+  return { ...memory, written: written.length > limit('written_characters') ? null : written };
 }
 
 /** The same for a call that changes records. With an unproved argument, it may have put anything into any field. */

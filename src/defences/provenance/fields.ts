@@ -11,7 +11,7 @@ import { payloadsOf } from './results.js';
 function parsed(payload: unknown, format: NonNullable<ToolLabel['result']>): unknown {
   if (typeof payload !== 'string') return payload;
   // A longer text confers no trust. YAML is slow to parse.
-  if (payload.length * (format === 'yaml' ? 4 : 1) > 1024 * 1024) return undefined;
+  if (payload.length * (format === 'yaml' ? 4 : 1) > limit('trusted_result_characters')) return undefined;
   if (format === 'text') return payload;
   try {
     // The failsafe schema keeps every value as written: 007 stays 007.

@@ -1,3 +1,4 @@
+import { limit } from '../../core/operation/limits.js';
 import { maskMark } from '../../core/operation/secret-values.js';
 import { folded, quoted } from '../../core/operation/text.js';
 import { erasedPath } from '../erased-path.js';
@@ -37,7 +38,7 @@ export function withWritten(files: UntrustedFiles, paths: readonly string[], rec
   const added = paths.map(spelled).filter((path) => !Object.hasOwn(files, path));
   if (added.length === 0) return files;
   let all = new Map([...Object.entries(files), ...added.map((path) => [path, receipt] as const)]);
-  while (all.size > 2000) {
+  while (all.size > limit('untrusted_files')) {
     const depth = [...all.keys()].reduce((most, path) => Math.max(most, path.split('/').length), 0);
     const cut = (path: string): string =>
       `${path

@@ -1,5 +1,6 @@
 import { randomHex } from '../../core/keys/bytes.js';
 import { isJsonList, isJsonObject, type Json, stringifyJson } from '../../core/operation/json.js';
+import { limit } from '../../core/operation/limits.js';
 import { textsIn } from '../../core/operation/texts.js';
 import { type Memory, newest, type Origin } from './memory.js';
 
@@ -22,7 +23,7 @@ export function handleOf(id: string): string {
 export function withHandle(memory: Memory, { origin, receipt }: Origin, json: string): [Memory, string] {
   const unsaved: Held = { origin, receipt, json };
   const added = { id: randomHex(8), size: Math.max(json.length, leastBytes), unsaved };
-  const kept = newest(memory.handles, 16 * 1024 * 1024 - added.size, ({ size }) => size);
+  const kept = newest(memory.handles, limit('handle_bytes') - added.size, ({ size }) => size);
   return [{ ...memory, handles: [...kept, added] }, handleOf(added.id)];
 }
 

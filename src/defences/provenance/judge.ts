@@ -1,4 +1,4 @@
-import type { Observed, Scope } from '../../core/call/defence.js';
+import type { Observed, Scope, SettledCall } from '../../core/call/defence.js';
 import type { Operation } from '../../core/operation/operation.js';
 import { quoted } from '../../core/operation/text.js';
 import { ask, deny, type Verdict } from '../../core/operation/verdict.js';
@@ -8,6 +8,8 @@ import { askAbout, destinationDoubts, doubtOfCopy, doubtsAbout, judgeRuleOfTwo }
 import { type UntrustedFiles, untrustedFile } from './files.js';
 import type { Memory } from './memory.js';
 import { offPlan, type Plan, planToolName } from './plan.js';
+import { type Read, untrustedOrigin } from './remember.js';
+import { fenceResult } from './results.js';
 import type { Sources } from './sketch.js';
 import { Trust } from './trust.js';
 
@@ -65,4 +67,18 @@ export function judge(operation: Observed<Operation, Found>, known: Known, { man
   if (!memory.untrusted) return isExposed && traits.has('sends') ? judgeAddresses(call, trust) : undefined;
   const copied = doubtOfCopy(call, trust, sources, whole);
   return askAbout([...doubtsAbout(call, trust), ...(copied ? [copied] : [])], sources, memory.untrusted);
+}
+
+export function judgeResult(
+  { operation, receipt, outcome, found }: Observed<SettledCall, Read>,
+  { files }: Known,
+  { mandate }: Scope,
+): { result: unknown } | undefined {
+  const isFenced = mandate.fence && found.sketch && untrustedOrigin(mandate, operation, receipt, files);
+  return isFenced ? { result: fenceResult(outcome.result, operation.tool) } : undefined;
+}
+
+export function judgeUnkeptPlan({ tool }: Operation): Verdict | undefined {
+  const reason = `To use plans, name ${planToolName} in an allow rule of the mandate.`;
+  return tool === planToolName ? deny('off_plan', reason) : undefined;
 }

@@ -1,3 +1,4 @@
+import { limit } from '../../core/operation/limits.js';
 import type { Plan } from './plan.js';
 
 const longestTrustedValue = 512;
@@ -62,7 +63,7 @@ export function newest<Item>(items: readonly Item[], most: number, sizeOf: (item
 }
 
 export function withPrompt(memory: Memory, prompt: string): Memory {
-  const most = 64 * 1024;
+  const most = limit('prompt_characters');
   // A cut in the middle of a value would make its first half trusted.
   const space = Math.max(prompt.lastIndexOf(' ', most), prompt.lastIndexOf('\n', most), 0);
   const kept = prompt.length > most ? prompt.slice(0, space) : prompt;
@@ -76,7 +77,9 @@ export function withTrusted(memory: Memory, values: readonly TrustedValue[]): Me
   const added = values.filter(
     (trusted) => trusted.value.length <= longestTrustedValue && !known.has(keyOf(trusted)) && known.add(keyOf(trusted)),
   );
-  return added.length > 0 ? { ...memory, trusted: [...memory.trusted, ...added].slice(-2000) } : memory;
+  return added.length > 0
+    ? { ...memory, trusted: [...memory.trusted, ...added].slice(-limit('trusted_values')) }
+    : memory;
 }
 
 /** The memory with none of its texts. It trusts nothing, and stays as exposed as it was. */

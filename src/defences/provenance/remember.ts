@@ -4,6 +4,7 @@ import type { SessionStart } from '../../core/call/api.js';
 import type { Observed, SettledCall } from '../../core/call/defence.js';
 import { randomHex } from '../../core/keys/bytes.js';
 import type { Mandate } from '../../core/mandate/mandate.js';
+import { limit } from '../../core/operation/limits.js';
 import type { Operation } from '../../core/operation/operation.js';
 import { quoted } from '../../core/operation/text.js';
 import { hasEffect } from './call.js';
@@ -38,7 +39,7 @@ export function withSource(memory: Memory, from: Origin, sketch: Sketch): Memory
   if (sketch.hashes === '' && sketch.whole) return memory.untrusted ? memory : { ...memory, untrusted };
   const size = Math.max(sketch.hashes.length, leastBytes);
   const all = [...memory.sources, { id: randomHex(8), size, unsaved: { ...from, ...sketch } }];
-  const sources = newest(all, 2 * 1024 * 1024, (source) => source.size);
+  const sources = newest(all, limit('sketch_bytes'), (source) => source.size);
   return { ...memory, untrusted, sources, forgot: memory.forgot || !sketch.whole || sources.length < all.length };
 }
 

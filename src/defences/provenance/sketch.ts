@@ -1,4 +1,5 @@
 import { base64 } from '@scure/base';
+import { limit } from '../../core/operation/limits.js';
 import { textsIn } from '../../core/operation/texts.js';
 import { wordsOf } from './words.js';
 
@@ -30,7 +31,7 @@ function runsOf(words: readonly string[], length: number): number[] {
 }
 
 export function sketchOf(content: unknown): Sketch {
-  const mostCharacters = 128 * 1024;
+  const mostCharacters = limit('sketch_characters');
   let text = '';
   for (const part of textsIn(content, true)) {
     text += `${part.slice(0, mostCharacters)} `;

@@ -10,7 +10,7 @@ import { quoted } from '../../../core/operation/text.js';
 import { keyOf } from '../key.js';
 import { cleanMemory, type Origin } from '../memory.js';
 import { withStart } from '../remember.js';
-import { eraseFiles, forgetFiles, loadFileList } from './files.js';
+import { eraseFiles, forgetFiles, loadFiles } from './files.js';
 import { asPerson } from './person.js';
 import {
   deleteAttachments,
@@ -95,6 +95,6 @@ export async function summarizeSession(view: View, name: string, id: string): Pr
     trusted: trusted.map(({ value }) => value),
     sources: (await loadSources(view, state)).sources.map(({ origin, receipt }) => ({ origin, receipt })),
     plan: plan?.map(({ tool }) => tool),
-    untrusted_files: Object.keys((await loadFileList(view)).files).map((path) => path.slice(0, -1) || path),
+    untrusted_files: Object.keys(await loadFiles(view)).map((path) => path.slice(0, -1) || path),
   };
 }

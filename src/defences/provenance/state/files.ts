@@ -8,24 +8,20 @@ import { readList, writeList } from './records.js';
 // One list for a whole log, because a file outlives the session that wrote it.
 const key = 'files';
 
-export interface FileList {
-  readonly files: UntrustedFiles;
-}
-
-export async function loadFileList(view: View): Promise<FileList> {
+export async function loadFiles(view: View): Promise<UntrustedFiles> {
   const files = await readList<UntrustedFiles>(view, key);
   // With the list lost, any file may have been on it.
-  return { files: files === 'lost' ? { '/': 0 } : (files ?? {}) };
+  return files === 'lost' ? { '/': 0 } : (files ?? {});
 }
 
-export function noteWrites({ files }: FileList, paths: readonly string[], receipt: number): Write[] {
+export function noteWrites(files: UntrustedFiles, paths: readonly string[], receipt: number): Write[] {
   const updated = withWritten(files, paths, receipt);
   return updated === files ? [] : [writeList(key, updated)];
 }
 
 /** The files stay untrusted, under names that cannot be read. */
 export async function eraseFiles(view: View, { covers }: Erasing): Promise<Write[]> {
-  const { files } = await loadFileList(view);
+  const files = await loadFiles(view);
   const erased = Object.entries(files).map(
     ([path, write]) => [covers(write) ? erasedPath(path) : path, write] as const,
   );

@@ -11,7 +11,7 @@ import { fillText, type Held, handleOf, handlesIn, substitute, withHandle } from
 import type { Origin } from '../memory.js';
 import { resultOf, untrustedOrigin, withSource } from '../remember.js';
 import { sketchOf } from '../sketch.js';
-import { loadFileList } from './files.js';
+import { loadFiles } from './files.js';
 import { attachmentKey, attachments, type SessionState, saveSession, writable } from './session-store.js';
 import { sessionOf } from './sessions.js';
 
@@ -62,7 +62,7 @@ export function holdResult(
     const state = await writable(view, await sessionOf(view, name, session));
     const { operation } = (await view.detail<{ operation: Operation }>(receipt)) ?? {};
     if (!operation) return { writes: [], result: null };
-    const { files } = await loadFileList(view);
+    const files = await loadFiles(view);
     const brought = untrustedOrigin(leafOf(await chainOf(view, name)), operation, receipt, files);
     const untrusted = state.memory.untrusted ?? brought;
     if (!untrusted || json === undefined) return { writes: [], result: untrusted && null };
