@@ -1,6 +1,7 @@
 /** A folder imports only itself and those below it. */
 const rows = ['cli|demo|exports', 'admin', 'analysis', 'doors', 'services', 'verify', 'defences', 'core'];
 const pure = '^src/(verify|core/(keys|mandate|operation|policy|receipts)|defences/shell/(judge|reading))/';
+const judges = '^src/defences/(cards/judge|erased-path|provenance/(?!defence\\.ts)[\\w-]+)\\.ts$';
 
 module.exports = {
   forbidden: [
@@ -14,8 +15,14 @@ module.exports = {
       name: 'deciding-is-pure',
       comment: 'No disk, network or process. Only the cryptographic primitives have a Node variant.',
       severity: 'error',
-      from: { path: pure, pathNot: '^src/core/keys/primitives\\.ts$' },
+      from: { path: [pure, judges], pathNot: '^src/core/keys/primitives\\.ts$' },
       to: { dependencyTypes: ['core'] },
+    },
+    {
+      name: 'a-judge-uses-only-what-is-pure',
+      severity: 'error',
+      from: { path: judges },
+      to: { path: '^src/', pathNot: [pure, judges], dependencyTypesNot: ['type-only'] },
     },
     {
       name: 'no-cycles',

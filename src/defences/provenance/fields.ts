@@ -1,5 +1,4 @@
 import { parse as parseYaml } from 'yaml';
-import { isErrorResult } from '../../core/call/call.js';
 import { matchesPattern } from '../../core/mandate/pattern.js';
 import type { ToolLabel, TrustedField } from '../../core/mandate/sections/provenance.js';
 import { ExactNumber, isJsonList, isJsonObject, type JsonObject, parseJson } from '../../core/operation/json.js';
@@ -62,7 +61,7 @@ const takers: Record<TrustedField['take'], (text: string) => string[]> = {
 
 /** The values in those fields of a result that, by the mandate's word, outsiders cannot set. */
 export function trustedFieldsOf(result: unknown, label: ToolLabel): FoundValue[] {
-  if (!label.trusted_fields || isErrorResult(result)) return [];
+  if (!label.trusted_fields || (isJsonObject(result) && result.isError === true)) return [];
   const roots = payloadsOf(result).map((payload) => parsed(payload, label.result ?? 'json'));
   return label.trusted_fields.flatMap((field) =>
     [...textsAt(roots, field)]

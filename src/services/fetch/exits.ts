@@ -23,8 +23,6 @@ export interface Fetcher extends Actor {
   readonly resolve?: Resolver;
 }
 
-export const passed: Verdict = { decision: 'allow', code: 'allowed', reason: 'Within the mandate.' };
-
 export interface Terms {
   readonly chain: Chain;
   /** The refusal that applies while any mandate of the chain is not live. */

@@ -8,7 +8,7 @@ import { quoted } from '../../core/operation/text.js';
 import { deny } from '../../core/operation/verdict.js';
 import type { Chain } from '../../core/standing/chain.js';
 import { addressesOf, mayConnect, pinnedLookup, type Resolver, unbracketed } from '../fetch/addresses.js';
-import { type Actor, passExit, passed, readTerms } from '../fetch/exits.js';
+import { type Actor, passExit, readTerms } from '../fetch/exits.js';
 import { type Brokered, entranceAt } from './brokered.js';
 
 export interface EgressOptions extends Actor {
@@ -59,7 +59,9 @@ async function admit(options: EgressOptions, target: string): Promise<TcpNetConn
     if (!endpoint || !isListed(current, endpoint)) return refuse('sandbox.hosts does not list it');
     if (found.length === 0) return refuse('its name cannot be resolved');
     usable = found.filter((address) => grantsOf(current).every((grants) => mayConnect(address, endpoint, grants)));
-    return usable.length > 0 ? passed : refuse(`the private address ${found[0]} needs a grant under private_addresses`);
+    return usable.length > 0
+      ? undefined
+      : refuse(`the private address ${found[0]} needs a grant under private_addresses`);
   });
   return { host: unbracketed(endpoint?.host ?? ''), port: Number(endpoint?.port), lookup: pinnedLookup(usable) };
 }

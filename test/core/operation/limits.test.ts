@@ -1,4 +1,7 @@
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { get } from 'node:http';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
@@ -11,6 +14,7 @@ import { holdValues } from '../../../src/defences/provenance/state/handles.js';
 import { openPermitFetch } from '../../../src/exports/index.js';
 import { fetchPage, unpack } from '../../../src/services/fetch/index.js';
 import { delegate } from '../../../src/services/issuing/delegate.js';
+import { egressProxy } from '../../../src/services/sandbox/egress.js';
 import { agentIn, setUp } from '../../defences/provenance/support.js';
 import { codingProject } from '../../defences/shell/support.js';
 import { awkwardServer, connectHttp, homeWith, listening, start, unrulyServer } from '../../doors/mcp/support.js';
@@ -118,8 +122,8 @@ const calls: Scene = async (lower) => {
   };
   const asks = [await agent.attempt('wire', { n: 1 }), await agent.attempt('wire', { n: 2 })];
   let ran = 0;
-  const once = () => works(session.call({ tool: 'look' }, () => `run ${++ran}`, { callId: 'one' }));
-  await once();
+  const enter = () => works(session.call({ tool: 'look' }, () => `run ${++ran}`, { callId: 'one' }));
+  await enter();
   clock.advance(1000);
   const together = await Promise.all([1, 2, 3].map(() => runs(agent, 'look')));
   return {
@@ -127,7 +131,7 @@ const calls: Scene = async (lower) => {
       nested: await runs(agent, 'pay', { to: 'ana', more: { a: { b: 1 } } }),
       first: await approved(asks[0], { n: 1 }),
       second: await approved(asks[1], { n: 2 }),
-      keptResult: await once(),
+      keptResult: await enter(),
       together: together.every(Boolean),
     },
     refused: {
@@ -201,10 +205,57 @@ const downloads: Scene = async (lower) => {
 };
 
 const shell: Scene = async (lower) => {
-  const { session, folder, path } = await codingProject();
+  const { session, folder, path, write } = await codingProject();
+  const key = `cat ${path}/keys/principal*`;
+  write('src/deep/a.ts', '');
+  write('outer.sh', 'sh "$1"');
+  write('harmless.sh', 'true; true');
+  write('reads-key.sh', `true; ${key}`);
   lower();
-  const passes = (command) => runs(agentIn(session, folder), 'Bash', { command: `${'ls; '.repeat(200)}${command}` });
+  const passes = (command) => runs(agentIn(session, folder), 'Bash', { command });
+  const padding = `test -f a && x=1; ${'cat src/*/*.ts; '.repeat(50)}`;
+  return {
+    allowed: {
+      padded: await passes(`${padding}ls`),
+      script: await passes('sh outer.sh harmless.sh'),
+      search: await passes('grep -r TODO .'),
+    },
+    refused: {
+      padded: await passes(padding + key),
+      script: await passes('sh outer.sh reads-key.sh'),
+      search: await passes('grep -r KEY ..'),
+    },
+  };
+};
+
+const hooks: Scene = async (lower) => {
+  const { cli, folder, path } = await codingProject();
+  const env = lower();
+  const passes = async (command) => {
+    const event = { hook_event_name: 'PreToolUse', session_id: 's', cwd: folder, tool_name: 'Bash' };
+    const input = JSON.stringify({ ...event, tool_input: { command } });
+    const { code, stdout } = await cli(['hook', 'claude-code', 'coding-agent'], { input, env });
+    return code !== 2 && !/"(deny|ask)"/.test(stdout);
+  };
   return { allowed: { listing: await passes('ls') }, refused: { key: await passes(`cat ${path}/keys/principal*`) } };
+};
+
+const egress: Scene = async (lower) => {
+  const { issue, home } = await scratchHome();
+  const [listed, unlisted] = [await site({ '/': 'A page.' }), await site({ '/': 'A page.' })];
+  await issue({ name: 'm', scope: scope(rules), sandbox: { hosts: [listed.host] } });
+  lower();
+  const { server, close } = egressProxy({ home, mandate: 'm', started: undefined, tell() {} });
+  onTestFinished(close);
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const proxy = { host: '127.0.0.1', port: (server.address() as any).port };
+  connect(proxy).on('error', () => {});
+  await once(server, 'connection');
+  const reaches = async ({ url, requests }) => {
+    await works(once(get({ ...proxy, path: `${url}/`, agent: false }), 'response'));
+    return requests.length > 0;
+  };
+  return { allowed: { listed: await reaches(listed) }, refused: { unlisted: await reaches(unlisted) } };
 };
 
 const api: Scene = async (lower) => {
@@ -325,7 +376,19 @@ const scenes: Record<LimitName, Scene> = {
   archive_bytes: downloads,
   archive_entries: downloads,
   command_bytes: shell,
+  command_steps: shell,
+  command_effects: shell,
+  command_branches: shell,
+  command_depth: shell,
+  command_words: shell,
+  script_bytes: shell,
+  script_depth: shell,
+  script_steps: shell,
+  search_folders: shell,
+  disk_folders: shell,
   hook_ms: shell,
+  hook_bytes: hooks,
+  sandbox_connections: egress,
   json_values: api,
   bytes_in_flight: api,
   http_body_bytes: api,
