@@ -42,6 +42,13 @@ export class Repeated extends Refusal {
 
 const textOf = (readable: unknown): string => (typeof readable === 'string' ? readable : JSON.stringify(readable));
 
+/** Under this key, an error result holds the error that a framework made it from. */
+export const causeKey = Symbol('cause');
+
+let dispatches = 0;
+/** The dispatch that each `NotDispatched` spoke of. It proves nothing of an earlier one, inside which that was made. */
+const spokeOf = new WeakMap<object, number>();
+
 /** Dispatches a released operation once, and settles it whatever happens. A finished call ends as it did before. */
 export async function dispatchAndSettle<Result, Args>(
   session: Pick<Session, 'settle'>,
@@ -69,6 +76,14 @@ export async function dispatchAndSettle<Result, Args>(
     await session.settle(receipt, { status: 'not_dispatched' }).catch(() => undefined);
     throw error;
   }
+  const turn = ++dispatches;
+  const statusFor = (error: unknown): Outcome['status'] => {
+    if (error instanceof NotDispatched) {
+      if ((spokeOf.get(error) ?? 0) > turn) return 'failed';
+      spokeOf.set(error, turn);
+    }
+    return statusAfter(error, options.signal);
+  };
   let result: Result;
   try {
     result = await dispatch(operation as Operation<Args>);
@@ -77,21 +92,18 @@ export async function dispatchAndSettle<Result, Args>(
       await session.settle(receipt, { status: 'paused' });
       throw error;
     }
-    const message = messageOf(error);
-    const unsent = error instanceof NotDispatched;
-    const readable = await session.settle(receipt, {
-      status: statusAfter(error, options.signal),
-      result: message,
-      callId,
-    });
+    const [message, status] = [messageOf(error), statusFor(error)];
+    const readable = await session.settle(receipt, { status, result: message, callId });
+    const unsent = status === 'not_dispatched';
+    if (readable === message && unsent === error instanceof NotDispatched) throw error;
     // The agent reads an error as it reads a result, so the original may not travel on, even as a cause.
-    throw readable === message ? error : new (unsent ? NotDispatched : Error)(textOf(readable));
+    const reworded = new (unsent ? NotDispatched : Error)(textOf(readable));
+    spokeOf.set(reworded, turn);
+    throw reworded;
   }
-  return (await session.settle(receipt, {
-    status: isErrorResult(result) ? 'failed' : 'done',
-    result,
-    callId,
-  })) as Result;
+  const cause = Object(result)[causeKey];
+  const status = cause ? statusFor(cause) : isErrorResult(result) ? 'failed' : 'done';
+  return (await session.settle(receipt, { status, result, callId })) as Result;
 }
 
 export function isErrorResult(result: unknown): boolean {

@@ -4,7 +4,7 @@ import type { Session } from '../../core/call/api.js';
 import { sha256Hex } from '../../core/keys/bytes.js';
 import { InputError, Paused, Refusal } from '../../core/operation/errors.js';
 import { isJsonObject } from '../../core/operation/json.js';
-import { asFixedPolicy, invokeWith, parse, rejectInput } from './openai-invoke.js';
+import { asFixedPolicy, invokeWith, parse, rejectInput, trySdk } from './openai-invoke.js';
 import type { ToolResult } from './result.js';
 import { type GuardToolsOptions, guardedTool, refusalText } from './tool.js';
 
@@ -22,6 +22,7 @@ function guardTool<Context>(session: Session, tool: Tool<Context>, options: Guar
     { name, description, schema: () => parameters, fillsDefaults: tool.strict },
     options,
   );
+  const report = trySdk();
   const isAgent = 'on' in tool;
 
   const needsApproval: FunctionTool<Context>['needsApproval'] = async (context, written, id) => {
@@ -41,7 +42,7 @@ function guardTool<Context>(session: Session, tool: Tool<Context>, options: Guar
     const entry = { input: parsed.value, written: JSON.parse(text), id: toolCall?.callId, signal };
     const leg = isAgent ? sha256Hex(resumeState ?? '') : undefined;
     const execute = async (checked: unknown): Promise<ToolResult<string>> => {
-      const result = await invokeWith(tool, context, checked, details);
+      const result = await invokeWith(tool, context, checked, details, report);
       // An agent that waits for an approval answers with no text, and hands its state to the runner.
       if (isAgent && result.content === '') throw new Paused();
       return { ...result, shell: leg };

@@ -1,23 +1,12 @@
 // A function tool of the OpenAI Agents SDK parses, runs and swallows errors inside one closure. This opens it up.
-import {
-  type FunctionTool,
-  tool as functionTool,
-  getCurrentSpan,
-  getCurrentTrace,
-  getGlobalTraceProvider,
-  NoopTrace,
-  type RunContext,
-  type Span,
-  type SpanData,
-  type SpanError,
-  withTraceContext,
-} from '@openai/agents';
+import { promiseHooks } from 'node:v8';
+import { type FunctionTool, tool as functionTool, RunContext, type ToolInputParameters } from '@openai/agents';
 import {
   type FunctionToolPreparedInput,
   prepareFunctionToolInput,
   setFunctionToolPreparedInput,
 } from '@openai/agents-core/utils/internal';
-import { NotDispatched } from '../../core/operation/errors.js';
+import { InputError, NotDispatched } from '../../core/operation/errors.js';
 import { exactEncoding, frozenJson, stringifyJson } from '../../core/operation/json.js';
 import type { ToolResult } from './result.js';
 
@@ -51,61 +40,89 @@ export async function rejectInput<Context>(
   return tool.invoke(context, text, handed);
 }
 
-/** The SDK turns a tool's error into an answer, and tells only the current span that there was one. */
-function tellingErrors<Result>(onError: (error: SpanError) => void, run: () => Promise<Result>): Promise<Result> {
-  const trace = getCurrentTrace() ?? new NoopTrace();
-  const current: Span<SpanData> =
-    getCurrentSpan() ??
-    getGlobalTraceProvider().createSpan({ data: { type: 'custom', name: 'guard', data: {} }, disabled: true }, trace);
-  const span = new Proxy(current, {
-    get(target, key) {
-      const member = Reflect.get(target, key);
-      if (typeof member !== 'function') return member;
-      return (...args: [SpanError]) => {
-        if (key === 'setError') onError(args[0]);
-        return member.apply(target, args);
-      };
-    },
-    set: (target, key, value) => Reflect.set(target, key, value),
-  });
-  return withTraceContext({ trace, span }, run);
+const isReport = (key: PropertyKey): key is symbol =>
+  typeof key === 'symbol' && key.description?.endsWith('ParsedInputCallback') === true;
+
+/** Has a tool that gets these details take the input, and not parse the text. False if the tool cannot be told so. */
+function handing<Context>(
+  tool: FunctionTool<Context, ToolInputParameters>,
+  text: string,
+  input: unknown,
+  details: object,
+): boolean {
+  const prepared = prepareFunctionToolInput(tool, text);
+  if (prepared) setFunctionToolPreparedInput(details, { ...prepared, result: { success: true, value: input } });
+  return prepared !== undefined;
 }
 
-/** Runs the tool on exactly this input, which is not parsed a second time. */
+const blank = {
+  name: 'blank',
+  description: '',
+  parameters: { type: 'object' as const, properties: {}, required: [], additionalProperties: false as const },
+};
+
+/**
+ * Tries what this file leans on with a tool of its own, and refuses an SDK that behaves otherwise. Gives the key under
+ * which a tool looks, just before it runs, for a function to tell its input to.
+ */
+export function trySdk(): symbol {
+  const input = {};
+  const seen: unknown[] = [];
+  const details = new Proxy({}, { get: (_, key) => void (isReport(key) && seen.push(key)) });
+  const trial = functionTool({ ...blank, execute: (given) => seen.push(given) });
+  if (handing(trial, '{}', input, details)) trial.invoke(new RunContext(), '{}', details).catch(() => {});
+  const [report, got] = seen;
+  if (typeof report === 'symbol' && got === input) return report;
+  throw new InputError(
+    'This @openai/agents does not hand a tool its arguments in the way that the guard relies on. Install version 0.20, with one copy of @openai/agents-core.',
+  );
+}
+
+/** Runs the tool on exactly this input, which is not parsed a second time. `ownReport` is what `trySdk` gave. */
 export async function invokeWith<Context>(
   tool: FunctionTool<Context>,
   context: RunContext<Context>,
   input: unknown,
   details: Details,
+  ownReport: symbol,
 ): Promise<ToolResult> {
   // The checked arguments are written out again. The model's text may read two ways.
   const json = frozenJson(input);
   const text = stringifyJson(json);
   const handed = copyOf(details);
-  const prepared = prepareFunctionToolInput(tool, text);
-  if (prepared) setFunctionToolPreparedInput(handed, { ...prepared, result: { success: true, value: input } });
+  const isWrapped = !handing(tool, text, input, handed);
 
-  // A wrapped tool hides its parser, but reports what it parsed just before it runs.
-  let changed: NotDispatched | undefined;
-  const report = Object.getOwnPropertySymbols(handed).find((key) => key.description?.endsWith('ParsedInputCallback'));
-  if (report && !prepared) {
-    const told = Reflect.get(handed, report);
-    Reflect.set(handed, report, (parsed: unknown) => {
-      if (exactEncoding(frozenJson(parsed)) === exactEncoding(json)) return told(parsed);
-      changed = new NotDispatched(
-        `The tool ${tool.name} changes its arguments out of the guard's sight, so it did not run. Give guardTools what tool() returned, and wrap that.`,
-      );
-      throw changed;
+  // The SDK turns the tool's error into an answer and shows it to nobody. But the function that reports the input goes
+  // on to run the tool, and its promise is the last one that was made by then.
+  let running: Promise<unknown> | undefined;
+  const stopWatching = promiseHooks.onInit((promise) => {
+    running = promise;
+  });
+  let failure: { cause: unknown } | undefined;
+  let changed: Error | undefined;
+  const report = Reflect.ownKeys(handed).find(isReport) ?? ownReport;
+  const told = Reflect.get(handed, report);
+  Reflect.set(handed, report, (parsed: unknown) => {
+    stopWatching();
+    running?.catch((cause) => {
+      // A wrapper may have acted, or tried again, whatever the tool inside it proves.
+      failure = { cause: isWrapped && cause instanceof NotDispatched ? undefined : cause };
     });
-  }
+    // A wrapped tool hides its parser, so only here does it show what it made of the text.
+    if (!isWrapped || exactEncoding(frozenJson(parsed)) === exactEncoding(json)) return told?.(parsed);
+    changed = new Error(
+      `The tool ${tool.name} changes its arguments out of the guard's sight, so it did not run. Give guardTools what tool() returned, and wrap that.`,
+    );
+    throw changed;
+  });
 
-  let failed = false;
-  const onError = ({ data }: SpanError): void => {
-    failed ||= data?.tool_name === tool.name;
-  };
-  const content = await tellingErrors(onError, () => tool.invoke(context, text, handed));
-  if (changed) throw changed;
-  return { content, failed };
+  try {
+    const content = await tool.invoke(context, text, handed);
+    if (changed) throw changed;
+    return { content, failed: failure !== undefined, ...failure };
+  } finally {
+    stopWatching();
+  }
 }
 
 /**
@@ -115,9 +132,7 @@ export async function invokeWith<Context>(
 export function asFixedPolicy<Policy extends FunctionTool<never>['needsApproval']>(policy: Policy): Policy {
   let looks = 0;
   functionTool({
-    name: 'policy',
-    description: '',
-    parameters: { type: 'object', properties: {}, required: [], additionalProperties: false },
+    ...blank,
     execute() {},
     get needsApproval() {
       looks += 1;

@@ -1,11 +1,14 @@
 // A framework's result in the one shape that the guard reads, MCP's, and back. It is also what is kept for a call that
 // is entered again, so it holds all that rebuilding the result needs.
+import { causeKey } from '../../core/call/call.js';
 import { isJsonObject, type JsonObject } from '../../core/operation/json.js';
 
 export interface ToolResult<Shell = never> {
   /** What the model reads: text, content blocks or data. */
   readonly content: unknown;
   readonly failed?: boolean;
+  /** The error of a failure, where the framework has turned it into the content. */
+  readonly cause?: unknown;
   /** What the framework carries around the content, such as an artifact. */
   readonly shell?: Shell;
 }
@@ -43,14 +46,15 @@ function keepable(shell: unknown): unknown {
   }
 }
 
-export function pack({ content, failed, shell }: ToolResult<unknown>): unknown {
+export function pack({ content, failed, cause, shell }: ToolResult<unknown>): unknown {
   const form = formOf(content);
   // Outside data that bears our mark is packed too, or it could pass for a shell.
   const plain = form === 'text' || (form === 'data' && !(isJsonObject(content) && mark in content));
   if (plain && !failed && !shell) return content;
   const parts = { text: [{ type: 'text', text: content }], block: [content], blocks: content, data: [] }[form];
   const structuredContent = form === 'data' || [content].flat().some(isRecord) ? content : undefined;
-  return { content: parts, structuredContent, isError: failed || undefined, shell: keepable(shell), [mark]: form };
+  const packed = { content: parts, structuredContent, isError: failed || undefined, shell: keepable(shell) };
+  return Object.defineProperty({ ...packed, [mark]: form }, causeKey, { value: cause });
 }
 
 export function unpack<Shell>(packed: unknown): ToolResult<Shell> {

@@ -100,7 +100,15 @@ async function inTurn<Result>(key: string, enter: () => Promise<Result>): Promis
   }
 }
 
-const digestOf = (value: unknown): string => sha256Hex(exactEncoding(frozenJson(value)));
+/** With the arguments in it, an id that a model reuses for another call is not taken for a replay. */
+function callIdOf(call: ToolCall): string {
+  try {
+    return sha256Hex(exactEncoding(frozenJson(call)));
+  } catch {
+    // Arguments that cannot be checked are for the guard to refuse. An error from here would end the whole run.
+    return sha256Hex(`${call.tool} ${call.id}`);
+  }
+}
 
 const argsOf = (input: unknown): ToolCall['args'] => (isJsonObject(input) ? input : { input });
 
@@ -119,12 +127,13 @@ async function definitionOf({ description, schema, fillsDefaults }: ToolDefiniti
   return JSON.parse(JSON.stringify({ description, inputSchema: fillsDefaults ? withoutDefaults(whole) : whole }));
 }
 
-/** The checked value as a fresh copy, with the dates, URLs and big integers that the tool's schema had made. */
+/** The checked value as a fresh copy, with the dates, URLs, big integers and classes that the tool's schema had made. */
 function restored(checked: Json, like: unknown): unknown {
   const inside = (key: string | number): unknown => Reflect.get(Object(like), key);
   if (isJsonList(checked)) return checked.map((element, index) => restored(element, inside(index)));
   if (isJsonObject(checked)) {
-    return Object.fromEntries(Object.entries(checked).map(([key, value]) => [key, restored(value, inside(key))]));
+    const members = Object.entries(checked).map(([key, value]) => [key, restored(value, inside(key))]);
+    return Object.setPrototypeOf(Object.fromEntries(members), Object.getPrototypeOf(isJsonObject(like) ? like : {}));
   }
   if (like instanceof Date) return new Date(String(checked));
   if (like instanceof URL) return new URL(String(checked));
@@ -151,8 +160,7 @@ export function guardedTool(session: Session, tool: ToolDefinition, options: Gua
   const identityOf = ({ id, written }: ToolEntry): Pick<CallOptions, 'callId' | 'written'> => {
     if (!id || options.uniqueCallIds === false) return {};
     const args = argsOf(written);
-    // With the arguments in it, an id that a model reuses for another call is not taken for a replay.
-    return { callId: digestOf({ tool: tool.name, args, id }), written: args };
+    return { callId: callIdOf({ tool: tool.name, args, id }), written: args };
   };
   return {
     async shouldPause(entry) {

@@ -79,6 +79,38 @@ describe.each(Object.entries(drivers))('%s', (_, driver) => {
     expect([errors, names(), await used(), await pending()]).toEqual([[], paid, '20', []]);
   });
 
+  test('a call that acted stays charged and is not run again, though a call inside it never left', async () => {
+    const { guard, tool, names, used } = await office();
+    const session = guard.session();
+    const unsent = () => Promise.reject(new NotDispatched('No route'));
+    const execute = (args) => tool('tip').execute(args) && session.call({ tool: 'book' }, unsent);
+    const spec = { session, tools: [tool('tip', { execute })], script: [[call('tip')]], retry: true };
+    for (const _ of [1, 2]) await driver(spec).catch(() => {});
+    expect([names(), await used()]).toEqual([['tip'], '20']);
+  });
+
+  test('calls side by side each end as their own error says, and only one that never left is given back', async () => {
+    const { setUp, tool, used, logged } = await office();
+    const errors = [new NotDispatched('No route'), new DOMException('Too slow', 'TimeoutError'), new Error('Declined')];
+    const execute = ({ amount }) =>
+      setTimeout(5).then(() => (errors[amount - 1] ? Promise.reject(errors[amount - 1]) : 'Paid'));
+    const script = [[1, 2, 3, 4].map((amount) => call(`tip${amount}`, 'tip', { to: 'alice', amount }))];
+    await driver(setUp({ tools: [tool('tip', { execute })], script }));
+    const statuses = (await logged('outcome')).map(({ status }) => status);
+    expect([statuses.sort(), await used()]).toEqual([['done', 'failed', 'not_dispatched', 'unknown'], '9']);
+  });
+
+  test('arguments that the guard cannot check are refused, and the run goes on', async () => {
+    const { finish, tool, names } = await office();
+    const text = '{"to":"alice","amount":1,"more":1e999}';
+    const args = [drivers['AI SDK'], drivers['OpenAI Agents SDK']].includes(driver) ? text : JSON.parse(text);
+    const { heard } = await finish(driver, {
+      tools: [tool('book'), tool('tip')],
+      script: [[call('book', 'book', args)], [call('tip')]],
+    });
+    expect([heard.book, names()]).toEqual([expect.stringContaining('Infinity is not one'), ['tip']]);
+  });
+
   test('cancelled: a held call does not run though it is approved later, and costs nothing', async () => {
     const { setUp, tool, names, used, signAll, logged } = await office();
     const stop = new AbortController();

@@ -1,10 +1,20 @@
 import { Agent, tool as functionTool, Runner, setTraceProcessors, setTracingDisabled } from '@openai/agents';
 import { assistantMessage, functionCall, ScriptedModel } from '@openai/agents/testing';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
+import { NotDispatched } from '../../../src/core/operation/errors.js';
 import { guardTools } from '../../../src/exports/openai-agents.js';
 import { openaiAgents } from './drivers/openai.js';
+import { transferSchema } from './drivers/script.js';
 import { call, office } from './support.js';
+
+/** The mock is an SDK that has changed: it parses a tool's input again, whatever it is handed. */
+const sdk = vi.hoisted(() => ({ hasChanged: false }));
+vi.mock('@openai/agents-core/utils/internal', async (original) => {
+  const real: any = await original();
+  const setFunctionToolPreparedInput = (...given) => sdk.hasChanged || real.setFunctionToolPreparedInput(...given);
+  return { ...real, setFunctionToolPreparedInput };
+});
 
 const task = { input: 'Pay alice' };
 
@@ -59,4 +69,23 @@ test('a wrapped tool, whose defaults the guard cannot see, runs only on what was
   await expect(traced(guard.session(), wrapped)).rejects.toThrow("out of the guard's sight");
   await traced(guard.session(), wrapped, { env: 'test' });
   expect(effects).toEqual([{ name: 'deploy', env: 'test' }]);
+});
+
+test('an SDK that does not give a tool the checked input is refused at set-up', async () => {
+  const { session } = await office();
+  const book = functionTool({ name: 'book', description: '', parameters: z.object({}), execute() {} });
+  sdk.hasChanged = true;
+  expect(() => guardTools(session, [book])).toThrow('Install version 0.20');
+  sdk.hasChanged = false;
+  expect(guardTools(session, [book])).toHaveLength(1);
+});
+
+test('a wrapper that acts stays charged, though the tool inside it never left', async () => {
+  const { session, tool, names, used, logged } = await office();
+  const execute = () => Promise.reject(new NotDispatched('No route'));
+  const inner = functionTool({ name: 'tip', description: '', parameters: transferSchema, execute });
+  const invoke = async (context, text, details) =>
+    (await tool('tip').execute({})) && inner.invoke(context, text, details);
+  await traced(session, { ...inner, invoke }, call('tip').args);
+  expect([names(), await used(), await logged('outcome')]).toMatchObject([['tip'], '20', [{ status: 'failed' }]]);
 });

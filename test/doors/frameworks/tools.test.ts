@@ -96,11 +96,24 @@ test('LangGraph: a resume runs its whole node again, but not a call beside the p
   expect(ran).toEqual(['tip', 'transfer']);
 });
 
-test('a tool gets a copy that it may change, with the dates and big integers that its schema made', async () => {
+test('a tool gets a copy that it may change, with the dates, big integers and classes that its schema made', async () => {
   const { session, record, ran } = await bank(unasked);
-  const inputSchema = z.object({ on: z.string().transform((day) => new Date(day)), wei: z.string().transform(BigInt) });
+  class Payee {
+    constructor(readonly name: string) {}
+  }
+  const inputSchema = z.object({
+    on: z.string().transform((day) => new Date(day)),
+    wei: z.string().transform(BigInt),
+    to: z.string().transform((name) => new Payee(name)),
+  });
   const execute = (args) => record(Object.assign(args, { seen: true }));
   const tools = guardAi(session, { transfer: aiTool({ inputSchema, execute }) });
-  await generateText({ model: aiModel({ on: '2030-01-31', wei: '9007199254740993' }), tools, prompt: 'Pay' });
-  expect(ran).toEqual([{ on: new Date('2030-01-31'), wei: 9007199254740993n, seen: true }]);
+  await generateText({
+    model: aiModel({ on: '2030-01-31', wei: '9007199254740993', to: 'alice' }),
+    tools,
+    prompt: 'Pay',
+  });
+  expect(ran).toStrictEqual([
+    { to: new Payee('alice'), on: new Date('2030-01-31'), wei: 9007199254740993n, seen: true },
+  ]);
 });

@@ -1,13 +1,6 @@
 import { Agent, Runner, RunState, tool, Usage } from '@openai/agents';
-import { NotDispatched } from '../../../../src/core/operation/errors.js';
 import { guardTools } from '../../../../src/exports/openai-agents.js';
 import { type AgentSpec, described, nextCalls, type Run, type Setup, textOf } from './script.js';
-
-/** The default one would swallow a `NotDispatched`. */
-function errorFunction(_, error) {
-  if (error instanceof NotDispatched) throw error;
-  return error.message;
-}
 
 function modelOf(spec: AgentSpec, heard): any {
   const outputFor = ({ input }) => {
@@ -39,8 +32,7 @@ export async function openaiAgents(setup: Setup, saved?: string): Promise<Run> {
       const { name, execute, agent, more } = each;
       if (agent) return agentOf(name, agent).asTool({ toolName: name, ...more });
       const { description, schema: parameters } = described(each);
-      const errors = setup.retry ? { errorFunction } : {};
-      return tool({ name, description, parameters, execute, needsApproval: !session, ...errors, ...more });
+      return tool({ name, description, parameters, execute, needsApproval: !session, ...more });
     });
     const tools = session ? guardTools(session, plain, options) : plain;
     const handoffs = spec.second ? [agentOf('second', spec.second)] : [];
