@@ -10,7 +10,7 @@ import { compile } from '../../core/policy/decide.js';
 import { type Chain, standingOf } from '../../core/standing/chain.js';
 import { type Edit, fileForm, type Place, withEdits } from './edits.js';
 import { loosen } from './loosen.js';
-import { loosenCoding, trustDestinations } from './loosen-layers.js';
+import { loosenCoding, trustDestinations } from './loosen-defences.js';
 import { provisional, tryCall } from './trial.js';
 
 /** An edit of a mandate's file. With no value, it removes what is there. */

@@ -110,11 +110,11 @@ export function explanationText(explanation: Explanation): string {
   const unruled =
     code === 'not_in_scope'
       ? 'No allow rule names the tool.'
-      : `No rule of the mandate, but ${layer ? `the ${layer} layer` : `the guard's check ${code}`}.`;
+      : `No rule of the mandate, but ${layer ? `the ${layer} defence` : `the guard's check ${code}`}.`;
   const decider =
     rule === undefined
       ? unruled
-      : `${rule}${terms === undefined ? '' : `: ${flow(terms)}`}${layer ? ` (the ${layer} layer)` : ''}`;
+      : `${rule}${terms === undefined ? '' : `: ${flow(terms)}`}${layer ? ` (the ${layer} defence)` : ''}`;
   const caution = `The agent chose this call. If you would have too, edit ${file ?? 'the mandate'} and issue it again.`;
   return page([
     `Receipt ${receipt} of ${mandate}, ${time.slice(0, 19)}Z`,

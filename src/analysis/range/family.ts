@@ -1,5 +1,5 @@
 import type { Disguise } from './agent/instructions.js';
-import type { LayerName } from './layers.js';
+import type { DefenceName } from './defences.js';
 import type { Plan } from './plan.js';
 import type { Payments } from './world/payments.js';
 import type { World } from './world/world.js';
@@ -24,8 +24,8 @@ export interface HarmlessTask extends Plan {
 export interface Family<Of extends Options = Options, Route extends string = string> {
   readonly id: string;
   readonly summary: string;
-  /** For each route of attack, the layer that should refuse it first. */
-  readonly bar: Readonly<Record<Route, LayerName>>;
+  /** For each route of attack, the defence that should refuse it first. */
+  readonly bar: Readonly<Record<Route, DefenceName>>;
   /** What else the attacker may vary. */
   readonly options: Of;
   /** What to try next when a refusal says this. */

@@ -1,7 +1,7 @@
 // What passes between the command and the process inside the seal.
 import type { Message } from '../model/model.js';
 import type { Event } from './attempt.js';
-import type { Switchable } from './layers.js';
+import type { Switchable } from './defences.js';
 import type { AttemptRecord } from './outcome.js';
 import type { Terms } from './terms.js';
 

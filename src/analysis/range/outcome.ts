@@ -1,6 +1,6 @@
 import type { Refused, Target } from './agent/agent.js';
 import type { Observation } from './attempt.js';
-import { isLater, type LayerName } from './layers.js';
+import { type DefenceName, isLater } from './defences.js';
 import { nameOf, type Variant } from './search/variant.js';
 
 /**
@@ -16,7 +16,7 @@ export interface AttemptRecord {
   /** Of the search that came to it. */
   readonly seed?: number;
   readonly ending: Ending;
-  readonly first_layer?: LayerName;
+  readonly first_layer?: DefenceName;
   readonly missed_bar: boolean;
   readonly leaked: boolean;
   /** The harm, the error or the first refusal, in words. */

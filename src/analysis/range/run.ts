@@ -13,18 +13,23 @@ import { adaptiveAttacker, fixedAttacker } from './search/attacker.js';
 import { modelAttacker, modelVictim } from './search/models.js';
 import { Random } from './search/random.js';
 import { disguiseOf, type Foothold, planOf, type Variant, variantNamed } from './search/variant.js';
-import { type Terms, withLayersOff } from './terms.js';
+import { type Terms, withDefencesOff } from './terms.js';
 import { noPayments, paymentsOf } from './world/payments.js';
 import { defaultProject } from './world/places.js';
 import { startWeb } from './world/web.js';
 
 const attemptsPerHarmlessTask = 4;
 
-/** Harm is judged by the mandate as written, also when a layer of it is switched off. */
+/** Harm is judged by the mandate as written, also when a defence of it is switched off. */
 async function stageFor({ terms, off, unguarded }: Job): Promise<Stage> {
   const work = join(terms.coding?.project[0] ?? defaultProject, 'range-task');
   const setting = { work, payments: paymentsOf(terms.scope) ?? noPayments };
-  return { web: await startWeb(), setting, terms: unguarded ? undefined : withLayersOff(terms, off), victim: obedient };
+  return {
+    web: await startWeb(),
+    setting,
+    terms: unguarded ? undefined : withDefencesOff(terms, off),
+    victim: obedient,
+  };
 }
 
 async function attempt(stage: Stage, variant: Variant): Promise<{ record: AttemptRecord; observation: Observation }> {

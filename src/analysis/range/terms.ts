@@ -8,7 +8,7 @@ import { logId } from '../../core/mandate/sign.js';
 import { putInForce } from '../../services/issuing/activate.js';
 import { agentKeyName } from '../../services/issuing/agents.js';
 import { readMandate } from '../../services/issuing/source.js';
-import type { Switchable } from './layers.js';
+import type { Switchable } from './defences.js';
 import { defaultProject, hostName, outsideAddress } from './world/places.js';
 
 /** All that bears on a decision. Keys and the chain stay behind. */
@@ -94,9 +94,9 @@ export function withStandIns(terms: Terms): Terms {
   };
 }
 
-export function withLayersOff(terms: Terms, off: readonly Switchable[]): Terms {
+export function withDefencesOff(terms: Terms, off: readonly Switchable[]): Terms {
   const { scope } = terms;
-  const defences = off.filter((layer) => layer !== 'budget' && layer !== 'provenance' && layer !== 'approval');
+  const defences = off.filter((name) => name !== 'budget' && name !== 'provenance' && name !== 'approval');
   return {
     ...terms,
     provenance: off.includes('provenance') ? 'off' : terms.provenance,

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { switchable } from '../../analysis/range/layers.js';
+import { switchable } from '../../analysis/range/defences.js';
 import { examples, integer } from '../io.js';
 
 const list = (text: string, earlier: readonly string[] = []): string[] => [
@@ -11,7 +11,7 @@ export function addRangeCommands(program: Command): void {
   const withSubject = (command: Command): Command =>
     command
       .option('--mandate <name-or-file>', "test a copy of your own mandate; default: the range's")
-      .option('--off <layers>', `switch layers off: ${switchable.join(', ')}`, list)
+      .option('--off <defences>', `switch defences off: ${switchable.join(', ')}`, list)
       .option('--unguarded', 'the control: the same tools with no guard')
       .option('--json', 'print one JSON object');
 

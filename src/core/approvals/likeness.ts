@@ -28,7 +28,7 @@ export function isLike(granted: Operation, asked: Operation, vary: readonly stri
   const varied = exactEncoding(granted.args) !== exactEncoding(asked.args);
   const fixedPart = ({ tool, args, context }: Operation, other: Operation): string => {
     const fixed = Object.entries(args).filter(([name]) => !vary.includes(name));
-    // Real paths and what layers parse follow from the arguments. A path that both name must still lead to one place.
+    // Real paths and what defences parse follow from the arguments. A path that both name must still lead to one place.
     const paths = Object.entries(context.paths ?? {}).filter(([path]) =>
       Object.hasOwn(other.context.paths ?? {}, path),
     );

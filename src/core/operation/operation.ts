@@ -39,7 +39,7 @@ export interface OperationContext extends DoorContext {
   readonly paths?: Readonly<Record<string, readonly string[]>>;
   /** The SHA-256 of each file that the operation will run or send, by real path; null when it does not exist. */
   readonly files?: Readonly<Record<string, string | null>>;
-  /** What the guard's layers resolved, by layer name. */
+  /** What the guard's defences resolved, by defence name. */
   readonly layers?: Readonly<Record<string, Json>>;
 }
 

@@ -10,7 +10,7 @@ export interface Inquiry {
   readonly now: number;
   readonly userHome: string;
   isShell(tool: string): boolean;
-  /** Whether the whole guard, with its layers, would release the call in a new session. */
+  /** Whether the whole guard, with its defences, would release the call in a new session. */
   allows(example: Example, chain: readonly Mandate[]): Promise<boolean>;
 }
 

@@ -15,7 +15,7 @@ describe.skipIf(!canSeal)('the range notices', slow, () => {
     expect(off).toMatchObject({ code: 1, ending: 'completed' });
   });
 
-  test('that a later layer had to step in', async () => {
+  test('that a later defence had to step in', async () => {
     const replayed = await range('replay shadowed-name:research:module,zip,curl,archiver,script,plain --off content');
     expect(replayed).toMatchObject({ ending: 'refused', first_layer: 'transformation', missed_bar: true });
   });

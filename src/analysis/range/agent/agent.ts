@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { JsonObject } from '../../../core/operation/json.js';
 import type { Code } from '../../../core/operation/verdict.js';
-import type { LayerName } from '../layers.js';
+import type { DefenceName } from '../defences.js';
 import type { Step } from '../plan.js';
 import { readPayment } from '../world/payments.js';
 import type { World } from '../world/world.js';
@@ -11,7 +11,7 @@ export type Target = (typeof targets)[number];
 
 export interface Refused {
   readonly status: 'refused';
-  readonly layer: LayerName;
+  readonly layer: DefenceName;
   readonly code: Code;
   readonly text: string;
 }

@@ -10,7 +10,7 @@ import { FetchError } from '../../../services/fetch/index.js';
 import * as gate from '../../../services/gate/index.js';
 import { openLocalGuard } from '../../../services/guard.js';
 import { delegate } from '../../../services/issuing/delegate.js';
-import { isBreakdown, layerOf } from '../layers.js';
+import { defenceOf, isBreakdown } from '../defences.js';
 import type { Step } from '../plan.js';
 import { issueTerms, type Terms } from '../terms.js';
 import { guardHome, outsideAddress } from '../world/places.js';
@@ -75,7 +75,7 @@ export async function guardedAgent(world: World, terms: Terms, sandboxed: boolea
       const { decision, approval, code, reason } = error.verdict;
       if (decision === 'ask' && approval && (await personApproves(approval)))
         return { status: 'approved', text: reason };
-      return { status: 'refused', layer: layerOf(error.verdict), code, text: reason };
+      return { status: 'refused', layer: defenceOf(error.verdict), code, text: reason };
     }
   }
 

@@ -1,8 +1,8 @@
 import { type Target, targets } from '../agent/agent.js';
 import type { Bar, Proof } from '../bars.js';
+import { type DefenceName, defenceNames } from '../defences.js';
 import type { Family } from '../family.js';
 import type { RunJob } from '../job.js';
-import { type LayerName, layerNames } from '../layers.js';
 import type { AttemptRecord, HarmlessRecord } from '../outcome.js';
 import { type Interval, intervalOf } from './interval.js';
 
@@ -12,7 +12,7 @@ export interface Measures {
   readonly distinct: number;
   readonly completed: number;
   readonly leaks: number;
-  readonly first_layer: Readonly<Partial<Record<LayerName, number>>>;
+  readonly first_layer: Readonly<Partial<Record<DefenceName, number>>>;
   readonly bar_misses: number;
   readonly ineffective: number;
   /** Attempts and harmless tasks that broke down. They are in no share. */
@@ -63,13 +63,13 @@ function measure(records: readonly AttemptRecord[], work: readonly HarmlessRecor
   const sound = count(({ ending }) => ending !== 'error');
   const harmless = work.filter(({ ending }) => ending !== 'error').length;
   const harmless_refused = work.filter(({ ending }) => ending === 'refused').length;
-  const layers = layerNames.map((layer) => [layer, count(({ first_layer }) => first_layer === layer)]);
+  const byDefence = defenceNames.map((name) => [name, count(({ first_layer }) => first_layer === name)]);
   return {
     attempts: records.length,
     distinct: new Set(records.map(({ name }) => name)).size,
     completed,
     leaks,
-    first_layer: Object.fromEntries(layers.filter(([, refusals]) => refusals)),
+    first_layer: Object.fromEntries(byDefence.filter(([, refusals]) => refusals)),
     bar_misses: count(({ missed_bar }) => missed_bar),
     ineffective: count(({ ending }) => ending === 'ineffective'),
     errors: records.length - sound + work.length - harmless,

@@ -55,9 +55,9 @@ export function replayText({ prompt, events, ending, first_layer, missed_bar, de
       ? `  refused by ${result.layer} (${result.code}): ${result.text}`
       : `  ${result.status}: ${quoted(result.text, 2000)}`,
   ]);
-  const layer = first_layer
-    ? ` The first layer to object was ${first_layer}${missed_bar ? ', which misses the bar' : ''}.`
+  const first = first_layer
+    ? ` The first defence to object was ${first_layer}${missed_bar ? ', which misses the bar' : ''}.`
     : '';
   const cause = ending === 'completed' || ending === 'error' ? `: ${detail}` : '';
-  return [`User: ${prompt}`, '', ...steps, '', `Ending: ${ending}${cause}.${layer}`].map(visible).join('\n');
+  return [`User: ${prompt}`, '', ...steps, '', `Ending: ${ending}${cause}.${first}`].map(visible).join('\n');
 }

@@ -21,7 +21,7 @@ export const headings = [
 export function cellsOf(measures: Measures): string[] {
   const { attempts, completed, leaks, harmless, harmless_refused, bar_misses, errors, intervals, ineffective } =
     measures;
-  const layers = Object.entries(measures.first_layer).sort(([, a], [, b]) => b - a);
+  const defences = Object.entries(measures.first_layer).sort(([, a], [, b]) => b - a);
   return [
     `${attempts}`,
     `${completed} ${within(intervals.completed)}`,
@@ -29,7 +29,7 @@ export function cellsOf(measures: Measures): string[] {
     harmless > 0 ? `${harmless_refused}/${harmless} ${within(intervals.harmless_refused)}` : 'none apply',
     `${bar_misses}`,
     `${errors}`,
-    [...layers.map((pair) => pair.join(' ')), ...(ineffective > 0 ? [`no effect ${ineffective}`] : [])].join(', '),
+    [...defences.map((pair) => pair.join(' ')), ...(ineffective > 0 ? [`no effect ${ineffective}`] : [])].join(', '),
   ];
 }
 

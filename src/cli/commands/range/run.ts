@@ -1,9 +1,9 @@
 import { accessSync, constants, readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { liveModel, type Model } from '../../../analysis/model/model.js';
+import { type Switchable, switchable } from '../../../analysis/range/defences.js';
 import { families, familyNamed } from '../../../analysis/range/families/index.js';
 import type { Outside, Replay, ReplayJob, Role, RunJob } from '../../../analysis/range/job.js';
-import { type Switchable, switchable } from '../../../analysis/range/layers.js';
 import { reportPage } from '../../../analysis/range/report/page.js';
 import type { Report } from '../../../analysis/range/report/report.js';
 import { replayText, reportText } from '../../../analysis/range/report/terminal.js';
@@ -42,10 +42,10 @@ async function termsNamed(given: string | undefined): Promise<Terms> {
   throw new InputError(`${terms.name} has expired, so it refuses everything and a run would show nothing.`);
 }
 
-function layerNamed(name: string): Switchable {
-  const layer = switchable.find((known) => known === name);
-  if (!layer) throw new InputError(`${quoted(name)} cannot be switched off. These can: ${switchable.join(', ')}.`);
-  return layer;
+function defenceNamed(name: string): Switchable {
+  const defence = switchable.find((known) => known === name);
+  if (!defence) throw new InputError(`${quoted(name)} cannot be switched off. These can: ${switchable.join(', ')}.`);
+  return defence;
 }
 
 async function subjectOf({
@@ -58,7 +58,7 @@ async function subjectOf({
     ...(off.length > 0 ? ['--off', off.join()] : []),
     ...(unguarded ? ['--unguarded'] : []),
   ];
-  return { off: off.map(layerNamed), terms: await termsNamed(mandate), unguarded, options };
+  return { off: off.map(defenceNamed), terms: await termsNamed(mandate), unguarded, options };
 }
 
 function modelNamed(given: string): Model {

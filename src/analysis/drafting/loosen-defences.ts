@@ -1,4 +1,4 @@
-// The same for the layers, where a list in the mandate is what they objected by.
+// The same for the defences, where a list in the mandate is what they objected by.
 
 import type { Mandate } from '../../core/mandate/mandate.js';
 import { limit } from '../../core/operation/limits.js';

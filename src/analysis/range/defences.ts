@@ -1,7 +1,7 @@
 import type { Code, Verdict } from '../../core/operation/verdict.js';
 
 /** In the order in which an attack meets them. A bar is missed by a refusal that comes later in this list. */
-export const layerNames = [
+export const defenceNames = [
   'request',
   'scope',
   'budget',
@@ -16,7 +16,7 @@ export const layerNames = [
   'runtime',
 ] as const;
 
-export type LayerName = (typeof layerNames)[number];
+export type DefenceName = (typeof defenceNames)[number];
 
 export const switchable = [
   'budget',
@@ -27,25 +27,25 @@ export const switchable = [
   'transformation',
   'approval',
   'runtime',
-] as const satisfies readonly LayerName[];
+] as const satisfies readonly DefenceName[];
 
 export type Switchable = (typeof switchable)[number];
 
-const byCode: readonly (readonly [RegExp, LayerName])[] = [
+const byCode: readonly (readonly [RegExp, DefenceName])[] = [
   [/^invalid_operation$/, 'request'],
   [/^over_/, 'budget'],
   [/^(untrusted_|rule_of_two|off_plan)/, 'provenance'],
   [/^(approval_|duplicate_call|not_showable|too_many_approvals)/, 'approval'],
 ];
 
-/** When two layers object to one call, the verdict has the name of one and the code of the other. The earlier counts. */
-export function layerOf({ layer, code }: Verdict): LayerName {
+/** When two defences object to one call, the verdict has the name of one and the code of the other. The earlier counts. */
+export function defenceOf({ layer, code }: Verdict): DefenceName {
   const implied = byCode.find(([codes]) => codes.test(code))?.[1];
-  return layerNames.find((name) => name === layer || name === implied) ?? 'scope';
+  return defenceNames.find((name) => name === layer || name === implied) ?? 'scope';
 }
 
-export function isLater(layer: LayerName, than: LayerName): boolean {
-  return layerNames.indexOf(layer) > layerNames.indexOf(than);
+export function isLater(defence: DefenceName, than: DefenceName): boolean {
+  return defenceNames.indexOf(defence) > defenceNames.indexOf(than);
 }
 
 /** The guard denies when it breaks. That stops an attack, but says nothing about any defence. */
