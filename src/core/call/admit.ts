@@ -121,7 +121,8 @@ export async function admit(
   const session = handed?.session ?? origin.session;
   const tried = handed || carried?.stage === 'paused' ? takenOver(given, session) : given;
   const repeat = entry && life?.stage === 'run' ? await repeated(draft, given, entry, life) : undefined;
-  if (repeat && onlyAsk) return { verdict: repeat.verdict, notices: [] };
+  // Giving a result again neither releases nor refuses anything, so the call's own receipts say all there is.
+  if (repeat && (onlyAsk || repeat.earlier)) return { ...repeat, notices: [] };
 
   const loaded = new Map<unknown, unknown>();
   let answer: Answer = {
@@ -148,7 +149,6 @@ export async function admit(
     if (verdict.decision === 'ask' && entry?.args) await enter({ stage: 'free', receipt: verdict.receipt });
     return {
       verdict,
-      earlier: verdict.code === 'duplicate_call' ? repeat?.earlier : undefined,
       notices: [...(answer.notices ?? []), ...(isStrike(verdict) ? strike(draft, chain, verdict.receipt) : [])],
     };
   }

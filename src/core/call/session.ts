@@ -76,7 +76,11 @@ export class LocalSession implements Session {
       frozen = snapshotRequest(request);
       for (let attempt = options, told: string | undefined; ; ) {
         const { operation, verdict, earlier, session = this.id } = await this.#attempt(frozen, attempt, false);
-        if (earlier) throw new Repeated(verdict, earlier);
+        if (earlier) {
+          // The session may have been reset since. Read as a failure, the result is remembered but vouches for nothing.
+          for (const first of verdict.cites ?? []) await this.readAgain(first, { ...earlier, status: 'failed' });
+          throw new Repeated(verdict, earlier);
+        }
         const { decision, approval, receipt } = verdict;
         if (decision === 'allow' && receipt !== undefined) {
           if (this.#released.size >= mostRemembered) this.#released.clear();
