@@ -14,7 +14,7 @@ type Settle = (response: Response) => Promise<Response>;
 /** The id of the task that a result stands in for, under either revision's form. */
 export function taskIdOf(request: Request, result: JsonObject = {}): string | undefined {
   // A client that knows nothing of tasks would read the content, so the guard has to see it now.
-  if (result.content !== undefined || result.structuredContent !== undefined) return undefined;
+  if (['content', 'structuredContent', 'contents', 'messages'].some((key) => key in result)) return undefined;
   const task = result.resultType === 'task' ? result : request.params?.task ? objectAt(result, 'task') : {};
   return typeof task.taskId === 'string' ? task.taskId : undefined;
 }
