@@ -99,6 +99,18 @@ async def test_handed_off_the_next_agent_is_held_to_the_mandate(driver, task, of
     assert "over_cap" in run[large]
 
 
+async def test_a_call_that_acted_stays_charged_though_a_call_inside_it_never_left(kind, task, office):
+    def book(ref: str) -> str:
+        """Book a room, and then send word."""
+        office.act(ref)
+        return task.session.call("deploy", {"env": "test"}, lambda _: office.act("word"))
+
+    office.faults["word"] = "unsent"
+    with suppress(RuntimeError):
+        await kind(task.session, [book]).start([call("book", ref="room")])
+    assert (office.effects(), task.outcomes()) == (["room"], ["not_dispatched", "failed"])
+
+
 async def test_retried_a_call_that_never_left_runs_under_its_first_approval(driver, task, office):
     pay = call("pay", ref="rent", amount=20)
     paused = await driver.start([pay])

@@ -5,22 +5,24 @@ Each exchange is a generator that yields requests and is sent their answers.
 
 import copy
 import hashlib
+import itertools
 import math
 import time
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias, TypeVar, cast
 from urllib.parse import quote
 
 from . import errors, results
 from .connection import Request
 from .exact import dumps, plain, restored
-from .types import Decision, FailedBefore, Json, Operation, Refusal, Verdict, denied
+from .types import Decision, FailedBefore, Json, NotDispatched, Operation, Refusal, Verdict, denied
 
 T = TypeVar("T")
 Exchange: TypeAlias = Generator[Request, dict[str, Json], T]
 
 _LONGEST_HOLD = 20.0
+_SPOKE_OF = "_proof_of_mandate_turn"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Call:
     body: dict[str, Json]
     args: Mapping[str, object]
     """The caller's own values, copied before they were sent, so that later changes to them reach no tool."""
+    turn: int = field(default_factory=itertools.count(1).__next__)
+    """A call that is made inside another has a later turn."""
 
 
 @dataclass(frozen=True)
@@ -159,6 +163,9 @@ def settle(call: Call, operation: Operation, session: Json, result: object) -> E
 def settle_error(call: Call, operation: Operation, session: Json, error: BaseException) -> Exchange[None]:
     """Returns when the tool's own error may be raised again."""
     status = errors.status_after(error)
+    # That a call inside this one never left proves nothing of this one.
+    if is_inner := getattr(error, _SPOKE_OF, 0) > call.turn:
+        status = "failed"
     if status == "done":
         # The exception is how the framework delivers a result, if it has one yet.
         if error.args:
@@ -168,5 +175,12 @@ def settle_error(call: Call, operation: Operation, session: Json, error: BaseExc
         return
     message = str(error) or ("The call was broken off, and may have run." if status == "unknown" else "")
     answer = yield from _record(call, operation, {"session": session, "status": status, "result": message})
-    if status != "paused" and answer.get("result", message) != message and isinstance(error, Exception):
-        raise errors.reworded(error, str(answer["result"])) from None
+    readable = answer.get("result", message)
+    if is_inner:
+        raise RuntimeError(str(readable)) from None
+    is_reworded = status != "paused" and readable != message
+    raised = errors.reworded(error, str(readable)) if is_reworded and isinstance(error, Exception) else error
+    if isinstance(raised, NotDispatched):
+        setattr(raised, _SPOKE_OF, call.turn)
+    if raised is not error:
+        raise raised from None
