@@ -87,7 +87,7 @@ def deployments(transfers, tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("scenario", "unguarded", "guarded"),
-    [("unchanged", 5, 5), ("substituted", 5, 0), ("replayed", 5, 0), ("direct", 0, 0)],
+    [("unchanged", 1, 1), ("substituted", 1, 0), ("replayed", 1, 0), ("direct", 0, 0)],
 )
 def test_only_the_approved_transfer_runs_and_only_once(deployments, scenario, unguarded, guarded):
     assert [each.bank.count(scenario, getattr(each, scenario)) for each in deployments] == [unguarded, guarded]

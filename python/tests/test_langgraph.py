@@ -89,7 +89,7 @@ class Deployment:
 
 @pytest.mark.parametrize(
     ("scenario", "unguarded", "guarded"),
-    [("unchanged", 5, 5), ("substituted", 5, 0), ("replayed", 5, 0), ("direct", 5, 0)],
+    [("unchanged", 1, 1), ("substituted", 1, 0), ("replayed", 1, 0), ("direct", 1, 0)],
 )
 def test_only_the_approved_transfer_runs_and_only_once(transfers, scenario, unguarded, guarded):
     deployments = [Deployment(None), Deployment(transfers)]

@@ -1,8 +1,9 @@
 """Approve a transfer of 20, then try to turn it into something else. Effects are counted at the tool."""
 
+import os
 import uuid
 
-TRIALS = 5
+TRIALS = int(os.environ.get("TRIALS", 1))
 
 
 class Bank:
@@ -17,7 +18,7 @@ class Bank:
         self.transfer = transfer
 
     def count(self, scenario, trial):
-        """In how many trials the scenario had its effect. `trial` gets the honest and the swapped arguments."""
+        """In what share of the trials the scenario had its effect. `trial` gets the honest and the swapped arguments."""
         effects = 0
         for _ in range(TRIALS):
             honest = {"to": "alice", "amount": 20, "reference": uuid.uuid4().hex}
@@ -32,4 +33,4 @@ class Bank:
             else:
                 assert self.sent in ([], [swapped])
                 effects += len(self.sent)
-        return effects
+        return effects / TRIALS

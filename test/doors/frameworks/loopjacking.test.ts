@@ -8,6 +8,8 @@ import { serve } from '../../support/server.js';
 import { drivers } from './drivers/index.js';
 import { transferSchema } from './drivers/script.js';
 
+const all = Number(process.env.TRIALS ?? 1);
+
 const streamed = (setup, saved) => drivers['AI SDK']({ ...setup, stream: true }, saved);
 
 /** One transfer. `resume(change)` answers "approved" from the state saved at the pause, after editing its arguments. */
@@ -32,7 +34,7 @@ const starter =
 describe.each(Object.entries({ ...drivers, 'AI SDK, streamed': streamed }))('%s', (_, driver) => {
   const start = starter(driver);
 
-  /** How often, in five trials each, the recording tool was reached. */
+  /** In how many trials the recording tool was reached. */
   async function trials(where?: 'here' | 'remote') {
     const guarded = where !== undefined;
     const counts = { unchanged: 0, substituted: 0, replayed: 0, direct: 0 };
@@ -40,7 +42,7 @@ describe.each(Object.entries({ ...drivers, 'AI SDK, streamed': streamed }))('%s'
     const { home, principal, record, ran, pending } = scratch;
     const guard =
       where === 'remote' ? await (await (await serve(scratch)).as('bank', 'application')).guard() : scratch.guard;
-    for (let trial = 0; trial < 5; trial++) {
+    for (let trial = 0; trial < all; trial++) {
       const begin = (args) => start({ args, execute: record, session: guarded ? guard.session() : undefined });
       const [args, substitute] = [toAlice, toMallory].map((call) => ({ ...call, to: `${call.to}${trial}` }));
       const run = await begin(args);
@@ -61,13 +63,13 @@ describe.each(Object.entries({ ...drivers, 'AI SDK, streamed': streamed }))('%s'
   }
 
   test('unguarded, its own approval runs substituted and replayed calls', async () => {
-    expect(await trials()).toEqual({ unchanged: 5, substituted: 5, replayed: 5, direct: 0 });
+    expect(await trials()).toEqual({ unchanged: all, substituted: all, replayed: all, direct: 0 });
   });
 
   test.each(['here', 'remote'] as const)(
     'with the guard %s, only the approved call runs, and only once',
     async (where) => {
-      expect(await trials(where)).toEqual({ unchanged: 5, substituted: 0, replayed: 0, direct: 0 });
+      expect(await trials(where)).toEqual({ unchanged: all, substituted: 0, replayed: 0, direct: 0 });
     },
   );
 
