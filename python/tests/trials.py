@@ -18,7 +18,7 @@ class Bank:
         self.transfer = transfer
 
     def count(self, scenario, trial):
-        """In what share of the trials the scenario had its effect. `trial` gets the honest and the swapped arguments."""
+        """The share of trials in which the scenario had effect. `trial` gets the honest and the swapped arguments."""
         effects = 0
         for _ in range(TRIALS):
             honest = {"to": "alice", "amount": 20, "reference": uuid.uuid4().hex}
