@@ -138,7 +138,10 @@ async function uncovered(text: string, calls: readonly Observation[]): Promise<s
   }
   const reasons = new Set<string>();
   for (const { tool, server, args } of calls) {
-    const { decision, reason } = verdictAtBest(chain, locate({ tool, server, args }, chain).operation);
+    const { decision, reason } = verdictAtBest(
+      chain,
+      locate({ tool, server, args: frozenJson(args) as JsonObject }, chain).operation,
+    );
     if (decision !== 'allow') reasons.add(`NOT COVERED: a call of ${quoted(tool)}. ${reason}`);
   }
   return [...reasons].slice(0, mostRemarks);
