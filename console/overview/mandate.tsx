@@ -3,6 +3,7 @@ import { visible } from '../../src/core/operation/text.js';
 import type { MandateAnswer, People } from '../../src/doors/server/console/answers.js';
 import { momentOf, plural } from '../lib/format.js';
 import { useLoad } from '../lib/load.js';
+import { href } from '../lib/route.js';
 import { Badge, Facts, PageHead, type Tone } from '../parts/basics.js';
 import { Await } from '../parts/live.js';
 import { KeyFileWarning } from '../parts/signing.js';
@@ -59,6 +60,21 @@ function Roster({ people, list }: { people: People; list: 'approvers' | 'guardia
   ));
 }
 
+function Claims({ name, claims }: { name: string; claims: MandateAnswer['claims'] }) {
+  if (claims.length === 0) return null;
+  return (
+    <section className="card padded stack tight">
+      <h2>Claims on the bond</h2>
+      {claims.map(({ index, time, sentence, open }) => (
+        <p key={index}>
+          {open && <Badge tone="warn">Open</Badge>} <a href={href('timeline', name, index)}>{momentOf(time)}</a>{' '}
+          {sentence}
+        </p>
+      ))}
+    </section>
+  );
+}
+
 export function MandatePage({ name }: { name: string }) {
   return (
     <>
@@ -71,6 +87,7 @@ export function MandatePage({ name }: { name: string }) {
               <MandateCard mandate={mandate} />
               <div className="halves">
                 <div className="stack">
+                  <Claims name={status.name} claims={mandate.claims} />
                   <section className="card padded stack">
                     <h2>Scope</h2>
                     <Rules scope={scope} />

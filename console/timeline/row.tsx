@@ -7,6 +7,7 @@ import {
   FileText,
   Fingerprint,
   type LucideIcon,
+  Scale,
   ScrollText,
   ShieldAlert,
   ShieldCheck,
@@ -40,6 +41,7 @@ const looks = new Map<unknown, readonly [LucideIcon, Tone]>([
   ['review', [UserCheck, 'plain']],
   ['rejection', [UserX, 'bad']],
   ['content', [FileText, 'warn']],
+  ['claim', [Scale, 'warn']],
   ['passkey', [Fingerprint, 'plain']],
 ]);
 

@@ -3,10 +3,12 @@ import { InputError } from '../../src/core/operation/errors.js';
 import { isJsonObject, type Json, parseJson, stringifyJson } from '../../src/core/operation/json.js';
 import { limit } from '../../src/core/operation/limits.js';
 import { receiptType } from '../../src/core/receipts/receipt.js';
+import { evidenceType } from '../../src/verify/permits/evidence-file.js';
 import { presentationType } from '../../src/verify/presentation.js';
 
 export type Evidence =
-  { readonly kind: 'presentation'; readonly text: string } | { readonly kind: 'receipts'; readonly file: Blob };
+  | { readonly kind: 'presentation' | 'evidence'; readonly text: string }
+  | { readonly kind: 'receipts'; readonly file: Blob };
 
 const largestDocument = 8 * 1024 * 1024;
 
@@ -27,10 +29,14 @@ export async function readEvidence(file: Blob): Promise<Evidence> {
   if (listed.length > 0 && listed.every((one) => isJsonObject(one) && one.type === receiptType)) {
     return { kind: 'receipts', file: new Blob(listed.map((one) => `${stringifyJson(one)}\n`)) };
   }
+  const isEvidence = isJsonObject(whole) ? whole.type === evidenceType : start.slice(0, 100).includes(evidenceType);
+  if (isEvidence) return { kind: 'evidence', text: start };
   const isPresentation = isJsonObject(whole) ? whole.type === presentationType : !start.includes(receiptType);
   if (isPresentation && start.includes(presentationType)) return { kind: 'presentation', text: start };
   if (start.includes(receiptType)) return { kind: 'receipts', file };
-  throw new InputError('This is neither a presentation (`mandate present`) nor receipts (`mandate export`).');
+  throw new InputError(
+    'This is neither a presentation (`mandate present`) nor receipts (`mandate export`), nor a seller’s evidence.',
+  );
 }
 
 /** It pauses now and then, so that the page can draw and the reader can change their mind. */

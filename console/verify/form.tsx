@@ -35,6 +35,14 @@ export function TrustForm({ kind, trust, onChange }: FormProps) {
       </>
     );
   }
+  if (kind === 'evidence') {
+    return (
+      <>
+        {field('principal', 'The principal that you trust', 'did:key:z6Mk…, or "any" to see who it is')}
+        {field('audience', 'The seller that it must be for (optional)', 'https://pay.example')}
+      </>
+    );
+  }
   return (
     <>
       {field('principal', 'The principal that you trust', 'did:key:z6Mk…')}
@@ -45,6 +53,7 @@ export function TrustForm({ kind, trust, onChange }: FormProps) {
         <summary>Check the bond on chain</summary>
         <div className="stack">
           {field('bond', 'The least bond', '1000 USDC')}
+          {field('arbiter', 'The arbiters that you accept', '0x…')}
           {field('token', 'The token that you take it to mean', 'USDC=0x…')}
           {field('rpc', 'Your own node, which this page will contact', 'https://…')}
         </div>

@@ -1,8 +1,9 @@
 import { InputError } from '../../src/core/operation/errors.js';
-import { isJsonObject, parseJson } from '../../src/core/operation/json.js';
-import { quoted, visible } from '../../src/core/operation/text.js';
+import { visible } from '../../src/core/operation/text.js';
 import { verifyExport } from '../../src/verify/export.js';
+import { permitFacts, verifyPermit } from '../../src/verify/permits/evidence-file.js';
 import type { Check } from '../../src/verify/report.js';
+import { bondIn, operationIn, principalsIn } from '../../src/verify/typed.js';
 import { type VerifyOptions, verifyMandate } from '../../src/verify/verify-mandate.js';
 import { count, plural, timeOf } from '../lib/format.js';
 import { checksInWords } from '../timeline/proof.js';
@@ -10,7 +11,7 @@ import { linesOf } from './evidence.js';
 
 /** What the counterparty types. Nothing here is ever taken from the file under test. */
 export type Trust = Readonly<
-  Record<'principal' | 'audience' | 'challenge' | 'operation' | 'bond' | 'rpc' | 'token' | 'notary', string>
+  Record<'principal' | 'audience' | 'challenge' | 'operation' | 'bond' | 'arbiter' | 'rpc' | 'token' | 'notary', string>
 > & { readonly whole: boolean };
 
 export interface Finding {
@@ -19,20 +20,6 @@ export interface Finding {
   readonly checks: Readonly<Record<string, Check>>;
   readonly facts: Readonly<Record<string, string | undefined>>;
   readonly remarks: readonly string[];
-}
-
-function operationIn(text: string): VerifyOptions['operation'] {
-  const value = parseJson(text);
-  if (!isJsonObject(value) || typeof value.tool !== 'string' || !isJsonObject(value.args ?? {})) {
-    throw new InputError('Write the operation like {"tool":"pay","args":{"to":"alice","amount":20}}.');
-  }
-  return value as unknown as VerifyOptions['operation'];
-}
-
-function bondIn(text: string): VerifyOptions['bond'] {
-  const [, amount, asset] = /^(\d+(?:\.\d+)?) *([A-Za-z]\S*)$/.exec(text.trim()) ?? [];
-  if (!amount || !asset) throw new InputError(`${quoted(text)} is not a bond. Write it like 1000 USDC.`);
-  return { asset, amount };
 }
 
 async function chainAt(rpc: string, token: string): Promise<VerifyOptions['chain']> {
@@ -44,9 +31,30 @@ async function chainAt(rpc: string, token: string): Promise<VerifyOptions['chain
   return openChainReader({ rpc: rpc.trim(), tokens: token.trim() ? Object.fromEntries([pair]) : {} });
 }
 
+const wordsIn = (text: string): string[] => text.split(/[\s,]+/).filter(Boolean);
+
+export async function judgeEvidence(text: string, trust: Trust): Promise<Finding> {
+  const { result, reason, checks, agent, permit } = await verifyPermit(text, {
+    principals: principalsIn(wordsIn(trust.principal)),
+    audience: trust.audience.trim() || undefined,
+  });
+  const { valid, in_scope, live } = checks;
+  return {
+    result,
+    summary: visible(reason ?? 'The agent signed this request, and its guard permitted it.'),
+    checks: { valid, in_scope, live },
+    facts:
+      agent && permit
+        ? { ...permitFacts(permit), Mandate: agent.name, Agent: agent.did, Answerable: agent.principal }
+        : {},
+    remarks: [],
+  };
+}
+
 export async function judgePresentation(text: string, trust: Trust): Promise<Finding> {
   const { result, reason, checks, agent } = await verifyMandate(text, {
-    principals: trust.principal.trim().split(/[\s,]+/),
+    principals: principalsIn(wordsIn(trust.principal)),
+    arbiters: wordsIn(trust.arbiter),
     audience: trust.audience.trim(),
     challenge: trust.challenge.trim(),
     operation: trust.operation.trim() ? operationIn(trust.operation) : undefined,

@@ -9,7 +9,7 @@ import { Brand } from '../parts/brand.js';
 import { Checks, Light } from '../parts/checks.js';
 import { type Evidence, readEvidence } from './evidence.js';
 import { TrustForm } from './form.js';
-import { type Finding, judgePresentation, judgeReceipts, type Trust } from './judge.js';
+import { type Finding, judgeEvidence, judgePresentation, judgeReceipts, type Trust } from './judge.js';
 
 interface Progress {
   readonly finding?: Finding;
@@ -22,7 +22,17 @@ const typingPause = 400;
 const checkAgainAfter = 5000;
 
 const nothingYet: Trust = {
-  ...{ principal: '', audience: '', challenge: '', operation: '', bond: '', rpc: '', token: '', notary: '' },
+  ...{
+    principal: '',
+    audience: '',
+    challenge: '',
+    operation: '',
+    bond: '',
+    arbiter: '',
+    rpc: '',
+    token: '',
+    notary: '',
+  },
   whole: true,
 };
 
@@ -36,9 +46,9 @@ function useFinding(evidence: Evidence, trust: Trust): Progress {
     const check = async (): Promise<void> => {
       if (stop.signal.aborted) return;
       const judging =
-        evidence.kind === 'presentation'
-          ? judgePresentation(evidence.text, trust)
-          : judgeReceipts(evidence.file, trust, stop.signal, (share) => show({ share }));
+        evidence.kind === 'receipts'
+          ? judgeReceipts(evidence.file, trust, stop.signal, (share) => show({ share }))
+          : (evidence.kind === 'evidence' ? judgeEvidence : judgePresentation)(evidence.text, trust);
       show(
         await judging.then(
           (finding) => ({ finding }),
@@ -95,7 +105,11 @@ function Verifier() {
     else setGiven(undefined);
   };
   const evidence = given?.evidence;
-  const needed = evidence?.kind === 'receipts' ? [trust.notary] : [trust.principal, trust.audience, trust.challenge];
+  const needed = {
+    receipts: [trust.notary],
+    evidence: [trust.principal],
+    presentation: [trust.principal, trust.audience, trust.challenge],
+  }[evidence?.kind ?? 'presentation'];
   return (
     <>
       <header className="bar">
@@ -115,7 +129,7 @@ function Verifier() {
           <section className="card padded stack" aria-label="What to check">
             <label className="drop">
               <FileUp />
-              <strong>{given?.name || 'Drop a presentation or receipts here'}</strong>
+              <strong>{given?.name || 'Drop a presentation, evidence or receipts here'}</strong>
               <span className="soft">{evidence ? `Read as ${evidence.kind}` : 'or choose a file'}</span>
               <input
                 type="file"

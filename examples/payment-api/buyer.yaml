@@ -8,5 +8,5 @@ scope:
     - { asset: USD, cap: 50, rate_limit: { amount: 200, per: 24h } }
   allow_calls:
     - tool: pay
-      args: { to: { in: [alice, bob] } }
+      args: { to: { in: [alice, bob] }, invoice: { optional: true } }
       spend: { asset: USD, arg: amount }

@@ -51,7 +51,7 @@ function agentOf(
 }
 
 /** The counterparty, who trusts the principal's key and a node of their own, and nothing that the agent says. */
-async function check({ wallet, chain }: Stage, order: Order, emit: Emit): Promise<DemoResult['before']> {
+async function check({ wallet, chain, arbiter }: Stage, order: Order, emit: Emit): Promise<DemoResult['before']> {
   const asked = { audience: 'counterparty', challenge: randomHex(16) };
   const { result, checks } = await verifyMandate(await present(wallet.home, wallet.mandate.name, asked), {
     ...asked,
@@ -59,6 +59,7 @@ async function check({ wallet, chain }: Stage, order: Order, emit: Emit): Promis
     operation: { tool: 'pay', args: order },
     chain: openChainReader({ rpc: chain.rpc, tokens: { USD: chain.dollar.address } }),
     bond: { asset: 'USD', amount: String(bond) },
+    arbiters: [arbiter],
   });
   emit({ type: 'check', result, checks });
   return result;

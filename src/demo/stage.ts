@@ -25,6 +25,8 @@ export interface Stage {
   readonly chain: LocalChain;
   readonly wallet: Wallet;
   readonly payouts: Address;
+  /** Who rules on claims. The counterparty knows this address, and accepts it. */
+  readonly arbiter: Address;
   /** The mandate's file. */
   readonly text: string;
 }
@@ -36,11 +38,12 @@ async function mandateFile(home: Home, chain: LocalChain, payouts: Address, onSa
     await chain.giveGas(address);
     return { did, address };
   };
-  const [principal, agent, notary, breaker, ...guardians] = await Promise.all([
+  const [principal, agent, notary, breaker, arbiter, ...guardians] = await Promise.all([
     party('principal'),
     party('agent'),
     party('notary'),
     party('breaker'),
+    party('arbiter'),
     party('guardian-1'),
     party('guardian-2'),
     party('guardian-3'),
@@ -59,7 +62,7 @@ agent: ${agent.did}
 guardians: { quorum: 2, members: [${guardians.map(({ did }) => did).join(', ')}] }
 heartbeat: 1h
 breaker: { denials: 3, within: 1m }
-bond: { asset: USD, amount: ${bond} }
+bond: { asset: USD, amount: ${bond}, arbiter: ${arbiter.address} }
 scope:
   valid_until: 30d
   spend:
@@ -96,5 +99,5 @@ export async function setStage(home: Home, chain: LocalChain, onSafe = false): P
   await fund(wallet, chain.dollar, toUnits(treasury, chain.dollar));
   await fund(wallet, nativeCoin, parseEther('1'));
   await postBond(wallet);
-  return { chain, wallet, payouts, text };
+  return { chain, wallet, payouts, arbiter: (await evmKey(home, 'arbiter')).address, text };
 }

@@ -14,6 +14,7 @@ export type { PlanStep } from '../defences/provenance/plan-tool.js';
 export { commitPlan } from '../doors/plan.js';
 export { openPermitFetch, type PermitFetch, type PermitFetchOptions } from '../doors/remote/permit-fetch.js';
 export { type GuardOptions, openGuard } from '../doors/sdk.js';
+export { type DidWebOptions, didWeb } from '../services/counterparty/did-web.js';
 export { folderReplays } from '../services/counterparty/folder-replays.js';
 export { type PresentOptions, present } from '../services/counterparty/present.js';
 export { exportReceipts } from '../services/export.js';

@@ -4,7 +4,7 @@ import { openDetail } from '../core/journal/snapshot.js';
 import { toHex } from '../core/keys/bytes.js';
 import { type JsonObject, parseJson } from '../core/operation/json.js';
 import { inclusionRanges, leafHash, nodeHash, rootOf } from '../core/receipts/merkle.js';
-import { type Receipt, type ReceiptBody, saltBytes, signReceipt } from '../core/receipts/receipt.js';
+import { type Disclosure, type Receipt, type ReceiptBody, saltBytes, signReceipt } from '../core/receipts/receipt.js';
 import type { StoredEntry } from '../core/store/store.js';
 
 export interface ReceiptRange {
@@ -79,16 +79,24 @@ export async function* readReceipts(home: Home, name: string, range: ReceiptRang
   }
 }
 
-/** Receipts for others to verify, all proved against one head and signed. Values leave only with `disclose`. */
+/** What an allowed call spent, without its other values. */
+function spendingIn(body: ReceiptBody, values: string | undefined): Disclosure | undefined {
+  if (body.kind !== 'decision' || body.decision !== 'allow' || values === undefined) return undefined;
+  const { spent, spending_salt: salt = '0'.repeat(saltBytes * 2) } = JSON.parse(values);
+  return { salt, values: JSON.stringify({ spent }) };
+}
+
+/** Receipts for others to verify, all proved against one head and signed. Values leave only with `disclose`, and amounts also with `spending`. */
 export async function* exportReceipts(
   home: Home,
   name: string,
-  options: ReceiptRange & { readonly disclose?: boolean } = {},
+  options: ReceiptRange & { readonly disclose?: boolean; readonly spending?: boolean } = {},
 ): AsyncGenerator<Receipt> {
   for await (const { entry, ...parts } of proved(home, name, options)) {
     const values = options.disclose ? openDetail(name, entry, parts.body) : undefined;
     const salt = entry.detail?.slice(0, saltBytes * 2);
     const disclosed = salt && values ? { ...parts, disclosure: { salt, values } } : parts;
-    yield await signReceipt(disclosed, await home.keys.signer('notary'));
+    const spending = options.spending && spendingIn(parts.body, openDetail(name, entry, parts.body));
+    yield await signReceipt({ ...disclosed, ...(spending && { spending }) }, await home.keys.signer('notary'));
   }
 }

@@ -12,6 +12,8 @@ export interface ChainRecord {
   readonly bond?: {
     readonly asset: string;
     readonly amount: string;
+    /** What claims lock besides, if anything. */
+    readonly locked?: string;
     /** Who can pay it out: the mandate's arbiter, or else its guardians. Addresses are in lower case. */
     readonly arbiters: { readonly members: readonly string[]; readonly quorum: number };
     /** Whether a seller can lock it with a claim. In release 1 the guardians pay out at will, and at once. */

@@ -62,25 +62,42 @@ function isDelegatedBy(child: VerifiedMandate, parent: VerifiedMandate): boolean
 /** A seller sees the same few mandates again and again. Keeping them also keeps their compiled policies. */
 const verified = new Map<string, VerifiedMandate>();
 
+/** A stranger can sign anything, and a report must still have the shape that its readers expect. */
+function canBeReported({ name, agent, constitution = '', guardians, scope }: VerifiedMandate): boolean {
+  const texts = [name, agent, constitution, ...guardians.members, ...scope.allow_calls.map(({ tool }) => tool)];
+  return (
+    Array.isArray(guardians.members) &&
+    Number.isInteger(guardians.quorum) &&
+    texts.every((text) => typeof text === 'string')
+  );
+}
+
 function verifiedMandate(signed: unknown): VerifiedMandate {
   const text = JSON.stringify(signed);
   const known = verified.get(text);
   if (known) return known;
   const check = verifySignedMandate(frozenJson(JSON.parse(text)));
   if (!check.ok) throw new Unproven(check.reason);
+  if (!canBeReported(check.mandate)) throw new Unproven('The mandate is malformed.');
   if (verified.size >= 256) verified.clear();
   if (text.length <= 65_536) verified.set(text, check.mandate);
   return check.mandate;
 }
 
-function verifyChain(mandates: readonly unknown[], principals: readonly Did[]): VerifiedMandate[] {
+/** Whose mandates count: these principals', or anyone's. */
+export type Principals = readonly Did[] | 'any';
+
+export function requireTrusted({ principal }: VerifiedMandate, principals: Principals): void {
+  if (principals === 'any' || principals.includes(principal)) return;
+  throw new Unproven(`The principal ${principal} is not one that is trusted here.`);
+}
+
+function verifyChain(mandates: readonly unknown[], principals: Principals): VerifiedMandate[] {
   const chain: VerifiedMandate[] = [];
   for (const signed of mandates) {
     const mandate = verifiedMandate(signed);
     const parent = chain.at(-1);
-    if (!parent && !principals.includes(mandate.principal)) {
-      throw new Unproven(`The principal ${mandate.principal} is not one that is trusted here.`);
-    }
+    if (!parent) requireTrusted(mandate, principals);
     if (parent ? !isDelegatedBy(mandate, parent) : mandate.name.includes('/')) {
       throw new Unproven(`The chain of delegation is broken at ${quoted(mandate.name)}.`);
     }
@@ -100,7 +117,7 @@ function isEvidence(value: unknown): value is Evidence {
   );
 }
 
-export function establish(value: unknown, principals: readonly Did[], now: number): Established {
+export function establish(value: unknown, principals: Principals, now: number): Established {
   const chain = isEvidence(value) ? verifyChain(value.mandates, principals) : [];
   const [root, mandate] = [chain[0], chain.at(-1)];
   if (!root || !mandate) throw new Unproven('It is malformed or cut short.');

@@ -6,14 +6,20 @@ import { type Attestation, readAttestation } from './attestation.js';
 export interface Counts {
   readonly from: string;
   readonly to: string;
+  /** Whole days from the first receipt to the last. */
+  readonly age_days: number;
   /** Every issue, of the root mandate and of its delegations. */
   readonly mandates: readonly { id: string; name: string; agent: Did; principal: Did; issued: string }[];
   readonly calls: { allowed: number; approved: number; asked: number; denied: number };
   readonly denials: Readonly<Record<string, number>>;
   /** `unsettled` calls were released and have no recorded outcome. */
   readonly outcomes: Readonly<Record<string, number>>;
-  /** By asset, less what came back. Null unless the export discloses every allowed call. */
+  /** By asset, less what came back. Null unless the export discloses what every allowed call spent. */
   readonly spent: Readonly<Record<string, string>> | null;
+  /** Those on the bond that the log has recorded. `lost` ones got an award, and `awarded` sums those by asset. */
+  readonly claims: Readonly<Record<'opened' | 'lost' | 'dismissed' | 'lapsed', number>> & {
+    readonly awarded: Readonly<Record<string, string>>;
+  };
   readonly leases: number;
   /** `by` lists the guardians, or "breaker". */
   readonly stops: readonly { action: string; mandate: string; time: string; receipt: number; by: string[] }[];
@@ -24,6 +30,12 @@ type Spent = readonly { readonly asset: string; readonly amount: string }[];
 
 const bump = (counts: Map<string, number>, key: unknown): unknown =>
   counts.set(String(key), (counts.get(String(key)) ?? 0) + 1);
+
+function totalsOf(sums: Iterable<readonly [asset: string, amount: Decimal]>): Record<string, string> {
+  const totals = new Map<string, Decimal>();
+  for (const [asset, amount] of sums) totals.set(asset, (totals.get(asset) ?? zero).plus(amount));
+  return Object.fromEntries([...totals].map(([asset, total]) => [asset, total.toFixed()]));
+}
 
 /** Counts receipts, in their order. */
 export class Tally {
@@ -37,6 +49,8 @@ export class Tally {
   readonly #open = new Set<unknown>();
   /** A credit can give any earlier payment back, so each is kept. */
   #payments: Map<unknown, [string, Decimal][]> | undefined = new Map();
+  readonly #claims = new Map<string, number>();
+  readonly #awards: [string, Decimal][] = [];
   #leases = 0;
   #from = '';
   #to = '';
@@ -51,18 +65,17 @@ export class Tally {
   }
 
   counts(): Counts {
-    const totals = new Map<string, Decimal>();
-    for (const parts of this.#payments?.values() ?? []) {
-      for (const [asset, amount] of parts) totals.set(asset, (totals.get(asset) ?? zero).plus(amount));
-    }
+    const { open: opened = 0, awarded: lost = 0, dismissed = 0, lapsed = 0 } = Object.fromEntries(this.#claims);
     return {
       from: this.#from,
       to: this.#to,
+      age_days: Math.floor((Date.parse(this.#to) - Date.parse(this.#from)) / 86_400_000) || 0,
       mandates: this.#mandates,
       calls: this.#calls,
       denials: Object.fromEntries(this.#denials),
       outcomes: { ...Object.fromEntries(this.#outcomes), unsettled: this.#open.size },
-      spent: this.#payments ? Object.fromEntries([...totals].map(([asset, total]) => [asset, total.toFixed()])) : null,
+      spent: this.#payments ? totalsOf([...this.#payments.values()].flat()) : null,
+      claims: { opened, lost, dismissed, lapsed, awarded: totalsOf(this.#awards) },
       leases: this.#leases,
       stops: this.#stops,
       attestations: this.#attestations,
@@ -76,6 +89,8 @@ export class Tally {
     this.#to = time;
     if (kind === 'decision') this.#decided(receipt);
     else if (kind === 'outcome') this.#settled(body);
+    else if (kind === 'answer') bump(this.#outcomes, `seller_${body.answer}`);
+    else if (kind === 'claim') this.#claimed(body);
     else if (kind === 'lease') this.#leases += 1;
     else if (kind === 'attestation') this.#attestations.push(...readAttestation(body.statement));
     else if (kind === 'credit') {
@@ -88,7 +103,12 @@ export class Tally {
     }
   }
 
-  #decided({ body, disclosure }: Receipt): void {
+  #claimed({ stage, asset, award }: ReceiptBody): void {
+    bump(this.#claims, stage);
+    if (stage === 'awarded') this.#awards.push([String(asset), decimal(String(award))]);
+  }
+
+  #decided({ body, disclosure, spending }: Receipt): void {
     if (body.decision === 'ask') this.#calls.asked += 1;
     else if (body.decision !== 'allow') {
       this.#calls.denied += 1;
@@ -98,8 +118,9 @@ export class Tally {
       if (body.continues === undefined) this.#calls.allowed += 1;
       if (body.approval !== undefined) this.#calls.approved += 1;
       this.#open.add(body.index);
-      if (!disclosure) this.#payments = undefined;
-      const { spent } = JSON.parse(disclosure?.values ?? '{}') as { spent?: Spent };
+      const shown = disclosure ?? spending;
+      if (!shown) this.#payments = undefined;
+      const { spent } = JSON.parse(shown?.values ?? '{}') as { spent?: Spent };
       if (spent)
         this.#payments?.set(
           body.index,

@@ -1,23 +1,24 @@
-import { timestamp } from '../core/keys/statement.js';
-import { assetKey } from '../core/mandate/mandate.js';
-import { decimal } from '../core/operation/decimal.js';
 import { messageOf } from '../core/operation/errors.js';
 import type { Operation } from '../core/operation/operation.js';
 import { quoted, visible } from '../core/operation/text.js';
 import { stricter } from '../core/operation/verdict.js';
 import { compile } from '../core/policy/decide.js';
 import { type Attestation, readAttestation } from './attestation.js';
+import { checkBond } from './bonded.js';
 import type { ChainRecord } from './chain-reader.js';
 import type { Demands } from './demands.js';
+import { provenDomain } from './domain.js';
 import { type Established, Unproven } from './evidence.js';
 import { checkLive } from './liveness.js';
-import { type Check, fail, type MandateReport, pass, reportOf, unmet } from './report.js';
+import { type AgentProfile, type Check, fail, type MandateReport, pass, reportOf, unmet } from './report.js';
 
 export interface Question {
   readonly now: number;
   readonly operation?: Operation;
   /** The guard released the operation, so any approval that it needs has been given. */
   readonly permitted?: boolean;
+  /** Why its permit would open no claim. */
+  readonly unclaimable?: string;
 }
 
 function checkScope({ chain }: Established, { operation, permitted }: Question): Check {
@@ -27,24 +28,6 @@ function checkScope({ chain }: Established, { operation, permitted }: Question):
   if (permitted) return pass('The mandate covers it, and the guard released it.');
   if (verdict.decision === 'ask') return fail(`${verdict.reason} Only a permit shows that one was given.`);
   return pass('The mandate allows it. Only a permit shows that a rolling budget has room.');
-}
-
-function checkBond({ root }: Established, demands: Demands, onChain: ChainRecord | Error | undefined): Check {
-  const claimed = root.bond && `${root.bond.amount} ${visible(root.bond.asset)}`;
-  const lacking = (reason: string): Check => unmet(demands.bond, reason);
-  if (!root.bond) return lacking('The mandate has no bond.');
-  if (!demands.chain) return lacking(`A bond of ${claimed} is only claimed: no chain was read.`);
-  if (onChain instanceof Error) return lacking(onChain.message);
-  const held = onChain?.bond;
-  if (!held) return lacking(`A bond of ${claimed} is only claimed: the chain holds none.`);
-  const holds = `At ${timestamp(onChain.time)} the chain held ${held.amount} ${visible(held.asset)}`;
-  const short = [root.bond, demands.bond ?? root.bond].find(
-    ({ asset, amount }) => assetKey(asset) !== assetKey(held.asset) || decimal(held.amount).lt(String(amount)),
-  );
-  if (!short) return pass(`${holds}.`);
-  return lacking(
-    `${holds}, not the ${short.amount} ${visible(short.asset)} ${short === root.bond ? 'claimed' : 'required'}.`,
-  );
 }
 
 function checkJurisdiction({ chain, root }: Established, { jurisdictions }: Demands): Check {
@@ -81,19 +64,32 @@ async function readChain({ root }: Established, { chain }: Demands): Promise<Cha
   }
 }
 
+/** The counterparty's own word. Its errors may hold its secrets, and the agent reads this reason. */
+async function refusalBy({ accept }: Demands, agent: AgentProfile, report: MandateReport): Promise<string | undefined> {
+  try {
+    return !accept || (await accept(agent, report)) === true ? undefined : 'This agent is not accepted here.';
+  } catch {
+    return 'Whether this agent is accepted here could not be decided.';
+  }
+}
+
 /** The five checks, for an agent that has proved that it holds its key. */
 export async function judge(established: Established, demands: Demands, question: Question): Promise<MandateReport> {
   const { chain, root, mandate } = established;
   const attestations = demandedAttestations(established, demands, question.now);
   const onChain = await readChain(established, demands);
   const { live, ...staleness } = checkLive(established, demands, onChain, question.now);
+  const origin = demands.principals === 'any' ? `the principal ${root.principal}` : 'a trusted principal';
   const checks = {
-    valid: pass(`The agent holds the key of ${quoted(mandate.name)}, which goes back to a trusted principal.`),
+    valid: pass(`The agent holds the key of ${quoted(mandate.name)}, which goes back to ${origin}.`),
     in_scope: checkScope(established, question),
     live,
-    bonded: checkBond(established, demands, onChain),
+    bonded: checkBond(root, demands, onChain, question.unclaimable),
     jurisdiction: checkJurisdiction(established, demands),
   };
+  // Whoever would be refused anyway does not get to choose a host for the counterparty to contact.
+  const isGreen = reportOf(checks).result === 'green';
+  const domain = isGreen ? await provenDomain(root, demands.domains) : undefined;
   const agent = {
     did: mandate.agent,
     name: mandate.name,
@@ -102,8 +98,11 @@ export async function judge(established: Established, demands: Demands, question
     attestations,
     scopes: chain.map(({ scope }) => scope),
     principal: root.principal,
+    ...(domain && { domain }),
     guardians: root.guardians,
     heartbeat: root.heartbeat,
   };
-  return reportOf(checks, { agent, ...staleness });
+  const report = reportOf(checks, { agent, ...staleness });
+  const refusal = isGreen && (await refusalBy(demands, agent, report));
+  return refusal ? reportOf({ ...checks, valid: fail(refusal) }, staleness) : report;
 }

@@ -24,13 +24,13 @@ export interface ReceiptReport {
   readonly receipt?: Receipt;
 }
 
-const topKeys = new Set(['type', 'body', 'leaf', 'proof', 'notary', 'disclosure', 'signature']);
+const topKeys = new Set(['type', 'body', 'leaf', 'proof', 'notary', 'disclosure', 'spending', 'signature']);
 const isHash = (value: unknown): boolean => isHex(value, 32);
 const isIndex = (value: unknown): boolean => Number.isSafeInteger(value) && (value as number) >= 0;
 
 function isReceipt(value: unknown): value is Receipt {
   if (!isJsonObject(value) || !isJsonObject(value.body) || !isJsonObject(value.proof)) return false;
-  const { body, proof, disclosure } = value;
+  const { body, proof, disclosure, spending } = value;
   return (
     value.type === receiptType &&
     Object.keys(value).every((key) => topKeys.has(key)) &&
@@ -41,8 +41,11 @@ function isReceipt(value: unknown): value is Receipt {
     Array.isArray(proof.path) &&
     proof.path.every(isHash) &&
     isHex(value.signature, 64) &&
-    (disclosure === undefined ||
-      (isJsonObject(disclosure) && isHex(disclosure.salt, saltBytes) && typeof disclosure.values === 'string'))
+    [disclosure, spending].every(
+      (shown) =>
+        shown === undefined ||
+        (isJsonObject(shown) && isHex(shown.salt, saltBytes) && typeof shown.values === 'string'),
+    )
   );
 }
 
@@ -78,13 +81,14 @@ export function verifyReceipt(value: unknown, key: Did): ReceiptReport {
   const notary = key.startsWith('did:') ? key : parsePublicKey(key);
   if (!isReceipt(value)) return { ok: false, checks: { schema: false, leaf: false, proof: false, signature: false } };
   const { signature, ...unsigned } = value;
-  const { body, leaf, proof, disclosure } = value;
+  const { body, leaf, proof, disclosure, spending } = value;
   const checks: ReceiptChecks = {
     schema: true,
     leaf: holds(
       () =>
         toHex(leafHash(canonical(body))) === leaf &&
-        (!disclosure || commit(disclosure.salt, disclosure.values) === body.commitment),
+        (!disclosure || commit(disclosure.salt, disclosure.values) === body.commitment) &&
+        (!spending || !body.spending || commit(spending.salt, spending.values) === body.spending),
     ),
     proof: verifyInclusion({
       index: body.index,

@@ -24,6 +24,8 @@ export interface AgentProfile {
   readonly scopes: readonly Scope[];
   /** Who signed the root mandate. */
   readonly principal: Did;
+  /** The principal's domain, only if it was looked up and its did:web document lists the principal's key. */
+  readonly domain?: string;
   /** The root mandate's guardians. Stopping it stops its delegations. */
   readonly guardians: Quorum;
   readonly heartbeat?: number;
@@ -54,7 +56,7 @@ export function reportOf(checks: MandateReport['checks'], more?: Partial<Mandate
   return { result: failed ? 'red' : 'green', ...(failed && { reason: failed.reason }), checks, ...more };
 }
 
-export function invalid(reason: string): MandateReport {
-  const unknown = fail('It cannot be known without a valid presentation.');
+export function invalid(reason: string, what = 'a valid presentation'): MandateReport {
+  const unknown = fail(`It cannot be known without ${what}.`);
   return reportOf({ valid: fail(reason), in_scope: unknown, live: unknown, bonded: unknown, jurisdiction: unknown });
 }

@@ -28,6 +28,18 @@ function exitOf({ layer, event, decision, code }: ReceiptBody, detail: JsonObjec
   return `Passed ${what}${detail.status === undefined ? '' : `, with exit code ${detail.status}`}.`;
 }
 
+function claimOf({ stage, claimant, amount, award, share, asset, cites }: ReceiptBody): string {
+  const claim = `The claim of ${claimant} for ${amount} ${asset}${cites ? `, over call ${listOf(cites).join()},` : ''}`;
+  const news: Readonly<Record<string, string>> = {
+    open: 'was opened, and locks that much of the bond',
+    awarded: `was awarded ${award} ${asset}`,
+    dismissed: 'was dismissed',
+    lapsed: 'lapsed with no ruling',
+    settled: `took ${share} ${asset} from the bond`,
+  };
+  return `${claim} ${news[String(stage)]}.`;
+}
+
 function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Names): string {
   const named = (key: unknown): string => names[String(key)] ?? shortKey(String(key));
   const by = listOf(body.by).map(named).join(', ');
@@ -42,7 +54,7 @@ function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Name
     case 'exit':
       return exitOf(body, detail);
     case 'outcome':
-      return `Call ${body.call} ${{ done: 'finished', failed: 'failed', unknown: 'got no answer. It may have run', not_dispatched: 'never left', paused: 'paused' }[String(body.status)]}.`;
+      return `Call ${body.call} ${{ done: 'finished', failed: 'failed', unknown: 'got no answer. It may have run', not_dispatched: 'never left', paused: 'paused', permitted: 'got its permit' }[String(body.status)]}.`;
     case 'mandate':
       return `${body.predecessor ? 'Reissued' : 'Issued'} ${body.name} (${body.mandate.slice(0, 12)}).`;
     case 'lease':
@@ -68,7 +80,14 @@ function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Name
     case 'rejection':
       return `${by} rejected request ${body.approval}.`;
     case 'credit':
+      if (body.seller) return `The seller ${body.seller} signed a ${body.cause}, so receipt ${cited} costs nothing.`;
       return `The principal credited receipt ${cited}. ${detail?.reason ?? ''}`.trim();
+    case 'answer': {
+      const signed = by ? `signed by ${by}` : 'not signed by a seller that the mandate names';
+      return `The seller ${body.answer} call ${body.call} (HTTP ${body.http_status}, ${signed}).`;
+    }
+    case 'claim':
+      return claimOf(body);
     case 'passkey':
       if (body.action === 'enrol') return `${named(body.member)} enrolled the passkey ${body.passkey}.`;
       return body.action === 'invite'

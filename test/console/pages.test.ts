@@ -7,11 +7,14 @@ import { pathToFileURL } from 'node:url';
 import type { Page } from 'playwright-core';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { castVote } from '../../src/core/standing/votes.js';
+import { openPermitFetch } from '../../src/exports/index.js';
 import { postBond } from '../../src/services/chain/bond.js';
 import { startLocalChain } from '../../src/services/chain/local.js';
 import { present } from '../../src/services/counterparty/present.js';
 import { exportReceipts } from '../../src/services/export.js';
+import { memoryReplays, requirePermit } from '../../src/verify/index.js';
 import { funded } from '../services/chain/support.js';
+import { buyerHome } from '../services/counterparty/support.js';
 import { bank, payouts } from '../support/bank.js';
 import { collect, mandateCommand, refusal, scratchHome } from '../support/home.js';
 import { projectRoot } from '../support/outside.js';
@@ -168,6 +171,7 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     await page.getByText('Check the bond on chain').click();
     const form = {
       'The least bond': '1000 USD',
+      'The arbiters': wallet.chain.guardians.join(', '),
       'The token': `USD=${chain.dollar.address}`,
       'Your own node': chain.rpc,
       'Your name': 'shop',
@@ -182,6 +186,23 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
       .poll(() => page.locator('.checks').textContent(), { timeout: 30_000 })
       .toMatch(/BondedPassed.* 1000 USD/);
     await see(page, /^Green$/);
+  });
+
+  test("the counterparty's page says what a seller's evidence permitted, and is red for a changed one", async () => {
+    const { home, principal } = await buyerHome();
+    const terms = { audience: 'https://pay.example', routes: { 'POST /payments': 'pay' } };
+    const demands = { ...terms, principals: [principal.did], replays: memoryReplays(() => 0) };
+    const fetch = requirePermit(demands, (_, { evidence }) => Response.json(evidence));
+    const shop = await openPermitFetch({ mandate: 'buyer', home, ...terms, fetch });
+    const evidence = await (await shop.fetch('/payments', { method: 'POST', body: '{"to":"bob","amount":7}' })).text();
+    const page = await open(builtPage);
+    await page.getByLabel('Or paste it').fill(evidence);
+    await see(page, 'Read as evidence');
+    await page.getByLabel('The principal that you trust').fill(principal.did);
+    await see(page, /^Green$/);
+    await see(page, 'pay {"to":"bob","amount":7}');
+    await page.getByLabel('Or paste it').fill(evidence.replace('\\"bob', '\\"eve'));
+    await see(page, /^Red$/);
   });
 
   test('`demo --web` plays the four acts, for whoever holds its address', async () => {

@@ -1,7 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { keyFromDid } from '../../src/core/keys/did.js';
 import { signStatement, timestamp } from '../../src/core/keys/statement.js';
 import { InputError } from '../../src/core/operation/errors.js';
 import { attest, readAttestation } from '../../src/verify/attestation.js';
+import { didDocument, readDomain } from '../../src/verify/domain.js';
 import {
   auditor,
   delegate,
@@ -10,6 +12,7 @@ import {
   now,
   outcomeOf,
   payments,
+  principal,
   reportOn,
   statement,
   stranger,
@@ -40,7 +43,11 @@ describe('an operation', () => {
 
 describe('a bond', () => {
   const usdc = (amount) => ({ asset: 'USDC', amount });
-  const holding = (bond) => ({ read: async () => ({ time: now, state: 'live', bond }) });
+  const [judge, second, friend] = ['a', 'b', 'c'].map((digit) => `0x${digit.repeat(40)}`);
+  const paidBy = (...members) => ({ arbiters: { members, quorum: 1 } });
+  const holding = (bond) => ({
+    read: async () => ({ time: now, state: 'live', bond: { ...paidBy(judge), claims: true, ...bond } }),
+  });
   const held = 'At 2030-01-01T00:01:00.000Z the chain held';
 
   test.each([
@@ -53,11 +60,30 @@ describe('a bond', () => {
     [holding(usdc('99.9')), usdc(1), `fail: ${held} 99.9 USDC, not the 100 USDC claimed.`],
     [holding(usdc('100')), usdc('100.1'), `fail: ${held} 100 USDC, not the 100.1 USDC required.`],
     [holding({ asset: 'DAI', amount: '100' }), undefined, `not_asked: ${held} 100 DAI, not the 100 USDC claimed.`],
-  ])('counts only as far as the chain holds it (%#)', async (chain, bond, check) => {
-    const { checks } = await reportOn({ mandates: [await issue({ bond: usdc('100') })] }, { chain, bond });
+    [holding({ ...usdc('60'), locked: '40' }), usdc(60), `pass: ${held} 60 USDC besides 40 that claims lock.`],
+    [
+      holding({ ...usdc('60'), locked: '40' }),
+      usdc(61),
+      `fail: ${held} 60 USDC besides 40 that claims lock, not the 61 USDC required.`,
+    ],
+    [{ read: async () => ({ time: now, state: 'live', withheld: 'Notice runs.' }) }, usdc(1), 'fail: Notice runs.'],
+    [holding({ ...usdc('100'), ...paidBy(judge, second) }), usdc(1), `pass: ${held} 100 USDC.`],
+    ...[usdc(1), undefined].map((demand) => [
+      holding({ ...usdc('100'), ...paidBy(judge, friend) }),
+      demand,
+      `${demand ? 'fail' : 'not_asked'}: ${held} 100 USDC, but it is paid out by ${friend}, not accepted here as an arbiter.`,
+    ]),
+  ])(
+    'counts only as far as the chain holds it, unlocked and with accepted arbiters (%#)',
+    async (chain, bond, check) => {
+      const { checks } = await reportOn(
+        { mandates: [await issue({ bond: usdc('100') })] },
+        { chain, bond, arbiters: [judge.toUpperCase(), second] },
+      );
 
-    expect(said(checks.bonded)).toBe(check);
-  });
+      expect(said(checks.bonded)).toBe(check);
+    },
+  );
 });
 
 test.each([
@@ -132,5 +158,91 @@ describe('an attestation', () => {
     );
     const { agent } = await reportOn({ mandates: [signed], attestations: [...attestations, good] }, { attesters });
     expect(agent.attestations).toEqual(readAttestation(good));
+  });
+});
+
+describe('a stranger', () => {
+  const any = { principals: 'any' };
+  const mandates = async () => [await issue({}, payments, stranger)];
+
+  test.each([
+    [{}, 'would accept everybody'],
+    [{ jurisdictions: ['US'], maxHeartbeat: 1, attesters: { auditor: undefined } }, 'would accept everybody'],
+    [{ bond: { asset: 'USD', amount: 0 }, arbiters: [`0x${'a'.repeat(40)}`] }, 'would accept everybody'],
+    [{ bond: { asset: 'USD', amount: 1 } }, 'must name the arbiters'],
+    [{ principals: undefined, accept: () => true }, 'Name at least one principal'],
+  ])('is not let in by a demand that anybody meets (%#)', (demands, message) =>
+    expect(reportOn({}, { ...any, ...demands })).rejects.toThrow(message),
+  );
+
+  test('is let in by an attestation that is trusted', async () => {
+    const [signed] = await mandates();
+    const word = await attest(signed.mandate, { role: 'auditor', claim: 'Fine.' }, auditor, { now, lifetime: minute });
+    const demands = { ...any, attesters: { auditor: [auditor.did] } };
+
+    expect(await outcomeOf({ mandates: [signed], attestations: [word] }, demands)).toBe('green');
+    expect(await outcomeOf({ mandates: [signed] }, demands)).toContain('No auditor');
+  });
+
+  test.each([
+    [async (agent) => agent.principal === stranger.did, 'green'],
+    [() => false, 'This agent is not accepted here.'],
+    [() => 'yes', 'This agent is not accepted here.'],
+    [() => Promise.reject(new Error('postgres://secret')), 'Whether this agent is accepted here could not be decided.'],
+  ])("is let in by the seller's own function only when it says true (%#)", async (accept, outcome) =>
+    expect(await outcomeOf({ mandates: await mandates() }, { ...any, accept })).toBe(outcome),
+  );
+
+  test('is not let in by that function once a check has failed, or with a mandate that cannot be shown', async () => {
+    const demands = { ...any, accept: () => true };
+
+    expect(await outcomeOf({ status: { state: 'frozen' } }, demands)).toContain('frozen');
+    expect(await outcomeOf({ mandates: [await issue({ constitution: {} })] }, demands)).toContain('malformed');
+  });
+});
+
+describe("a principal's domain", () => {
+  const document: any = didDocument('acme.example', principal.did);
+  const x = Buffer.from(keyFromDid(principal.did)!).toString('base64url');
+  const jwk = { id: '#1', publicKeyJwk: { kty: 'OKP', crv: 'Ed25519', x } };
+
+  test.each([
+    ['lists its key', document, true],
+    [
+      'lists it as a JWK',
+      { ...document, verificationMethod: [jwk], assertionMethod: ['did:web:acme.example#1'] },
+      true,
+    ],
+    ['embeds it', { id: document.id, assertionMethod: [jwk] }, true],
+    ['lists it for another purpose', { ...document, assertionMethod: [] }, false],
+    ['lists another key', didDocument('acme.example', stranger.did), false],
+    ['is of another domain', didDocument('other.example', principal.did), false],
+    ['is not a document', null, false],
+  ])('whose document %s is shown, or not at all', async (_, found, shown) => {
+    const report = await reportOn(
+      { mandates: [await issue({ domain: 'acme.example' })] },
+      { domains: async () => found },
+    );
+
+    expect([report.result, report.agent.domain]).toEqual(['green', shown ? 'acme.example' : undefined]);
+    expect(JSON.stringify(report).includes('acme')).toBe(shown);
+  });
+
+  test('is looked up only by choice, if it is a name, and for an agent that passes', async () => {
+    const asked = [];
+    const domains = async (domain) => asked.push(domain);
+    const claiming = async (domain, parts = {}, options = { domains }) =>
+      (await reportOn({ mandates: [await issue({ domain })], ...parts }, options)).agent.domain;
+
+    expect(await claiming('acme.example', {}, {} as any)).toBeUndefined();
+    await claiming('acme.example', { status: { state: 'frozen' } });
+    for (const domain of ['127.0.0.1', '0x7f.1', '[::1]', 'a.example/x', 'u@a.example', 'a.example#', 7])
+      await claiming(domain);
+    await claiming('acme.example');
+    expect(asked).toEqual(['acme.example']);
+    expect(['did:web:Acme.example%3A8443', 'аcme.example'].map(readDomain)).toEqual([
+      'acme.example:8443',
+      'xn--cme-5cd.example',
+    ]);
   });
 });

@@ -28,6 +28,8 @@ test('a summary names its log, its span, each issue, each stop and each attestat
     mandates: [{ id: mandate, name: 'buyer', agent: 'A', principal: 'P', issued: timeOf(0) }],
     stops: stops.map((action, at) => ({ action, mandate, time: timeOf(at + 1), receipt: at + 1, by: ['G'] })),
     leases: 1,
+    age_days: 0,
+    claims: { opened: 0, lost: 0, dismissed: 0, lapsed: 0, awarded: {} },
     attestations: readAttestation(statement),
     calls: { allowed: 0, approved: 0, asked: 0, denied: 0 },
     ...{ denials: {}, outcomes: { unsettled: 0 }, spent: {} },

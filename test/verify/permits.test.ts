@@ -101,10 +101,12 @@ describe('a seller', () => {
   test('serves a request that has no body', async () =>
     expect(await (await serving()(await requestFor('/pay/bob', {}))).json()).toMatchObject({ body: '' }));
 
-  test('tells a request with no permit what is required', async () => {
+  test('tells a request with no permit what is required, and not who its customers are', async () => {
     const demands = {
       attesters: { auditor: [stranger.did] },
       bond: { asset: 'USD', amount: 1 },
+      arbiters: [`0x${'a'.repeat(40)}`],
+      claimant: `0x${'b'.repeat(40)}`,
       jurisdictions: ['EU'],
     };
     const response = await serving({ ...demands, maxHeartbeat: 9 })(new Request(`${audience}/pay`));
@@ -122,7 +124,7 @@ describe('a seller', () => {
       error: 'permit_required',
       reason: 'This request needs a permit from a trusted mandate.',
       requires: {
-        ...{ audience, principals: [principal.did], routes: { 'POST /pay': 'pay', 'GET /pay/:to': null } },
+        ...{ audience, routes: { 'POST /pay': 'pay', 'GET /pay/:to': null } },
         ...{ max_age_ms: 300_000, max_heartbeat_ms: 9, ...demands },
       },
     });

@@ -84,8 +84,11 @@ test('it may come as JSON text, and a fault in that text is named', async () => 
 });
 
 test.each([
-  [{ principals: [] }, 'Name at least one principal whose mandates you trust.'],
-  [{ principals: principal.did }, 'Name at least one principal whose mandates you trust.'],
+  [{ principals: [] }, 'Name at least one principal whose mandates you trust, or say "any" to accept strangers.'],
+  [
+    { principals: principal.did },
+    'Name at least one principal whose mandates you trust, or say "any" to accept strangers.',
+  ],
   [{ audience: '' }, 'Name the audience: the name or origin by which the agent knows you.'],
   [{ bond: { asset: 'USD', amount: '-1' } }, 'The least bond must be a plain decimal.'],
   [{ operation: { args: {} } }, 'An operation needs a "tool".'],

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { examples } from '../io.js';
+import { addClaimCommands } from './chain/claims.js';
 import { addGuardianCommands } from './chain/guardians.js';
 import { addPaymentCommands } from './chain/payments.js';
 import { addPrincipalCommands } from './chain/principal.js';
@@ -15,6 +16,13 @@ export function addChainCommands(program: Command): void {
     'mandate chain deploy payouts',
     'mandate chain pay payouts alice 40 --id INV-1041',
   ]);
-  for (const add of [addSetupCommands, addPrincipalCommands, addSafeCommands, addPaymentCommands, addGuardianCommands])
+  for (const add of [
+    addSetupCommands,
+    addPrincipalCommands,
+    addSafeCommands,
+    addPaymentCommands,
+    addGuardianCommands,
+    addClaimCommands,
+  ])
     add(chain);
 }

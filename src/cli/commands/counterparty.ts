@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { addEvidenceCommands } from './counterparty/evidence.js';
 import { addFrostCommands } from './counterparty/frost.js';
 import { addHistoryCommands } from './counterparty/history.js';
 import { addPresentationCommands } from './counterparty/presentations.js';
@@ -6,6 +7,7 @@ import { addWatcherCommands } from './counterparty/watchers.js';
 
 export function addCounterpartyCommands(program: Command): void {
   addPresentationCommands(program);
+  addEvidenceCommands(program);
   addHistoryCommands(program);
   addWatcherCommands(program);
   addFrostCommands(program);

@@ -92,10 +92,11 @@ export function addReceiptCommands(program: Command): void {
     .command('export <name>')
     .description('Print the receipts, proved and signed, as JSON Lines')
     .option('--disclose', 'add the values behind the commitments: arguments, amounts and reasons')
+    .option('--spending', 'add what each call spent, and no other value')
     .option('--from <index>', 'the first receipt', integer)
     .option('--to <index>', 'the receipt to stop before', integer)
     .option('--json', 'accepted for symmetry: the output is always JSON Lines')
-    .action((name: string, options: { disclose?: boolean; from?: number; to?: number }) =>
+    .action((name: string, options: { disclose?: boolean; spending?: boolean; from?: number; to?: number }) =>
       withHome(async (home) => {
         const { exportReceipts } = await import('../../services/export.js');
         await sizeOfLog(home, name);

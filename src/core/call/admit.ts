@@ -5,12 +5,13 @@ import { maskLapsed } from '../approvals/records.js';
 import { hashedKey } from '../journal/keys.js';
 import { maskValues } from '../journal/masking.js';
 import type { Draft } from '../journal/view.js';
-import { sha256Hex, utf8 } from '../keys/bytes.js';
+import { randomHex, sha256Hex, utf8 } from '../keys/bytes.js';
 import { stringifyJson } from '../operation/json.js';
 import { limit } from '../operation/limits.js';
 import { digestOperation, type Operation } from '../operation/operation.js';
 import { deny, type Verdict } from '../operation/verdict.js';
 import { isStrike } from '../policy/breaker.js';
+import { commit, saltBytes } from '../receipts/receipt.js';
 import { strike, watchSpending } from '../standing/breaker.js';
 import { leafOf, standingOf, stoppage } from '../standing/chain.js';
 import type { CallOptions, Finished } from './api.js';
@@ -158,12 +159,13 @@ export async function admit(
   const payment = await reserve(draft, tried);
   const spending = tried.rulings.find(({ costs }) => costs.spending.length > 0)?.costs.spending;
   const spent = spending?.map(({ asset, amount }) => ({ asset, amount: amount.toFixed() }));
+  const salt = spent && randomHex(saltBytes);
   const verdict = recordDecision(
     draft,
     mandate,
     answer.verdict,
-    { ...detail, ...evidence?.detail, spent, payment },
-    { ...evidence?.body, continues: continued?.receipt },
+    { ...detail, ...evidence?.detail, spent, spending_salt: salt, payment },
+    { ...evidence?.body, continues: continued?.receipt, spending: salt && commit(salt, JSON.stringify({ spent })) },
   );
   const { receipt } = verdict;
   const approved = evidence !== undefined || continued?.approved === true;

@@ -67,9 +67,9 @@ export interface Outcome {
   /**
    * `not_dispatched` gives the money back, so it needs proof that the operation never left. `paused` gives nothing
    * back: the next entry into the call goes on under this charge and approval. `unknown` is for a call that left and
-   * got no answer, which `mandate status` then lists.
+   * got no answer, which `mandate status` then lists. `permitted` ends with a permit, which the agent sends itself.
    */
-  readonly status: 'done' | 'failed' | 'unknown' | 'not_dispatched' | 'paused';
+  readonly status: 'done' | 'failed' | 'unknown' | 'not_dispatched' | 'paused' | 'permitted';
   /** What the tool answered, or its error's message: whatever the agent is about to read. */
   readonly result?: unknown;
   /** The tool needs another round trip: see `CallOptions.handOver`. */

@@ -34,7 +34,7 @@ async function leave(draft: Draft, { entry, door, receipt, approved }: OpenCall,
   if (!life) return;
   const { callId, claimed } = outcome;
   const { status, result } = claimed ?? outcome;
-  if (status === 'done' || status === 'failed' || status === 'unknown') {
+  if (status === 'done' || status === 'failed' || status === 'unknown' || status === 'permitted') {
     if (callId !== undefined && hashedKey(door, callId) === entry)
       await keep(draft, receipt, secretOf(door, callId), {
         outcome: { status: status === 'done' ? status : 'failed', result },

@@ -101,6 +101,10 @@ export interface Mandate extends ProvenanceTerms, CodingTerms, SandboxTerms, Cha
   readonly heartbeat?: number;
   readonly breaker?: Breaker;
   readonly bond?: { readonly asset: string; readonly amount: string; readonly arbiter?: EvmAddress };
+  /** The principal's own word, until that domain's did:web document lists its key. */
+  readonly domain?: string;
+  /** By host, the keys whose signed refusal or refund gives the budget back. */
+  readonly sellers?: Readonly<Record<string, readonly Did[]>>;
   readonly scope: Scope;
 }
 

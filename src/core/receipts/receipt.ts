@@ -24,6 +24,8 @@ export interface ReceiptBody {
   /** A salted hash of the values, which are kept beside the log. */
   readonly commitment?: string;
   readonly release?: ApprovedRelease;
+  /** A salted hash of what the call spent, so that an export can show that and no other value. */
+  readonly spending?: string;
   readonly [field: string]: unknown;
 }
 
@@ -40,6 +42,8 @@ export interface Receipt {
   readonly proof: { readonly size: number; readonly path: readonly string[]; readonly root: string };
   readonly notary: Did;
   readonly disclosure?: Disclosure;
+  /** Opens the body's `spending`. Where the body has none, it is the notary's word at the time of the export. */
+  readonly spending?: Disclosure;
   readonly signature: string;
 }
 
@@ -51,7 +55,7 @@ export function commit(salt: string, value: string): string {
 }
 
 export async function signReceipt(
-  parts: Pick<Receipt, 'body' | 'leaf' | 'proof' | 'disclosure'>,
+  parts: Pick<Receipt, 'body' | 'leaf' | 'proof' | 'disclosure' | 'spending'>,
   notary: Signer,
 ): Promise<Receipt> {
   const unsigned = { type: receiptType, ...parts, notary: notary.did } as const;

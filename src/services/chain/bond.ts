@@ -1,10 +1,12 @@
-import { type Address, encodeFunctionData, type Hex } from 'viem';
+import { type Address, encodeFunctionData, type Hex, parseEventLogs, type TransactionReceipt } from 'viem';
+import type { Home } from '../../core/journal/home.js';
 import { InputError } from '../../core/operation/errors.js';
 import { arbitersOf } from './account/address.js';
+import type { BondOnChain } from './claims.js';
 import { bondAbi } from './compiled.js';
-import { type Tally, tallyOf } from './guardians.js';
+import type { Tally } from './guardians.js';
 import { keyFor } from './keys.js';
-import { explained, payBond, send } from './network.js';
+import { answerOf, explained, payBond, send } from './network.js';
 import { principalKey, requireBalance } from './principal.js';
 import { type Asset, assetNamed, toUnits } from './terms/assets.js';
 import type { Wallet } from './wallet.js';
@@ -15,6 +17,8 @@ export interface Bond {
   /** What the mandate promises. */
   readonly promised: bigint;
   readonly held: bigint;
+  /** What claims ask of it. */
+  readonly locked: bigint;
   /** In milliseconds since 1970, once the principal has given notice. */
   readonly withdrawableAt?: number;
 }
@@ -23,17 +27,22 @@ export async function readBond({ client, account, mandate }: Wallet): Promise<Bo
   if (!mandate.bond) throw new InputError(`The mandate ${mandate.name} has no bond. Add one, and issue it again.`);
   const asset = assetNamed(mandate, mandate.bond.asset);
   const address = await client.readContract({ ...account, functionName: 'bond' });
-  const read = (functionName: 'held' | 'withdrawableAt'): Promise<bigint> =>
+  const read = (functionName: 'held' | 'locked' | 'withdrawableAt'): Promise<bigint> =>
     client.readContract({ address, abi: bondAbi, functionName, args: [asset.address] });
-  const [held, notice] = await Promise.all([read('held'), read('withdrawableAt')]);
+  // A bond of release 1 has no such function.
+  const [held, locked = 0n, notice] = await Promise.all([
+    read('held'),
+    answerOf(read('locked')),
+    read('withdrawableAt'),
+  ]);
   const promised = toUnits(mandate.bond.amount, asset);
-  return { address, asset, promised, held, withdrawableAt: notice ? Number(notice) * 1000 : undefined };
+  return { address, asset, promised, held, locked, withdrawableAt: notice ? Number(notice) * 1000 : undefined };
 }
 
-/** Tops the bond up to what the mandate promises, and takes back any notice. Repeating it adds nothing. */
+/** Tops the unlocked bond up to what the mandate promises, and takes back any notice. Repeating it adds nothing. */
 export async function postBond(wallet: Wallet): Promise<Bond> {
-  const { address, asset, promised, held, withdrawableAt } = await readBond(wallet);
-  const missing = promised > held ? promised - held : 0n;
+  const { address, asset, promised, held, locked, withdrawableAt } = await readBond(wallet);
+  const missing = promised + locked > held ? promised + locked - held : 0n;
   if (missing > 0n || withdrawableAt) {
     const principal = await principalKey(wallet);
     await requireBalance(wallet, principal.address, asset, missing);
@@ -43,13 +52,28 @@ export async function postBond(wallet: Wallet): Promise<Bond> {
   return readBond(wallet);
 }
 
-/** The first call gives notice. A call after the delay returns the bond to the principal. */
+/** The first call gives notice. A call after the delay returns what no claim locks to the principal. */
 export async function withdrawBond(wallet: Wallet): Promise<Bond> {
   const { address, asset, withdrawableAt } = await readBond(wallet);
   const functionName = withdrawableAt ? 'withdraw' : 'giveNotice';
   const data = encodeFunctionData({ abi: bondAbi, functionName, args: [asset.address] });
-  await send(wallet, await principalKey(wallet), { to: address, data });
+  await explained(send(wallet, await principalKey(wallet), { to: address, data }), asset);
   return readBond(wallet);
+}
+
+const votesIn = ({ logs }: TransactionReceipt): number =>
+  Number(parseEventLogs({ abi: bondAbi, eventName: 'Voted', logs })[0]?.args.votes ?? 0);
+
+/** One arbiter's vote on an open claim. Votes for the same award add up, and zero dismisses it. */
+export async function voteOnClaim(home: Home, bond: BondOnChain, id: Hex, units: bigint, as?: string): Promise<Tally> {
+  const { client, contract, asset } = bond;
+  const [arbiters, quorum] = await Promise.all([
+    client.readContract({ ...contract, functionName: 'guardians' }),
+    client.readContract({ ...contract, functionName: 'quorum' }),
+  ]);
+  const data = encodeFunctionData({ ...contract, functionName: 'rule', args: [id, units, []] });
+  const sending = send(bond, await keyFor(home, 'arbiter', arbiters, as), { to: contract.address, data });
+  return { votes: votesIn(await explained(sending, asset)), quorum: Number(quorum) };
 }
 
 export interface Claim {
@@ -69,5 +93,5 @@ export async function voteToSlash(
   const data = encodeFunctionData({ abi: bondAbi, functionName: 'slash', args });
   const { members, quorum } = arbitersOf(wallet.mandate);
   const key = await keyFor(wallet.home, wallet.mandate.bond?.arbiter ? 'arbiter' : 'guardian', members, guardian);
-  return { ...tallyOf(wallet, await explained(send(wallet, key, { to: address, data }), asset)), quorum };
+  return { votes: votesIn(await explained(send(wallet, key, { to: address, data }), asset)), quorum };
 }

@@ -1,11 +1,13 @@
 // What `mandate chain` loads, in one import, so that one place can report a missing optional package.
 export { anchor } from './anchor.js';
-export { postBond, voteToSlash, withdrawBond } from './bond.js';
-export { collectClaims } from './claims.js';
+export { postBond, voteOnClaim, voteToSlash, withdrawBond } from './bond.js';
+export { claimsOn, recordClaims, watchClaims } from './claim-receipts.js';
+export { claimantKey, claimIn } from './claimant.js';
+export { bondOf, bondWithClaim, claimName, collectClaims, openClaim, placeInName } from './claims.js';
 export { guardianIn, keepLeased, sightAccountOf } from './guardians.js';
 export { evmKey } from './keys.js';
 export { localChainId, localDollar, startLocalChain } from './local.js';
-export { explained } from './network.js';
+export { connect, explained } from './network.js';
 export { resumePoint, watchAttempts } from './oracle.js';
 export { openPayer } from './payer.js';
 export { deploy, fund, recover } from './principal.js';

@@ -1,8 +1,8 @@
 import { type Address, erc20Abi, ethAddress, formatUnits, isAddressEqual } from 'viem';
 import { assetKey, type VerifiedMandate } from '../../core/mandate/mandate.js';
+import { readAddress } from '../../verify/address.js';
 import type { ChainReader, ChainRecord } from '../../verify/chain-reader.js';
 import { voucherSigner } from '../../verify/permits/voucher.js';
-import { readAddress } from '../issuing/file/chain.js';
 import { accountCreation, arbitersOf, bondAddress } from './account/address.js';
 import { type AccountState, stateNamed } from './account/refusals.js';
 import { bondAbi, mandateAccountAbi } from './compiled.js';
@@ -46,13 +46,20 @@ export async function readStanding({ client }: Network, mandate: VerifiedMandate
   };
 }
 
+/** A stranger's mandate could give `decimals` that make dust look like a fortune, so the token is asked. */
+export async function decimalsOf({ client }: Network, address: Address): Promise<number> {
+  if (isAddressEqual(address, ethAddress)) return nativeCoin.decimals;
+  return client.readContract({ address, abi: erc20Abi, functionName: 'decimals' });
+}
+
 /** What a seller could be paid from the bond, as of the block of `standing`. */
 async function bondFacts(
-  { client }: Network,
+  network: Network,
   mandate: VerifiedMandate,
   asset: Asset,
   { block, bonded }: Standing,
 ): Promise<Pick<ChainRecord, 'bond' | 'withheld'>> {
+  const { client } = network;
   const chain = chainOfMandate(mandate);
   const bond = { address: bondAddress(mandate), abi: bondAbi, blockNumber: block } as const;
   const claims = chain.contracts !== 1;
@@ -62,17 +69,15 @@ async function bondFacts(
     claims ? client.readContract({ ...bond, functionName: 'locked', args: [asset.address] }) : 0n,
     // A thaw can give the account the mandate's session key without the bond having heard of it.
     !claims || client.readContract({ ...bond, functionName: 'covers', args: cover }),
-    // The mandate's own `decimals` could make dust look like a fortune.
-    asset.address === ethAddress
-      ? nativeCoin.decimals
-      : client.readContract({ address: asset.address, abi: erc20Abi, functionName: 'decimals' }),
+    decimalsOf(network, asset.address),
   ]);
   if (notice > 0n) return { withheld: 'The principal has given notice to withdraw the bond.' };
   if (!covered) return { withheld: 'The bond takes no claims on this mandate’s permits.' };
-  const withheld = locked > 0n ? { withheld: `Claims lock ${formatUnits(locked, decimals)} of the bond.` } : {};
+  const lock = locked > 0n && { locked: formatUnits(locked, decimals) };
+  const withheld = lock ? { withheld: `Claims lock ${lock.locked} of the bond.` } : {};
   if (bonded === 0n) return withheld;
   const amount = formatUnits(bonded, decimals);
-  return { ...withheld, bond: { asset: asset.name, amount, arbiters: arbitersOf(mandate), claims } };
+  return { ...withheld, bond: { asset: asset.name, amount, ...lock, arbiters: arbitersOf(mandate), claims } };
 }
 
 export interface ChainReaderOptions {

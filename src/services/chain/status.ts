@@ -31,7 +31,12 @@ export interface ChainStatus {
   }[];
   /** The native coin there is for gas, with the EntryPoint's deposit. */
   readonly gas: string;
-  readonly bond?: { readonly asset: string; readonly held: string; readonly withdrawable_at?: string };
+  readonly bond?: {
+    readonly asset: string;
+    readonly held: string;
+    readonly locked?: string;
+    readonly withdrawable_at?: string;
+  };
   readonly anchored: Anchor;
   readonly unenforced: readonly string[];
 }
@@ -68,6 +73,7 @@ export async function chainStatus(wallet: Wallet): Promise<ChainStatus> {
     bond: bond && {
       asset: bond.asset.name,
       held: formatUnits(bond.held, bond.asset.decimals),
+      locked: bond.locked ? formatUnits(bond.locked, bond.asset.decimals) : undefined,
       withdrawable_at: bond.withdrawableAt ? timestamp(bond.withdrawableAt) : undefined,
     },
     anchored: await readAnchor(wallet),

@@ -6,9 +6,11 @@ import { newStatement, signStatement } from '../../core/keys/statement.js';
 import { InputError, Refusal } from '../../core/operation/errors.js';
 import { limit } from '../../core/operation/limits.js';
 import { deny } from '../../core/operation/verdict.js';
+import { readAddress } from '../../verify/address.js';
 import { digestCall, type Permit, packEnvelope } from '../../verify/permits/envelope.js';
 import type { PermitRequest } from '../../verify/permits/fetch.js';
 import { checkedLifetime, evidenceOf } from '../guardians/observe.js';
+import { vouchFor } from './vouch.js';
 
 export interface PermitTerms extends Pick<CallOptions, 'wait' | 'signal' | 'onPending' | 'approval'> {
   /** In milliseconds. It is also how long a permit outlives a freeze. Default: 30 seconds. */
@@ -39,12 +41,11 @@ async function signPermit(
     request: { method, url, digest },
     call,
     receipt: release.verdict.receipt,
+    ...(wanted.claimant !== undefined && { claimant: readAddress(wanted.claimant) }),
   };
   const unsigned = newStatement('permit', mandate, terms, Date.parse(expires));
-  const header = await packEnvelope({
-    ...evidence,
-    permit: await signStatement(unsigned, await home.keys.signer('notary')),
-  });
+  const permit = await signStatement(unsigned, await home.keys.signer('notary'));
+  const header = await packEnvelope({ ...evidence, permit, voucher: await vouchFor(home, evidence, permit) });
   const most = limit('permit_header_bytes');
   if (header.length <= most) return header;
   throw new InputError(
@@ -53,8 +54,8 @@ async function signPermit(
 }
 
 /**
- * Issues permits within one session. Handing over the permit is the dispatch, so it counts as spent whatever the
- * seller goes on to answer.
+ * Issues permits within one session. Handing over the permit is the dispatch, so it counts as spent until the
+ * seller's signed word says otherwise.
  */
 export function openPermitDesk(home: Home, guard: Guard, start: SessionStart = {}): PermitDesk {
   // Only a call's own caller can settle it. With a secret one, nobody can keep a permit and claim that it never left.
@@ -72,7 +73,7 @@ export function openPermitDesk(home: Home, guard: Guard, start: SessionStart = {
       await session.settle(receipt, { status: 'not_dispatched' });
       throw new Refusal({ ...verdictFor(error), receipt });
     }
-    await session.settle(receipt, { status: 'done', result: header });
+    await session.settle(receipt, { status: 'permitted', result: header });
     return header;
   };
 }

@@ -29,6 +29,7 @@ export function refuseUnsoundParties({ terms, errorAt }: ParsedMandate, parties:
     guardians: guardians.members,
     approvers,
     recovery: terms.recovery ? [terms.recovery] : [],
+    sellers: Object.values(terms.sellers ?? {}).flat(),
   };
   for (const [role, keys] of Object.entries(overseers)) {
     if (keys.includes(agent))

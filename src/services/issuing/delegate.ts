@@ -24,7 +24,18 @@ export async function delegate(
   const now = home.clock();
   const read = await readMandate(source, now);
   const { errorAt } = read;
-  for (const key of ['principal', 'guardians', 'approvers', 'recovery', 'retain', 'bond', 'chain', 'services']) {
+  for (const key of [
+    'principal',
+    'guardians',
+    'approvers',
+    'recovery',
+    'retain',
+    'bond',
+    'chain',
+    'services',
+    'domain',
+    'sellers',
+  ]) {
     if (key in read.terms) throw errorAt([key], 'comes from the root mandate, and a delegation cannot set it.');
   }
   const name = `${parentName}/${read.terms.name}`;

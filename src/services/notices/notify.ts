@@ -13,9 +13,25 @@ export function notifySettingsFile(home: Home): string {
   return join(home.path, 'notify.yaml');
 }
 
+/** News of claims on a mandate's bond, from `receipt` on. */
+export interface ClaimNotice {
+  readonly event: 'claim';
+  readonly mandate: string;
+  readonly receipt: number;
+  readonly summary: string;
+}
+
 /** Arguments, reasons and notes stay out: they may hold secrets, or a hijacked agent's message to the approver. */
-function messageFor(notice: Notice): Message {
+function messageFor(notice: Notice | ClaimNotice): Message {
   const { event, mandate } = notice;
+  if (event === 'claim') {
+    return {
+      event,
+      text: `On the bond of ${mandate}: ${notice.summary} See all: mandate chain claims ${mandate}`,
+      page: `#/mandates/${encodeURIComponent(mandate)}`,
+      fields: { mandate, receipt: notice.receipt },
+    };
+  }
   if (event === 'frozen') {
     return {
       event,
@@ -43,11 +59,11 @@ function isFlooding(home: Home): boolean {
 }
 
 /** Tells people. It never rejects and never decides; the guard does not wait for it, but `home.close()` does. */
-export async function notify(home: Home, notice: Notice): Promise<void> {
+export async function notify(home: Home, notice: Notice | ClaimNotice): Promise<void> {
   const warn = (text: string): void => void process.stderr.write(`mandate: a notification was not sent: ${text}\n`);
   try {
     const file = notifySettingsFile(home);
-    if (!existsSync(file) || (notice.event !== 'frozen' && isFlooding(home))) return;
+    if (!existsSync(file) || (notice.event === 'approval_requested' && isFlooding(home))) return;
     const { deliver } = await import('./channels.js');
     for (const { channel, problem } of await deliver(file, messageFor(notice))) {
       if (problem) warn(`${channel}: ${problem}. Try it with: mandate notify`);

@@ -31,6 +31,10 @@ const grants: readonly Listing[] = [
   ['approvers', ({ approvers }) => approvers],
   ['guardians.members', ({ guardians }) => guardians.members],
   ['recovery', ({ recovery }) => (recovery ? [recovery] : [])],
+  [
+    'sellers',
+    ({ sellers = {} }) => Object.entries(sellers).flatMap(([host, keys]) => keys.map((key) => `${key} at ${host}`)),
+  ],
   ['trusted_values', ({ trusted_values }) => trusted_values],
   ['layers_off', ({ layers_off }) => layers_off],
   ['private_addresses', ({ private_addresses }) => private_addresses],

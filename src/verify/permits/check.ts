@@ -1,15 +1,19 @@
-import { messageOf } from '../../core/operation/errors.js';
+import type { Signer } from '../../core/keys/signer.js';
+import { InputError, messageOf } from '../../core/operation/errors.js';
 import { limit } from '../../core/operation/limits.js';
-import { quoted } from '../../core/operation/text.js';
+import { readAddress } from '../address.js';
 import { checkedDemands, type Demands } from '../demands.js';
-import { establish, reasonOf, shortLived, Unproven } from '../evidence.js';
+import { reasonOf, requireTrusted, Unproven } from '../evidence.js';
 import { judge } from '../judge.js';
 import { defaultMaxAge } from '../presentation.js';
 import type { ReplayStore } from '../replays.js';
 import type { AgentProfile, MandateReport } from '../report.js';
 import { ReplaysUnavailable, useOnce } from '../use-once.js';
-import { digestCall, type Envelope, type Permit, parseAudience, readAtMost, unpackEnvelope } from './envelope.js';
-import { acceptSignature, contentDigest, isSignedBy, permitHeader } from './message-signature.js';
+import { type Answering, answeringWith, signResponse } from './answer.js';
+import { digestCall, type Permit, parseAudience, readAtMost, unpackEnvelope } from './envelope.js';
+import { evidenceFile, type PermitEvidence } from './evidence-file.js';
+import { acceptSignature, permitHeader } from './message-signature.js';
+import { verifyRequest, whyUnclaimable } from './request.js';
 import { type Call, callOf, checkRoutes, type Routes } from './routes.js';
 
 export interface PermitOptions extends Demands {
@@ -17,6 +21,10 @@ export interface PermitOptions extends Demands {
   readonly audience: string;
   readonly routes: Routes;
   readonly replays: ReplayStore;
+  /** The address that would claim from a bond. A demand for a bond needs it. */
+  readonly claimant?: string;
+  /** The seller's key. It signs each answer, so that a buyer can prove a refusal. */
+  readonly signer?: Signer;
   readonly clock?: () => number;
 }
 
@@ -28,6 +36,8 @@ export interface Permitted {
   /** The index of the receipt, in the agent's log, that released it. */
   readonly receipt: number;
   readonly report: MandateReport;
+  /** Plain JSON to keep with the order. `verifyPermit` checks it at any later time, and it opens a claim. */
+  readonly evidence: PermitEvidence;
 }
 
 export interface Incoming {
@@ -40,13 +50,14 @@ export interface Incoming {
 
 export type PermitCheck = (
   incoming: Incoming,
-) => Promise<Response | { permit: Permitted; body: Uint8Array<ArrayBuffer> }>;
+) => Promise<Response | { permit: Permitted; body: Uint8Array<ArrayBuffer>; answering?: Answering }>;
 
 function refusals(options: PermitOptions, audience: string) {
   const { principals, attesters, bond, jurisdictions, maxAge = defaultMaxAge, maxHeartbeat, routes } = options;
   const requires = {
     audience,
-    principals,
+    // Never the list: it is the seller's customers.
+    principals: principals === 'any' ? principals : undefined,
     routes: Object.fromEntries(
       Object.entries(routes).map(([route, to]) => [route, typeof to === 'string' ? to : null]),
     ),
@@ -54,6 +65,9 @@ function refusals(options: PermitOptions, audience: string) {
     max_heartbeat_ms: maxHeartbeat,
     attesters,
     bond,
+    arbiters: options.arbiters,
+    claimant: options.claimant,
+    seller: options.signer?.did,
     jurisdictions,
   };
   const challenge = { 'www-authenticate': `Mandate realm="${audience}"`, 'accept-signature': acceptSignature };
@@ -67,31 +81,14 @@ function refusals(options: PermitOptions, audience: string) {
 /** The check behind every middleware. It yields the refusal to send, or the permit and the body that it covers. */
 export function permitCheck(given: PermitOptions): PermitCheck {
   const options = checkedDemands(given);
-  const { routes, replays, principals, clock = Date.now } = options;
+  const { routes, replays, principals, signer, clock = Date.now } = options;
   const { origin: audience, host: server } = parseAudience(options.audience);
   checkRoutes(routes);
-  const refuse = refusals(options, audience);
-
-  function verifyPermit(envelope: unknown, { method, target, headers }: Incoming, body: Uint8Array, now: number) {
-    const established = establish(envelope, principals, now);
-    const { root, mandate } = established;
-    const expected = { type: 'permit', mandate: mandate.id, signers: [root.notary], now };
-    const permit = shortLived<Permit>((envelope as Envelope).permit, expected, now);
-    const { request, audience: meant } = permit.subject;
-    const url = audience + target;
-    if (meant !== audience) throw new Unproven(`The permit is for ${quoted(meant)}, not for this service.`);
-    if (request.method !== method || request.url !== url)
-      throw new Unproven('The permit is for another method or URL.');
-    // Frameworks differ on whether `/a/../b` is `/b`, so such a path could reach a handler that it was not judged for.
-    if (new URL(url).href !== url) throw new Unproven('The URL is not in its normal form.');
-    if (request.digest !== contentDigest(body) || headers.get('content-digest') !== request.digest) {
-      throw new Unproven('The permit is for another body.');
-    }
-    if (!isSignedBy({ method, url, headers }, mandate.agent, now)) {
-      throw new Unproven("The request is not signed, as it stands, by the mandate's agent.");
-    }
-    return { established, permit };
+  const claimant = options.claimant === undefined ? undefined : readAddress(options.claimant);
+  if (options.bond && !claimant) {
+    throw new InputError('A demand for a bond needs `claimant`: your address, which alone could claim from it.');
   }
+  const refuse = refusals(options, audience);
 
   function permittedCall({ call: digest, request }: Permit, body: Uint8Array): Call {
     let call: Call;
@@ -107,6 +104,7 @@ export function permitCheck(given: PermitOptions): PermitCheck {
   return async (incoming) => {
     const header = incoming.headers.get(permitHeader);
     if (header === null) return refuse(401, 'permit_required', 'This request needs a permit from a trusted mandate.');
+    let answering: Answering | undefined;
     try {
       const most = limit('permit_body_bytes');
       const body = await readAtMost(incoming.body, most);
@@ -114,16 +112,30 @@ export function permitCheck(given: PermitOptions): PermitCheck {
       const envelope = await unpackEnvelope(header);
       // Read after the body, which a client can hold back until its permit has expired.
       const now = clock();
-      const { established, permit } = verifyPermit(envelope, incoming, body, now);
+      const request = { method: incoming.method, url: audience + incoming.target, headers: incoming.headers, body };
+      const verified = verifyRequest(envelope, request, audience, now);
+      const { established, permit } = verified;
+      // Only now, or anyone who has seen a mandate could ask whether its principal is a customer here.
+      requireTrusted(established.root, principals);
       const operation = permittedCall(permit.subject, body);
       await useOnce(permit, replays, now);
-      const question = { now, permitted: true, operation: { ...operation, context: { server } } };
-      const report = await judge(established, options, question);
-      if (report.result !== 'green' || !report.agent) return refuse(401, 'permit_refused', report.reason ?? '', report);
-      return { permit: { agent: report.agent, operation, receipt: permit.subject.receipt, report }, body };
+      // Only a permit's one use is answered for. A signed refusal of its replay would take back what was served.
+      answering = signer && answeringWith(signer, request, clock);
+      const report = await judge(established, options, {
+        now,
+        permitted: true,
+        operation: { ...operation, context: { server } },
+        unclaimable: whyUnclaimable(verified, claimant),
+      });
+      if (report.result !== 'green' || !report.agent) {
+        return signResponse(refuse(401, 'permit_refused', report.reason ?? '', report), answering);
+      }
+      const evidence = evidenceFile(request, operation, now);
+      const { receipt } = permit.subject;
+      return { permit: { agent: report.agent, operation, receipt, report, evidence }, body, answering };
     } catch (error) {
       if (error instanceof ReplaysUnavailable) return refuse(503, 'replay_store_unavailable', error.message);
-      return refuse(401, 'permit_refused', reasonOf(error));
+      return signResponse(refuse(401, 'permit_refused', reasonOf(error)), answering);
     }
   };
 }

@@ -1,11 +1,13 @@
 import { base64 } from '@scure/base';
 import { sha256Hex } from '../../core/keys/bytes.js';
-import type { Statement } from '../../core/keys/statement.js';
+import { type Statement, signedBytes } from '../../core/keys/statement.js';
+import type { EvmAddress } from '../../core/mandate/sections/chain.js';
 import { InputError } from '../../core/operation/errors.js';
 import { exactEncoding, parseJson } from '../../core/operation/json.js';
 import { limit } from '../../core/operation/limits.js';
 import type { Evidence } from '../presentation.js';
 import type { Call } from './routes.js';
+import type { Voucher } from './voucher.js';
 
 /** The one HTTP request that a permit is for. */
 export interface CoveredRequest {
@@ -25,12 +27,31 @@ export interface Permit {
   readonly call: string;
   /** The index of the receipt that released it. */
   readonly receipt: number;
+  /** The seller's address, which may claim from the bond. */
+  readonly claimant?: EvmAddress;
 }
 
 /** What travels in the `Mandate-Permit` header. The request's signature is the agent's proof of its key. */
 export interface Envelope extends Evidence {
   readonly permit: Statement<Permit>;
+  readonly voucher?: Voucher;
 }
+
+const receiptDigits = 10;
+
+/** What a permit's voucher must say. Its `evidence` starts with the receipt, so that a claim on chain names its call. */
+export function voucherTerms(
+  root: string,
+  permit: Statement<Permit>,
+  claimant: EvmAddress,
+): Omit<Voucher, 'signature'> {
+  const { receipt, issued } = permit.subject;
+  const evidence =
+    receipt.toString(16).padStart(receiptDigits, '0') + sha256Hex(signedBytes(permit)).slice(receiptDigits);
+  return { mandate: root, evidence, claimant, issued: Math.floor(Date.parse(issued) / 1000) };
+}
+
+export const receiptIn = (evidence: string): number => Number.parseInt(evidence.slice(0, receiptDigits), 16);
 
 export function digestCall({ tool, args }: Call): string {
   return sha256Hex(`proof-of-mandate/permitted-call/v1\n${exactEncoding({ tool, args })}`);

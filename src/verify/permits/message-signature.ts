@@ -1,5 +1,11 @@
 import { base64 } from '@scure/base';
-import { type InnerList, parseDictionary, serializeDictionary, serializeInnerList } from 'structured-headers';
+import {
+  type InnerList,
+  parseDictionary,
+  serializeDictionary,
+  serializeInnerList,
+  serializeItem,
+} from 'structured-headers';
 import { sha256, utf8 } from '../../core/keys/bytes.js';
 import type { Did } from '../../core/keys/did.js';
 import { type Signer, verifySignature } from '../../core/keys/signer.js';
@@ -7,18 +13,26 @@ import { type Signer, verifySignature } from '../../core/keys/signer.js';
 // One profile of HTTP Message Signatures (RFC 9421): Ed25519, under the label `mandate`, over these components.
 
 export const permitHeader = 'mandate-permit';
+export const answerHeader = 'mandate-answer';
 
 const label = 'mandate';
 const required = ['@method', '@target-uri', 'content-digest', permitHeader];
 
+/** A request, with its method and URL, or a response, with its status and the request that it answers. */
 export interface Message {
-  readonly method: string;
-  readonly url: string;
+  readonly method?: string;
+  readonly url?: string;
+  readonly status?: number;
   readonly headers: Headers;
+  readonly request?: Message;
 }
 
+/** `name;req` is that component of the request (section 2.4). */
 const listOf = (names: readonly string[], parameters: Record<string, string | number>): InnerList => [
-  names.map((name) => [name, new Map()]),
+  names.map((text) => {
+    const [name = '', ...flags] = text.split(';');
+    return [name, new Map(flags.map((flag) => [flag, true]))];
+  }),
   new Map(Object.entries(parameters)),
 ];
 
@@ -30,31 +44,54 @@ export function contentDigest(body: Uint8Array): string {
   return `sha-256=:${base64.encode(sha256(body))}:`;
 }
 
-/** The media type decides how a handler reads the body, so it is covered whenever it is sent. */
-const componentsOf = (headers: Headers): string[] =>
-  headers.has('content-type') ? [...required, 'content-type'] : required;
+/** The media type decides how a body is read, so it is covered whenever it is sent. */
+function componentsOf({ headers, request }: Message): string[] {
+  const sent = (...names: string[]): string[] => names.filter((name) => headers.has(name));
+  if (!request) return [...required, ...sent('content-type')];
+  return ['@status', answerHeader, `${permitHeader};req`, ...sent('content-digest', 'content-type')];
+}
+
+function componentIn(message: Partial<Message> | undefined, name: string): string | number | null | undefined {
+  if (name === '@method') return message?.method;
+  if (name === '@target-uri') return message?.url;
+  return name === '@status' ? message?.status : message?.headers?.get(name);
+}
 
 /** Section 2.5. It throws for a component that the message lacks or that this profile does not derive. */
-function signatureBase({ method, url, headers }: Message, input: InnerList): Uint8Array {
-  const lines = input[0].map(([name, parameters]) => {
-    if (typeof name !== 'string' || parameters.size > 0) throw new Error('Unsupported component.');
-    const value = name === '@method' ? method : name === '@target-uri' ? url : headers.get(name);
-    if (value === null) throw new Error('Missing component.');
-    return `"${name}": ${value}\n`;
+function signatureBase(message: Message, input: InnerList): Uint8Array {
+  const lines = input[0].map((item) => {
+    const [name, parameters] = item;
+    const ofRequest = parameters.get('req') === true;
+    if (typeof name !== 'string' || parameters.size > Number(ofRequest)) throw new Error('Unsupported component.');
+    const value = componentIn(ofRequest ? message.request : message, name);
+    if (value === null || value === undefined) throw new Error('Missing component.');
+    return `${serializeItem(item)}: ${value}\n`;
   });
   return utf8(`${lines.join('')}"@signature-params": ${serializeInnerList(input)}`);
 }
 
 /** Sets the message's `Signature-Input` and `Signature` headers. */
 export async function signMessage(message: Message, signer: Signer, now: number): Promise<void> {
-  const input = listOf(componentsOf(message.headers), {
-    created: Math.floor(now / 1000),
-    keyid: signer.did,
-    alg: 'ed25519',
-  });
+  const input = listOf(componentsOf(message), { created: Math.floor(now / 1000), keyid: signer.did, alg: 'ed25519' });
   const signature = await signer.sign(signatureBase(message, input));
   message.headers.set('signature-input', serializeDictionary({ [label]: input }));
   message.headers.set('signature', `${label}=:${base64.encode(signature)}:`);
+}
+
+const inputOf = (headers: Headers): InnerList =>
+  parseDictionary(headers.get('signature-input') ?? '').get(label) as InnerList;
+
+const namesIn = ([items]: InnerList): string[] =>
+  items.map(([name, parameters]) => [name, ...parameters.keys()].join(';'));
+
+/** The headers that it takes to check the signature again, and no others: those may hold credentials. */
+export function signedHeaders(headers: Headers): Record<string, string> {
+  try {
+    const names = [...namesIn(inputOf(headers)), 'signature-input', 'signature'];
+    return Object.fromEntries([...headers].filter(([name]) => names.includes(name)));
+  } catch {
+    return {};
+  }
 }
 
 /**
@@ -63,13 +100,13 @@ export async function signMessage(message: Message, signer: Signer, now: number)
  */
 export function isSignedBy(message: Message, did: Did, now: number): boolean {
   try {
-    const input = parseDictionary(message.headers.get('signature-input') ?? '').get(label) as InnerList;
+    const input = inputOf(message.headers);
     const [signature] = parseDictionary(message.headers.get('signature') ?? '').get(label) ?? [];
-    const names = input[0].map(([name]) => name);
+    const names = namesIn(input);
     return (
       signature instanceof ArrayBuffer &&
       new Set(names).size === names.length &&
-      componentsOf(message.headers).every((name) => names.includes(name)) &&
+      componentsOf(message).every((name) => names.includes(name)) &&
       (input[1].get('alg') ?? 'ed25519') === 'ed25519' &&
       now < Number(input[1].get('expires') ?? Number.POSITIVE_INFINITY) * 1000 &&
       verifySignature(did, signatureBase(message, input), new Uint8Array(signature))

@@ -1,5 +1,7 @@
 import { InputError } from '../../core/operation/errors.js';
+import { signResponse } from './answer.js';
 import { type Incoming, type PermitOptions, type Permitted, permitCheck } from './check.js';
+import { holdUntilSigned, type NodeResponse } from './node-response.js';
 
 // The frameworks are described by the few members that are used, so that this package depends on none of them.
 
@@ -26,12 +28,14 @@ export function requirePermit<Rest extends unknown[]>(
   const check = permitCheck(options);
   return async (request, ...rest) => {
     const checked = await check(incomingOf(request));
-    return checked instanceof Response ? checked : handler(withBody(request, checked.body), checked.permit, ...rest);
+    if (checked instanceof Response) return checked;
+    return signResponse(await handler(withBody(request, checked.body), checked.permit, ...rest), checked.answering);
   };
 }
 
 interface HonoContext {
   readonly req: { raw: Request };
+  res: Response;
   set(key: 'permit', value: Permitted): void;
 }
 
@@ -46,6 +50,7 @@ export function honoPermits(
     context.req.raw = withBody(context.req.raw, checked.body);
     context.set('permit', checked.permit);
     await next();
+    if (checked.answering) context.res = await signResponse(context.res, checked.answering);
     return undefined;
   };
 }
@@ -80,6 +85,7 @@ export function expressPermits(
     }
     const isJson = checked.body.length > 0 && /[/+]json\s*(;|$)/i.test(headers.get('content-type') ?? '');
     const parsed = isJson ? JSON.parse(new TextDecoder().decode(checked.body)) : checked.body;
+    if (checked.answering) holdUntilSigned(response as unknown as NodeResponse, checked.answering);
     // `_body` tells the parsers of Express 4 that the stream is spent.
     Object.assign(request, { permit: checked.permit, body: parsed, _body: true });
     return true;

@@ -27,6 +27,15 @@ const hashOfText = (text: string): string => toHex(keccak_256(utf8(text)));
 const hashOfWords = (...words: string[]): string =>
   toHex(keccak_256(fromHex(words.map((word) => word.padStart(64, '0')).join(''))));
 
+/** The contract's `claimId`, in hexadecimal. */
+export const claimIdOf = ({ evidence, claimant }: Pick<Voucher, 'evidence' | 'claimant'>): string =>
+  hashOfWords(evidence, claimant.slice(2));
+
+/** The address of an uncompressed public key. */
+const addressOfKey = (key: Uint8Array): EvmAddress => `0x${toHex(keccak_256(key.subarray(1))).slice(24)}`;
+
+export const addressOfSecret = (secret: Uint8Array): EvmAddress => addressOfKey(secp256k1.getPublicKey(secret, false));
+
 // Spelled out, since a seller and a browser check it without the optional chain packages.
 function digestOf({ id }: ChainSection, { mandate, evidence, claimant, issued }: Omit<Voucher, 'signature'>) {
   const domainType = hashOfText('EIP712Domain(string name,uint256 chainId)');
@@ -52,7 +61,7 @@ export function isVoucher(chain: ChainSection, value: unknown): value is Voucher
     const parsed = secp256k1.Signature.fromHex(signature.slice(0, 128)).addRecoveryBit(recovery);
     const key = parsed.recoverPublicKey(digestOf(chain, voucher)).toBytes(false);
     // The contract refuses the twin of a signature, so a seller must not accept one.
-    return !parsed.hasHighS() && `0x${toHex(keccak_256(key.subarray(1))).slice(24)}` === voucherSigner(chain);
+    return !parsed.hasHighS() && addressOfKey(key) === voucherSigner(chain);
   } catch {
     return false;
   }

@@ -3,7 +3,7 @@ import { generatePrivateKey, privateKeyToAccount } from 'viem/accounts';
 import { expect, onTestFinished, test } from 'vitest';
 import { type ChainMotion, signBallot, submitBallots } from '../../../src/services/chain/ballots.js';
 import { postBond } from '../../../src/services/chain/bond.js';
-import { collectClaims, openClaim, readClaims } from '../../../src/services/chain/claims.js';
+import { bondOf, collectClaims, openClaim, readClaims } from '../../../src/services/chain/claims.js';
 import { evmSecret } from '../../../src/services/chain/evm-key.js';
 import { evmKey } from '../../../src/services/chain/keys.js';
 import { openChainReader, readStanding } from '../../../src/services/chain/reader.js';
@@ -59,10 +59,11 @@ test.each(kinds)('on %s, a seller’s voucher locks the bond, and the arbiter’
   const cases = [voucher, forged, { ...voucher, claimant: zeroAddress }, { ...voucher, signature: '' }, null];
   expect(cases.map((each) => isVoucher(wallet.chain, each))).toEqual([true, false, false, false, false]);
 
-  await expect(openClaim(wallet, seller, forged, 1n)).rejects.toThrow('did not vouch for it');
-  await expect(openClaim(wallet, arbiter, voucher, 1n)).rejects.toThrow('for another seller');
+  const bond = await bondOf(wallet, mandate);
+  await expect(openClaim(bond, seller, forged, 1n)).rejects.toThrow('did not vouch for it');
+  await expect(openClaim(bond, arbiter, voucher, 1n)).rejects.toThrow('for another seller');
   expect(await chain.client.getTransactionCount(seller)).toBe(0);
-  const claim = await openClaim(wallet, seller, voucher, 300_000_000n);
+  const claim = await openClaim(bond, seller, voucher, 300_000_000n);
   expect(await openChainReader({ rpc: chain.rpc, tokens: { USD: chain.dollar.address } }).read(mandate)).toMatchObject({
     bond: { amount: '700', arbiters: { members: [arbiter.address.toLowerCase()], quorum: 1 }, claims: true },
     withheld: 'Claims lock 300 of the bond.',
@@ -71,7 +72,7 @@ test.each(kinds)('on %s, a seller’s voucher locks the bond, and the arbiter’
   const motion = { action: 'award', claim, units: 200_000_000n } as const;
   await submitBallots(wallet, seller, motion, [await signBallot(mandate, motion, arbiter, (await now()) + 600)]);
   await chain.control.increaseTime({ seconds: 7 * 86_400 });
-  await collectClaims(wallet, arbiter);
+  await collectClaims(bond, arbiter);
   expect(await dollars(seller.address)).toBe(215);
-  expect(await readClaims(wallet)).toMatchObject([{ id: claim, stage: 'settled', share: 200_000_000n, due: 0n }]);
+  expect(await readClaims(bond)).toMatchObject([{ id: claim, stage: 'settled', share: 200_000_000n, due: 0n }]);
 });

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { signReceipt } from '../../../src/core/receipts/receipt.js';
 import { approve, castVote, exportReceipts, NotDispatched } from '../../../src/exports/index.js';
 import { credit } from '../../../src/services/issuing/credit.js';
 import { summarizeHistory } from '../../../src/verify/index.js';
@@ -36,7 +37,7 @@ test('the summary counts what happened, to the cent', async () => {
     mandates: [{ name: 'buyer' }, { name: 'buyer/helper' }],
     calls: { allowed: 7, approved: 1, asked: 1, denied: 3 },
     denials: { argument_refused: 1, not_in_scope: 1, frozen: 1 },
-    outcomes: { done: 3, failed: 1, not_dispatched: 1, credited: 1, unsettled: 1 },
+    outcomes: { done: 3, unknown: 1, not_dispatched: 1, credited: 1, unsettled: 1 },
     spent: { USD: '60.3' },
     stops: [
       { action: 'freeze', by: ['breaker'] },
@@ -85,4 +86,24 @@ test('an insurer with no store recomputes the same summary, with the attestation
   expect(await recompute(buyer, watch.did)).toMatchObject({ ...own, witnessed: [{ by: watch.did, receipts: 3 }] });
   expect((await recompute(buyer, firm.did)).problems).toEqual([`${firm.did} did not cosign the checkpoint.`]);
   expect((await recompute(twin, watch.did)).problems).toEqual([expect.stringContaining('history was changed')]);
+});
+
+test('an export can show spending and no other value, and its notary cannot understate it afterwards', async () => {
+  const { home, notary } = await eventful();
+  const receipts = await collect(exportReceipts(home, 'buyer', { spending: true }));
+  const summary = (all): any =>
+    summarizeHistory(
+      all.map((one) => JSON.stringify(one)),
+      { key: notary.did },
+    );
+  expect((await summary(receipts)).history.spent).toEqual({ USD: '60.3' });
+  expect(JSON.stringify(receipts)).not.toMatch(/alice|mallory/);
+
+  const at = receipts.findIndex(({ spending }) => spending);
+  const { body, leaf, proof, spending } = receipts[at];
+  const understated = await signReceipt({ body, leaf, proof, spending: { ...spending, values: '{}' } }, notary);
+  expect(await summary(receipts.with(at, understated))).toMatchObject({
+    ok: false,
+    problems: [expect.stringContaining('leaf')],
+  });
 });

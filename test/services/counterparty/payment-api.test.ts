@@ -97,6 +97,24 @@ test("the example's agent pays", async () => {
   expect(await ledger(address)).toMatchObject([{ to: 'bob', amount: '7.50' }]);
 });
 
+test('the whole story plays with one command, and each step ends as it should', { timeout: 600_000 }, async () => {
+  const { env } = await scratchHome();
+  const { stdout } = await promisify(execFile)(process.execPath, [example('play.js')], { env });
+  const steps = [
+    /201 .*\n.*40 USD used/,
+    /409 .*\n.*40 USD used/,
+    /no key for the arbiter/,
+    /bond is locked for another/,
+    /claims 40 USD over receipt \d+: open/,
+    /The bond holds 40 USD/,
+    /leaves nothing to withdraw/,
+    /Sent 42 USD/,
+    /seller holds 42 USD/,
+    /Spent +40 USD\nClaims +1 opened, 1 lost/,
+  ];
+  expect(stdout).toMatch(new RegExp(steps.map(({ source }) => source).join('[^]*')));
+});
+
 test.skipIf(!hasProgram('redis-server'))('two nodes that share Redis serve a permit once between them', async () => {
   const { seller, prepare, folder } = await shop();
   const probe = createServer().listen(0, '127.0.0.1');

@@ -133,7 +133,9 @@ describe.each(Object.entries(frameworks))('with %s', (_, framework) => {
     expect(response.status).toBe(401);
     expect(response.headers.get('www-authenticate')).toBe(`Mandate realm="${audience}"`);
     expect(response.headers.get('accept-signature')).toContain('"content-digest"');
-    expect((await response.json()).requires).toMatchObject({ audience, principals: [principal.did], routes });
+    const told = await response.text();
+    expect(JSON.parse(told).requires).toMatchObject({ audience, routes });
+    expect(told).not.toContain(principal.did);
     expect(await send({ ...(await prepare()), body: ' '.repeat(1024 * 1024 + 1) })).toMatch(/^413/);
     expect(served).toEqual([]);
   });

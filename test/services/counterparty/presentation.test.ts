@@ -210,11 +210,13 @@ test('in scope: a payee, an amount or a tool outside the mandate is red, and so 
 });
 
 test('bonded: only what the reader finds counts', async () => {
-  const { show, verify } = await meeting({ bond: { asset: 'USDC', amount: 1000 } });
+  const { show, verify: check } = await meeting({ bond: { asset: 'USDC', amount: 1000 } });
+  const arbiters = [`0x${'a'.repeat(40)}`];
+  const verify = (shown, demands = {}) => check(shown, { arbiters, ...demands });
   const shown = await show();
   const bond = { asset: 'usdc', amount: 500 };
   const finding = (held, state = 'live') => ({ read: async () => ({ time: 0, state, bond: held }) });
-  const full = { asset: 'USDC', amount: '1000' };
+  const full = { asset: 'USDC', amount: '1000', arbiters: { members: arbiters, quorum: 1 }, claims: true };
   expect((await verify(shown)).checks.bonded).toMatchObject({
     status: 'not_asked',
     reason: expect.stringContaining('only claimed'),

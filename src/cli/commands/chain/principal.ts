@@ -3,7 +3,7 @@ import { timestamp } from '../../../core/keys/statement.js';
 import { visible } from '../../../core/operation/text.js';
 import type { Bond } from '../../../services/chain/bond.js';
 import type { ChainStatus } from '../../../services/chain/status.js';
-import { readAddress } from '../../../services/issuing/file/chain.js';
+import { readAddress } from '../../../verify/address.js';
 import { type Chain, type ChainOptions, jsonOption, keyholderCommand, report, withWallet } from './shared.js';
 
 function gapLines(gaps: readonly string[]): string[] {
@@ -13,6 +13,7 @@ function gapLines(gaps: readonly string[]): string[] {
 function statusLines(name: string, status: ChainStatus): string[] {
   const { account, safe, chain, state, current, live_until, assets, gas, bond, anchored } = status;
   const notice = bond?.withdrawable_at ? `, under notice until ${bond.withdrawable_at}` : '';
+  const locked = bond?.locked ? `; claims lock ${bond.locked}` : '';
   return [
     `${name} is ${state} on chain ${chain}${state === 'live' ? `, until ${live_until}` : ''}.`,
     ...(current
@@ -25,19 +26,21 @@ function statusLines(name: string, status: ChainStatus): string[] {
       ...(set_aside ? [`  set aside ${set_aside} ${asset}, in the module for purchases that are not settled`] : []),
     ]),
     `  gas       ${gas} of the native coin`,
-    ...(bond ? [`  bond      ${bond.held} ${bond.asset}${notice}`] : []),
+    ...(bond ? [`  bond      ${bond.held} ${bond.asset}${notice}${locked}`] : []),
     `  anchored  ${anchored.size} receipts${anchored.size ? `, root ${anchored.root}` : ''}`,
     ...gapLines(status.unenforced),
   ];
 }
 
-function reportBond(options: ChainOptions, chain: Chain, { held, asset, withdrawableAt }: Bond): void {
+function reportBond(options: ChainOptions, chain: Chain, { held, locked: units, asset, withdrawableAt }: Bond): void {
   const sum = chain.describeAmount(held, asset);
   const withdrawable_at = withdrawableAt && timestamp(withdrawableAt);
   const notice = withdrawable_at
-    ? ` It no longer counts for counterparties. Run this again after ${withdrawable_at}.`
+    ? ` It no longer counts for counterparties. Run this again after ${withdrawable_at}${units ? ', once the claims are settled' : ''}.`
     : '';
-  report(options, { held: sum, withdrawable_at }, `The bond holds ${sum}.${notice}`);
+  const locked = units ? chain.describeAmount(units, asset) : undefined;
+  const claims = locked ? ` Claims lock ${locked}.` : '';
+  report(options, { held: sum, locked, withdrawable_at }, `The bond holds ${sum}.${claims}${notice}`);
 }
 
 export function addPrincipalCommands(parent: Command): void {

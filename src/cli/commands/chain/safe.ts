@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { visible } from '../../../core/operation/text.js';
-import { readAddress } from '../../../services/issuing/file/chain.js';
+import { readAddress } from '../../../verify/address.js';
 import { printJson, warn } from '../../io.js';
 import { type ChainOptions, jsonOption, keyholderCommand, report, withWallet } from './shared.js';
 

@@ -3,7 +3,7 @@ import type { Home } from '../../../core/journal/home.js';
 import { isHex, toHex } from '../../../core/keys/bytes.js';
 import type { Did } from '../../../core/keys/did.js';
 import { InputError } from '../../../core/operation/errors.js';
-import { parseJson } from '../../../core/operation/json.js';
+import { isJsonObject, parseJson } from '../../../core/operation/json.js';
 import { quoted, visible } from '../../../core/operation/text.js';
 import { type AttesterRole, attest, attesterRoles } from '../../../verify/attestation.js';
 import type { HistoryReport } from '../../../verify/history.js';
@@ -42,7 +42,7 @@ const checkpointModule = () => import('../../../core/receipts/checkpoint.js');
 function historyText(report: HistoryReport): string[] {
   if (!report.ok) return [...report.problems, 'NOT VERIFIED, so there is no summary.'];
   const { history, digest, witnessed } = report;
-  const { calls, spent } = history;
+  const { calls, spent, claims } = history;
   const listed = (counts: object): string =>
     Object.entries(counts)
       .map(([name, count]) => `${count} ${name}`)
@@ -50,11 +50,13 @@ function historyText(report: HistoryReport): string[] {
   return [
     `Log       ${history.log}`,
     `Receipts  ${history.receipts}, from ${history.from} to ${history.to}`,
+    `Age       ${history.age_days} ${history.age_days === 1 ? 'day' : 'days'}`,
     ...history.mandates.map(({ name, id, issued }) => `Issued    ${issued}  ${name}  ${id}`),
     `Calls     ${calls.allowed} allowed (${calls.approved} of them approved), ${calls.asked} asked, ${calls.denied} denied`,
     `Denials   ${listed(history.denials)}`,
     `Outcomes  ${listed(history.outcomes)}`,
-    `Spent     ${spent ? listed(spent) : 'not disclosed; it needs `mandate export --disclose`'}`,
+    `Spent     ${spent ? listed(spent) : 'not disclosed; it needs `mandate export --spending`'}`,
+    `Claims    ${claims.opened} opened, ${claims.lost} lost (awarded: ${listed(claims.awarded)}), ${claims.dismissed} dismissed, ${claims.lapsed} lapsed`,
     `Leases    ${history.leases}`,
     ...history.stops.map(
       ({ time, action, by, receipt }) => `State     ${time}  ${action} by ${by.join(', ')} (receipt ${receipt})`,
@@ -120,6 +122,17 @@ async function signAttestation(home: Home, id: string, flags: AttestFlags): Prom
   );
 }
 
+async function takeRefund(home: Home, name: string, statement: unknown, { json }: JsonOption): Promise<void> {
+  const { recordRefund } = await import('../../../services/counterparty/answers.js');
+  const { call, returned } = await recordRefund(home, name, statement);
+  if (json) printJson({ call, returned });
+  else
+    print(
+      returned ? `What receipt ${call} spent is back in the budgets.` : `Receipt ${call} has nothing to give back.`,
+    );
+  if (!returned) process.exitCode = 1;
+}
+
 export function addHistoryCommands(program: Command): void {
   const head = program
     .command('checkpoint <name>')
@@ -160,15 +173,17 @@ export function addHistoryCommands(program: Command): void {
 
   const attaching = program
     .command('attach <name> <file>')
-    .description('Record an attestation, so that presentations and the history carry it')
+    .description("Record an attestation, which presentations then carry, or a seller's signed refund")
     .option('--json', 'print JSON')
     .action((name: string, file: string, { json }: JsonOption) =>
       withHome(async (home) => {
+        const statement = parseJson((await readText(file)).trim());
+        if (isJsonObject(statement) && statement.type === 'refund') return takeRefund(home, name, statement, { json });
         const { attach } = await import('../../../services/counterparty/attestations.js');
-        const attached = await attach(home, name, parseJson(await readText(file)));
+        const attached = await attach(home, name, statement);
         if (json) printJson(attached);
         else print(`Attached the word of the ${attached.role} ${attached.by}, at receipt ${attached.receipt}.`);
       }),
     );
-  examples(attaching, ['mandate attach payouts attestation.json']);
+  examples(attaching, ['mandate attach payouts attestation.json', 'mandate attach payouts refund.json']);
 }

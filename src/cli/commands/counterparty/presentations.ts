@@ -1,37 +1,26 @@
 import type { Command } from 'commander';
 import type { Did } from '../../../core/keys/did.js';
 import { InputError } from '../../../core/operation/errors.js';
-import { isJsonObject, parseJson } from '../../../core/operation/json.js';
-import { quoted, visible } from '../../../core/operation/text.js';
 import type { PresentOptions } from '../../../services/counterparty/present.js';
-import type { MandateReport, VerifyOptions } from '../../../verify/index.js';
-import { duration, examples, type JsonOption, print, printJson, readText, warn, withHome } from '../../io.js';
+import type { VerifyOptions } from '../../../verify/index.js';
+import { bondIn, operationIn, principalsIn } from '../../../verify/typed.js';
+import { duration, examples, type JsonOption, printJson, readText, warn, withHome } from '../../io.js';
 import { keys, list } from './options.js';
+import { printReport } from './report.js';
 
 interface VerifyFlags
   extends JsonOption,
     Pick<VerifyOptions, 'audience' | 'challenge' | 'maxAge' | 'maxHeartbeat' | 'bond' | 'operation'> {
-  readonly principal: Did[];
+  readonly principal: string[];
+  readonly arbiter?: string[];
+  readonly didWeb?: boolean;
+  readonly privateAddress?: string[];
   readonly auditor?: Did[];
   readonly provider?: Did[];
   readonly jurisdiction?: string[];
   readonly replays?: string;
   readonly rpc?: string;
   readonly token?: string[];
-}
-
-function operation(text: string): VerifyOptions['operation'] {
-  const value = parseJson(text);
-  if (!isJsonObject(value) || typeof value.tool !== 'string' || !isJsonObject(value.args ?? {})) {
-    throw new InputError('Write the operation like {"tool":"pay","args":{"to":"alice","amount":20}}.');
-  }
-  return value as unknown as VerifyOptions['operation'];
-}
-
-function bond(text: string): VerifyOptions['bond'] {
-  const [, amount, asset] = /^(\d+(?:\.\d+)?) *([A-Za-z]\S*)$/.exec(text.trim()) ?? [];
-  if (!amount || !asset) throw new InputError(`${quoted(text)} is not a bond. Write it like "1000 USDC".`);
-  return { asset, amount };
 }
 
 async function chainReader({ rpc, token = [] }: VerifyFlags): Promise<VerifyOptions['chain']> {
@@ -43,45 +32,21 @@ async function chainReader({ rpc, token = [] }: VerifyFlags): Promise<VerifyOpti
   return openChainReader({ rpc, tokens: Object.fromEntries(tokens) });
 }
 
-const marks = { pass: 'ok    ', fail: 'FAILED', not_asked: '-     ' };
-
-function reportText({ result, reason, checks, agent }: MandateReport): string {
-  if (!agent) return visible(`RED. ${reason}`);
-  const { quorum, members } = agent.guardians;
-  const tools = agent.scopes.at(-1)?.allow_calls.map(({ tool }) => tool) ?? [];
-  return [
-    ...Object.entries(checks).map(
-      ([name, check]) => `  ${marks[check.status]} ${name.replace('_', ' ').padEnd(12)}  ${check.reason}`,
-    ),
-    '',
-    `Agent         ${agent.name}, ${agent.did}`,
-    `Mandate       ${agent.mandate}`,
-    ...(agent.constitution ? [`Constitution  ${quoted(agent.constitution, 400)}`] : []),
-    ...agent.attestations.map(({ role, by, claim }) => `Attested      ${quoted(claim, 500)}, by the ${role} ${by}`),
-    `May call      ${[...new Set(tools)].join(', ') || 'nothing'}, within limits that --json shows`,
-    `Answerable    ${agent.principal}`,
-    `Stopped by    ${quorum} of ${members.join(', ')}`,
-    '',
-    result === 'green' ? 'GREEN' : `RED. ${reason}`,
-  ]
-    .map(visible)
-    .join('\n');
-}
-
 async function verify(file: string, flags: VerifyFlags): Promise<void> {
   const { verifyMandate } = await import('../../../verify/verify-mandate.js');
   const { folderReplays } = await import('../../../services/counterparty/folder-replays.js');
+  const { didWeb } = await import('../../../services/counterparty/did-web.js');
   const report = await verifyMandate(await readText(file), {
     ...flags,
-    principals: flags.principal,
+    principals: principalsIn(flags.principal),
+    arbiters: flags.arbiter,
+    domains: flags.didWeb ? didWeb({ privateAddresses: flags.privateAddress }) : undefined,
     attesters: { auditor: flags.auditor, provider: flags.provider },
     jurisdictions: flags.jurisdiction,
     replays: flags.replays === undefined ? undefined : folderReplays(flags.replays),
     chain: await chainReader(flags),
   });
-  if (flags.json) printJson(report);
-  else print(reportText(report));
-  if (report.result === 'red') process.exitCode = 1;
+  printReport(report, flags);
 }
 
 export function addPresentationCommands(program: Command): void {
@@ -106,19 +71,26 @@ export function addPresentationCommands(program: Command): void {
   const verifying = program
     .command('verify-mandate <file>')
     .description("Check an agent's presentation offline: green or red")
-    .requiredOption('--principal <key>', 'a principal whose mandates you trust; repeatable', keys)
+    .requiredOption(
+      '--principal <key>',
+      'a principal whose mandates you trust, or "any" with another demand; repeatable',
+      list,
+    )
     .requiredOption('--audience <name>', 'the name or origin that you gave the agent')
     .option('--challenge <text>', 'the fresh random value that you gave the agent; this or --replays is required')
     .option('--replays <folder>', 'remember presentations here, and accept each once')
-    .option('--operation <json>', 'what the agent wants to do', operation)
+    .option('--operation <json>', 'what the agent wants to do', operationIn)
     .option('--max-age <duration>', "the oldest word of the notary's that counts as live (default: 5m)", duration)
     .option('--max-heartbeat <duration>', 'demand a heartbeat at least this frequent', duration)
     .option('--jurisdiction <region>', 'demand one of these; repeatable', list)
     .option('--auditor <key>', 'demand an attestation by one of these auditors; repeatable', keys)
     .option('--provider <key>', 'demand an attestation by one of these model providers; repeatable', keys)
-    .option('--bond <amount>', 'demand a bond on chain, such as "1000 USDC"', bond)
+    .option('--bond <amount>', 'demand a bond on chain, such as "1000 USDC"', bondIn)
+    .option('--arbiter <address>', 'someone whom you accept to pay the bond out; repeatable', list)
     .option('--rpc <url>', 'the node to read the bond and the state on chain from')
     .option('--token <name=address>', 'a token that you accept as a bond; repeatable', list)
+    .option('--did-web', "look up the principal's domain, and show it if it is proved")
+    .option('--private-address <host>', 'a private host or range that this look-up may reach; repeatable', list)
     .option('--json', 'print the report as JSON')
     .action(verify);
   examples(verifying, [

@@ -59,6 +59,8 @@ export interface MandateAnswer {
   readonly stoppedBy?: number;
   readonly spending: readonly Spending[];
   readonly refusals: readonly Line[];
+  /** The latest news of the latest claims on the bond, as far as the chain has been read. */
+  readonly claims: readonly (Line & { readonly open: boolean })[];
   readonly delegations: readonly Pick<MandateStatus, 'name' | 'state'>[];
   readonly people: People;
 }

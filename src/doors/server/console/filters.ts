@@ -15,10 +15,11 @@ const oversight = [
   'passkey',
   'credential',
   'credit',
+  'claim',
 ];
 
 export const filters = {
-  events: ({ kind, status }) => kind !== 'outcome' || status !== 'done',
+  events: ({ kind, status }) => kind !== 'outcome' || (status !== 'done' && status !== 'permitted'),
   refused: ({ decision }) => decision === 'deny',
   allowed: ({ decision }) => decision === 'allow',
   approvals: ({ approval }) => approval !== undefined,

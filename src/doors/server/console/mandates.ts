@@ -7,6 +7,7 @@ import { folded } from '../../../core/operation/text.js';
 import { spendMeter } from '../../../core/policy/costs.js';
 import type { MandateState } from '../../../core/policy/standing.js';
 import { chainOf, leafOf, standingOf, stoppage } from '../../../core/standing/chain.js';
+import { latestClaims } from '../../../services/counterparty/claim-records.js';
 import { readReceipts } from '../../../services/export.js';
 import { statusOf } from '../../../services/status/status.js';
 import { strengthOf } from '../../../services/status/strength.js';
@@ -61,6 +62,7 @@ export async function describeMandate(home: Home, name: string): Promise<Mandate
       scope: mandate.scope,
       stoppedBy: stoppage(view, chain)?.cites?.[0],
       spending: await spendingOf(view, mandate),
+      claims: name === rootName(name) ? await latestClaims(view) : [],
       delegations: await Promise.all(
         status.delegations.map(async (child) => ({ name: child, state: await stateOf(view, child) })),
       ),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Refusal } from '../../../core/operation/errors.js';
+import { recordAnswer, recordRefund } from '../../../services/counterparty/answers.js';
 import { openPermitDesk } from '../../../services/counterparty/permits.js';
 import { openLocalGuard } from '../../../services/guard.js';
 import { longestLifetime } from '../../../verify/presentation.js';
@@ -7,6 +8,11 @@ import { sessionFor } from '../claims.js';
 import { runners } from '../roles.js';
 import { type Route, route } from '../route.js';
 import { identifier, jsonObject, verdict } from '../schemas.js';
+
+const recorded = z.object({
+  call: z.int().describe('The receipt that released the call.'),
+  returned: z.boolean().describe('Whether this gave its payment back to the budgets.'),
+});
 
 export const permitRoutes: readonly Route[] = [
   route({
@@ -24,6 +30,7 @@ export const permitRoutes: readonly Route[] = [
         url: z.url({ protocol: /^https?$/ }).max(8192),
         digest: identifier.describe('Its Content-Digest header.'),
       }),
+      claimant: identifier.optional().describe("The seller's address, which may then claim from the bond."),
       approval: identifier.optional(),
       lifetime_ms: z.int().min(1).max(longestLifetime).optional(),
     }),
@@ -44,5 +51,31 @@ export const permitRoutes: readonly Route[] = [
         throw error;
       }
     },
+  }),
+  route({
+    id: 'recordAnswer',
+    method: 'post',
+    path: '/permits/answers',
+    summary: "Record a seller's answer. A refusal that a named seller signed gives the budget back, once.",
+    roles: runners,
+    body: z.strictObject({
+      permit: z.string().describe('The Mandate-Permit header, as it was sent.'),
+      status: z.int().min(100).max(599),
+      headers: z
+        .record(z.string().max(128), z.string().max(8192))
+        .describe('Signature, Signature-Input and the headers that they cover.'),
+    }),
+    answer: recorded,
+    handle: ({ home, name, body }) => recordAnswer(home, name, body),
+  }),
+  route({
+    id: 'recordRefund',
+    method: 'post',
+    path: '/permits/refunds',
+    summary: "Record a named seller's signed refund, which gives the budget back, once.",
+    roles: runners,
+    body: z.strictObject({ refund: jsonObject }),
+    answer: recorded,
+    handle: ({ home, name, body }) => recordRefund(home, name, body.refund),
   }),
 ];

@@ -3,7 +3,7 @@ import type { CallRule, Mandate } from '../../../core/mandate/mandate.js';
 import { InputError } from '../../../core/operation/errors.js';
 import type { Json, JsonObject } from '../../../core/operation/json.js';
 import { quoted } from '../../../core/operation/text.js';
-import { readAddress } from '../../issuing/file/chain.js';
+import { readAddress } from '../../../verify/address.js';
 import { type Asset, assetNamed, assetsOf, chainOfMandate, toUnits } from './assets.js';
 
 export interface Call {

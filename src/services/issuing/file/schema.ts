@@ -1,12 +1,20 @@
 import { z } from 'zod';
+import { readDomain } from '../../../verify/domain.js';
 import { address, chainSection } from './chain.js';
 import { codingSection } from './coding.js';
-import { type FileContext, fieldsFor } from './fields.js';
+import { type FileContext, fieldsFor, scalar } from './fields.js';
 import { provenanceSection } from './provenance.js';
 import { sandboxSection } from './sandbox.js';
 import { assetName, count, scopeSection } from './scope.js';
 
 const distinct = (list: readonly string[]): boolean => new Set(list).size === list.length;
+
+const sellerHost = z
+  .string()
+  .refine(
+    (host) => URL.canParse(`http://${host}`) && new URL(`http://${host}`).host === host && !/\*|:443$/.test(host),
+    'is not a host as a URL has it. Write pay.example or 127.0.0.1:8402, in lower case.',
+  );
 
 /** The mandate file. It yields the signed form, less what only issuing can fill in. */
 export function mandateFileSchema(context: FileContext) {
@@ -45,6 +53,13 @@ export function mandateFileSchema(context: FileContext) {
         .extend({ arbiter: address.optional().describe("Rules on claims. Default: the guardians' quorum.") })
         .optional()
         .describe('Counts only when it is found on chain.'),
+      domain: scalar(readDomain, { examples: ['example.com'] })
+        .optional()
+        .describe("The principal's domain. Sellers see it once its did:web document lists the principal's key."),
+      sellers: z
+        .record(sellerHost, fields.oneOrMany(did))
+        .optional()
+        .describe('By host, the key whose signed refusal or refund gives the budget back.'),
       scope: scopeSection(fields),
       ...provenanceSection(fields),
       ...codingSection(fields),
