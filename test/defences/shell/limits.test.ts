@@ -135,7 +135,7 @@ describe('marks', () => {
   }
 
   test.each([
-    ['7,500 other folders', {}, 7500, 'allow'],
+    ['7,500 other folders', { hook_ms: 100_000 }, 7500, 'allow'],
     ['more folders than the limit', { disk_folders: 1 }, 1, 'ask'],
   ])('a script that is unpacked among %s is marked', async (_, limits, count, own) => {
     const { run, check, write, folder } = await withArchive([{ name: 'tools/deep/er/run.sh', text: 'touch marker\n' }]);

@@ -35,15 +35,6 @@ export class TooInvolved extends Error {
   }
 }
 
-export function unlessTooInvolved<Value>(work: () => Value): Value | undefined {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof TooInvolved) return undefined;
-    throw error;
-  }
-}
-
 export function distinct(states: readonly State[]): readonly State[] {
   if (states.length < 2) return states;
   const byKey = new Map(states.map((state) => [JSON.stringify([state, [...state.variables]]), state]));

@@ -2,12 +2,10 @@ import {
   type AndOr,
   type Command,
   type CompoundList,
-  forEachChild,
   type ParsedScript,
   type Pipeline,
   parse,
   type Statement,
-  type SyntaxNode,
 } from 'unbash';
 import { limit } from '../../../core/operation/limits.js';
 import { applyAssignment, redirect, wordsOf } from './command.js';
@@ -15,17 +13,7 @@ import { literal, type Value } from './effects.js';
 import { Invocation, type Shell } from './invocation.js';
 import { NAME, UNKNOWN } from './pattern.js';
 import { runProgram } from './programs/index.js';
-import {
-  budgetOf,
-  copyOf,
-  distinct,
-  type Findings,
-  merged,
-  type Result,
-  type State,
-  TooInvolved,
-  unlessTooInvolved,
-} from './state.js';
+import { budgetOf, copyOf, distinct, type Findings, merged, type Result, type State, TooInvolved } from './state.js';
 import { assign } from './variables.js';
 import { type Expander, expandWord, joined, scan } from './words.js';
 
@@ -59,7 +47,7 @@ export class Walk implements Shell {
   /** The `>(…)` of the current command, which read what it writes. */
   private readers: { path: string; script: ParsedScript }[] = [];
 
-  /** @param isFlat whether each command is read once, where it stands, so that a function's call adds nothing */
+  /** @param isFlat whether each command is read once, in the first state that leads to it */
   constructor(
     readonly findings: Findings,
     private readonly budget = budgetOf('command_steps'),
@@ -74,25 +62,18 @@ export class Walk implements Shell {
     return result;
   }
 
-  /** Most long scripts have more branches than can be followed. Each of their commands is then read once, in order. */
+  /** Most long scripts can go more ways than can be followed. They are read once more, with each command in one. */
   sourceFile(code: string, state: State, stdin: Value): Result {
     const { findings } = this;
-    const whole = new Walk(findings, findings.branchBudget);
-    const ok = unlessTooInvolved(() => whole.catching(() => whole.source(code, copyOf(state), stdin)).ok);
-    if (ok) return unchanged(distinct([state, ...(ok.length > 3 ? merged(ok) : ok)]));
-    let last = state;
-    const read = (node: SyntaxNode): void => {
-      const before = last;
-      const isUnit =
-        node.type === 'Command' || node.type === 'Pipeline' || node.type === 'Redirected' || node.type === 'For';
-      const walk = new Walk(findings, findings.scriptBudget, true);
-      const after = isUnit ? unlessTooInvolved(() => walk.visit(node, [last], stdin).ok) : undefined;
-      if (after) last = after.at(-1) ?? last;
-      else if (node.type === 'Command' || findings.scriptBudget.steps < 0) throw new TooInvolved('script_steps');
-      else forEachChild(node, read);
-      if (node.type === 'Function' || node.type === 'Subshell') last = before;
-    };
-    if (!unlessTooInvolved(() => [read(parse(code))])) findings.giveUp('a script is too long to follow (script_steps)');
+    for (const walk of [new Walk(findings, findings.branchBudget), new Walk(findings, findings.scriptBudget, true)]) {
+      try {
+        const { ok } = walk.catching(() => walk.source(code, copyOf(state), stdin));
+        return unchanged(distinct([state, ...(ok.length > 3 ? merged(ok) : ok)]));
+      } catch (error) {
+        if (!(error instanceof TooInvolved)) throw error;
+        if (walk.isFlat) findings.giveUp(`a script that it starts is too long to follow (${error.bound})`);
+      }
+    }
     return unchanged([state]);
   }
 
@@ -113,7 +94,11 @@ export class Walk implements Shell {
   }
 
   private visit(node: Node, states: States, stdin: Value): Result {
-    return alternatives(states.map((state) => this.step(() => this.visitOne(node, copyOf(state), stdin))));
+    return alternatives(
+      (this.isFlat ? states.slice(0, 1) : states).map((state) =>
+        this.step(() => this.visitOne(node, copyOf(state), stdin)),
+      ),
+    );
   }
 
   /** Code that seems out of reach is judged all the same, from the states in `otherwise`. */
@@ -257,7 +242,7 @@ export class Walk implements Shell {
   private loop(state: State, values: readonly Value[], round: (states: States, value: Value) => Result): Result {
     const printed: Value[] = [];
     let states: States = [state];
-    for (let known = 0, rounds = 0; rounds < 2 || states.length > known; rounds++) {
+    for (let known = 0, rounds = 0; this.isFlat ? rounds < 1 : rounds < 2 || states.length > known; rounds++) {
       if (rounds === mostRounds) throw new TooInvolved('command_branches');
       known = states.length;
       let current = states;
@@ -305,7 +290,7 @@ export class Walk implements Shell {
     if (name === 'exec' && words.length === 1 && node.redirects.some(({ operator }) => operator !== '>&')) {
       call.unclear('exec redirects every later command');
     }
-    if (/^(break|continue|return)$/.test(name)) this.escaped.push(state);
+    if (!this.isFlat && /^(break|continue|return)$/.test(name)) this.escaped.push(state);
 
     const bodies = ((!this.isFlat && this.findings.functions.get(name)) || []).map(({ body }) => {
       const entering = { ...inner, parameters: [literal('sh'), ...words.slice(1)] };
