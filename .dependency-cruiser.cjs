@@ -1,7 +1,8 @@
 /** A folder imports only itself and those below it. */
 const rows = ['cli|demo|exports', 'admin', 'analysis', 'doors', 'services', 'verify', 'defences', 'core'];
-const pure = '^src/(verify|core/(keys|mandate|operation|policy|receipts)|defences/shell/(judge|reading))/';
-const judges = '^src/defences/(cards/judge|erased-path|provenance/(?!defence\\.ts)[\\w-]+)\\.ts$';
+const pure = '^src/(verify|core/(keys|mandate|operation|policy|receipts))/';
+const judges =
+  '^src/defences/(cards/judge|erased-path|shell/(judge|reading)/.+|provenance/(?!defence\\.ts)[\\w-]+)\\.ts$';
 
 module.exports = {
   forbidden: [

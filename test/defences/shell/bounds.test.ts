@@ -135,12 +135,20 @@ test('what cannot be understood asks', async () => {
     'eval "$(some-tool init)"',
     'ls *(e:"id":)',
     'IFS=/; ls',
+  ]) {
+    expect(await check(command), command).toMatchObject({ decision: 'ask', code: 'not_understood' });
+  }
+});
+
+test('what cannot be read to its end is denied', async () => {
+  const { check } = await codingProject();
+  for (const command of [
     `${'$('.repeat(2000)}ls${')'.repeat(2000)}`,
     'f() { f; f; }; f',
     `a=x; ${'a=$a$a; '.repeat(60)}`,
     `echo ${'{a,b}'.repeat(40)}`,
     'x'.repeat(2 ** 20 + 1),
   ]) {
-    expect(await check(command), command.slice(0, 60)).toMatchObject({ decision: 'ask', code: 'not_understood' });
+    expect(await check(command), command.slice(0, 60)).toMatchObject({ decision: 'deny', code: 'not_understood' });
   }
 });

@@ -29,6 +29,7 @@ async function project() {
 
 test.each([
   ['after fifty others', `${times(50, (at) => `sh t${at}.sh; `).join('')}sudo sh last.sh`, 0],
+  ['after too many branches', `${times(12, (at) => `test -f ${at} && v${at}=1; `).join('')}sudo sh last.sh`, 0],
   ['behind a wildcard', 'for script in la*.sh; do sudo sh "$script"; done', 0],
   ['too large to hash', 'sudo sh last.sh', 17 << 20],
 ])('an approval is for the bytes of every script, also one %s', async (_, command, size) => {
@@ -119,10 +120,10 @@ coding: { project: [.], commands: { deny: [Git Push -f] } }`;
   expect(await check('git push -F')).toMatchObject({ decision: 'allow' });
 });
 
-test('a line of 5,000 copies is held back, and one of 50 runs', async () => {
+test('a line of 5,000 copies is denied, and one of 50 runs', async () => {
   const { check } = await project();
   const copies = (count: number) => times(count, (at) => `cp a${at} b${at}`).join('; ');
-  expect(await check(copies(5000))).toMatchObject({ code: expect.stringMatching(/not_understood|overloaded/) });
+  expect(await check(copies(5000))).toMatchObject({ decision: 'deny' });
   expect(await check(copies(50))).toMatchObject({ decision: 'allow' });
 });
 

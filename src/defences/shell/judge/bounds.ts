@@ -58,7 +58,7 @@ export function boundsObjection(effect: Effect, coding: Coding, places: Places):
 export function unclearObjection(effect: Effect): Verdict | undefined {
   if (effect.kind !== 'unclear' || effect.scripted) return undefined;
   const reason = `The command cannot be checked, because ${visible(effect.why.slice(0, 300))}. Spell it out plainly.`;
-  return ask('not_understood', reason, { layer: 'shell' });
+  return (effect.isUnread ? deny : ask)('not_understood', reason, { layer: 'shell' });
 }
 
 /**

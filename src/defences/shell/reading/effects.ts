@@ -57,7 +57,8 @@ export type Action =
   | { readonly kind: 'use'; readonly path: string; readonly runs: boolean; readonly changes?: boolean }
   /** A command that is for people, not for the agent, such as `mandate approve`. */
   | { readonly kind: 'control'; readonly command: string }
-  | { readonly kind: 'unclear'; readonly why: string };
+  /** `isUnread` when part of the line was never read, so that no approval could be bound to what it runs. */
+  | { readonly kind: 'unclear'; readonly why: string; readonly isUnread?: boolean };
 
 export type Effect = Action & {
   readonly program: string;

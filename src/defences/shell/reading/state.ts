@@ -31,7 +31,7 @@ export interface Result {
 
 export class TooInvolved extends Error {
   constructor(readonly bound: LimitName) {
-    super(`it has too many steps or branches to follow (${bound})`);
+    super(`it is too long, or has too many steps or branches, to follow (${bound})`);
   }
 }
 
@@ -105,8 +105,8 @@ export class Findings {
   }
 
   /** Notes a bound that was hit. It counts against the line itself, also when a script hit it. */
-  giveUp(why: string): undefined {
-    this.effects.push({ kind: 'unclear', why, program: 'the shell' });
+  giveUp(why: string, isUnread = false): undefined {
+    this.effects.push({ kind: 'unclear', why, program: 'the shell', isUnread });
   }
 
   /** The text of a script, a manifest or a patch, unless it is missing or a compiled program. */
