@@ -1,6 +1,8 @@
-import { parseGwei } from 'viem';
+import { parseGwei, zeroHash } from 'viem';
+import { entryPoint08Address, formatUserOperation } from 'viem/account-abstraction';
 import { expect, onTestFinished, test } from 'vitest';
 import { Failure } from '../../../src/core/operation/errors.js';
+import { balanceOf, connect } from '../../../src/services/chain/network.js';
 import { statusOf } from '../../../src/services/status/status.js';
 import { provider, seller, shopping, storm, type Trouble, tenBlocks } from './providers.js';
 import { funded, sharedChain } from './support.js';
@@ -68,7 +70,7 @@ test('a payment counts only with its confirmations, and is sent again when its b
   expect([await set.dollars(set.alice), await books(set)]).toEqual([40, { counted: 40, open: 0 }]);
 });
 
-test('a transaction that is stuck at its fees is outbid, by this payment or by the next', async () => {
+test('a transaction that is stuck at its fees is outbid by the next try', async () => {
   const set = await funded(chain);
   await chain.control.setAutomine(false);
   onTestFinished(() => chain.control.setAutomine(true));
@@ -84,6 +86,28 @@ test('a transaction that is stuck at its fees is outbid, by this payment or by t
   expect(await set.dollars(set.alice)).toBe(40);
 });
 
+test('an operation that is stuck at a bundler is outbid, and pays once though the first is what gets mined', async () => {
+  const set = await funded(chain, (file) => {
+    file.chain.fees = { cap: 0.1, per_day: 1 };
+  });
+  const offers: any[] = [];
+  const bundler = await provider(chain.rpc, async (method, [operation]) => {
+    if (method === 'eth_supportedEntryPoints') return { result: [entryPoint08Address] };
+    if (method === 'eth_getUserOperationReceipt') return { result: null };
+    const [preVerificationGas, callGasLimit, verificationGasLimit] = ['0x10000', '0x30000', '0x40000'];
+    if (method === 'eth_estimateUserOperationGas')
+      return { result: { preVerificationGas, callGasLimit, verificationGasLimit } };
+    if (method !== 'eth_sendUserOperation') return undefined;
+    if (offers.push(formatUserOperation(operation)) === 2) await set.force(offers[0]);
+    return { result: zeroHash };
+  });
+  const payer = await set.payerAt({ bundler, timeout: 600 });
+  await expect.poll(() => payer.pay(invoice), { timeout: 60_000 }).toHaveProperty('transaction');
+  expect(offers[1].nonce).toBe(offers[0].nonce);
+  expect(offers[1].maxFeePerGas).toBeGreaterThan((offers[0].maxFeePerGas * 11n) / 10n);
+  expect([await set.dollars(set.alice), await books(set)]).toEqual([40, { counted: 40, open: 0 }]);
+});
+
 /** Each id has a power of two for its price, so the payee's balance shows which were paid, and any that was twice. */
 async function inStorm(seed: number, start: (set, weather) => Promise<(at: number) => Promise<unknown>>) {
   const set = await funded(chain, shopping);
@@ -91,6 +115,8 @@ async function inStorm(seed: number, start: (set, weather) => Promise<(at: numbe
   await set.reissue();
   const weather = await storm(chain, seed);
   const attempt = await start(set, weather);
+  const node = await connect({ rpc: weather.sound }, 31337);
+  const received = async () => Number(await balanceOf(node, chain.dollar, set.alice)) / 1e6;
   const ids = [0, 1, 2, 3];
   const finished = new Set<number>();
   const tryOne = (at) =>
@@ -100,14 +126,14 @@ async function inStorm(seed: number, start: (set, weather) => Promise<(at: numbe
     );
   for (let round = 0; round < 8; round++) {
     await tryOne(ids[Math.floor(weather.random() * ids.length)]);
-    const paid = await set.dollars(set.alice);
+    const paid = await received();
     expect(paid).toBeLessThanOrEqual(15);
     for (const at of finished) expect(paid & (2 ** at), `id ${at} is on record as paid`).not.toBe(0);
   }
   weather.calm = true;
   // A loaded machine can run out of the short time-out.
   for (let round = 0; round < 5; round++) for (const at of ids) if (round === 0 || !finished.has(at)) await tryOne(at);
-  expect([await set.dollars(set.alice), await books(set)]).toEqual([15, { counted: 15, open: 0 }]);
+  expect([await received(), await books(set)]).toEqual([15, { counted: 15, open: 0 }]);
   expect([...weather.seen]).toEqual(expect.arrayContaining(['lag', 'drop', 'limit']));
   expect((await set.verify('payouts')).ok).toBe(true);
 }
@@ -129,7 +155,7 @@ test.each(seeds)(
       const troubles: Trouble[] = ['error', 'fails', 'pending', 'lands late', undefined];
       const trouble = () => (weather.calm ? undefined : troubles[Math.floor(weather.random() * troubles.length)]);
       const offers = Object.fromEntries([0, 1, 2, 3].map((at) => [`item${at}`, [set.alice, 2 ** at]]));
-      const shop = await seller(chain, offers as any, { trouble });
+      const shop = await seller(chain, offers as any, { trouble, rpc: weather.sound });
       const payer = await set.payerAt({ rpc: weather.rpc, timeout: 1500 });
       return async (at) => {
         if (weather.random() < 0.5) await shop.held.shift()?.();

@@ -58,40 +58,49 @@ async function behind(blocks: number, method, params, ask) {
   return method === 'eth_getTransactionReceipt' && !known(answer.result) ? { result: null } : answer;
 }
 
-/** A provider that lags, drops and limits, before a chain that grows and replaces its last one or two blocks. */
+/** A provider that lags, drops and limits, before a chain that grows and replaces its last one or two blocks. `sound` has no faults. */
 export async function storm(chain: LocalChain, seed: number) {
   let state = seed;
   const random = () => {
     state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
     return state / 2 ** 32;
   };
-  const weather = { calm: false, random, seen: new Set<string>(), rpc: '' };
+  const weather = { calm: false, random, seen: new Set<string>(), rpc: '', sound: '' };
   const happens = (what: string, chance: number) => !weather.calm && random() < chance && weather.seen.add(what);
   const floor = Number(await chain.client.getBlockNumber());
-  // anvil does not keep a reorganisation apart from other requests.
+  // anvil does not keep a reorganisation apart from other requests, or from its own mining.
+  await chain.control.setAutomine(false);
+  onTestFinished(() => chain.control.setAutomine(true));
   let turn: Promise<unknown> = Promise.resolve();
-  weather.rpc = await provider(chain.rpc, (method, params, ask) => {
-    const step = async () => {
-      const isWaiting = /blockNumber|Receipt/.test(method);
-      if (isWaiting && Number((await ask('eth_blockNumber')).result) > floor + 2 && happens('fork', 0.12)) {
-        await ask('anvil_reorg', [random() < 0.5 ? 1 : 2, []]);
-      } else if (/blockNumber|BlockByNumber/.test(method) && !Number(params[0])) await ask('evm_mine');
-      if (happens('limit', 0.04)) return random() < 0.5 ? 429 : rpcError('rate limit exceeded', -32005);
-      if (happens('drop', method === 'eth_sendRawTransaction' ? 0.4 : 0.03)) {
-        if (random() < 0.5) await ask(method, params);
-        return 'drop';
-      }
-      if (method === 'eth_sendRawTransaction' && happens('swallow', 0.15)) return { result: toHex(0, { size: 32 }) };
-      if (method === 'eth_getLogs' && happens('no logs', 0.5)) return { result: [] };
-      const lag = Math.min(1 + Math.floor(random() * 6), Number((await ask('eth_blockNumber')).result) - floor);
-      return (
-        tenBlocks(method, params as any) ??
-        (happens('lag', 0.15) ? behind(lag, method, params, ask) : ask(method, params))
-      );
-    };
-    const answer = turn.then(step);
-    turn = answer.catch(() => {});
-    return answer;
+  const inTurn = (step) =>
+    provider(chain.rpc, (method, params, ask) => {
+      const mining = async (name, args) => {
+        const answer = await ask(name, args);
+        if (name === 'eth_sendRawTransaction') await ask('evm_mine');
+        return answer;
+      };
+      const answer = turn.then(() => step(method, params, mining));
+      turn = answer.catch(() => {});
+      return answer;
+    });
+  weather.sound = await inTurn((method, params, ask) => ask(method, params));
+  weather.rpc = await inTurn(async (method, params, ask) => {
+    const isWaiting = /blockNumber|Receipt/.test(method);
+    if (isWaiting && Number((await ask('eth_blockNumber')).result) > floor + 2 && happens('fork', 0.12)) {
+      await ask('anvil_reorg', [random() < 0.5 ? 1 : 2, []]);
+    } else if (/blockNumber|BlockByNumber/.test(method) && !Number(params[0])) await ask('evm_mine');
+    if (happens('limit', 0.04)) return random() < 0.5 ? 429 : rpcError('rate limit exceeded', -32005);
+    if (happens('drop', method === 'eth_sendRawTransaction' ? 0.4 : 0.03)) {
+      if (random() < 0.5) await ask(method, params);
+      return 'drop';
+    }
+    if (method === 'eth_sendRawTransaction' && happens('swallow', 0.15)) return { result: toHex(0, { size: 32 }) };
+    if (method === 'eth_getLogs' && happens('no logs', 0.5)) return { result: [] };
+    const lag = Math.min(1 + Math.floor(random() * 6), Number((await ask('eth_blockNumber')).result) - floor);
+    return (
+      tenBlocks(method, params as any) ??
+      (happens('lag', 0.15) ? behind(lag, method, params, ask) : ask(method, params))
+    );
   });
   return weather;
 }

@@ -95,7 +95,7 @@ async function follow(run: Run, fresh: boolean): Promise<Fate> {
     if (failures >= mostFailures || performance.now() > deadline) {
       throw new Failure('chain_unavailable', `The payment is not confirmed. ${problem} ${sameId}`);
     }
-    if (fate?.is === 'waiting') likely = await tried(offer(run, true));
+    if (fate?.is === 'waiting') likely = (await tried(offer(run, true))) ?? likely;
   }
 }
 
@@ -124,7 +124,10 @@ async function resume(run: Run): Promise<Done | Slot> {
     const reservation = (await run.job.reservation?.(run.attempt)) ?? 'good';
     if (reservation === 'good') return done;
     if (reservation === 'expired') await abandon(run, fate);
-  } else if (fate.is !== 'late') await abandon(run, fate);
+    // The token keeps a second reservation from paying twice, so any nonce will do.
+    return {};
+  }
+  if (fate.is !== 'late') await abandon(run, fate);
   const isFree = fate.is === 'late' || fate.is === 'expired';
   return isFree
     ? { nonce: operation.nonce, outbids: run.wallet.bundler && operation }
@@ -148,10 +151,11 @@ export async function runOnce(wallet: Wallet, session: Session, job: Job, option
     const earlier: Attempt | undefined = run?.attempt;
     try {
       const signed = await explained(prepare(wallet, (time) => job.plan(operation.args, time, ref), slot));
-      const kept = earlier?.operation.nonce === signed.operation.nonce && {
-        rivals: [...(earlier.rivals ?? []), earlier.operation],
-        first: earlier.first,
-      };
+      const kept = earlier?.operation.nonce === signed.operation.nonce &&
+        !earlier.ran && {
+          rivals: [...(earlier.rivals ?? []), earlier.operation],
+          first: earlier.first,
+        };
       const attempt = await recordAttempt(wallet, ref, { ...signed, ...kept, request, receipt }, earlier);
       run = { wallet, session, job, ref, attempt, sent: false };
     } catch (error) {
