@@ -28,6 +28,7 @@ import { Failure, InputError } from '../../core/operation/errors.js';
 import { quoted, visible } from '../../core/operation/text.js';
 import { decodeRefusal, isBondRefusal, revertData } from './account/refusals.js';
 import { isConfirmed, receiptOf } from './blocks.js';
+import { needsGas, outbid } from './fees.js';
 import type { Asset } from './terms/assets.js';
 
 export interface Endpoints {
@@ -166,19 +167,6 @@ export interface Transaction {
   readonly gas?: bigint;
   /** It does no harm twice, and takes the place of a transaction of its sender's that is stuck. */
   readonly overtakes?: boolean;
-}
-
-export function needsGas(address: Address): Failure {
-  return new Failure('chain_refused', `${address} has too little of the native coin for gas. Send it some first.`);
-}
-
-/** Today's fees, but enough above an earlier offer that a node or bundler takes this one in its place. */
-export function outbid(today: FeeValuesEIP1559, earlier: FeeValuesEIP1559 | undefined): FeeValuesEIP1559 {
-  const raised = (fee: 'maxFeePerGas' | 'maxPriorityFeePerGas'): bigint => {
-    const least = earlier ? (earlier[fee] * 5n) / 4n + 1n : 0n;
-    return today[fee] > least ? today[fee] : least;
-  };
-  return { maxFeePerGas: raised('maxFeePerGas'), maxPriorityFeePerGas: raised('maxPriorityFeePerGas') };
 }
 
 const mostOffers = 8;
