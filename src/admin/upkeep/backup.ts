@@ -1,16 +1,18 @@
 import { endAllowances, maskLapsed } from '../../core/approvals/records.js';
 import { openHead, type SealedHead } from '../../core/journal/head.js';
 import type { Home } from '../../core/journal/home.js';
-import { Seal, unchecked } from '../../core/journal/seal.js';
+import { Seal, tampered, unchecked } from '../../core/journal/seal.js';
+import type { Write } from '../../core/journal/table.js';
 import { Transaction } from '../../core/journal/transaction.js';
 import type { Draft } from '../../core/journal/view.js';
 import { toHex } from '../../core/keys/bytes.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
+import { InputError } from '../../core/operation/errors.js';
 import { visible } from '../../core/operation/text.js';
 import { originOf, parseCheckpoint } from '../../core/receipts/checkpoint.js';
 import { standingOf, updateStanding } from '../../core/standing/chain.js';
 import { changeState } from '../../core/standing/votes.js';
 import type { Changes, LogReader } from '../../core/store/store.js';
+import { damagedRows, isTampered } from './damage.js';
 import { checkedChanges, type KnownHead, type Piece, piecesOf } from './pieces.js';
 
 const format = 'proof-of-mandate/backup/v1';
@@ -31,6 +33,11 @@ export interface RestoredLog {
 
 export async function sealOf({ keys }: Home, log: string): Promise<Seal> {
   return Seal.of(log, await keys.signer('notary'));
+}
+
+async function damageIn(home: Home, log: string, reader: LogReader): Promise<Write[]> {
+  const [seal, stored] = [await sealOf(home, log), await reader.head()];
+  return stored ? damagedRows({ log, reader, seal, head: await openHead(log, reader, stored, seal), clock: 0 }) : [];
 }
 
 /** The last head of each log in an earlier backup. They are not opened, since an earlier notary may have sealed them. */
@@ -90,6 +97,8 @@ export async function backUp(
       }
       // A backup that could not be restored must fail now, and not on the day that it is needed.
       for await (const _ of checkedChanges(log, seal, written(), earlier.get(log) ?? []));
+      const [damaged] = await damageIn(home, log, reader);
+      if (damaged) throw tampered(log, `a ${damaged.table.name} record is missing, or an older one was put back`);
     });
   }
   return logs;
@@ -203,18 +212,15 @@ export async function* restore(
   for (const log of await logsIn(pieces)) yield await restoreLog(home, log, pieces, options);
 }
 
-/** After the store was put back by other means: accepts the loss in each log that is behind this machine's mark. */
+/** With no backup to restore: goes on with each log that is behind this machine's mark, or without its damaged rows. */
 export async function* acceptLosses(home: Home): AsyncGenerator<RestoredLog> {
   for (const name of await home.store.logs()) {
-    const behind = await home
-      .journal(name)
-      .head()
-      .then(
-        () => false,
-        (error) => (error instanceof Failure && error.code === 'store_tampered') || Promise.reject(error),
-      );
-    if (!behind) continue;
-    await home.journal(name).afterLoss((draft) => acceptLoss(draft, name));
+    const damaged = await home.store.snapshot(name, (reader) => damageIn(home, name, reader));
+    if (damaged.length === 0 && !(await isTampered(home.journal(name).head()))) continue;
+    await home.journal(name).afterLoss((draft) => {
+      draft.apply(damaged);
+      acceptLoss(draft, name);
+    });
     yield { name, receipts: (await home.journal(name).head()).size, loss: 'accepted' };
   }
 }

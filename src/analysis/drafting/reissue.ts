@@ -1,4 +1,3 @@
-import { recount } from '../../core/call/recount.js';
 import type { Home } from '../../core/journal/home.js';
 import { timestamp } from '../../core/keys/statement.js';
 import type { Mandate, VerifiedMandate } from '../../core/mandate/mandate.js';
@@ -10,6 +9,7 @@ import type { Budget, Charge } from '../../core/policy/costs.js';
 import { compile } from '../../core/policy/decide.js';
 import { mandateOf } from '../../core/standing/chain.js';
 import type { ParsedMandate } from '../../services/issuing/parse.js';
+import { recount } from '../../services/issuing/recount.js';
 import { whatBecameWider } from '../../services/worst-case/wider.js';
 import type { Widened } from '../../services/worst-case/wider-calls.js';
 import { type PastCall, pastCalls } from './history.js';

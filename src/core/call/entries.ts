@@ -57,6 +57,7 @@ const keptValues = table<{ readonly until: number; readonly hidden: string }>({
 const day = 86_400_000;
 
 export async function noteActive(draft: Draft, session: string, entry: Entry | undefined): Promise<void> {
+  if (!entry && !draft.state.tables?.[activeSessions.name]) return;
   const [key, tonight] = [hashedKey(session), Math.ceil(draft.now / day) * day];
   const last = await draft.get(activeSessions, key);
   if (last === undefined ? entry : last < tonight) draft.put(activeSessions, key, tonight);

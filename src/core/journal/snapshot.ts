@@ -59,11 +59,12 @@ export class Snapshot implements View {
       const digest = await this.indexOf(table.name).find(key);
       return digest === undefined ? undefined : JSON.parse(await this.#vouched(table.name, key, digest));
     }
-    const sealed = await this.stored(table.name, key);
+    const sealed = await this.source.reader.record(table.name, key);
     return sealed === undefined ? undefined : JSON.parse(this.source.seal.open(table.name, key, sealed));
   }
 
   async list<Row>(table: Table<Row>, given: KeyRange = {}): Promise<{ key: string; value: Row }[]> {
+    if (this.#isIndexed(table) && !this.source.head.state.tables?.[table.name]) return [];
     const [{ name }, { reader, seal }, range] = [table, this.source, storableRange(given)];
     if (!this.#isIndexed(table)) {
       const records = await reader.records(name, range);
@@ -79,11 +80,7 @@ export class Snapshot implements View {
     return rows;
   }
 
-  protected stored(name: string, key: string): Promise<string | undefined> {
-    return this.source.reader.record(name, key);
-  }
-
-  protected indexOf(name: string): TableIndex {
+  indexOf(name: string): TableIndex {
     const root = this.source.head.state.tables?.[name];
     return new TableIndex(root, (digest) => this.#vouched(indexPages.name, `${name} ${digest}`, digest));
   }
@@ -93,7 +90,7 @@ export class Snapshot implements View {
   }
 
   async #vouched(name: string, key: string, digest: string, fetched?: string): Promise<string> {
-    const sealed = fetched ?? (await this.stored(name, key));
+    const sealed = fetched ?? (await this.source.reader.record(name, key));
     const text = sealed && this.source.seal.open(name, key, sealed);
     if (text && digestOf(text) === digest) return text;
     throw tampered(this.source.log, `a ${name} record is missing, or an older one was put back`);

@@ -4,7 +4,7 @@
 
 import { createHash } from 'node:crypto';
 import type { KeyRange } from '../store/store.js';
-import { compareKeys, isInRange } from './keys.js';
+import { compareKeys } from './keys.js';
 import { table } from './table.js';
 
 /** In a leaf, a key and its row's digest. Above, the first key of a page and that page's digest. */
@@ -19,17 +19,28 @@ export const indexPages = table<Page>({
 });
 
 const pageSize = 32;
-const mostCached = 4096;
+const mostCached = 2048;
 
 /** A digest names one content, so an entry is never out of date. */
-const cached = new Map<string, Page>();
+export const cachedPages = new Map<string, Page>();
 
 export const digestOf = (text: string): string => createHash('sha256').update(text).digest('base64url').slice(0, 22);
 
 function remember(digest: string, page: Page): Page {
-  if (cached.size >= mostCached) cached.clear();
-  cached.set(digest, page);
+  if (cachedPages.size >= mostCached) cachedPages.clear();
+  cachedPages.set(digest, page);
   return page;
+}
+
+/** How many entries sort before the key or, with `orAt`, no later than it. */
+function countBefore(entries: readonly IndexEntry[], key: string, orAt = false): number {
+  let [low, high] = [0, entries.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (compareKeys((entries[middle] as IndexEntry)[0], key) < Number(orAt)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 export class TableIndex {
@@ -42,7 +53,7 @@ export class TableIndex {
   async find(key: string): Promise<string | undefined> {
     for (let digest = this.root; digest !== undefined; ) {
       const [height, entries] = await this.#page(digest);
-      const entry = entries.findLast(([first]) => compareKeys(first, key) <= 0);
+      const entry = entries[countBefore(entries, key, true) - 1];
       if (height === 0) return entry?.[0] === key ? entry[1] : undefined;
       digest = entry?.[1];
     }
@@ -52,11 +63,10 @@ export class TableIndex {
   async list(range: KeyRange, digest = this.root, found: IndexEntry[] = []): Promise<IndexEntry[]> {
     if (digest === undefined) return found;
     const [height, entries] = await this.#page(digest);
-    const wanted = entries.filter(([key], at) => {
-      if (height === 0) return isInRange(key, range);
-      const next = entries[at + 1]?.[0];
-      return (!key || isInRange(key, { before: range.before })) && (!next || isInRange(next, { after: range.after }));
-    });
+    const passed = countBefore(entries, range.after ?? '', true);
+    const end = range.before === undefined ? undefined : countBefore(entries, range.before);
+    // The last page that starts before the range may reach into it.
+    const wanted = entries.slice(height === 0 ? passed : Math.max(passed - 1, 0), end);
     for (const entry of range.reverse ? wanted.reverse() : wanted) {
       if (found.length === range.limit) break;
       if (height === 0) found.push(entry);
@@ -70,14 +80,13 @@ export class TableIndex {
     const pages = new Map<string, string | null>();
     const packed = ([height, entries]: Page): IndexEntry[] => {
       const size = Math.ceil(entries.length / Math.ceil(entries.length / pageSize));
-      return entries.flatMap(([first], at): IndexEntry[] => {
-        if (at % size !== 0) return [];
-        const page: Page = [height, entries.slice(at, at + size)];
+      return Array.from({ length: Math.ceil(entries.length / size) }, (_, at): IndexEntry => {
+        const page: Page = [height, entries.slice(at * size, (at + 1) * size)];
         const text = JSON.stringify(page);
         const digest = digestOf(text);
         pages.set(digest, text);
         remember(digest, page);
-        return [[first, digest]];
+        return [page[1][0]?.[0] ?? '', digest];
       });
     };
     const changed = async (digest: string | undefined, keys: readonly string[]): Promise<Page> => {
@@ -87,14 +96,15 @@ export class TableIndex {
         const given = keys.map((key): IndexEntry => [key, digests.get(key) ?? '']).filter(([, row]) => row);
         return [0, [...entries.filter(([key]) => !digests.has(key)), ...given].sort(([a], [b]) => compareKeys(a, b))];
       }
-      const children: (readonly IndexEntry[])[] = [];
+      const children: IndexEntry[] = [];
       let to = 0;
       for (const [at, entry] of entries.entries()) {
         const [from, next] = [to, entries[at + 1]?.[0]];
         while (to < keys.length && (next === undefined || compareKeys(keys[to] as string, next) < 0)) to += 1;
-        children.push(to > from ? packed(await changed(entry[1], keys.slice(from, to))) : [entry]);
+        if (to > from) children.push(...packed(await changed(entry[1], keys.slice(from, to))));
+        else children.push(entry);
       }
-      return [height, children.flat()];
+      return [height, children];
     };
     let [height, entries] = await changed(this.root, [...digests.keys()].sort(compareKeys));
     while (height === 0 || entries.length > 1) [height, entries] = [height + 1, packed([height, entries])];
@@ -102,6 +112,6 @@ export class TableIndex {
   }
 
   async #page(digest: string): Promise<Page> {
-    return cached.get(digest) ?? remember(digest, JSON.parse(await this.read(digest)));
+    return cachedPages.get(digest) ?? remember(digest, JSON.parse(await this.read(digest)));
   }
 }

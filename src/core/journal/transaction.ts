@@ -29,8 +29,8 @@ export class Transaction extends Snapshot implements Draft {
   readonly #digests = new Map<string, Map<string, string | null>>();
   #shredded = false;
   #undo: (() => void)[] = [];
-  /** What is committed cannot change under the lock, and calls that share a commit ask for the same rows. */
-  readonly #read = new Map<string, Promise<string | undefined>>();
+  /** What is committed cannot change under the lock, and calls that share a commit ask for the same windows. */
+  readonly #ranges = new Map<string, Promise<unknown>>();
 
   /** Runs one task. If it throws, nothing that it wrote is kept. */
   async run<Result>(task: (draft: Draft) => Result | Promise<Result>): Promise<Result> {
@@ -58,8 +58,9 @@ export class Transaction extends Snapshot implements Draft {
     const { reverse, limit } = range;
     const bounds = storableRange(range);
     const written = [...(this.#records.get(table.name) ?? [])].filter(([key]) => isInRange(key, bounds));
-    if (written.length === 0) return super.list(table, range);
-    const stored = await super.list(table, { ...range, limit: limit && limit + written.length });
+    const deleted = written.filter(([, text]) => text === null).length;
+    const stored = await this.#committed(table, { ...range, limit: limit && limit + deleted });
+    if (written.length === 0) return stored;
     const merged = new Map(stored.map(({ key, value }) => [key, value]));
     for (const [key, text] of written) {
       if (text === null) merged.delete(key);
@@ -70,10 +71,11 @@ export class Transaction extends Snapshot implements Draft {
     return records.sort((a, b) => order * compareKeys(a.key, b.key)).slice(0, limit);
   }
 
-  protected override stored(name: string, key: string): Promise<string | undefined> {
-    const record = this.#read.get(`${name}\n${key}`) ?? super.stored(name, key);
-    this.#read.set(`${name}\n${key}`, record);
-    return record;
+  #committed<Row>(table: Table<Row>, range: KeyRange): Promise<{ key: string; value: Row }[]> {
+    if (range.limit !== 1) return super.list(table, range);
+    const name = `${table.name} ${JSON.stringify(range)}`;
+    if (!this.#ranges.has(name)) this.#ranges.set(name, super.list(table, range));
+    return this.#ranges.get(name) as Promise<{ key: string; value: Row }[]>;
   }
 
   override history(): ReturnType<Draft['history']> {

@@ -26,7 +26,7 @@ interface OldRow {
   readonly totals: ByName<string>;
 }
 
-/** The tables that opt out of protection. Their modules may not be loaded. */
+/** The tables of format 1 that opt out of protection. Their modules may not be loaded. */
 export const unindexed = [
   indexPages.name,
   ...sharedTables,

@@ -1,4 +1,3 @@
-import { applyRecount, recount } from '../../core/call/recount.js';
 import type { Standing } from '../../core/journal/state.js';
 import type { Draft } from '../../core/journal/view.js';
 import { sha256Hex } from '../../core/keys/bytes.js';
@@ -11,6 +10,7 @@ import { mandateById, signedMandates } from '../../core/standing/chain.js';
 import { leaseTable, newLease, recordLease } from '../../core/standing/lease.js';
 import { withRelease } from './file/chain.js';
 import type { ParsedMandate } from './parse.js';
+import { applyRecount, recount } from './recount.js';
 
 /** What the issuer, and not the file, has the last word on. */
 export type Parties = Pick<Mandate, 'name' | 'agent' | 'principal' | 'notary' | 'guardians' | 'approvers'>;

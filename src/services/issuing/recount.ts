@@ -1,18 +1,26 @@
 // Limits count what really ran, through any reissue. A limit that means what one of the last issue meant keeps that
 // meter. Any other gets a new meter, filled from the log, in which whatever cannot be known counts against it.
 
-import { hashedKey } from '../journal/keys.js';
-import type { Standing } from '../journal/state.js';
-import type { Draft, View } from '../journal/view.js';
-import { canonical } from '../keys/bytes.js';
-import type { Mandate, VerifiedMandate } from '../mandate/mandate.js';
-import { type Decimal, decimal, one, zero } from '../operation/decimal.js';
-import type { Operation } from '../operation/operation.js';
-import { maskMark } from '../operation/secret-values.js';
-import { holderIn, spendMeter } from '../policy/costs.js';
-import { type Limit, limitsOf, type PastCall, paidIn, pricesAmong, rulesCounting } from '../policy/limits.js';
-import { mandateById } from '../standing/chain.js';
-import { accountNamed, book, chargesOf, type Debit, hasLapsed, noteCharges, type Payment } from './ledger.js';
+import {
+  accountNamed,
+  book,
+  chargesOf,
+  type Debit,
+  hasLapsed,
+  noteCharges,
+  type Payment,
+} from '../../core/call/ledger.js';
+import { hashedKey } from '../../core/journal/keys.js';
+import type { Standing } from '../../core/journal/state.js';
+import type { Draft, View } from '../../core/journal/view.js';
+import { canonical } from '../../core/keys/bytes.js';
+import type { Mandate, VerifiedMandate } from '../../core/mandate/mandate.js';
+import { type Decimal, decimal, one, zero } from '../../core/operation/decimal.js';
+import type { Operation } from '../../core/operation/operation.js';
+import { maskMark } from '../../core/operation/secret-values.js';
+import { holderIn, spendMeter } from '../../core/policy/costs.js';
+import { type Limit, limitsOf, type PastCall, paidIn, pricesAmong, rulesCounting } from '../../core/policy/limits.js';
+import { mandateById } from '../../core/standing/chain.js';
 
 interface RanCall extends PastCall {
   readonly receipt: number;
