@@ -20,9 +20,12 @@ import type { Scratch } from '../../support/home.js';
 /** Their owners need a chain, a browser or a server, and decide no call here. They get a row that stands in for theirs. */
 const standIns = [
   'attestations',
+  'chain-account',
   'chain-attempt',
+  'chain-ballots',
   'chain-nonce',
   'chain-payment',
+  'chain-watch',
   'gate-source',
   'mcp_tasks',
   'passkey',
@@ -121,12 +124,13 @@ export async function buildWorld({ home, clock, folder, write, issue }: Scratch,
 
   const project = join(folder, 'project');
   mkdirSync(project);
-  await issueMandate(home, { file: write('project/rules.yaml', template) });
+  // Swept here, so that no upkeep is under way when the rows are taken.
+  await sweep(home, await issueMandate(home, { file: write('project/rules.yaml', template) }), 0);
   const coder = (await openGuard({ mandate: 'coding-agent', home })).session({ id: 'coding' });
   const bash = (command: string) => ({ tool: 'Bash', args: { command }, cwd: project });
   await coder.call(bash('curl -o setup.sh https://github.com/setup.sh'), () => write('project/setup.sh', 'echo hi'));
   await coder.call({ tool: 'WebFetch', args: { url: 'https://github.com/a', prompt: 'Read' }, cwd: project }, () => '');
-  await coder.begin(bash('tar -xf setup.sh'));
+  await coder.begin(bash('rm setup.sh'));
   await home.journal('bank').write((draft) => {
     for (const name of standIns) draft.put(tables.get(name)!, 'stand-in', {});
   });
