@@ -19,7 +19,9 @@ import type { Scratch } from '../../support/home.js';
 
 /** Their owners need a chain, a browser or a server, and decide no call here. They get a row that stands in for theirs. */
 const standIns = [
+  'answer',
   'attestations',
+  'bond_claim',
   'chain-account',
   'chain-attempt',
   'chain-ballots',
