@@ -110,7 +110,7 @@ test('the whole story plays with one command, and each step ends as it should', 
     /leaves nothing to withdraw/,
     /Sent 42 USD/,
     /seller holds 42 USD/,
-    /Spent +40 USD\nClaims +1 opened, 1 lost/,
+    /Spent +40 USD\n +Claims +1 opened, 1 lost/,
   ];
   expect(stdout).toMatch(new RegExp(steps.map(({ source }) => source).join('[^]*')));
 });
