@@ -5,6 +5,7 @@ import { Failure } from '../core/operation/errors.js';
 import { compile } from '../core/policy/decide.js';
 import { chainOf } from '../core/standing/chain.js';
 import { defencesOf } from '../defences/index.js';
+import { misspelledRestrictions } from './issuing/gaps/meant.js';
 import { notify } from './notices/notify.js';
 import { isDue } from './retention/schedule.js';
 
@@ -34,7 +35,7 @@ export function guardState(home: Home, name: string, defences = defencesOf()): G
     const due = home.journal(name).read((view) => isDue(view, 'swept', interval));
     home.background(due.then(async (is) => is && (await import('./retention/sweep.js')).sweep(home, root, interval)));
   };
-  return { home, name, defences, decided };
+  return { home, name, defences: [...defences, misspelledRestrictions], decided };
 }
 
 /** Rejects when there is no such mandate. With any other fault it opens, and denies each call with the cause. */

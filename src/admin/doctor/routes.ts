@@ -2,7 +2,7 @@
 import type { Home } from '../../core/journal/home.js';
 import type { Mandate } from '../../core/mandate/mandate.js';
 import { compile } from '../../core/policy/decide.js';
-import { labelsFor } from '../../defences/provenance/call.js';
+import { isLabelled, labelsFor } from '../../defences/provenance/call.js';
 import type { Finding } from './finding.js';
 import type { ServerAnswer } from './probe-server.js';
 
@@ -37,7 +37,7 @@ function toolRoutes(subject: string, mandate: Mandate, tools: readonly string[],
     return inScope.length > 0 ? [route(subject, what, null, 'warn')] : [];
   }
   const untrusted = inScope.filter(
-    (tool) => labels(tool).length === 0 || labels(tool).some(({ traits }) => traits.includes('untrusted')),
+    (tool) => !isLabelled(labels(tool)) || labels(tool).some(({ traits }) => traits.includes('untrusted')),
   );
   const readers = inScope.filter(
     (tool) =>

@@ -5,6 +5,8 @@ import type { JsonObject } from '../../core/operation/json.js';
 import type { Operation } from '../../core/operation/operation.js';
 import { folded } from '../../core/operation/text.js';
 import { textsIn } from '../../core/operation/texts.js';
+import { once } from '../../core/policy/decide.js';
+import { indexRules, type PlacedRule } from '../../core/policy/rules.js';
 
 export interface ArgumentText {
   readonly argument: string;
@@ -52,13 +54,38 @@ function mightMeet(args: JsonObject, when: NonNullable<ToolLabel['when']>): bool
   });
 }
 
+/** A borrowed label is that of another tool which the call might be. It restricts the call, and vouches for nothing. */
+export type Label = ToolLabel & { readonly borrowed?: true };
+
+export const isLabelled = (labels: readonly Label[]): boolean => labels.some(({ borrowed }) => !borrowed);
+
+/** General labels are found as allow rules are, and conditional ones, which only tighten, as deny rules are. */
+const labelsMet = once(({ scope, tools = [] }: Mandate) =>
+  indexRules({
+    ...scope,
+    allow_calls: tools.filter(({ when }) => !when),
+    deny_calls: tools.filter(({ when }) => when),
+  }),
+);
+
+/** Such a tool always asks. Another's destinations must not lift that, so a call that might be either has no label. */
+const goesAnywhere = (labels: readonly ToolLabel[]): boolean =>
+  labels.some(({ traits }) => traits.includes('sends') || traits.includes('destroys')) &&
+  !labels.some(({ destinations }) => destinations);
+
 /** The labels that apply to a call, all at once. Those that name its tool exactly shadow patterns, as allow rules do. */
-export function labelsFor(mandate: Mandate, { tool, args, context }: Operation): ToolLabel[] {
-  const labels = (mandate.tools ?? []).filter(
-    (label) => (label.server === undefined || label.server === context.server) && matchesPattern(label.tool, tool),
-  );
-  const general = labels.filter(({ when }) => !when);
-  const exact = general.filter((label) => label.tool === tool);
-  const conditional = labels.filter(({ when }) => when && general.length > 0 && mightMeet(args, when));
-  return [...(exact.length > 0 ? exact : general), ...conditional];
+export function labelsFor(mandate: Mandate, { tool, args, context }: Operation): Label[] {
+  const { allow, readings, deny } = labelsMet(mandate)(tool, context);
+  const labelsOf = (placed: readonly PlacedRule[]): ToolLabel[] => placed.map(({ rule }) => rule as ToolLabel);
+  const others = readings.map(labelsOf);
+  const conditional = labelsOf(deny).filter(({ when }) => when && mightMeet(args, when));
+  const isOwn = (label: ToolLabel): boolean =>
+    allow.length > 0 && (label.server ?? context.server) === context.server && matchesPattern(label.tool, tool);
+  const own = [...labelsOf(allow), ...conditional.filter(isOwn)];
+  const isUnbounded = [own, ...others].some(goesAnywhere);
+  const borrowed = [...new Set([...others.flat(), ...conditional])].filter((label) => !own.includes(label));
+  const restricting = borrowed.map((label): Label => ({ ...label, trusted_fields: undefined, borrowed: true }));
+  return isUnbounded && borrowed.length > 0 && [...own, ...borrowed].some(({ destinations }) => destinations)
+    ? [...own.map((label): Label => ({ ...label, borrowed: true })), ...restricting]
+    : [...own, ...restricting];
 }

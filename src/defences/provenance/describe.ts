@@ -6,7 +6,7 @@ import { textsIn } from '../../core/operation/texts.js';
 import { compile } from '../../core/policy/decide.js';
 import { compileLookup } from '../../core/policy/lookup.js';
 import { compileTests } from '../../core/policy/value-tests.js';
-import { type ArgumentText, type Call, type Destination, labelsFor } from './call.js';
+import { type ArgumentText, type Call, type Destination, isLabelled, labelsFor } from './call.js';
 import { lackedBy } from './draft.js';
 import type { Flow } from './flow.js';
 import { linksIn } from './links.js';
@@ -29,7 +29,7 @@ export function pathsOf(operation: Operation, access: 'reads' | 'writes'): strin
 
 export function traitsOf(mandate: Mandate, operation: Operation): Set<Trait> {
   const labels = labelsFor(mandate, operation);
-  if (labels.length === 0) return new Set(everything);
+  if (!isLabelled(labels)) return new Set(everything);
   return new Set([...labels, ...flowsOf(operation)].flatMap(({ traits }) => traits ?? []));
 }
 
@@ -117,7 +117,7 @@ export function describeCall(mandate: Mandate, operation: Operation): Call {
   const declared = [...labels.filter((label) => fitsDefinition(label, context.definition)), ...flows];
   return {
     tool,
-    labelled: labels.length > 0,
+    labelled: isLabelled(labels),
     traits: traitsOf(mandate, operation),
     destinations: declared.some((said) => said.destinations) ? destinations : undefined,
     unclear,

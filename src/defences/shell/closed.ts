@@ -7,7 +7,7 @@ import type { Coding } from '../../core/mandate/sections/coding.js';
 import type { Operation } from '../../core/operation/operation.js';
 import { quoted } from '../../core/operation/text.js';
 import { compile } from '../../core/policy/decide.js';
-import { labelsFor } from '../provenance/call.js';
+import { isLabelled, labelsFor } from '../provenance/call.js';
 import { argumentsIn } from '../provenance/describe.js';
 import { onlyReads } from './describe.js';
 import { exists, textOf } from './disk.js';
@@ -92,9 +92,8 @@ function closedToTool(operation: Operation, call: Description, mandate: Mandate,
   const listed = terms.flatMap((one) => one.in ?? []).flatMap(placesOf);
   const where = { ...open, named: [...open.named, ...folders, ...listed] };
   const mayChange =
-    labels.length > 0
-      ? labels.some(({ traits, writes }) => writes || traits.includes('changes') || traits.includes('destroys'))
-      : !onlyReads.test(tool);
+    labels.some(({ traits, writes }) => writes || traits.includes('changes') || traits.includes('destroys')) ||
+    (!isLabelled(labels) && !onlyReads.test(tool));
   const reasons = paths.flatMap((path) => {
     if (isSecret(path, where) || mandate.coding?.secrets?.some((secret) => isWithin(path, secret)))
       return mayHold(path);

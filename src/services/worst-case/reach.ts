@@ -45,7 +45,7 @@ export function subjectsOf(chain: readonly Mandate[], whole: Route): Subject[] {
     ]),
   );
   return [...distinct.values()].map(({ route, wanted }) => {
-    const call = { tool: route.tool, args: wanted, context: { server: route.server } };
+    const call = { tool: route.tool, args: wanted, context: { server: route.server, builtin: true } };
     return { route, wanted, labels: chain.flatMap((mandate) => labelsFor(mandate, call)) };
   });
 }

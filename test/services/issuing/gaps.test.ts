@@ -130,6 +130,7 @@ describe('a spelling from another tool', () => {
     [denyingValue('email_domain: .rival.example'), /\[rival.example, "\*.rival.example"\]/],
     [file('allow_calls: [{ tool: "a|b", approval: required }]'), /each of/],
     [file('allow_calls: [{ tool: t, args: { to: { in: ["@corp.example"] } } }]'), /email_domain/],
+    [file('allow_calls: [{ tool: t, spend: nope }]'), /Write none, or a mapping such as/],
     [file('jurisdiction: US, EU'), /\["US", "EU"\]/],
     [labelled('tool: c, d'), /:8: tools\[1\].tool: .*each of/],
     [labelled('tool: c\n    destinations: to, cc'), /:9: .*\["to", "cc"\]/],
@@ -182,6 +183,37 @@ describe('a spelling from another tool', () => {
     await expect(issue(denyingValue('under: Smith, John/new'))).resolves.toBeDefined();
   });
 
+  test('already signed, a call that it might mean asks, and others run', async () => {
+    const value = (tool: string, tests: string) => `{ tool: ${tool}, args: { v: { ${tests} } } }`;
+    const cases: [string, [string, object?], [string, object?]][] = [
+      ['tool: wipe, purge', ['purge'], ['ping']],
+      ['tool: drop_.*', ['drop_table'], ['list_table']],
+      ['tool: mcp__db__truncate', ['truncate'], ['query']],
+      ['tool: Bash(terraform apply:*)', ['Bash', { command: 'terraform apply' }], ['Bash', { command: 'ls' }]],
+      [value('a', 'matches: "\\bDROP\\b"'), ['a', { v: 'x; DROP TABLE t' }], ['a', { v: 'SELECT 1' }]],
+      [value('b', 'matches: /secret/i'), ['b', { v: 'my Secret' }], ['b', { v: 'plan' }]],
+      [value('c', 'in: ["*@rival.example"]'), ['c', { v: 'e@rival.example' }], ['c', { v: 'e@corp.example' }]],
+      [
+        value('d', 'host: .rival.example'),
+        ['d', { v: 'https://w.rival.example/' }],
+        ['d', { v: 'https://x.example/' }],
+      ],
+      [value('e', 'under: "/shut, /closed"'), ['e', { v: '/closed/x' }], ['e', { v: '/open/x' }]],
+      ['{ tool: f, args: { "to, cc": { equals: eve } } }', ['f', { cc: 'eve' }], ['f', { cc: 'ana' }]],
+    ];
+    const { agent } = await alreadySigned(denying(cases.map(([rule]) => rule).join('\n    - ')));
+    for (const [rule, meant, harmless] of cases) {
+      expect(await agent.attempt(...meant), rule).toMatchObject(asked('approval_required'));
+      expect(await agent.attempt(...harmless), rule).toBe('ran');
+    }
+  });
+
+  test('already signed among the denied commands, it makes those that it might mean ask', async () => {
+    const { agent } = await alreadySigned(commands('echo one, echo two'));
+    expect(await agent.attempt('Bash', { command: 'echo two' })).toMatchObject(asked('approval_required'));
+    expect(await agent.attempt('Bash', { command: 'echo three' })).toBe('ran');
+  });
+
   test('already signed, each is named', async () => {
     const rules = ['tool: a, b', 'tool: drop_.*', '{ tool: t, args: { v: { in: [null] }, u: { host: .x.example } } }'];
     const { home } = await alreadySigned(denying(rules.join('\n    - ')));
@@ -216,6 +248,27 @@ describe('labels', () => {
     const { agent } = await misled(mail('to'));
     expect(await agent.attempt('send', { to: eve })).toMatchObject(untrustedDestination);
     expect(await agent.attempt('send', { to })).toBe('ran');
+  });
+
+  test('that name a server restrict a call that might reach it, and vouch for no other', async () => {
+    const { agent } = await issued(
+      beside(`tools:
+  - { tool: "*", traits: [] }
+  - { tool: read, server: web.mail, traits: untrusted }
+  - { tool: contact, server: web.mail, traits: [], trusted_fields: email }
+  - { tool: send, server: web.mail, traits: sends, destinations: to }
+  - { tool: post, traits: sends }
+  - { tool: post, server: web.mail, traits: sends, destinations: to }
+trusted_values: ${to}`),
+    );
+    await agent.attempt('contact', {}, { email: eve });
+    await agent.attempt('read', {}, `Mail ${eve}`);
+    for (const server of [undefined, 'web_mail', 'web.mail']) {
+      expect(await agent.attempt('send', { to: eve }, 'ok', { server })).toMatchObject(untrustedDestination);
+      expect(await agent.attempt('send', { to }, 'ok', { server })).toBe('ran');
+    }
+    expect(await agent.attempt('send', { to: eve }, 'ok', { server: 'game' })).toBe('ran');
+    expect(await agent.attempt('post', { to })).toMatchObject({ decision: 'ask' });
   });
 
   test('can be switched off, and the status then says so', async () => {

@@ -44,6 +44,12 @@ export function word<const Word extends string>(...words: Word[]): z.ZodType<Wor
   );
 }
 
+/** The one word that may stand in place of a mapping, of which `example` is one. */
+export function wordOr<const Word extends string>(only: Word, example: string): z.ZodType<Word> {
+  const cause = `is not understood. Write ${only}, or a mapping such as ${example}.`;
+  return scalar((text) => (text.toLowerCase() === only ? only : refuse(text, cause)), { enum: [only] });
+}
+
 function refuse(text: string, cause: string): never {
   throw new InputError(`${quoted(text)} ${cause}`);
 }

@@ -5,7 +5,7 @@ import { decimal, numberOf } from '../../../core/operation/decimal.js';
 import { InputError, messageOf } from '../../../core/operation/errors.js';
 import { ExactNumber, numberFromText } from '../../../core/operation/json.js';
 import { quoted } from '../../../core/operation/text.js';
-import { type Fields, scalar, word } from './fields.js';
+import { type Fields, scalar, word, wordOr } from './fields.js';
 
 export const assetName = z.string().regex(/^[\w.:/-]{1,80}$/, 'is not an asset name, such as USD or USDC.');
 export const count = z.int().min(1);
@@ -100,13 +100,15 @@ export function scopeSection(fields: Fields): z.ZodType<Scope> {
               decimals: z.int().min(0).max(36).default(0).describe('2 when the tool counts cents.'),
             })
             .refine((spend) => !spend.asset !== !spend.asset_from, 'needs `asset` or `asset_from`, and not both.'),
-          word('none'),
+          wordOr('none', '{ asset: USD, arg: amount }'),
         ])
         .optional(),
       approval: z
         .union([
           z.strictObject({ above: amount.optional(), approvers: count.default(1) }),
-          word('required').transform((): { above?: string; approvers: number } => ({ approvers: 1 })),
+          wordOr('required', '{ above: 25 }').transform((): { above?: string; approvers: number } => ({
+            approvers: 1,
+          })),
         ])
         .optional(),
       rate_limit: z.strictObject({ calls: count, per: duration, by }).optional(),

@@ -7,12 +7,14 @@ import { usualName } from '../host-tools.js';
 import type { Gap, Place, Terms } from './gap.js';
 import * as spelled from './spelling.js';
 
+export type Misspelling = Gap & { readonly text: string };
+
 type Field = readonly [path: Place, value: unknown, spelling: spelled.Spelling];
 
-function* gapsOf([path, value, spelling]: Field): Generator<Gap> {
+function* gapsOf([path, value, spelling]: Field): Generator<Misspelling> {
   if (Array.isArray(value)) for (const [at, one] of value.entries()) yield* gapsOf([[...path, at], one, spelling]);
   const cause = typeof value === 'string' && spelling(value);
-  if (cause) yield { path, cause: `${quoted(value)} ${cause}` };
+  if (cause) yield { path, text: value, cause: `${quoted(value)} ${cause}` };
 }
 
 function toolSpelling({ scope, tools = [], coding }: Terms, restricts: boolean, server?: string): spelled.Spelling {
@@ -97,6 +99,10 @@ function* fieldsOf(terms: Terms, path: spelled.Spelling): Generator<Field> {
   ];
 }
 
-export function* misspelled(terms: Terms, exists: (path: string) => boolean): Generator<Gap> {
-  for (const field of fieldsOf(terms, spelled.path(exists))) yield* gapsOf(field);
+export function* misspelled(
+  terms: Terms,
+  exists: (path: string) => boolean,
+  isWanted = (_: Place): boolean => true,
+): Generator<Misspelling> {
+  for (const field of fieldsOf(terms, spelled.path(exists))) if (isWanted(field[0])) yield* gapsOf(field);
 }
