@@ -104,7 +104,7 @@ test.each([
   for (const other of ['example.com', '192.0.2.8', '[::ffff:192.0.2.8]']) expect(await get(other), other).toBe('ran');
 });
 
-test('a folder above a denied one can be listed, and cannot be moved, removed or put in place', async () => {
+test('a folder above a denied one can be listed, and cannot be searched, moved, removed or put in place', async () => {
   const closed = { under: ['./config/gh', './absent/keys'] };
   const { run, folder } = await under({
     allow_calls: anything,
@@ -118,6 +118,7 @@ test('a folder above a denied one can be listed, and cannot be moved, removed or
     run({ tool, args: { path }, cwd: folder }, () => rmSync(at(path), { recursive: true }));
 
   for (const refused of [
+    ...['grep', 'search_files', 'directory_tree'].map((tool) => run({ tool, args: { path: at('config') } })),
     move(at('config'), at('cfg')),
     move(at('config/editor/..'), at('cfg')),
     move('config', at('cfg')),
@@ -128,6 +129,7 @@ test('a folder above a denied one can be listed, and cannot be moved, removed or
   expect([existsSync(at('config/gh')), existsSync(at('cfg')), existsSync(at('absent'))]).toEqual([true, false, false]);
 
   expect(await run({ tool: 'list_directory', args: { path: at('config') } })).toBe('ran');
+  expect(await run({ tool: 'grep', args: { path: at('config/editor') } })).toBe('ran');
   expect(await run({ tool: 'build', args: { cwd: folder } })).toBe('ran');
   await move(at('config/editor'), at('config/vi'));
   await remove('tidy', 'config-old');
