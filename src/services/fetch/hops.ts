@@ -9,7 +9,7 @@ import { deny } from '../../core/operation/verdict.js';
 import { archiveFormat } from '../../defences/shell/archive/format.js';
 import { addressesOf, mayConnect } from './addresses.js';
 import { defenceIsOn, type Fetcher, passExit } from './exits.js';
-import { get, type Reply, type RequestOptions } from './http.js';
+import { get, type Reply, type RequestOptions, Unanswered } from './http.js';
 
 export type FetchOptions = Pick<CallOptions, 'wait' | 'signal'>;
 
@@ -134,8 +134,14 @@ async function hop<Value>(
   } catch (error) {
     const passOn = location !== undefined || error instanceof Refusal || error instanceof InputError;
     const cause = visible(messageOf(signal.reason ?? error));
-    const failure = passOn ? error : new FetchError(`Cannot fetch ${quoted(url.href)}: ${cause}.`, { cause: error });
-    await fetcher.session.settle(receipt, { status: 'failed', result: messageOf(failure) });
+    const [status, doubt] =
+      error instanceof Unanswered
+        ? (['unknown', ' The server may have had the request.'] as const)
+        : (['failed', ''] as const);
+    const failure = passOn
+      ? error
+      : new FetchError(`Cannot fetch ${quoted(url.href)}: ${cause}.${doubt}`, { cause: error });
+    await fetcher.session.settle(receipt, { status, result: messageOf(failure) });
     throw failure;
   } finally {
     hangUp();

@@ -40,6 +40,9 @@ async function* bodyOf(response: IncomingMessage, { most, raw }: RequestOptions)
   if (start) yield Buffer.concat(start);
 }
 
+/** The request left and no answer came, so the server may have acted on it. */
+export class Unanswered extends Error {}
+
 /** One GET to one of these addresses, with no cookies and no redirects. Aborting `signal` closes it. */
 export function get(url: URL, addresses: readonly string[], options: RequestOptions): Promise<Reply> {
   const headers = {
@@ -53,7 +56,14 @@ export function get(url: URL, addresses: readonly string[], options: RequestOpti
     const request = (url.protocol === 'https:' ? https : http).get(url, settings, (response) =>
       resolve({ url, status: response.statusCode ?? 0, headers: response.headers, body: bodyOf(response, options) }),
     );
-    request.on('error', reject).on('close', () => reject(new Error('the connection closed without an answer')));
+    let hasLeft = false;
+    const fail = (error: Error): void => reject(hasLeft ? new Unanswered(error.message, { cause: error }) : error);
+    request.on('socket', (socket) =>
+      socket.once(url.protocol === 'https:' ? 'secureConnect' : 'connect', () => {
+        hasLeft = true;
+      }),
+    );
+    request.on('error', fail).on('close', () => fail(new Error('the connection closed without an answer')));
     request.setTimeout(limit('fetch_ms'), () => request.destroy(new Error('the server stopped answering')));
   });
 }

@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { afterEach, expect, test } from 'vitest';
@@ -29,6 +31,18 @@ test('a page arrives as readable text, and each hop has a receipt that names the
   });
   expect(await exits()).toEqual(['transport hop allow', 'transport hop allow']);
   expect(await verify('web')).toMatchObject({ ok: true });
+});
+
+test('a request that left and got no answer may have run, and one that never connected has failed', async () => {
+  const server = createServer((socket) => socket.once('data', () => socket.destroy()));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const url = `http://127.0.0.1:${(server.address() as any).port}/`;
+  const { fetcher, receipts } = await fetching();
+  await expect(fetchPage(fetcher, url)).rejects.toThrow('may have had the request');
+  await once(server.close(), 'close');
+  await expect(fetchPage(fetcher, url)).rejects.toThrow(/ECONNREFUSED [\d.:]+$/);
+  const outcomes = (await receipts('web')).filter(({ body }) => body.kind === 'outcome');
+  expect(outcomes.map(({ body }) => body.status)).toEqual(['unknown', 'failed']);
 });
 
 test('a redirect to a host outside the mandate is never requested', async () => {
