@@ -50,6 +50,15 @@ test('a link is written through, and what is no ordinary file is refused', async
   expect(readdirSync(folder)).toEqual(['broken', 'link', 'pipe', 'real']);
 });
 
+test('what a killed writer left is cleared away by the next, and the draft of a live one stays', async () => {
+  const { folder, write } = await scratchHome();
+  const live = `today.mandate-${process.pid}-0123abcd.partial`;
+  for (const name of [`monday.mandate-${spawnSync('true').pid}-0123abcd.partial`, live, 'notes.partial'])
+    write(name, 'x');
+  await writeWhole(join(folder, 'new'), (put) => put('whole'));
+  expect(readdirSync(folder).sort()).toEqual(['new', 'notes.partial', live]);
+});
+
 test('of two that write one name at once, one is whole and the other fails', async () => {
   const { folder, read } = await setUp();
   const slower = writeWhole(join(folder, 'store'), async (put) => {

@@ -4,6 +4,7 @@ import {
   createWriteStream,
   lstatSync,
   openSync,
+  readdirSync,
   realpathSync,
   renameSync,
   rmSync,
@@ -11,7 +12,7 @@ import {
   statSync,
 } from 'node:fs';
 import { open } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { finished } from 'node:stream/promises';
 import { randomHex } from '../../core/keys/bytes.js';
 import { Failure, InputError, messageOf } from '../../core/operation/errors.js';
@@ -49,6 +50,26 @@ function putInPlace(draft: string, target: string, expected: Stats | undefined):
   }
 }
 
+function hasEnded(pid: number): boolean {
+  try {
+    return !process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'ESRCH';
+  }
+}
+
+/** A writer that was killed left its draft. One that only seems gone, as on another machine, fails at its rename. */
+function clearDrafts(folder: string): void {
+  for (const name of readdirSync(folder)) {
+    const [, pid] = /\.mandate-(\d{1,9})-[\da-f]{8}\.partial$/.exec(name) ?? [];
+    const path = join(folder, name);
+    const isOurs = pid && look(path)?.uid === (process.getuid?.() ?? 0);
+    if (isOurs && hasEnded(Number(pid))) rmSync(path, { force: true });
+  }
+}
+
+const stops = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
 export async function syncFolderOf(path: string): Promise<void> {
   // Windows cannot open a folder; NTFS journals the change itself.
   if (process.platform === 'win32') return;
@@ -59,10 +80,16 @@ export async function syncFolderOf(path: string): Promise<void> {
 /** Writes a file that a person named. It is whole and on the disk afterwards, or else nothing has changed. */
 export async function writeWhole<Result>(file: string, fill: Fill<Result>, mode = 0o600): Promise<Result> {
   let draft: string | undefined;
+  const stop = (signal: NodeJS.Signals): void => {
+    if (draft) rmSync(draft, { force: true });
+    if (process.listenerCount(signal) === 0) process.kill(process.pid, signal);
+  };
+  for (const signal of stops) process.prependOnceListener(signal, stop);
   try {
     const target = targetOf(file);
     const found = look(target);
-    const name = `${target}.${randomHex(4)}.partial`;
+    clearDrafts(dirname(target));
+    const name = `${target}.mandate-${process.pid}-${randomHex(4)}.partial`;
     const fd = openSync(name, 'wx', mode);
     draft = name;
     const stream = createWriteStream(draft, { fd, flush: true });
@@ -80,5 +107,7 @@ export async function writeWhole<Result>(file: string, fill: Fill<Result>, mode 
     throw error instanceof Failure
       ? error
       : new InputError(`${quoted(file, 4096)} was not written. ${messageOf(error)}`);
+  } finally {
+    for (const signal of stops) process.off(signal, stop);
   }
 }
