@@ -80,6 +80,11 @@ export function MandateCard({ mandate }: { mandate: MandateAnswer }) {
           {stoppedBy !== undefined && <a href={href('timeline', log, stoppedBy)}>See what happened</a>}
         </p>
       )}
+      {status.gaps.map(({ place, cause }) => (
+        <p key={place + cause} className="stopped warn">
+          Gap in <code>{place}</code>: {cause.replaceAll('`', '')}
+        </p>
+      ))}
       <div className="columns">
         <div>
           <Facts

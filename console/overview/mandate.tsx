@@ -10,7 +10,8 @@ import { KeyFileWarning } from '../parts/signing.js';
 import { MandateCard } from './card.js';
 import { limitWords, ruleWords } from './scope.js';
 
-function Rules({ scope }: { scope: Scope }) {
+function Rules({ scope, gaps }: { scope: Scope; gaps: MandateAnswer['status']['gaps'] }) {
+  const binds = (_: unknown, at: number) => !gaps.some(({ place }) => place === `scope.spend[${at}]`);
   const rules = (list: readonly CallRule[], verb: string, tone: Tone) =>
     list.map((rule) => ({
       verb,
@@ -22,7 +23,9 @@ function Rules({ scope }: { scope: Scope }) {
   const rows = [
     ...rules(scope.allow_calls, 'Allow', 'good'),
     ...rules(scope.deny_calls, 'Deny', 'bad'),
-    ...scope.spend.map((one) => ({ verb: 'Limit', tone: 'plain' as const, what: one.asset, words: limitWords(one) })),
+    ...scope.spend
+      .filter(binds)
+      .map((one) => ({ verb: 'Limit', tone: 'plain' as const, what: one.asset, words: limitWords(one) })),
     {
       verb: asks ? 'Ask' : 'Deny',
       tone: asks ? ('warn' as const) : ('bad' as const),
@@ -90,7 +93,7 @@ export function MandatePage({ name }: { name: string }) {
                   <Claims name={status.name} claims={mandate.claims} />
                   <section className="card padded stack">
                     <h2>Scope</h2>
-                    <Rules scope={scope} />
+                    <Rules scope={scope} gaps={status.gaps} />
                   </section>
                   <section className="card padded stack tight">
                     <h2>Enforcement: {strength.label}</h2>

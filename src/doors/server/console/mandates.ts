@@ -9,6 +9,7 @@ import type { MandateState } from '../../../core/policy/standing.js';
 import { chainOf, leafOf, standingOf, stoppage } from '../../../core/standing/chain.js';
 import { latestClaims } from '../../../services/counterparty/claim-records.js';
 import { readReceipts } from '../../../services/export.js';
+import { isCounted } from '../../../services/issuing/gaps/money.js';
 import { statusOf } from '../../../services/status/status.js';
 import { strengthOf } from '../../../services/status/strength.js';
 import { sentenceFor } from '../../../verify/sentence.js';
@@ -29,7 +30,7 @@ async function stateOf(view: View, name: string): Promise<MandateState> {
 async function spendingOf(view: View, { name, scope }: VerifiedMandate): Promise<Spending[]> {
   const all: Spending[] = [];
   for (const { asset, rate_limit } of scope.spend) {
-    if (!rate_limit || rate_limit.by) continue;
+    if (!rate_limit || rate_limit.by || !isCounted(scope, asset)) continue;
     const account = accountOf(standingOf(view, name), { meter: spendMeter(asset) });
     // Steps keep to the clock, or payments would wander from bar to bar.
     const step = Math.ceil(rate_limit.per / steps);
