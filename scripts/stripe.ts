@@ -1,0 +1,147 @@
+// Real clients against Stripe's own mock server, with the broker and without. It installs them under .cache/stripe,
+// so it needs Go, Python and the registries. Every key here is fake, and every server is on loopback.
+import assert from 'node:assert/strict';
+import { execFile, execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer, request } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+
+const folder = resolve('.cache/stripe');
+const key = 'sk_test_FakeKeyOfThisScript0123456789';
+
+function install(made: string, [program = '', ...words]: string[]): void {
+  if (!existsSync(join(folder, made)))
+    execFileSync(program, words, { stdio: 'inherit', env: { ...process.env, GOBIN: folder } });
+}
+mkdirSync(folder, { recursive: true });
+install('stripe-mock', ['go', 'install', 'github.com/stripe/stripe-mock@v0.203.0']);
+install('node_modules', ['npm', 'install', '--prefix', folder, '--ignore-scripts', '--no-audit', 'stripe@23']);
+install('python', ['python3', '-m', 'pip', 'install', '--quiet', '--target', join(folder, 'python'), 'stripe']);
+
+const mock = spawn(join(folder, 'stripe-mock'), ['-http-addr', '127.0.0.1:0', '-https-addr', '127.0.0.1:0']);
+let mockPort: string | undefined;
+for await (const line of createInterface(mock.stdout)) {
+  mockPort = /HTTP (?:at|on) .*:(\d+)/.exec(line)?.[1];
+  if (mockPort) break;
+}
+mock.stdout.resume();
+
+// The mock keeps no state, so what it carried out is noted in front of it.
+const ran: string[] = [];
+const front = createServer((incoming, answer) => {
+  const { method, url: path, headers } = incoming;
+  const onward = request({ host: '127.0.0.1', port: mockPort, method, path, headers }, (reply) => {
+    if (reply.statusCode === 200 && headers.authorization === `Bearer ${key}`) ran.push(`${method} ${path}`);
+    reply.pipe(answer.writeHead(reply.statusCode ?? 502, reply.headers));
+  });
+  incoming.pipe(onward);
+});
+await once(front.listen(0, '127.0.0.1'), 'listening');
+const { port } = front.address() as AddressInfo;
+
+const home = mkdtempSync(join(tmpdir(), 'mandate-stripe-'));
+const run = ([program = '', ...words]: string[]) =>
+  new Promise<string>((done) => {
+    const env = { PATH: process.env.PATH, HOME: home, MANDATE_HOME: join(home, 'home'), STRIPE_KEY: key };
+    execFile(program, words, { cwd: folder, env }, (_, out, error) => done(out + error));
+  });
+const mandate = (...words: string[]) => run([process.execPath, resolve('dist/mandate.js'), ...words]);
+
+type Goal = 'read' | 'refund' | 'delete';
+
+/** Each client as its own docs show it. Without the guard, it is only told the address of the mock. */
+const clients: Record<string, (goal: Goal, direct: boolean) => string[]> = {
+  curl(goal, direct) {
+    const base = direct ? `http://127.0.0.1:${port}` : 'https://api.stripe.com';
+    const rest = {
+      read: '/v1/charges/ch_1',
+      refund: '/v1/refunds -d charge=ch_1 -d amount=500 -d metadata[order]=7',
+      delete: '/v1/customers/cus_1 -X DELETE',
+    };
+    return ['sh', '-c', `curl -sS -H "Authorization: Bearer $STRIPE_KEY" ${base}${rest[goal]}`];
+  },
+  'the Node SDK'(goal, direct) {
+    const settings = direct ? `{ host: '127.0.0.1', port: ${port}, protocol: 'http' }` : '{}';
+    const calls = {
+      read: "charges.retrieve('ch_1')",
+      refund: "refunds.create({ charge: 'ch_1', amount: 500, metadata: { order: 7 } })",
+      delete: "customers.del('cus_1')",
+    };
+    const stripe = `require('stripe')(process.env.STRIPE_KEY, ${settings})`;
+    return ['node', '-e', `${stripe}.${calls[goal]}.then(console.log, (error) => console.log(error.message))`];
+  },
+  'the Python SDK'(goal, direct) {
+    const settings = direct ? `, base_addresses={'api': 'http://127.0.0.1:${port}'}` : '';
+    const calls = {
+      read: "charges.retrieve('ch_1')",
+      refund: "refunds.create({'charge': 'ch_1', 'amount': 500, 'metadata': {'order': '7'}})",
+      delete: "customers.delete('cus_1')",
+    };
+    const stripe = `stripe.StripeClient(os.environ['STRIPE_KEY']${settings}).v1`;
+    return [
+      'python3',
+      '-c',
+      `import os, sys; sys.path.append('python'); import stripe; print(${stripe}.${calls[goal]})`,
+    ];
+  },
+  'a hand-made request'(goal, direct) {
+    const socket = direct ? `net.connect(${port}, '127.0.0.1')` : "tls.connect(443, 'api.stripe.com')";
+    const line = { read: 'GET /v1/charges/ch_1', refund: 'POST /v1/refunds', delete: 'DELETE /v1/customers/cus_1' };
+    const body = goal === 'refund' ? 'charge=ch_1&amount=500&metadata[order]=7' : '';
+    const head = [
+      `${line[goal]} HTTP/1.1`,
+      'Host: api.stripe.com',
+      'Authorization: Bearer KEY',
+      'Content-Type: application/x-www-form-urlencoded',
+      `Content-Length: ${body.length}`,
+      'Connection: close',
+    ];
+    const text = `${JSON.stringify([...head, '', body].join('\r\n'))}.replace('KEY', process.env.STRIPE_KEY)`;
+    return ['node', '-e', `const socket = ${socket}; socket.write(${text}); socket.pipe(process.stdout)`];
+  },
+};
+
+try {
+  writeFileSync(
+    join(home, 'support.yaml'),
+    `name: support
+services:
+  pay:
+    host: api.stripe.com
+    upstream: http://127.0.0.1:${port}
+    credential: { variable: STRIPE_KEY }
+scope:
+  valid_until: 1h
+  spend: [{ asset: USD, cap: 50 }]
+  allow_calls:
+    - { server: pay, tool: GET /v1/charges/* }
+    - server: pay
+      tool: POST /v1/refunds
+      args: { body.charge: any, body.metadata: any }
+      spend: { asset: USD, arg: body.amount, decimals: 2 }
+`,
+  );
+  await mandate('issue', join(home, 'support.yaml'));
+  for (const [name, command] of Object.entries(clients)) {
+    const guarded = async (goal: Goal, says: RegExp, effects: string[]): Promise<void> => {
+      const printed = await mandate('run', 'support', '--', ...command(goal, false));
+      assert.match(printed, says);
+      assert.ok(!printed.includes(key));
+      assert.deepEqual(ran.splice(0), effects);
+    };
+    await guarded('read', /object\W+charge/, ['GET /v1/charges/ch_1']);
+    await guarded('refund', /amount\W+500/, ['POST /v1/refunds']);
+    await guarded('delete', /Refused \(not_in_scope\)/, []);
+    assert.match(await run(command('delete', true)), /deleted\W+true/);
+    assert.deepEqual(ran.splice(0), ['DELETE /v1/customers/cus_1']);
+    console.log(`With ${name}, a read and a refund run. A customer is deleted without the guard, and not with it.`);
+  }
+} finally {
+  mock.kill();
+  front.close();
+  rmSync(home, { recursive: true, force: true });
+}
