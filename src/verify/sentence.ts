@@ -15,7 +15,9 @@ export const shortKey = (key: Json): string =>
 /** What to call keys, by DID. */
 type Names = Readonly<Record<string, string>>;
 
-function callOf({ tool, server }: ReceiptBody, detail?: JsonObject): string {
+function callOf({ tool: named, server }: ReceiptBody, detail?: JsonObject): string {
+  // Only the values have the whole path of a request.
+  const tool = (isJsonObject(detail?.operation) && detail.operation.tool) || named;
   const args = isJsonObject(detail?.operation) && detail.operation.args ? stringifyJson(detail.operation.args) : '';
   const shown = args.length > longestArguments ? `${args.slice(0, longestArguments)}…` : args;
   return [server ? `${server}/${tool}` : (tool ?? 'a malformed call'), shown === '{}' ? '' : shown].join(' ').trim();

@@ -6,11 +6,13 @@ import { hashedKey } from '../journal/keys.js';
 import { maskValues } from '../journal/masking.js';
 import type { Draft } from '../journal/view.js';
 import { randomHex, sha256Hex, utf8 } from '../keys/bytes.js';
+import type { VerifiedMandate } from '../mandate/mandate.js';
 import { stringifyJson } from '../operation/json.js';
 import { limit } from '../operation/limits.js';
-import { digestOperation, type Operation } from '../operation/operation.js';
+import { digestOperation, isRequest, type Operation } from '../operation/operation.js';
 import { deny, type Verdict } from '../operation/verdict.js';
 import { isStrike } from '../policy/breaker.js';
+import { compile } from '../policy/decide.js';
 import { commit, saltBytes } from '../receipts/receipt.js';
 import { strike, watchSpending } from '../standing/breaker.js';
 import { leafOf, standingOf, stoppage } from '../standing/chain.js';
@@ -48,6 +50,14 @@ function tooLargeToKeep({ operation, note }: Detail): { bytes: number; sha256: s
   return bytes.length > limit('refusal_bytes') ? { bytes: bytes.length, sha256: sha256Hex(bytes) } : undefined;
 }
 
+/** A path can hold personal data, so in public a request is named by its method and the pattern of a rule that it meets. */
+function publicName({ tool, context }: Operation, chain: readonly VerifiedMandate[] = []): string {
+  if (!isRequest(tool)) return tool;
+  const met = chain.map((mandate) => compile(mandate).rulesMet(tool, context));
+  const [first] = met.flatMap(({ allow, deny: denying }) => [...allow, ...denying]);
+  return `${tool.split(' ', 1)} ${first?.rule.tool.replace(/^\S+ /, '') ?? '*'}`;
+}
+
 /** Appends the receipt of a decision. Its body is public, so what the agent wrote goes in the detail. */
 export function recordDecision(
   draft: Draft,
@@ -59,7 +69,8 @@ export function recordDecision(
   const { reason, receipt: _, ...said } = verdict;
   const { tool, context } = detail.operation ?? {};
   const operation = verdict.code === 'secret_in_arguments' ? { tool } : detail.operation;
-  const body = { ...said, ...fields, mandate, kind: 'decision', tool, server: context?.server };
+  const named = detail.operation && publicName(detail.operation);
+  const body = { ...said, tool: named, ...fields, mandate, kind: 'decision', server: context?.server };
   if (verdict.decision === 'allow') return { ...verdict, receipt: draft.append(body, { ...detail, reason }) };
   // Doors print a refusal, and hosts keep it.
   const told = maskValues({ operation, reason }).reason;
@@ -137,6 +148,7 @@ export async function admit(
   } else if (decision === 'ask' || (decision === 'allow' && options.approval !== undefined && !continued)) {
     answer = await answerAsk(draft, tried, answer.verdict, { ...options, requester: origin.requester ?? agent });
   }
+  const tool = publicName(operation, chain);
   const detail = { operation, session, requester: origin.requester, note: options.note };
   const enter = async (next: Life): Promise<void> => {
     if (!entry) return;
@@ -146,7 +158,7 @@ export async function admit(
   };
 
   if (answer.verdict.decision !== 'allow') {
-    const verdict = recordDecision(draft, mandate, answer.verdict, detail);
+    const verdict = recordDecision(draft, mandate, answer.verdict, detail, { tool });
     if (verdict.decision === 'ask' && entry?.args) await enter({ stage: 'free', receipt: verdict.receipt });
     return {
       verdict,
@@ -165,7 +177,12 @@ export async function admit(
     mandate,
     answer.verdict,
     { ...detail, ...evidence?.detail, spent, spending_salt: salt, payment },
-    { ...evidence?.body, continues: continued?.receipt, spending: salt && commit(salt, JSON.stringify({ spent })) },
+    {
+      ...evidence?.body,
+      tool,
+      continues: continued?.receipt,
+      spending: salt && commit(salt, JSON.stringify({ spent })),
+    },
   );
   const { receipt } = verdict;
   const approved = evidence !== undefined || continued?.approved === true;
@@ -174,7 +191,7 @@ export async function admit(
     time: draft.now,
     name,
     mandate,
-    tool: operation.tool,
+    tool,
     session,
     door: origin.session,
     caller: origin.caller,

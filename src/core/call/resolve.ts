@@ -6,7 +6,7 @@ import type { Home } from '../journal/home.js';
 import type { CallRule } from '../mandate/mandate.js';
 import { InputError } from '../operation/errors.js';
 import { frozenJson, isJsonList, isJsonObject, type Json, type JsonObject } from '../operation/json.js';
-import type { CallRequest, Operation, OperationContext } from '../operation/operation.js';
+import { type CallRequest, isRequest, type Operation, type OperationContext } from '../operation/operation.js';
 import { quoted } from '../operation/text.js';
 import { compile } from '../policy/decide.js';
 import { mightTakeFolder } from '../policy/folders.js';
@@ -19,9 +19,11 @@ import { absolutePath, reachedFromOutside, realLocations, realLocationsOfUrl, re
 import { type ActiveDefence, inTime } from './steps.js';
 
 const longestName = 256;
+const longestRequest = 8192;
 
 function isName(value: unknown): value is string {
-  return typeof value === 'string' && value !== '' && value.length <= longestName && value.isWellFormed();
+  if (typeof value !== 'string' || value === '' || !value.isWellFormed()) return false;
+  return value.length <= (isRequest(value) ? longestRequest : longestName);
 }
 
 /** A frozen copy of what the caller passed, so that nothing it does later changes what is judged. */

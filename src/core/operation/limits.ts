@@ -17,6 +17,7 @@ const defaults = {
   hook_bytes: 8 * MiB,
   hook_ms: 10_000,
   sandbox_connections: 512,
+  upload_bytes: 4096 * MiB,
   json_depth: 128,
   json_values: 250_000,
   feed_bytes: 20 * MiB,

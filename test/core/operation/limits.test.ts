@@ -19,6 +19,7 @@ import { agentIn, setUp } from '../../defences/provenance/support.js';
 import { codingProject } from '../../defences/shell/support.js';
 import { awkwardServer, connectHttp, homeWith, listening, start, unrulyServer } from '../../doors/mcp/support.js';
 import { fetching } from '../../services/fetch/support.js';
+import { brokered } from '../../support/broker.js';
 import { scratchHome } from '../../support/home.js';
 import { proxied } from '../../support/mcp.js';
 import { hasPostgres, startPostgres } from '../../support/postgres.js';
@@ -258,6 +259,13 @@ const egress: Scene = async (lower) => {
   return { allowed: { listed: await reaches(listed) }, refused: { unlisted: await reaches(unlisted) } };
 };
 
+const uploads: Scene = async (lower) => {
+  const { send, seen } = await brokered(scope([{ server: 'api', tool: 'PUT /listed' }]));
+  lower();
+  const reaches = (path) => send(`PUT ${path}`, { body: 'A file.' }).then(() => seen.pop() !== undefined);
+  return { allowed: { listed: await reaches('/listed') }, refused: { unlisted: await reaches('/unlisted') } };
+};
+
 const api: Scene = async (lower) => {
   const scratch = await scratchHome();
   await scratch.issue({ name: 'm', scope: scope(rules) });
@@ -389,6 +397,7 @@ const scenes: Record<LimitName, Scene> = {
   hook_ms: shell,
   hook_bytes: hooks,
   sandbox_connections: egress,
+  upload_bytes: uploads,
   json_values: api,
   bytes_in_flight: api,
   http_body_bytes: api,
