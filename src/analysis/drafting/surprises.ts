@@ -15,8 +15,12 @@ function unlabelledTools({ provenance, tools = [], scope }: Mandate): string[] {
 /** What a valid mandate will do that its writer hardly meant. */
 export function surprisesIn(mandate: Mandate): string[] {
   const unlabelled = unlabelledTools(mandate);
-  if (unlabelled.length === 0) return [];
+  const hooked = mandate.coding && mandate.services;
+  const beside =
+    'Hooks do not see requests. `services` holds only for programs under `mandate run` or behind `mandate broker`.';
+  if (unlabelled.length === 0) return hooked ? [beside] : [];
   return [
+    ...(hooked ? [beside] : []),
     `Provenance is on, and \`tools\` gives no traits for ${unlabelled.slice(0, 8).join(', ')}. Such a tool is taken to do everything, so most of its calls will ask.`,
   ];
 }

@@ -21,7 +21,8 @@ async function printIssued(
   if (json) printJson({ ...status, changes });
   else print(`${predecessor ? 'Reissued' : 'Issued'} ${name} (${id.slice(0, 12)}), valid until ${scope.valid_until}.`);
   for (const surprise of (await import('../../analysis/drafting/surprises.js')).surprisesIn(mandate)) warn(surprise);
-  const door = mandate.coding ? `install ${name}` : `proxy ${name} -- SERVER COMMAND`;
+  const usual = mandate.coding ? `install ${name}` : `proxy ${name} -- SERVER COMMAND`;
+  const door = mandate.services ? `run ${name} -- COMMAND` : usual;
   if (status.reason) warn(status.reason);
   else if (!json && !predecessor) print(`Next: mandate ${door}`);
 }

@@ -3,7 +3,15 @@ import type { Mandate } from '../../../core/mandate/mandate.js';
 /** What a file and a signed mandate have in common. */
 export type Terms = Pick<
   Mandate,
-  'scope' | 'breaker' | 'provenance' | 'tools' | 'trusted_values' | 'coding' | 'sandbox' | 'private_addresses'
+  | 'scope'
+  | 'breaker'
+  | 'provenance'
+  | 'tools'
+  | 'trusted_values'
+  | 'coding'
+  | 'sandbox'
+  | 'private_addresses'
+  | 'services'
 >;
 
 export type Place = readonly (string | number)[];

@@ -7,6 +7,7 @@ import { argumentSchemas, lackedBy } from '../../../defences/provenance/draft.js
 import type { Gap, Place, Terms } from './gap.js';
 import { misspelled } from './misspelled.js';
 import { moneyGaps } from './money.js';
+import { requestGaps } from './requests.js';
 
 /** What is known of the world in which the terms hold. */
 export interface Surroundings {
@@ -58,6 +59,7 @@ function* lackedArguments({ tools = [], scope }: Terms, seen: NonNullable<Surrou
 
 export function gapsIn(terms: Terms, { exists, tools }: Surroundings): Gap[] {
   return [
+    ...requestGaps(terms),
     ...misspelled(terms, exists),
     ...moneyGaps(terms),
     ...blanks(terms),

@@ -1,0 +1,62 @@
+// Rules for a service that no request could meet. An allow rule would allow nothing, and a deny rule deny nothing.
+import type { CallRule } from '../../../core/mandate/mandate.js';
+import { isRequest } from '../../../core/operation/operation.js';
+import { quoted } from '../../../core/operation/text.js';
+import type { Gap, Place, Terms } from './gap.js';
+
+const methods =
+  /^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|QUERY|PROPFIND|PROPPATCH|MKCOL|COPY|MOVE|LOCK|UNLOCK|REPORT|SEARCH|PURGE|\*)$/;
+
+function requestSpelling(tool: string): string | undefined {
+  if (tool === '*' || /^git( |\*$)/.test(tool)) return undefined;
+  const [, method = '', path = ''] = /^(\S+) ([/*].*)$/s.exec(tool) ?? [];
+  if (!methods.test(method))
+    return 'is not a method in capitals and a path. Write GET /v1/items/*, or "* /v1/items" for any method.';
+  if (/[?#]/.test(path)) return 'has a query. Write the path alone, and test query.NAME under `args`.';
+  const named = /(?<=\/)(:\w+|\{[^/]*\}|<[^/]*>)/g;
+  if (named.test(path))
+    return `would be taken letter for letter. Write ${quoted(`${method} ${path.replace(named, '*')}`)}.`;
+  const isSpelled =
+    /^([\w.~!$&'()*+,=:@/-]|%(?![46][1-9A-F]|[57][\dA]|3[\dAD]|2[146-9AC-E]|40|5F|7E)[\dA-F]{2})*$/.test(path);
+  if (isSpelled && !/\/\/|\/\.\.?(\/|$)/.test(path)) return undefined;
+  return 'matches no request. In a path, percent-encode only spaces, non-ASCII and the like, in capitals, and leave out dot segments.';
+}
+
+function* argumentGaps(at: Place, { args = {}, spend }: CallRule): Generator<Gap> {
+  const named: [Place, string | undefined][] = Object.keys(args).map((name) => [['args', name], name]);
+  for (const [place, name] of [...named, [['spend', 'arg'], spend?.arg] as const]) {
+    if (name === undefined) continue;
+    const path = [...at, ...place];
+    if (!/^(query|body|headers|graphql)(\.|$)/.test(name))
+      yield {
+        path,
+        cause: `${quoted(name)} is no part of a request. Write body.${name}, query.${name} or headers.NAME.`,
+      };
+    else if (name.includes('['))
+      yield {
+        path,
+        cause: `${quoted(name)} has brackets. Write ${name.replace(/\[\d*\]/g, '').replace(/\[(.*?)\]/g, '.$1')}.`,
+      };
+    else if (name.startsWith('headers.') && name !== name.toLowerCase())
+      yield { path, cause: `${quoted(name)} names a header, which is in lower case. Write ${name.toLowerCase()}.` };
+  }
+}
+
+export function* requestGaps({ scope, services }: Terms): Generator<Gap> {
+  if (!services) return;
+  for (const section of ['allow_calls', 'deny_calls'] as const) {
+    for (const [index, rule] of scope[section].entries()) {
+      const { tool, server } = rule;
+      const at = ['scope', section, index];
+      const isDeclared = server !== undefined && Object.hasOwn(services, server);
+      if (server !== undefined && !isDeclared && isRequest(tool)) {
+        const cause = `${quoted(server)} is no service of this mandate, which has ${Object.keys(services).join(', ')}.`;
+        yield { path: [...at, 'server'], cause };
+      }
+      if (!(isDeclared ? services[server]?.protocol === 'http' : server === undefined && isRequest(tool))) continue;
+      const cause = requestSpelling(tool);
+      if (cause) yield { path: [...at, 'tool'], cause: `${quoted(tool)} ${cause}` };
+      else if (/^\S+ [/*]/.test(tool) && !tool.startsWith('git')) yield* argumentGaps(at, rule);
+    }
+  }
+}
