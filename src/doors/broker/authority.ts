@@ -5,10 +5,12 @@ import { isIP } from 'node:net';
 import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
 import * as x509 from '@peculiar/x509';
 import { unbracketed } from '../../services/fetch/addresses.js';
-import { systemBundles } from '../../services/sandbox/brokered.js';
+import { systemBundles } from '../../services/sandbox/trust.js';
 
 /** Its key is never written down and cannot be exported, so it ends with the process. */
 export interface Authority {
+  readonly certificate: string;
+  /** With those that this machine trusts. */
   readonly certificates: string;
   certify(host: string): Promise<SecureContext>;
 }
@@ -73,6 +75,7 @@ export async function createAuthority(): Promise<Authority> {
 
   const issued = new Map<string, Promise<SecureContext>>();
   return {
+    certificate: root.toString('pem'),
     certificates: `${[root.toString('pem'), ...trustedHere()].join('\n')}\n`,
     certify(host) {
       if (issued.size >= mostRemembered) issued.clear();

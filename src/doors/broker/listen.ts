@@ -7,8 +7,9 @@ import { InputError, messageOf } from '../../core/operation/errors.js';
 import { quoted } from '../../core/operation/text.js';
 import { unbracketed } from '../../services/fetch/addresses.js';
 import { replaceFile } from '../../services/files/replace.js';
-import { proxyVariables, trustVariables } from '../../services/sandbox/brokered.js';
+import { proxyVariables } from '../../services/sandbox/brokered.js';
 import { egressProxy } from '../../services/sandbox/egress.js';
+import { trustVariables } from '../../services/sandbox/trust.js';
 import { keptToken } from '../mcp/front/token.js';
 import { type BrokerOptions, openBroker } from './broker.js';
 

@@ -17,7 +17,9 @@ export interface Brokered {
   readonly entrances: readonly Entrance[];
   /** Placeholders, and whatever else tells programs where the services are. */
   readonly environment: Readonly<Record<string, string>>;
-  /** In PEM: the authority of this run, and those that this machine trusts. */
+  /** The certificate of this run's authority, in PEM. */
+  readonly authority: string;
+  /** That one, and those that this machine trusts. */
   readonly certificates: string;
   /** Whether a text holds a credential. */
   reveals(text: string): boolean;
@@ -27,22 +29,8 @@ export function entranceAt(broker: Brokered | undefined, endpoint: Endpoint | un
   return endpoint && broker?.entrances.find(({ host, port }) => port === endpoint.port && hostMatches(host, endpoint));
 }
 
-/** Clients agree on no one way to be told whom to trust. */
-export function trustVariables(bundle: string): Record<string, string> {
-  const names = `AWS_CA_BUNDLE CARGO_HTTP_CAINFO CURL_CA_BUNDLE DENO_CERT GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS PIP_CERT
-    REQUESTS_CA_BUNDLE SSL_CERT_FILE`;
-  return Object.fromEntries(names.split(/\s+/).map((name) => [name, bundle]));
-}
-
 export function proxyVariables(address: string, direct: string): Record<string, string> {
   const lower = { http_proxy: address, https_proxy: address, all_proxy: address, no_proxy: direct };
   const upper = Object.entries(lower).map(([name, value]) => [name.toUpperCase(), value]);
   return { ...lower, ...Object.fromEntries(upper), NODE_USE_ENV_PROXY: '1' };
 }
-
-/** Where systems keep the authorities that they trust. */
-export const systemBundles = [
-  '/etc/ssl/certs/ca-certificates.crt',
-  '/etc/pki/tls/certs/ca-bundle.crt',
-  '/etc/ssl/cert.pem',
-];

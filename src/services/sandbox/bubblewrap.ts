@@ -1,6 +1,6 @@
-import { spawn, spawnSync } from 'node:child_process';
+import { type IOType, spawn, spawnSync } from 'node:child_process';
 import type { Socket } from 'node:dgram';
-import { statSync } from 'node:fs';
+import { closeSync, openSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import type { Server } from 'node:net';
 import { dirname } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
@@ -8,15 +8,15 @@ import { realPath } from '../../core/call/paths.js';
 import { Failure } from '../../core/operation/errors.js';
 import { visible } from '../../core/operation/text.js';
 import { isInside } from '../../core/policy/value-tests.js';
-import { type Brokered, proxyVariables, systemBundles, trustVariables } from './brokered.js';
+import { type Brokered, proxyVariables } from './brokered.js';
 import type { Engine, Launch, Port } from './engine.js';
 import { isFile, isShared, shows } from './layout.js';
 import type { Pin } from './pins.js';
 import { portsFor, resolverFiles } from './ports.js';
 import { endOf, familyOf, type Process } from './processes.js';
+import { systemBundles, trustIn } from './trust.js';
 
 const proxyPort = 63128;
-const bundle = '/run/mandate/certificates.pem';
 const [infoDescriptor, firstFile] = [4, 5];
 
 // Root keeps its capabilities unless they are dropped, and could then undo the mounts.
@@ -47,10 +47,10 @@ const prelude =
 type Shown = Pick<Pin, 'path' | 'mode' | 'bytes'>;
 
 /** The broker's certificates stand in for the machine's too, for programs that read no variable. */
-function brokerFiles({ layout }: Launch, { certificates }: Brokered): Shown[] {
+function brokerFiles({ layout }: Launch, { certificates }: Brokered, own = {}): Shown[] {
   const replaced = systemBundles.filter(isFile).map((path) => realPath(path));
-  const bundles = [bundle, ...replaced.filter((path) => shows(layout, path))].map((path) => [path, certificates]);
-  const files: Record<string, string> = { ...resolverFiles, ...Object.fromEntries(bundles) };
+  const bundles = replaced.filter((path) => shows(layout, path)).map((path) => [path, certificates]);
+  const files: Record<string, string> = { ...own, ...resolverFiles, ...Object.fromEntries(bundles) };
   return Object.entries(files).map(([path, text]) => ({ path, mode: 0o444, bytes: Buffer.from(text) }));
 }
 
@@ -89,6 +89,25 @@ function bound(option: string, path: string): [string, string[]] {
   return [path, [option, path, path]];
 }
 
+/** A descriptor that this process inherited, such as a shell's `exec 40<key`, would otherwise be open inside too. */
+function covering(given: readonly (IOType | 'ipc')[], nowhere: number): (IOType | 'ipc' | number)[] {
+  const inherited = readdirSync('/proc/self/fd')
+    .filter((open) => !closesOnExec(open))
+    .map(Number);
+  const length = Math.max(given.length - 1, ...inherited) + 1;
+  return Array.from({ length }, (_, at) => given[at] ?? (inherited.includes(at) ? nowhere : 'ignore'));
+}
+
+function closesOnExec(descriptor: string): boolean {
+  try {
+    const [, flags = ''] = /^flags:\s*(\d+)/m.exec(readFileSync(`/proc/self/fdinfo/${descriptor}`, 'utf8')) ?? [];
+    return (Number.parseInt(flags, 8) & 0o2000000) !== 0;
+  } catch {
+    // It has been closed since.
+    return true;
+  }
+}
+
 function findBubblewrap(): string {
   // PATH is not asked: it often starts in the project, where an earlier command could have left a bwrap of its own.
   const program = ['/usr/bin/bwrap', '/usr/local/bin/bwrap', '/run/current-system/sw/bin/bwrap'].find(isFile);
@@ -106,7 +125,8 @@ export function bubblewrap(): Engine {
   const program = findBubblewrap();
   return async (launch) => {
     const { command, layout, pins, stdio, proxy, proxyLoopback, broker } = launch;
-    const files = [...pins, ...(broker ? brokerFiles(launch, broker) : [])];
+    const trust = broker && trustIn('/run/mandate', broker, layout.env);
+    const files = [...pins, ...(broker ? brokerFiles(launch, broker, trust?.files) : [])];
     const ports: Port[] = [
       { address: '127.0.0.1', port: proxyPort, take: (handle) => proxy.listen(handle as Server) },
       ...(broker ? portsFor(broker.entrances) : []),
@@ -117,15 +137,17 @@ export function bubblewrap(): Engine {
     const words = broker
       ? [...networkOnly, '--', ...opening, program, ...sandbox, '--unshare-user', ...asBefore, '--', ...command]
       : [...sandbox, '--', ...opening, ...command];
+    const nowhere = openSync('/dev/null', 'r');
     const child = spawn(program, words, {
       env: {
         ...layout.env,
         ...proxyVariables(`http://127.0.0.1:${proxyPort}`, proxyLoopback ? '' : 'localhost,127.0.0.1,::1'),
-        ...(broker && trustVariables(bundle)),
+        ...trust?.variables,
       },
-      stdio: [...stdio, 'ipc', 'pipe', ...files.map(() => 'pipe' as const)],
+      stdio: covering([...stdio, 'ipc', 'pipe', ...files.map(() => 'pipe' as const)], nowhere),
       detached: true,
     });
+    closeSync(nowhere);
     for (const [at, { bytes }] of files.entries()) {
       // A bubblewrap that stops early says why by itself.
       (child.stdio[firstFile + at] as Writable).on('error', () => undefined).end(bytes);

@@ -3,6 +3,7 @@ import type { Socket as UdpSocket } from 'node:dgram';
 import { isIP, type Server } from 'node:net';
 import { decode, encode, type Packet, RECURSION_AVAILABLE, RECURSION_DESIRED } from 'dns-packet';
 import { hostMatches, isLoopback } from '../../core/mandate/hosts.js';
+import { limit } from '../../core/operation/limits.js';
 import { unbracketed } from '../fetch/addresses.js';
 import type { Entrance } from './brokered.js';
 import type { Port } from './engine.js';
@@ -46,7 +47,7 @@ export function portsFor(entrances: readonly Entrance[]): Port[] {
       address,
       port: Number(port),
       take(handle) {
-        (handle as Server).maxConnections = 512;
+        (handle as Server).maxConnections = limit('sandbox_connections');
         handle.on('connection', (socket) => serve(socket.setNoDelay(), arrival));
       },
     });

@@ -9,8 +9,8 @@ import { quote } from 'shlex';
 import { realPath } from '../../core/call/paths.js';
 import { Failure } from '../../core/operation/errors.js';
 import { visible } from '../../core/operation/text.js';
-import { trustVariables } from './brokered.js';
 import type { Engine } from './engine.js';
+import { trustIn } from './trust.js';
 
 const packageName = '@anthropic-ai/sandbox-runtime';
 
@@ -51,9 +51,9 @@ export async function sandboxRuntime(): Promise<Engine> {
           denyWrite: [...layout.locked, ...layout.hidden, ...pins.map(({ path }) => path)],
         },
       });
-      const bundle = join(scratch, 'certificates.pem');
-      if (broker) await writeFile(bundle, broker.certificates);
-      const trust = Object.entries(broker ? trustVariables(bundle) : {}).map((pair) => pair.join('='));
+      const { files = {}, variables = {} } = broker ? trustIn(scratch, broker, layout.env) : {};
+      for (const [path, text] of Object.entries(files)) await writeFile(path, text);
+      const trust = Object.entries(variables).map((pair) => pair.join('='));
       const line = ['env', `TMPDIR=${scratch}`, `HOME=${scratch}`, ...trust, ...command].map(quote).join(' ');
       const wrapped = await manager.wrapWithSandbox(line);
       const settings = { cwd: layout.cwd, env: layout.env, stdio: [...stdio], detached: true };
