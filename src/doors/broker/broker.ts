@@ -3,14 +3,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TLSSocket } from 'node:tls';
 import { isDeepStrictEqual } from 'node:util';
 import { verdictFor } from '../../core/call/call.js';
+import { LocalSession } from '../../core/call/session.js';
 import type { Home } from '../../core/journal/home.js';
 import { endpointOf, hostMatches } from '../../core/mandate/hosts.js';
 import type { Service } from '../../core/mandate/sections/services.js';
 import { Failure, InputError, Refusal } from '../../core/operation/errors.js';
+import type { Verdict } from '../../core/operation/verdict.js';
 import { defencesOf } from '../../defences/index.js';
 import { secretsDefence } from '../../defences/provenance/secrets.js';
 import { type Actor, readTerms } from '../../services/fetch/exits.js';
-import { openLocalGuard } from '../../services/guard.js';
+import { guardState } from '../../services/guard.js';
 import type { Brokered, Entrance } from '../../services/sandbox/brokered.js';
 import { type Authority, createAuthority } from './authority.js';
 import { type Credential, findCredential, placeholderFor } from './credential.js';
@@ -75,7 +77,8 @@ export async function openBroker(options: BrokerOptions): Promise<Broker> {
   const withholder = new Withholder(secrets);
   const credentials = await credentialsOf(home, services, withholder);
   const authority = await createAuthority();
-  const session = (await openLocalGuard({ home, mandate }, [secretsDefence(secrets), ...defencesOf()])).session();
+  const guard = guardState(home, mandate, [secretsDefence(secrets), ...defencesOf()]);
+  const session = new LocalSession(guard, {});
 
   const told = new Set<string>();
   const tell = (message: string): void => {
@@ -85,7 +88,11 @@ export async function openBroker(options: BrokerOptions): Promise<Broker> {
   };
 
   function linkTo(name: string, service: Service): Link {
-    const refuse: Link['refuse'] = (tool, fault) => session.refuse(fault, { tool, server: name }).catch(verdictFor);
+    const refuse: Link['refuse'] = (tool, fault) => {
+      const verdict = verdictFor(fault);
+      const withheld = new Refusal({ ...verdict, reason: withholder.text(verdict.reason) });
+      return session.refuse(withheld, { tool, server: name }).catch(verdictFor);
+    };
     return {
       name,
       service,
@@ -94,11 +101,14 @@ export async function openBroker(options: BrokerOptions): Promise<Broker> {
       scratch: home.path,
       chain: () => chain,
       async begin(request, more) {
-        if (!isDeepStrictEqual(chain[0].services?.[name], service)) {
-          const cause = `The mandate's service ${name} has changed since the broker started. Start it again.`;
-          throw new Refusal(await refuse(request.tool, new Failure('egress_refused', cause)));
-        }
-        return session.begin({ ...request, server: name }, { wait, onPending: ({ reason }) => tell(reason), ...more });
+        const onPending = ({ reason }: Verdict): void => tell(reason);
+        const release = await session.begin({ ...request, server: name }, { wait, onPending, ...more });
+        // The mandate that released the call may be newer than the one that guided its reading.
+        const [root] = guard.chain ?? chain;
+        if (isDeepStrictEqual(root.services?.[name], service)) return release;
+        await session.settle(release.verdict.receipt, { status: 'not_dispatched' });
+        const cause = `The mandate's service ${name} has changed since the broker started. Start it again.`;
+        throw new Refusal(await refuse(request.tool, new Failure('egress_refused', cause)));
       },
       settle: async ({ verdict }, outcome) => void (await session.settle(verdict.receipt, outcome)),
       refuse,
@@ -147,6 +157,7 @@ export async function openBroker(options: BrokerOptions): Promise<Broker> {
   return {
     entrances,
     environment: Object.assign(Object.fromEntries(placeholders), ...speakers.map(({ environment }) => environment)),
+    authority: authority.certificate,
     certificates: authority.certificates,
     reveals: (text) => withholder.reveals(text),
     track,

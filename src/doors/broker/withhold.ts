@@ -7,8 +7,17 @@ export interface Sieve {
 }
 
 const gram = 4;
+const asterisk = 0x2a;
 const nothing = Buffer.alloc(0);
 const slotOf = (word: number): number => Math.imul(word, 0x9e3779b1) >>> 16;
+
+function spellingsOf(secret: string): string[] {
+  const forms = formsOfSecret(secret);
+  // Whichever way its signs are escaped, its longest run of letters and digits stays as it is.
+  const [run = ''] = secret.split(/[^a-z\d]/i).sort((a, b) => b.length - a.length);
+  const others = [secret.toLowerCase(), secret.toUpperCase(), secret.replaceAll('/', '\\/')];
+  return forms.length === 0 ? [] : [...forms, ...others, ...(run.length >= 16 ? [run] : [])];
+}
 
 /** Overwrites credentials with asterisks, so that the lengths which frame an answer stay true. */
 export class Withholder {
@@ -24,8 +33,7 @@ export class Withholder {
 
   add(secret: string): void {
     this.secrets.add(secret);
-    // Some encoders of JSON escape a slash.
-    for (const text of new Set(formsOfSecret(secret).flatMap((form) => [form, form.replaceAll('/', '\\/')]))) {
+    for (const text of spellingsOf(secret)) {
       const form = Buffer.from(text);
       if (this.#forms.some((known) => known.equals(form))) continue;
       this.#forms.push(form);
@@ -51,16 +59,19 @@ export class Withholder {
 
   /** It changes the chunks that it is given. */
   sieve(): Sieve {
-    let held: Buffer = nothing;
+    // What waits is kept as it came, to be searched again, and as it is to be shown.
+    let [held, shown]: [Buffer, Buffer] = [nothing, nothing];
     return {
       pass: (chunk) => {
         const bytes = held.length > 0 ? Buffer.concat([held, chunk]) : chunk;
-        this.#overwrite(bytes);
         const cut = this.#unfinishedFrom(bytes);
-        held = bytes.subarray(cut);
+        held = Buffer.from(bytes.subarray(cut));
+        this.#overwrite(bytes);
+        for (const [at, byte] of shown.entries()) if (byte === asterisk) bytes[at] = asterisk;
+        shown = bytes.subarray(cut);
         return bytes.subarray(0, cut);
       },
-      rest: () => held,
+      rest: () => shown,
     };
   }
 
@@ -78,7 +89,7 @@ export class Withholder {
         const from = Math.max(0, Math.min(at, this.#longest) + gram - form.length);
         const start = near.indexOf(form, from);
         if (start < 0 || start > Math.min(at, this.#longest)) continue;
-        near.fill('*', start, start + form.length);
+        near.fill(asterisk, start, start + form.length);
         found = true;
       }
     }

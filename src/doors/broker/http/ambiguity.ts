@@ -14,38 +14,49 @@ export function argumentsOf({ args = {}, spend, rate_limit }: CallRule): string[
 }
 
 /** Refuses a field by which a service takes another method, or a credential that is not ours. */
-export function refuseField(name: string, value?: Json): void {
+function refuseField(name: string, value: Json, ours: string | undefined): void {
   // PHP reads a dot or a space in a name as an underscore.
   const plain = folded(name).replace(/[. ]/g, '_');
   if (/^(_method|_?_?(x[_-])?(http[_-])?method[_-]override|\$?_?httpmethod)$/.test(plain))
     throw new InputError(`The field ${quoted(name)} would change the method. Leave it out.`);
-  if (credentialField.test(plain) || (/^(key|token)$/.test(plain) && secretsIn(`${value}`).length > 0))
+  if (
+    plain === ours?.toLowerCase() ||
+    credentialField.test(plain) ||
+    (/^(key|token)$/.test(plain) && secretsIn(value).length > 0)
+  )
     throw new InputError(
       `The field ${quoted(name)} carries a credential. Leave it out: the broker adds the service's own.`,
     );
 }
 
-/** Many servers merge the query and the body, so a field must be where the rules look for it, and only there. */
-export function refuseAmbiguous(parts: { query?: Json; body?: Json }, rules: readonly CallRule[]): void {
-  const namesIn = (part: Json | undefined): Set<string> =>
-    new Set(isJsonObject(part) ? Object.keys(part).map(folded) : []);
+type Named = readonly (readonly [name: string, value: Json])[];
+
+export const fieldsIn = (part: Json | undefined): Named => (isJsonObject(part) ? Object.entries(part) : []);
+
+/**
+ * Many servers merge the query and the body, so a field must be where the rules look for it, and only there. `ours`
+ * names the field that the service's credential goes in.
+ */
+export function refuseAmbiguous(
+  parts: Record<'query' | 'body', Named>,
+  rules: readonly CallRule[],
+  ours: string | undefined,
+): void {
+  const topOf = (name: string): string => folded(name).split('.')[0] ?? '';
+  const readIn = (rule: CallRule, place: string): string[] =>
+    argumentsOf(rule).flatMap((path) => (path.startsWith(`${place}.`) ? topOf(path.slice(place.length + 1)) : []));
   for (const [here, there] of [
     ['query', 'body'],
     ['body', 'query'],
   ] as const) {
-    const [part, others] = [parts[here], namesIn(parts[there])];
-    if (!isJsonObject(part)) continue;
-    const readIn = (rule: CallRule, place: string): string[] =>
-      argumentsOf(rule).flatMap((path) => (path.startsWith(`${place}.`) ? folded(path.split('.')[1] ?? '') : []));
-    const misplaced = new Set(
-      rules.flatMap((rule) => readIn(rule, there).filter((name) => !readIn(rule, here).includes(name))),
-    );
-    for (const [name, value] of Object.entries(part)) {
-      refuseField(name, typeof value === 'string' ? value : undefined);
-      const top = folded(name).split('.')[0] ?? '';
+    if (parts[here].length === 0) continue;
+    const others = new Set(parts[there].map(([name]) => folded(name)));
+    const misplaced = rules.flatMap((rule) => readIn(rule, there).filter((name) => !readIn(rule, here).includes(name)));
+    for (const [name, value] of parts[here]) {
+      refuseField(name, value, ours);
       if (others.has(folded(name)))
         throw new InputError(`${quoted(name)} is in both the query and the body. Give it once.`);
-      if (misplaced.has(top))
+      if (misplaced.includes(topOf(name)))
         throw new InputError(`The mandate judges ${quoted(name)} in the ${there}, so it cannot be in the ${here}.`);
     }
   }

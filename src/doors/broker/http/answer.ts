@@ -1,9 +1,9 @@
+import { isUtf8 } from 'node:buffer';
 import { once } from 'node:events';
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { pipeline, type Readable, type Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import type { Outcome } from '../../../core/call/api.js';
-import { limit } from '../../../core/operation/limits.js';
 import type { Verdict } from '../../../core/operation/verdict.js';
 import type { Withholder } from '../withhold.js';
 import type { Reply, Watcher } from './dialect.js';
@@ -55,20 +55,24 @@ function decoded(answer: IncomingMessage, headers: OutgoingHttpHeaders, hasBody:
   return pipeline(answer, decoder(), () => undefined);
 }
 
+/** More than provenance reads of any result, so it knows of a longer answer that it has not seen it all. */
+const mostKept = 1 << 20;
+
+const resultOf = (kept: Buffer, bytes: number): unknown =>
+  kept.length === bytes && isUtf8(kept) ? kept.toString() : { bytes, start: kept.toString() };
+
 /** Streams an answer to the client, and settles the call before the client has the end of it. */
 export async function relay(answer: IncomingMessage, response: ServerResponse, relaying: Relaying): Promise<void> {
   const { withholder, watcher, signal } = relaying;
   const { statusCode: status = 502 } = answer;
   const headers = headersFor(answer, relaying);
   const sieve = withholder.sieve();
-  const isText = /^text\/|json|xml|yaml|form-urlencoded/i.test(answer.headers['content-type'] ?? 'text/plain');
-  let read: Buffer[] | undefined = isText ? [] : undefined;
+  const kept: Buffer[] = [];
   let [size, whole] = [0, false];
   const last: Buffer[] = [];
   const note = (chunk: Buffer): Buffer => {
+    if (size <= mostKept) kept.push(chunk);
     size += chunk.length;
-    if (size > limit('feed_bytes')) read = undefined;
-    read?.push(chunk);
     watcher?.see(chunk);
     return chunk;
   };
@@ -88,7 +92,7 @@ export async function relay(answer: IncomingMessage, response: ServerResponse, r
     whole = true;
   } finally {
     if (!whole) answer.destroy();
-    const result = read && Buffer.concat(read).toString();
+    const result = resultOf(Buffer.concat(kept), size);
     await relaying.settle({ status: status < 400 ? 'done' : 'failed', result, ...watcher?.outcome(whole) });
   }
   (response.headersSent ? response : response.writeHead(status, headers)).end(Buffer.concat(last));

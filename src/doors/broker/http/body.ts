@@ -3,6 +3,7 @@ import { type FileHandle, open, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { Failure } from '../../../core/operation/errors.js';
+import { limit } from '../../../core/operation/limits.js';
 
 /** Bytes that cannot change between the decision and the dispatch. */
 export interface Body {
@@ -14,12 +15,14 @@ export interface Body {
   bytes(): Promise<Buffer>;
 }
 
-export const mostUploaded = 4 * 2 ** 30;
 const mostInMemory = 1 << 18;
 const piece = 1 << 16;
 
-/** What all the requests of this process hold at present. */
-let held = 0;
+/** The bytes that all the requests of this process hold at present, and those of large bodies that are being parsed. */
+const held = { all: 0, loaded: 0 };
+
+const tooMany = (most: number): Failure =>
+  new Failure('too_large', `The bodies of all open requests are over the limit of ${most} bytes. Send fewer at once.`);
 
 export const tooLarge = (most: number): Failure =>
   new Failure('too_large', `The request's body is over the limit of ${most} bytes.`);
@@ -49,6 +52,7 @@ async function* readFrom(file: FileHandle, start: number, size: number): AsyncGe
 export class Spool {
   #file: FileHandle | undefined;
   #size = 0;
+  #loaded = 0;
 
   constructor(private readonly folder: string) {}
 
@@ -65,10 +69,9 @@ export class Spool {
     };
     for await (const chunk of source) {
       this.#size += chunk.length;
-      held += chunk.length;
+      held.all += chunk.length;
       if (this.#size > most) throw tooLarge(most);
-      if (held > mostUploaded)
-        throw new Failure('too_large', `The bodies of open requests are over the limit of ${mostUploaded} bytes.`);
+      if (held.all > limit('upload_bytes')) throw tooMany(limit('upload_bytes'));
       chunks.push(chunk);
       if (this.#size - written > mostInMemory) await flush(this.#file ?? (await this.#open()));
     }
@@ -76,7 +79,13 @@ export class Spool {
     if (!file) return bodyOf(Buffer.concat(chunks));
     await flush(file);
     const stream = (start = 0): Readable => Readable.from(readFrom(file, start, size), { objectMode: false });
-    return { size, sha256: hash.digest('hex'), stream, bytes: async () => Buffer.concat(await stream().toArray()) };
+    const bytes = async (): Promise<Buffer> => {
+      if (held.loaded + size > limit('message_bytes')) throw tooMany(limit('message_bytes'));
+      held.loaded += size;
+      this.#loaded += size;
+      return Buffer.concat(await stream().toArray());
+    };
+    return { size, sha256: hash.digest('hex'), stream, bytes };
   }
 
   async #open(): Promise<FileHandle> {
@@ -87,8 +96,8 @@ export class Spool {
   }
 
   async close(): Promise<void> {
-    held -= this.#size;
-    this.#size = 0;
+    held.all -= this.#size;
+    held.loaded -= this.#loaded;
     await this.#file?.close();
   }
 }

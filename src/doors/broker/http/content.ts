@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { MIMEType } from 'node:util';
 import { InputError } from '../../../core/operation/errors.js';
 import { type Json, parseJson, stringifyJson } from '../../../core/operation/json.js';
@@ -6,10 +7,13 @@ import { quoted } from '../../../core/operation/text.js';
 import { type Body, bodyOf } from './body.js';
 import type { Incoming } from './dialect.js';
 import { readFields } from './fields.js';
+import { fieldsOfMultipart } from './multipart.js';
 
 /** A request's body, as rules see it. */
 export interface Content {
   readonly value: Json;
+  /** Of a multipart form: each field's name, and how its value begins. */
+  readonly fields?: readonly (readonly [string, string])[];
   /** What the approval is bound to besides the value. */
   readonly facts: Readonly<Record<string, string | number>>;
   readonly headers: Readonly<Record<string, string>>;
@@ -17,7 +21,8 @@ export interface Content {
   write(value: Json): Body;
 }
 
-const utf8 = new TextDecoder('utf-8', { fatal: true });
+/** It drops a byte-order mark. */
+const withoutMark = new TextDecoder();
 
 function mediaType(header: string): MIMEType {
   try {
@@ -31,11 +36,9 @@ function mediaType(header: string): MIMEType {
 
 async function textOf(body: Body, type: MIMEType, encoding: string | undefined): Promise<string> {
   if (encoding !== undefined) throw new InputError(`A body of ${type.essence} is judged, so send it uncompressed.`);
-  try {
-    if (/^(utf-?8|us-ascii)$/i.test(type.params.get('charset') ?? 'utf-8')) return utf8.decode(await body.bytes());
-  } catch {
-    // It is refused below.
-  }
+  const bytes = await body.bytes();
+  if (isUtf8(bytes) && /^(utf-?8|us-ascii)$/i.test(type.params.get('charset') ?? 'utf-8'))
+    return withoutMark.decode(bytes);
   throw new InputError(`A body of ${type.essence} must be UTF-8.`);
 }
 
@@ -56,7 +59,11 @@ export async function readContent(incoming: Incoming, most = limit('http_body_by
     const value = `sha256:${body.sha256}`;
     const coded: Record<string, string> = encoding === undefined ? {} : { 'content-encoding': encoding };
     const facts = { content_type: `${type}`, bytes: body.size, ...coded };
-    return { value, facts, headers: { 'content-type': `${type}`, ...coded }, write: () => body };
+    const isMultipart = essence === 'multipart/form-data';
+    if (isMultipart && encoding !== undefined)
+      throw new InputError('A multipart form is read, so send it uncompressed.');
+    const fields = isMultipart ? await fieldsOfMultipart(body, type.params.get('boundary')) : undefined;
+    return { value, fields, facts, headers: { 'content-type': `${type}`, ...coded }, write: () => body };
   }
   const text = await textOf(body, type, encoding);
   const described = (as: string) => ({ facts: { content_type: as }, headers: { 'content-type': as } });

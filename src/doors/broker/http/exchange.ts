@@ -4,12 +4,13 @@ import type { TLSSocket } from 'node:tls';
 import { verdictFor } from '../../../core/call/call.js';
 import { endpointOf, hostMatches } from '../../../core/mandate/hosts.js';
 import { InputError, messageOf, NotDispatched, Refusal } from '../../../core/operation/errors.js';
+import { limit } from '../../../core/operation/limits.js';
 import { quoted } from '../../../core/operation/text.js';
 import { deny, type Verdict } from '../../../core/operation/verdict.js';
 import type { Arrival } from '../../../services/sandbox/brokered.js';
 import type { Link } from '../protocol.js';
 import { refusalAsJson, relay } from './answer.js';
-import { type Body, mostUploaded, Spool, tooLarge } from './body.js';
+import { type Body, Spool, tooLarge } from './body.js';
 import type { Dialect, Incoming, Reply, Translation } from './dialect.js';
 import { headersOf } from './headers.js';
 import { canonicalPath } from './path.js';
@@ -51,7 +52,7 @@ function read(request: IncomingMessage, arrival: Arrival, link: Link, spool: Spo
     path: canonicalPath(path),
     query,
     headers: headersOf(request, credential && credentialHeader(credential)),
-    async body(most = mostUploaded) {
+    async body(most = limit('upload_bytes')) {
       if (Number(request.headers['content-length']) > most) throw tooLarge(most);
       body ??= spool.fill(request.iterator({ destroyOnReturn: false }), most);
       return body;
@@ -103,7 +104,9 @@ async function dispatch(
 export async function exchange(counter: Counter, arrival: Arrival, request: IncomingMessage, response: ServerResponse) {
   const { link, dialect } = counter;
   const gone = new AbortController();
-  response.once('close', () => response.writableFinished || gone.abort());
+  const { socket } = request;
+  const leave = (): void => gone.abort();
+  socket.once('close', leave);
   const spool = new Spool(link.scratch);
   const [path = ''] = link.withholder.text(request.url ?? '').split('?', 1);
   const tool = `${request.method} ${path}`;
@@ -132,6 +135,7 @@ export async function exchange(counter: Counter, arrival: Arrival, request: Inco
       refuse(verdict, worded ?? refusalAsJson(verdict, statusOf(verdict, request)));
     }
   } finally {
+    socket.off('close', leave);
     await spool.close().catch(() => undefined);
   }
 }

@@ -10,10 +10,20 @@ import {
   type ValueNode,
 } from 'graphql';
 import { InputError, messageOf } from '../../../core/operation/errors.js';
-import { isJsonObject, type Json, type JsonObject, numberFromText, parseJson } from '../../../core/operation/json.js';
+import {
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  numberFromText,
+  parseJson,
+  stringifyJson,
+} from '../../../core/operation/json.js';
+import { limit } from '../../../core/operation/limits.js';
 import { quoted, visible } from '../../../core/operation/text.js';
 
 const mostTokens = 20_000;
+
+type Variables = (name: string) => Json | undefined;
 
 const malformed = (why: string): InputError => new InputError(`The GraphQL request ${why}.`);
 
@@ -24,8 +34,8 @@ function byName<Value>(entries: readonly (readonly [string, Value])[]): Map<stri
   return named;
 }
 
-function jsonOf(node: ValueNode, variables: ReadonlyMap<string, Json | undefined>): Json | undefined {
-  if (node.kind === Kind.VARIABLE) return variables.get(node.name.value);
+function jsonOf(node: ValueNode, variables: Variables): Json | undefined {
+  if (node.kind === Kind.VARIABLE) return variables(node.name.value);
   if (node.kind === Kind.LIST) return node.values.map((element) => jsonOf(element, variables) ?? null);
   if (node.kind === Kind.OBJECT) return objectOf(node.fields, variables);
   if (node.kind === Kind.INT || node.kind === Kind.FLOAT) return numberFromText(node.value);
@@ -34,7 +44,7 @@ function jsonOf(node: ValueNode, variables: ReadonlyMap<string, Json | undefined
 
 function objectOf(
   members: readonly { readonly name: { readonly value: string }; readonly value: ValueNode }[],
-  variables: ReadonlyMap<string, Json | undefined>,
+  variables: Variables,
 ): JsonObject {
   const values = byName(members.map(({ name, value }) => [name.value, jsonOf(value, variables)] as const));
   return Object.fromEntries([...values].filter(([, value]) => value !== undefined)) as JsonObject;
@@ -77,14 +87,22 @@ function read({ query, operationName, variables: written }: JsonObject) {
     (operation.variableDefinitions ?? []).map(({ variable: { name }, defaultValue }) => {
       const value = Object.hasOwn(given, name.value)
         ? given[name.value]
-        : defaultValue && jsonOf(defaultValue, new Map());
+        : defaultValue && jsonOf(defaultValue, () => undefined);
       return [name.value, value] as const;
     }),
   );
+  let filledIn = 0;
+  const lengths = new Map([...variables].map(([variable, value]) => [variable, stringifyJson(value).length]));
+  const variableNamed: Variables = (variable) => {
+    filledIn += lengths.get(variable) ?? 0;
+    if (filledIn > limit('http_body_bytes'))
+      throw malformed(`is over ${limit('http_body_bytes')} bytes with its variables filled in`);
+    return variables.get(variable);
+  };
   const uses = new Map<string, JsonObject[]>();
   for (const field of fieldsIn(operation.selectionSet, byName(fragments))) {
     const earlier = uses.get(field.name.value) ?? [];
-    earlier.push(objectOf(field.arguments ?? [], variables));
+    earlier.push(objectOf(field.arguments ?? [], variableNamed));
     uses.set(field.name.value, earlier);
   }
   const withArguments = [...uses]
@@ -104,8 +122,8 @@ function read({ query, operationName, variables: written }: JsonObject) {
  * filled in. `request` holds no other operation than the one that was read.
  */
 export function readGraphql(request: Json | undefined): { request: JsonObject; graphql: JsonObject } {
-  const given = isJsonObject(request) ? request : {};
-  // A server may run a stored document in place of the one that it is sent.
+  // A server may run a stored document, which these or another key name, in place of the one that it is sent.
+  const { extensions: _extensions, ...given } = isJsonObject(request) ? request : {};
   const other = Object.keys(given).find((key) => !['query', 'variables', 'operationName'].includes(key));
   if (other !== undefined)
     throw malformed(`has ${quoted(other)}, and may have only query, variables and operationName`);

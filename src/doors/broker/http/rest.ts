@@ -4,7 +4,7 @@ import type { Json, JsonObject } from '../../../core/operation/json.js';
 import type { Operation } from '../../../core/operation/operation.js';
 import { compile } from '../../../core/policy/decide.js';
 import type { Link } from '../protocol.js';
-import { argumentsOf, refuseAmbiguous } from './ambiguity.js';
+import { argumentsOf, fieldsIn, refuseAmbiguous } from './ambiguity.js';
 import { readContent } from './content.js';
 import type { Dialect, Incoming, Translation } from './dialect.js';
 import { readFields } from './fields.js';
@@ -49,12 +49,15 @@ export async function translateRest(incoming: Incoming, link: Link, options: Res
     );
 
   const fields = readFields(incoming.query, 'query');
-  const { [link.service.credential?.query ?? '']: _placeholder, ...asked } = fields.values;
+  const ours = link.service.credential?.query;
+  const { [ours ?? '']: _placeholder, ...asked } = fields.values;
   const content = await readContent(incoming, options.most);
   const parts: { query?: Json; body?: Json; graphql?: Json } = { query: unlessEmpty(asked), body: content?.value };
-  refuseAmbiguous(parts, rules);
-  const isGraphql =
-    /\/graphql(\.json)?\/?$/i.test(path) || rules.flatMap(argumentsOf).some((name) => /^graphql(\.|$)/.test(name));
+  refuseAmbiguous({ query: fieldsIn(asked), body: content?.fields ?? fieldsIn(parts.body) }, rules, ours);
+  const named = rules.flatMap(argumentsOf);
+  const isTested = (rule: CallRule): boolean =>
+    rule.tool === tool && argumentsOf(rule).some((name) => /^graphql(\.|$)/.test(name));
+  const isGraphql = /\/graphql(\.json)?\/?$/i.test(path) || rules.some(isTested);
   if (isGraphql && (content || parts.query)) {
     if (content && parts.query) throw new InputError('A GraphQL request has a body or a query, and not both.');
     const { request, graphql } = (await import('./graphql.js')).readGraphql(parts.body ?? parts.query);
@@ -63,12 +66,16 @@ export async function translateRest(incoming: Incoming, link: Link, options: Res
 
   const facts = { host, ...content?.facts };
   const { passed, judged } = sortHeaders(incoming.headers, options.passed);
+  // A rule may also test a header that is sent in any case.
+  const tested = Object.entries({ ...passed, ...content?.headers }).filter(([name]) =>
+    named.includes(`headers.${name}`),
+  );
   const operation = {
     tool,
     args: Object.fromEntries(Object.entries(parts).filter(([, part]) => part !== undefined)),
     context: { server: link.name, facts },
   };
-  const headers = headersToSend(link, rules, operation, judged);
+  const headers = headersToSend(link, rules, operation, { ...judged, ...Object.fromEntries(tested) });
   for (const name of Object.keys(judged).filter((one) => !Object.hasOwn(headers, one)))
     link.tell(`The header ${name} is not sent to ${link.name}. To send it, name headers.${name} in the rule's args.`);
   return {

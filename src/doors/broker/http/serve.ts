@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { InputError } from '../../../core/operation/errors.js';
 import { isDistinct } from '../../../defences/provenance/secrets.js';
@@ -11,35 +11,52 @@ import { exchange } from './exchange.js';
 import { Upstream } from './upstream.js';
 
 const tlsHandshake = 0x16;
+const mostPipelined = 64;
+const shortestCredential = 8;
 
 async function open(dialect: Dialect, link: Link): Promise<Speaker> {
   const credential = await link.credential?.value();
-  if (credential !== undefined && !isDistinct(credential)) {
+  if (credential !== undefined && (credential.length < shortestCredential || !isDistinct(credential))) {
     const cause = 'is too short or too common to be told from other text, so it could not be kept out of answers';
     throw new InputError(`Nothing was started. ${link.service.credential?.variable} ${cause}.`);
   }
+  const { basic } = link.service.credential ?? {};
+  if (credential && basic) link.withholder.add(btoa(basic.split('{}').join(credential)));
   const counter = { link, dialect, upstream: new Upstream(link.service) };
   const arrivals = new WeakMap<Duplex, Arrival>();
+  const latest = new WeakMap<Duplex, IncomingMessage>();
   const unfinished = new Set<Promise<unknown>>();
-  const busy = new WeakMap<Duplex, number>();
-  const run = (socket: Duplex, work: Promise<unknown>): void => {
-    const count = (more: number): unknown => busy.set(socket, (busy.get(socket) ?? 0) + more);
-    const tracked: Promise<unknown> = work
+  const keep = (work: Promise<unknown>): void => {
+    unfinished.add(work);
+    void work.then(() => unfinished.delete(work));
+  };
+  const queues = new WeakMap<Duplex, Promise<unknown>[]>();
+  /** The requests of one connection take effect in their order. */
+  const inTurn = (socket: Duplex, work: () => Promise<void>): void => {
+    const queue = queues.get(socket) ?? [];
+    if (queue.length >= mostPipelined) return void socket.destroy();
+    const turn = Promise.resolve(queue.at(-1))
+      .then(() => (socket.destroyed ? undefined : work()))
       .catch(() => socket.destroy())
-      .finally(() => unfinished.delete(tracked) && count(-1));
-    unfinished.add(tracked);
-    count(1);
+      .finally(() => void queue.shift());
+    keep(turn);
+    queue.push(turn);
+    queues.set(socket, queue);
   };
 
   const settings = { requestTimeout: 0, keepAliveTimeout: 0, requireHostHeader: false, insecureHTTPParser: false };
-  const server = createServer(settings, (request, response) =>
-    run(request.socket, exchange(counter, arrivals.get(request.socket) as Arrival, request, response)),
-  );
+  const server = createServer(settings, (request, response) => {
+    const { socket } = request;
+    latest.set(socket, request);
+    inTurn(socket, () => exchange(counter, arrivals.get(socket) as Arrival, request, response));
+  });
   // Node would otherwise drop the headers past its count in silence. Their size is bounded all the same.
   server.maxHeadersCount = 0;
 
   async function refuseUnparsed(socket: Duplex, code: string): Promise<void> {
     const verdict = await link.refuse('unreadable', new InputError(`The request is not valid HTTP/1.1 (${code}).`));
+    // An earlier request may have run, and must not seem to be the one that was refused.
+    await queues.get(socket)?.at(latest.get(socket)?.complete ? -1 : -2);
     const { body } = refusalAsJson(verdict);
     const head = `content-type: application/json\r\ncontent-length: ${Buffer.byteLength(body)}\r\nconnection: close`;
     socket.end(`HTTP/1.1 400 Bad Request\r\n${head}\r\n\r\n${body}`, () => socket.destroy());
@@ -48,7 +65,8 @@ async function open(dialect: Dialect, link: Link): Promise<Speaker> {
   server.on('clientError', ({ code = '' }: NodeJS.ErrnoException, socket) => {
     if (refused.has(socket)) return;
     refused.add(socket);
-    if (code.startsWith('HPE_') && !busy.get(socket)) return run(socket, refuseUnparsed(socket, code));
+    // A request that waits for the rest of its body would never give up its turn, so this does not wait for one.
+    if (code.startsWith('HPE_')) return keep(refuseUnparsed(socket, code).catch(() => socket.destroy()));
     if (/UNKNOWN_CA|BAD_CERT/.test(code))
       link.tell(`A client of ${link.name} does not trust the broker. Have it read the certificates in $SSL_CERT_FILE.`);
     socket.destroy();
