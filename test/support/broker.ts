@@ -84,7 +84,7 @@ export async function brokered(
     const [, socket] = (await once(asking, 'connect')) as [IncomingMessage, Socket];
     const secure = connect({ socket, servername: host, ca });
     await once(secure, 'secureConnect');
-    return secure;
+    return secure.on('error', () => undefined);
   }
 
   /** Sends `METHOD /target` as it is written, and resolves at the head of the answer. */

@@ -20,7 +20,11 @@ async function served({ secure = false, ...terms }: { secure?: boolean; [key: st
   const api = { host: ['api.test', '*.wide.test:8443'], upstream: server.url, credential: { variable: 'API_KEY' } };
   const scope = { valid_until: '1d', allow_calls: [{ server: 'api', tool: 'GET /*' }] };
   await scratch.issue({ name: 'agent', services: { api }, scope, ...terms });
-  const env = { API_KEY: credential, ...(tls && { NODE_EXTRA_CA_CERTS: tls.file }) };
+  const env = {
+    HOME: join(scratch.folder, '../user'),
+    API_KEY: credential,
+    ...(tls && { NODE_EXTRA_CA_CERTS: tls.file }),
+  };
   return {
     ...scratch,
     seen: server.seen,
@@ -50,7 +54,7 @@ c = h.HTTPSConnection("api.test", context=own); c.request("GET", "/python"); pri
       curl -sS -X DELETE https://api.test/proxied
       curl -s --noproxy '*' https://other.invalid/; echo "unlisted: $?"
       env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; grep ^Cap /proc/self/status
-      grep -rsa -e Lp4Zr8 ${path} . /tmp/*/home /run "$HOME" -l; cat $SSL_CERT_FILE | grep PRIVATE`);
+      grep -rsa -e Lp4Zr8 ${path} .. /run "$HOME" -l; cat $SSL_CERT_FILE | grep PRIVATE`);
     expect(stderr).toBe('');
     expect(seen.map(({ url }) => url)).toEqual(['/proxied', '/bare', '/plain', '/node', '/python']);
     expect(new Set(seen.map(({ headers }) => headers.authorization))).toEqual(new Set([`Bearer ${credential}`]));

@@ -1,5 +1,6 @@
 // One request: read, decided, sent, answered.
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { finished } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
 import { verdictFor } from '../../../core/call/call.js';
 import { endpointOf, hostMatches } from '../../../core/mandate/hosts.js';
@@ -113,10 +114,10 @@ export async function exchange(counter: Counter, arrival: Arrival, request: Inco
   const refuse = (verdict: Verdict, { status, headers, body }: Reply): void => {
     if (!gone.signal.aborted) link.tell(`${link.name}: ${quoted(tool)}: ${verdict.reason}`);
     if (response.headersSent) return void response.destroy();
-    // The rest of a refused upload is read and dropped, since a client that is still sending hears nothing.
-    request.resume();
     const bytes = link.withholder.text(Buffer.from(body).toString('latin1'), 'latin1');
-    response.writeHead(status, { ...headers, 'content-length': bytes.length }).end(bytes, 'latin1');
+    response.writeHead(status, { ...headers, 'content-length': bytes.length }).write(bytes, 'latin1');
+    // The rest of a refused upload is read and dropped: closing on a client that still sends could lose it the answer.
+    finished(request.resume(), () => response.end());
   };
   let incoming: Incoming | undefined;
   let translation: Translation | undefined;
