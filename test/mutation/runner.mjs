@@ -1,99 +1,80 @@
-// A Stryker test runner that keeps Vitest's own runner and the packages loaded, and reloads only our code. The stock
+// A Stryker test runner that keeps Vitest's own runner and the packages loaded, and starts only our code anew. The stock
 // one starts a worker for each mutant, which costs far more than the tests that judge it.
-import { resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { startTests } from '@vitest/runner';
-import { getTests, hasFailed } from '@vitest/runner/utils';
-import { build } from 'esbuild';
-import fc from 'fast-check';
-import { leftOut, testFiles } from './suite.mjs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { basename, relative } from 'node:path';
+import { runFile, stryker } from './run-file.mjs';
+import { leftOut, mostTests, testFilesFor } from './suite.mjs';
 
-fc.configureGlobal({ seed: 6962, numRuns: 25, endOnFailure: true });
+/** What the first run learnt of each test, for the processes that come after it. */
+const notes = 'mutation-tests.json';
+let known;
 
-/** What instrumented code reads its active mutant from, and writes its coverage to. */
-globalThis.__stryker__ ??= {};
-const stryker = globalThis.__stryker__;
-const bundleOf = (file) => resolve(`${file}.${process.pid}.mjs`);
-const bundled = new Set();
-let loads = 0;
+/** The latest first. Neighbouring mutants tend to die by the same tests. */
+let killers = [];
 
-async function load(file) {
-  if (!bundled.has(file)) {
-    const settings = { bundle: true, packages: 'external', platform: 'node', format: 'esm', logLevel: 'error' };
-    // An absolute path, because esbuild was loaded before Stryker moved into its copy of the project.
-    await build({ ...settings, entryPoints: [resolve(file)], outfile: bundleOf(file) });
-    bundled.add(file);
-  }
-  await import(`${pathToFileURL(bundleOf(file))}?${loads++}`);
+const stem = (file) => basename(file).split('.')[0];
+
+/** The tests that reach a mutant, the likeliest to kill it first. One that is reached on loading meets its neighbours'. */
+function testsFor({ id, fileName }) {
+  known ??= JSON.parse(readFileSync(notes, 'utf8'));
+  const source = relative(process.cwd(), fileName).replace(/^.*?src\//, 'src/');
+  const files = testFilesFor(source);
+  const near = ({ hits }) => Array.from({ length: 81 }, (_, at) => hits[Number(id) + at - 40]).filter(Boolean).length;
+  const ranked = known
+    .filter((test) => files.includes(test.file) && test.hits[id])
+    .map((test) => ({
+      test,
+      rank: (stem(test.file) === stem(source) ? 100 : 1) * (near(test) ** 2 / (20 + test.cost)),
+    }))
+    .sort((a, b) => b.rank - a.rank)
+    .map(({ test }) => test);
+  const proven = killers.filter((test) => ranked.includes(test)).slice(0, mostTests / 2);
+  return [...new Set([...proven, ...ranked])].slice(0, mostTests);
 }
-
-const errorsOf = (task) => [...(task.result?.errors ?? []), ...(task.tasks ?? []).flatMap(errorsOf)];
-
-/**
- * Runs the wanted tests of a file, up to the first failure. What runs outside a test, as imports and `beforeAll` do,
- * is credited to the file's own id, and a mutant that is reached there meets every test of the file.
- */
-async function runFile(file, wanted) {
-  const idOf = (test) => `${file}#${test.id}`;
-  let failed = false;
-  stryker.currentTestId = file;
-  const [ran] = await startTests([resolve(file)], {
-    config: { root: process.cwd(), setupFiles: [], sequence: { hooks: 'stack' }, testTimeout: 0, hookTimeout: 0 },
-    importFile: () => load(file),
-    onBeforeRunTask(test) {
-      if (failed || leftOut.test(test.name) || !(wanted(file) || wanted(idOf(test)))) test.mode = 'skip';
-      else stryker.currentTestId = idOf(test);
-    },
-    onAfterRunTask(test) {
-      failed ||= test.result.state === 'fail';
-      stryker.currentTestId = file;
-    },
-  });
-  const tests = getTests(ran)
-    .filter((test) => test.result?.state === 'pass')
-    .map((test) => ({ id: idOf(test), name: test.name, status: 0, timeSpentMs: test.result.duration }));
-  const culprit = getTests(ran).find((test) => test.result?.state === 'fail');
-  const failure = hasFailed(ran) && {
-    killedBy: [culprit ? idOf(culprit) : file],
-    failureMessage: `${file}: ${culprit?.name}: ${errorsOf(ran)[0]?.message}`,
-  };
-  const timeSpentMs = ran.collectDuration + (ran.result?.duration ?? 0);
-  return { failure, tests: [{ id: file, name: file, status: 0, timeSpentMs }, ...tests] };
-}
-
-/** Neighbouring mutants tend to die by the same file. */
-let likeliestFirst = testFiles;
 
 const runner = {
   capabilities: () => ({ reloadEnvironment: true }),
-  async dryRun() {
-    const all = [];
-    for (const file of testFiles) {
-      const { failure, tests } = await runFile(file, () => true);
-      if (failure) return { status: 'error', errorMessage: failure.failureMessage };
-      all.push(...tests);
+
+  /** Runs each test alone, as mutants will meet it. One that fails so, as for want of the built command, judges none. */
+  async dryRun({ files }) {
+    const sources = files.map((file) => file.replace(/^.*?src\//, 'src/'));
+    known = [];
+    for (const file of new Set(sources.flatMap(testFilesFor))) {
+      const { names, failure } = await runFile(file, []);
+      if (failure) return { status: 'error', errorMessage: failure.message };
+      for (const name of names.filter((one) => !leftOut.test(one))) {
+        const test = { id: `${file}: ${name}`, file, name };
+        stryker.currentTestId = test.id;
+        const { failure, passed, cost, idle } = await runFile(file, [test]);
+        const hits = stryker.mutantCoverage?.perTest[test.id] ?? {};
+        if (passed && !failure) known.push({ ...test, cost, idle, hits });
+        else delete stryker.mutantCoverage?.perTest[test.id];
+        if (failure) console.error(`Left out: ${failure.message}`);
+      }
+      stryker.currentTestId = undefined;
     }
-    const mutantCoverage = structuredClone(stryker.mutantCoverage);
-    // A mutant meets only the tests that reach it, so a test that fails alone would seem to kill them all.
-    for (const { id } of all.filter(({ id }) => id.includes('#'))) {
-      const { failure } = await runFile(id.split('#')[0], (other) => other === id);
-      if (failure) return { status: 'error', errorMessage: `It fails alone: ${failure.failureMessage}` };
-    }
-    return { status: 'complete', tests: all, mutantCoverage };
+    writeFileSync(notes, JSON.stringify(known));
+    return {
+      status: 'complete',
+      tests: known.map(({ id, cost }) => ({ id, name: id, status: 0, timeSpentMs: cost })),
+      mutantCoverage: { static: {}, perTest: stryker.mutantCoverage?.perTest ?? {} },
+    };
   },
-  async mutantRun({ activeMutant, testFilter = testFiles, hitLimit }) {
-    Object.assign(stryker, { activeMutant: activeMutant.id, hitCount: 0, hitLimit });
-    const wanted = new Set(testFilter);
-    let nrOfTests = 0;
-    for (const file of likeliestFirst.filter((name) => testFilter.some((id) => id.startsWith(name)))) {
-      const { failure, tests } = await runFile(file, (id) => wanted.has(id));
-      nrOfTests += tests.length;
-      if (stryker.hitCount > hitLimit) return { status: 'timeout', reason: 'It loops without end.' };
+
+  async mutantRun({ activeMutant }) {
+    const tests = testsFor(activeMutant);
+    const hitLimit = 1000 + 20 * tests.reduce((sum, { hits }) => sum + hits[activeMutant.id], 0);
+    Object.assign(stryker, { activeMutant: activeMutant.id, hitCount: 0, hitLimit, mutantCoverage: undefined });
+    const [first, ...rest] = tests;
+    const byFile = [...new Set(rest.map(({ file }) => file))].map((file) => rest.filter((test) => test.file === file));
+    for (const batch of first ? [[first], ...byFile] : []) {
+      const { failure } = await runFile(batch[0].file, batch);
       if (!failure) continue;
-      likeliestFirst = [...new Set([file, ...likeliestFirst])];
-      return { status: 'killed', nrOfTests, ...failure };
+      killers = [...new Set([failure.test, ...killers])];
+      if (failure.endless || stryker.hitCount > hitLimit) return { status: 'timeout', reason: 'It never ends.' };
+      return { status: 'killed', nrOfTests: 1, killedBy: [failure.test.id], failureMessage: failure.message };
     }
-    return { status: 'survived', nrOfTests };
+    return { status: 'survived', nrOfTests: tests.length };
   },
 };
 

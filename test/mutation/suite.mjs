@@ -1,17 +1,37 @@
 import { readdirSync } from 'node:fs';
 
-const testsIn = (folder) =>
-  readdirSync(`test/${folder}`, { recursive: true })
-    .filter((name) => name.endsWith('.test.ts'))
-    .map((name) => `test/${folder}/${name}`);
+const allTests = readdirSync('test', { recursive: true })
+  .filter((name) => name.endsWith('.test.ts'))
+  .map((name) => name.slice(0, -'.test.ts'.length));
 
-/** The tests that judge mutants. None opens a store or starts a process, and none tries thousands of cases. */
-export const testFiles = [
-  ...testsIn('policy').filter((file) => !file.endsWith('/model.test.ts')),
-  ...testsIn('verify'),
-  ...['drawing', 'likeness', 'statements', 'view'].map((name) => `test/core/approvals/${name}.test.ts`),
-  ...['merkle', 'note', 'sentence', 'verify'].map((name) => `test/core/receipts/${name}.test.ts`),
-];
+const calls = 'core/(call|standing)/';
 
-/** Property tests in those files that are too slow to repeat for each mutant. */
-export const leftOut = /thousands of|whenever two operations|no control, bidi/;
+/** What is mutated, in `src/`, and how the names of the test files that judge it begin. The first that fits counts. */
+export const judges = {
+  'core/keys': 'core/keys/',
+  'core/operation': 'core/operation/(?!limits)',
+  'core/mandate': 'core/mandate/|core/policy/(arguments|decide)',
+  'core/policy': 'core/policy/(?!model)',
+  'core/receipts': 'core/receipts/(merkle|note)|verify/receipts/verify|verify/(history|witnessing)',
+  'core/standing': 'core/standing/|core/call/(guardians|delegation)',
+  'core/approvals': 'core/approvals/(?!commands|notify)|core/call/masking',
+  'core/call': calls,
+  'core/journal': 'core/journal/|core/call/(failures|masking)',
+  'core/store': 'core/store/',
+  verify: 'verify/|core/receipts/(merkle|note)',
+  'services/worst-case': 'services/worst-case/|core/policy/(?!model)',
+};
+
+const filesOf = Object.entries(judges).map(([source, tests]) => [
+  `src/${source}`,
+  allTests.filter((name) => new RegExp(`^(${tests})`).test(name)).map((name) => `test/${name}.test.ts`),
+]);
+
+export const testFilesFor = (source) => filesOf.find(([start]) => source.startsWith(start))[1];
+
+/** A mutant that outlives so many of the tests that reach it has survived. Trying more could only raise the score. */
+export const mostTests = 24;
+
+/** Tests in those files that are too slow to repeat for each mutant. */
+export const leftOut =
+  /thousands of|whenever two operations|no control, bidi|whatever (is reordered|the order)|three processes|five trials|a locked database/;
