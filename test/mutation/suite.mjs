@@ -16,7 +16,7 @@ export const judges = {
   'core/standing': 'core/standing/|core/call/(guardians|delegation)',
   'core/approvals': 'core/approvals/(?!commands|notify)|core/call/masking',
   'core/call': calls,
-  'core/journal': 'core/journal/|core/call/(failures|masking)',
+  'core/journal': 'core/journal/(?!tables|rows|retention)',
   'core/store': 'core/store/',
   verify: 'verify/|core/receipts/(merkle|note)',
   'services/worst-case': 'services/worst-case/|core/policy/(?!model)',

@@ -1,4 +1,5 @@
 import { execFile, execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -13,6 +14,12 @@ const folders = [
 const initdb = folders.map((folder) => join(folder, 'initdb')).find((file) => existsSync(file));
 
 export const hasPostgres = initdb !== undefined;
+
+export async function sql(url: string, text: string) {
+  const client = new pg.Client(url);
+  await client.connect();
+  return client.query(text).finally(() => client.end());
+}
 
 /** A real server of the test's own. It listens only on a socket in its folder. */
 export async function startPostgres() {
@@ -31,11 +38,6 @@ export async function startPostgres() {
   /** As in a crash: no checkpoint, and every connection is cut. */
   const crash = () => run('pg_ctl', 'stop', '-w', '-m', 'immediate');
   const urlOf = (database: string) => `postgres://mandate@/${database}?host=${folder}`;
-  const sql = async (url: string, text: string) => {
-    const client = new pg.Client(url);
-    await client.connect();
-    return client.query(text).finally(() => client.end());
-  };
   await run('initdb', '-U', 'mandate', '-A', 'trust', '-E', 'UTF8', '--locale', 'C', '--no-sync');
   await start();
   let databases = 0;
@@ -54,6 +56,20 @@ export async function startPostgres() {
       await crash().catch(() => undefined);
       rmSync(folder, { recursive: true, force: true });
     },
+  };
+}
+
+/** For tests that do no harm to the server: the one that mutation testing shares among its mutants, or else a new one. */
+export async function anyPostgres(): Promise<Pick<Postgres, 'database' | 'dispose'>> {
+  const url = process.env.TEST_POSTGRES;
+  if (!url) return startPostgres();
+  return {
+    async database() {
+      const schema = `test${randomBytes(8).toString('hex')}`;
+      await sql(url, `CREATE SCHEMA ${schema}`);
+      return `${url}&options=-csearch_path%3D${schema}`;
+    },
+    dispose: async () => undefined,
   };
 }
 

@@ -7,7 +7,8 @@ import * as postgresSchema from '../../../src/core/store/postgres-schema.js';
 import { SqliteStore } from '../../../src/core/store/sqlite.js';
 import * as sqliteSchema from '../../../src/core/store/sqlite-schema.js';
 import type { Changes, Store } from '../../../src/core/store/store.js';
-import { hasPostgres, type Postgres, startPostgres } from '../../support/postgres.js';
+import { anyPostgres, hasPostgres, sql } from '../../support/postgres.js';
+import { failureOf, withLimits } from '../journal/support.js';
 
 /** Makes an empty database, and returns a way to open it, with further migrations if any are given. */
 type Database = () => Promise<(...later: string[]) => Store>;
@@ -145,6 +146,7 @@ function contract(database: Database) {
     ];
     await expect(store.replace('a', async () => batches(true))).rejects.toThrow('cut short');
     expect(await contents('a')).toEqual([3, ['k']]);
+    await store.replace('b', async () => undefined);
     await store.replace('a', async () => batches(false));
     expect([await contents('a'), await contents('b')]).toEqual([
       [2, []],
@@ -186,9 +188,9 @@ describe('SQLite', () => {
 });
 
 describe.skipIf(!hasPostgres)('PostgreSQL', () => {
-  let server: Postgres;
+  let server: Awaited<ReturnType<typeof anyPostgres>>;
   beforeAll(async () => {
-    server = await startPostgres();
+    server = await anyPostgres();
   });
   afterAll(() => server.dispose());
   const database: Database = async () => {
@@ -204,5 +206,64 @@ describe.skipIf(!hasPostgres)('PostgreSQL', () => {
       return changes(1);
     });
     expect(await store.logs()).toEqual(['a', 'b']);
+  });
+
+  async function used() {
+    const url = await server.database();
+    const store = closing(new PostgresStore(url));
+    await store.commit('a', async () => changes(1, { entries: [entry(0)] }));
+    return { url, store };
+  }
+
+  test.each([
+    ['23505', 'store_tampered: The database holds receipts that its head does not cover.'],
+    ['53100', 'store_unavailable: The PostgreSQL database is on a full disk.'],
+    ['55P03', 'store_unavailable: The PostgreSQL database cannot be used: another node has held the log for too long.'],
+    ['P0001', 'store_unavailable: The PostgreSQL database cannot be used: its own words.'],
+  ])('the error %s is explained', async (code, explained) => {
+    const { url, store } = await used();
+    await sql(
+      url,
+      `CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'its own words' USING ERRCODE = '${code}'; END $$;
+       CREATE TRIGGER fail BEFORE UPDATE ON mandate_logs EXECUTE FUNCTION fail()`,
+    );
+    expect(await failureOf(store.commit('a', async () => changes(2)))).toMatch(explained);
+  });
+
+  test('a commit in which a statement failed is not taken for done', async () => {
+    const { store } = await used();
+    const commit = store.commit('a', (reader) => reader.record('k', '\0').then(undefined, () => undefined) as any);
+    expect(await failureOf(commit)).toMatch('the transaction was rolled back');
+  });
+
+  test('a database that cannot be reached or read is tried again', async () => {
+    const { url, store } = await used();
+    const nowhere = closing(new PostgresStore(url.replace('host=', 'host=/nowhere')));
+    expect(await failureOf(nowhere.logs())).toMatch('store_unavailable: The PostgreSQL database cannot be used');
+    await sql(url, 'UPDATE mandate_schema SET version = 9');
+    const later = closing(new PostgresStore(url));
+    expect(await failureOf(later.snapshot('a', async () => 1))).toMatch('store_upgraded');
+    await sql(url, 'DELETE FROM mandate_schema');
+    for (const attempt of [() => store.reader('a').head(), () => store.commit('a', async () => undefined)])
+      expect(await failureOf(attempt())).toMatch('store_tampered: The store went back');
+    await sql(url, 'INSERT INTO mandate_schema VALUES (2)');
+    expect(await later.snapshot('a', (reader) => reader.head())).toMatchObject({ size: 1 });
+    await later.close();
+    expect(await failureOf(later.logs())).toMatch('store_unavailable');
+  });
+
+  test('a purge rewrites the tables, once no older reader is left', async () => {
+    const { url, store } = await used();
+    const fileOf = async () => (await sql(url, "SELECT pg_relation_filenode('mandate_receipts') AS id")).rows[0].id;
+    const before = await fileOf();
+    withLimits({ store_wait_ms: 1000 });
+    const hasty = closing(new PostgresStore(url));
+    await store.snapshot('a', async (reader) => {
+      await reader.head();
+      await store.commit('a', async () => changes(1, { erase: [0] }));
+      expect(await failureOf(hasty.purge())).toMatch('store_unavailable');
+    });
+    await store.purge();
+    expect(await fileOf()).not.toBe(before);
   });
 });
