@@ -56,13 +56,14 @@ const errorsOf = (task) => [...(task.result?.errors ?? []), ...(task.tasks ?? []
 /** Loads a file and runs these tests of it, up to the first failure. */
 export async function runFile(file, wanted) {
   if (!bundles.has(file)) bundles.set(file, await bundle(file));
-  const start = clocks();
+  let start;
   const [names, chosen] = [new Set(), new Map()];
   let culprit;
   const [ran] = await startTests([resolve(file)], {
     config: { root: process.cwd(), setupFiles: [], sequence: { hooks: 'stack' }, testTimeout: 0, hookTimeout: 5000 },
     importFile: bundles.get(file),
     onCollected(files) {
+      start = clocks();
       for (const task of getTests(files)) {
         let name = getTestName(task);
         while (names.has(name)) name += "'";

@@ -3,7 +3,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, relative } from 'node:path';
 import { runFile, stryker } from './run-file.mjs';
-import { leftOut, mostTests, testFilesFor } from './suite.mjs';
+import { leftOut, patience, testFilesFor } from './suite.mjs';
 
 /** What the first run learnt of each test, for the processes that come after it. */
 const notes = 'mutation-tests.json';
@@ -28,8 +28,12 @@ function testsFor({ id, fileName }) {
     }))
     .sort((a, b) => b.rank - a.rank)
     .map(({ test }) => test);
-  const proven = killers.filter((test) => ranked.includes(test)).slice(0, mostTests / 2);
-  return [...new Set([...proven, ...ranked])].slice(0, mostTests);
+  const proven = killers.filter((test) => ranked.includes(test)).slice(0, 8);
+  let left = patience;
+  return [...new Set([...proven, ...ranked])].filter(({ cost }) => {
+    left -= cost;
+    return left + cost > 0;
+  });
 }
 
 const runner = {

@@ -4,7 +4,7 @@ const allTests = readdirSync('test', { recursive: true })
   .filter((name) => name.endsWith('.test.ts'))
   .map((name) => name.slice(0, -'.test.ts'.length));
 
-const calls = 'core/(call|standing)/';
+const calls = 'core/call/(?!one-path|failures|spellings)|core/standing/';
 
 /** What is mutated, in `src/`, and how the names of the test files that judge it begin. The first that fits counts. */
 export const judges = {
@@ -18,6 +18,10 @@ export const judges = {
   'core/call': calls,
   'core/journal': 'core/journal/(?!tables|rows|retention)',
   'core/store': 'core/store/',
+  'defences/cards/judge.ts': 'defences/cards/judge',
+  'defences/provenance/judge.ts': 'defences/provenance/judge',
+  'defences/provenance/doubts.ts': 'defences/provenance/judge',
+  'defences/shell/judge': 'defences/shell/judge',
   verify: 'verify/|core/receipts/(merkle|note)',
   'services/worst-case': 'services/worst-case/|core/policy/(?!model)',
 };
@@ -29,8 +33,8 @@ const filesOf = Object.entries(judges).map(([source, tests]) => [
 
 export const testFilesFor = (source) => filesOf.find(([start]) => source.startsWith(start))[1];
 
-/** A mutant that outlives so many of the tests that reach it has survived. Trying more could only raise the score. */
-export const mostTests = 24;
+/** A mutant that outlives so many processor milliseconds of tests has survived. More could only raise the score. */
+export const patience = 1000;
 
 /** Tests in those files that are too slow to repeat for each mutant. */
 export const leftOut =

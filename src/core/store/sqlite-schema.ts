@@ -90,8 +90,14 @@ const resultCodes = {
   notOne: 26,
 };
 
+/** The module gives no code to the error of a query for several rows. */
+function codeInWords(message: string): number {
+  if (message === 'database is locked') return resultCodes.busy;
+  return /^(database disk image is malformed|no such (table|column))/.test(message) ? resultCodes.corrupt : 0;
+}
+
 /** Whether SQLite failed for one of these causes. The low byte of its result code is the kind, and the rest a detail. */
 export function failedWith(error: unknown, ...causes: (keyof typeof resultCodes)[]): boolean {
-  const { errcode = 0 } = error as { errcode?: number };
+  const { message = '', errcode = codeInWords(message) } = error as { message?: string; errcode?: number };
   return causes.some((cause) => resultCodes[cause] === errcode % 256);
 }

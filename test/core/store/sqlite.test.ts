@@ -1,4 +1,5 @@
 import {
+  copyFileSync,
   existsSync,
   readFileSync,
   renameSync,
@@ -161,8 +162,8 @@ test('a copy holds all that was committed, takes no write and leaves no file', a
 test('where SQLite cannot write beside the file, a copy is read until the file changes', async () => {
   const { file: original, store } = await used();
   await store.close();
-  const file = `${original}.moved`;
-  renameSync(original, file);
+  const file = `${original}.copy`;
+  copyFileSync(original, file);
   symlinkSync(join(file, 'nowhere'), `${file}-shm`);
   const reading = opened(file);
   expect(await reading.reader('m').head()).toEqual({ size: 1, value: 'head' });
