@@ -36,6 +36,12 @@ function testsFor({ id, fileName }) {
   });
 }
 
+/** A mutant can leave a lock behind, by which all later ones would seem to die. Stryker tries again in a new process. */
+async function restartUnlessSound(test) {
+  stryker.activeMutant = undefined;
+  if ((await runFile(test.file, [test])).failure) process.exit(1);
+}
+
 const runner = {
   capabilities: () => ({ reloadEnvironment: true }),
 
@@ -74,6 +80,7 @@ const runner = {
     for (const batch of first ? [[first], ...byFile] : []) {
       const { failure } = await runFile(batch[0].file, batch);
       if (!failure) continue;
+      if (failure.endless) await restartUnlessSound(failure.test);
       killers = [...new Set([failure.test, ...killers])];
       if (failure.endless || stryker.hitCount > hitLimit) return { status: 'timeout', reason: 'It never ends.' };
       return { status: 'killed', nrOfTests: 1, killedBy: [failure.test.id], failureMessage: failure.message };

@@ -16,7 +16,7 @@ export const judges = {
   'core/standing': 'core/standing/|core/call/(guardians|delegation)',
   'core/approvals': 'core/approvals/(?!commands|notify)|core/call/masking',
   'core/call': calls,
-  'core/journal': 'core/journal/(?!tables|rows|retention)',
+  'core/journal': 'core/journal/(?!tables|journal)',
   'core/store': 'core/store/',
   'defences/cards/judge.ts': 'defences/cards/judge',
   'defences/provenance/judge.ts': 'defences/provenance/judge',
@@ -34,7 +34,7 @@ const filesOf = Object.entries(judges).map(([source, tests]) => [
 export const testFilesFor = (source) => filesOf.find(([start]) => source.startsWith(start))[1];
 
 /** A mutant that outlives so many processor milliseconds of tests has survived. More could only raise the score. */
-export const patience = 1000;
+export const patience = 800;
 
 /** Tests in those files that are too slow to repeat for each mutant. */
 export const leftOut =

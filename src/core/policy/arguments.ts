@@ -73,9 +73,11 @@ export function compileDeniedArguments(rule: CallRule): (operation: Operation) =
     constraints.every(({ argument, lookup, tests, optional, takesNull }) => {
       const { values, missing, blocked, lookalike } = lookup(operation.args);
       if (blocked || lookalike !== undefined || (missing && optional)) return true;
-      const mightPass = (one: Json): boolean => tests.every((test) => test.judge(one, operation.context) !== false);
-      return values.some((value) =>
-        value === null ? takesNull : readingsOf(value, argument, operation).every(mightPass),
-      );
+      const mightPass = (readings: Json[]): boolean =>
+        tests.every((test) => {
+          const answers = readings.map((one) => test.judge(one, operation.context));
+          return answers.includes(true) || !answers.includes(false);
+        });
+      return values.some((value) => (value === null ? takesNull : mightPass(readingsOf(value, argument, operation))));
     });
 }

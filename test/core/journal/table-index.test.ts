@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { compareKeys, hashedKey, sortable } from '../../../src/core/journal/keys.js';
-import { TableIndex } from '../../../src/core/journal/table-index.js';
+import { cachedPages, TableIndex } from '../../../src/core/journal/table-index.js';
 
 function emptyIndex() {
   const stored = new Map<string, string>();
@@ -26,7 +26,8 @@ test('an index finds and lists just what was put in it, across its pages', async
   const keys = keysUpTo(70);
   expect([await index().find('a'), await index().list({})]).toEqual([undefined, []]);
   await change(keys.slice(1).reverse(), (key) => `of ${key}`);
-  await change([keys[0], keys[23], keys[24]], (key) => `of ${key}`);
+  await change([keys[24], keys[0], keys[69], keys[23]], (key) => `of ${key}`);
+  cachedPages.clear();
   for (const key of keys) expect(await index().find(key)).toBe(`of ${key}`);
   for (const absent of [1, 47, 999]) expect(await index().find(sortable(absent))).toBeUndefined();
   const listed = async (range) => (await index().list(range)).map(([key]) => key);

@@ -1,5 +1,7 @@
+import { statSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { deleteRow, putRow, tables } from '../../../src/core/journal/table.js';
+import { cachedPages } from '../../../src/core/journal/table-index.js';
 import { ExactNumber } from '../../../src/core/operation/json.js';
 import { bareLog, failureOf, loose, note, rows } from './support.js';
 
@@ -127,4 +129,36 @@ test('a key that no store could keep is read back as it was given', async () => 
     expect(await listed(view, rows, { after: 'a\0', before: 'a\0\ud83d\u{10ffff}' })).toBe('a\ufffd\ufffd\ufffd1');
     expect(await listed(view, rows, { after: 'a\0\0\0' })).toBe('');
   });
+});
+
+test('a process with nothing in memory reads the index from the store, and refuses one that is gone', async () => {
+  const { journal, sql } = await bareLog();
+  await journal.write((draft) => draft.apply([...'abcd'].map((key) => putRow(rows, key, key))));
+  cachedPages.clear();
+  await journal.write(async (draft) => {
+    draft.apply([deleteRow(rows, 'a'), deleteRow(rows, 'b')]);
+    expect([await listed(draft, rows, { limit: 1 }), await draft.get(rows, 'd')]).toEqual(['cc', 'd']);
+    draft.put(rows, 'z', 'z');
+    expect(await listed(draft, rows, { before: 'd' })).toBe('cc');
+  });
+  cachedPages.clear();
+  sql("DELETE FROM records WHERE kind = 'index'");
+  expect(await failureOf(journal.read((view) => view.get(rows, 'c')))).toMatch('index record is missing');
+});
+
+test('a task that throws does not hide the row that it wrote over, and shredding alone is a commit', async () => {
+  const { journal, path } = await bareLog();
+  await journal.write((draft) => draft.put(loose, 'a', 1));
+  void journal.write((draft) => Promise.reject(draft.put(loose, 'a', 2))).catch(() => undefined);
+  expect(await journal.write((draft) => listed(draft, loose))).toBe('a1');
+  await journal.write((draft) => draft.shred());
+  expect(statSync(`${path}/mandate.db-wal`).size).toBe(0);
+});
+
+test("one log's row is not taken for another's", async () => {
+  const { home, journal, sql } = await bareLog();
+  await journal.write((draft) => draft.put(loose, 'a', 1));
+  await home.journal('other').write((draft) => draft.append(note));
+  sql("UPDATE records SET log = 2 WHERE key = 'a'");
+  expect(await failureOf(home.journal('other').read((view) => view.get(loose, 'a')))).toMatch('store_tampered');
 });

@@ -17,7 +17,16 @@ async function oldLog(state: object, tables: Record<string, object>) {
 }
 
 test('an old log is read as it is, and its first write protects every table that does not opt out', async () => {
-  const loose = ['card-band', 'card-origin', 'card-signature', 'charged', 'kept'];
+  const loose = [
+    'card-band',
+    'card-origin',
+    'card-signature',
+    'chain-account',
+    'chain-ballots',
+    'chain-nonce',
+    'charged',
+    'kept',
+  ];
   const tables = Object.fromEntries(['call', 'call-session', ...loose, 'votes'].map((name) => [name, { a: 1, b: 2 }]));
   const { upgrade, get, sql } = await oldLog({}, tables);
   expect(await get('call', 'a')).toBe(1);

@@ -159,5 +159,5 @@ test('errors can be told apart by name', () => {
 });
 
 test('every limit is a whole number, and a limit on bytes is whole kibibytes', () => {
-  for (const name of limitNames) expect(limit(name) % (name.endsWith('_bytes') ? 1024 : 1)).toBe(0);
+  expect(limitNames.filter((name) => limit(name) % (name.endsWith('_bytes') ? 1024 : 1) !== 0)).toEqual([]);
 });

@@ -78,6 +78,15 @@ test("text is read as a number or a truth only in a request's query, headers or 
   ]).toEqual([false, false, true]);
 });
 
+test("a deny holds for a request's text that it lists, whatever number that text also spells", () => {
+  const denied = (terms) =>
+    ['1.10', '7.0', '1.2'].filter((v) => {
+      const scope = scopeWith([{ tool: '*' }], { deny_calls: [{ tool: '*', args: { 'query.v': terms } }] });
+      return assess(scope, 'GET /a', { query: { v } }).verdict.decision === 'deny';
+    });
+  expect([denied({ in: ['1.10', { number: '7' }] }), denied({ min: '5' })]).toEqual([['1.10', '7.0'], ['7.0']]);
+});
+
 describe('under a budget, a call that no limit counts', () => {
   const spend = [{ asset: 'USD' }];
   const decision = (rules, args, more = { spend }, tool = 'pay') => assess(scopeWith(rules, more), tool, args).verdict;

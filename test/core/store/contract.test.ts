@@ -1,14 +1,17 @@
+import { randomUUID } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import pg from 'pg';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { PostgresStore } from '../../../src/core/store/postgres.js';
+import { purge } from '../../../src/core/store/postgres-purge.js';
 import * as postgresSchema from '../../../src/core/store/postgres-schema.js';
 import { SqliteStore } from '../../../src/core/store/sqlite.js';
 import * as sqliteSchema from '../../../src/core/store/sqlite-schema.js';
 import type { Changes, Store } from '../../../src/core/store/store.js';
 import { anyPostgres, hasPostgres, sql } from '../../support/postgres.js';
-import { failureOf, withLimits } from '../journal/support.js';
+import { failureOf } from '../journal/support.js';
 
 /** Makes an empty database, and returns a way to open it, with further migrations if any are given. */
 type Database = () => Promise<(...later: string[]) => Store>;
@@ -256,14 +259,21 @@ describe.skipIf(!hasPostgres)('PostgreSQL', () => {
     const { url, store } = await used();
     const fileOf = async () => (await sql(url, "SELECT pg_relation_filenode('mandate_receipts') AS id")).rows[0].id;
     const before = await fileOf();
-    withLimits({ store_wait_ms: 1000 });
-    const hasty = closing(new PostgresStore(url));
+    const client = new pg.Client(url);
+    await client.connect();
+    onTestFinished(() => client.end());
     await store.snapshot('a', async (reader) => {
       await reader.head();
       await store.commit('a', async () => changes(1, { erase: [0] }));
-      expect(await failureOf(hasty.purge())).toMatch('store_unavailable');
+      expect(await failureOf(purge(client as any, 0))).toMatch('store_unavailable: Another program, such as a backup');
     });
     await store.purge();
     expect(await fileOf()).not.toBe(before);
+    await purge(client as any, 60_000);
+    expect((await client.query('SHOW lock_timeout')).rows).toEqual([{ lock_timeout: '0' }]);
+    const role = `role${randomUUID().slice(0, 8)}`;
+    await client.query(`CREATE ROLE ${role} IN ROLE pg_read_all_data, pg_monitor; SET ROLE ${role}`);
+    await sql(url, `ALTER TABLE mandate_records OWNER TO ${role}`);
+    expect(await failureOf(purge(client as any, 60_000))).toMatch('As the owner of the tables, run: VACUUM');
   });
 });

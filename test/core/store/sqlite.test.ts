@@ -14,8 +14,8 @@ import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, onTestFinished, test } from 'vitest';
 import { openStore } from '../../../src/core/store/open.js';
 import { SqliteStore } from '../../../src/core/store/sqlite.js';
-import { openCopy, stampOf } from '../../../src/core/store/sqlite-copy.js';
-import { migrations, openDatabase } from '../../../src/core/store/sqlite-schema.js';
+import { cannotWriteBeside, openCopy, stampOf } from '../../../src/core/store/sqlite-copy.js';
+import { failedWith, migrations, openDatabase } from '../../../src/core/store/sqlite-schema.js';
 import { execSql } from '../../support/sqlite.js';
 import { failureOf, scratchFolder, withLimits } from '../journal/support.js';
 
@@ -175,4 +175,20 @@ test('where SQLite cannot write beside the file, a copy is read until the file c
   rmSync(`${file}-shm`);
   await commit(reading, { head: { size: 2, value: 'next' } });
   expect((await opened(file).reader('m').head())?.size).toBe(2);
+});
+
+test('a query for several rows waits for a lock, and tells of damage, as any other does', () => {
+  const causesOf = (message: string) =>
+    (['busy', 'corrupt'] as const).filter((cause) => failedWith(new Error(message), cause));
+  const messages = ['database is locked', 'database disk image is malformed', 'ENOENT: no such table'];
+  expect(messages.map(causesOf)).toEqual([['busy'], ['corrupt'], []]);
+  const withCodes = [8, 10, 13, 14, 1032, 5].map((errcode) => cannotWriteBeside({ errcode }));
+  expect(withCodes).toEqual([true, true, true, true, true, false]);
+});
+
+test('a snapshot gives what its task found, and then holds nothing back', async () => {
+  const { store } = await used();
+  expect(await store.snapshot('m', (reader) => reader.head())).toEqual({ size: 1, value: 'head' });
+  await commit(store, { head: { size: 2, value: 'next' } });
+  await store.purge();
 });

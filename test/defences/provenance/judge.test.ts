@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { judge } from '../../../src/defences/provenance/judge.js';
+import { judge, judgeResult, judgeUnkeptPlan } from '../../../src/defences/provenance/judge.js';
 import { cleanMemory } from '../../../src/defences/provenance/memory.js';
 import { Source, sketchOf } from '../../../src/defences/provenance/sketch.js';
 
@@ -165,4 +165,26 @@ describe('after untrusted content', () => {
     expect([five.reason.includes('further doubts'), five.cites]).toEqual([false, [2]]);
     expect(six.reason).toMatch(/"e" [^"]*further doubts.* first in a prompt\.$/);
   });
+});
+
+test('a plan is refused where the mandate keeps none', () =>
+  expect(['t', 'commit_plan'].map((tool) => judgeUnkeptPlan({ tool } as any))).toEqual([
+    undefined,
+    said('deny', 'off_plan', 'To use plans'),
+  ]));
+
+test('only an untrusted result is fenced, and only where the mandate asks for that', () => {
+  const read = (fence: boolean, traits: string[]) => {
+    const call: any = {
+      operation: { tool: 't', args: {}, context: {} },
+      outcome: { result: 'text' },
+      found: { sketch: {} },
+    };
+    return judgeResult(call, { files: {} } as any, { mandate: { fence, tools: [{ tool: 't', traits }] } } as any);
+  };
+  expect([read(true, ['untrusted']), read(true, []), read(false, ['untrusted'])]).toEqual([
+    { result: expect.stringMatching(/.text./s) },
+    undefined,
+    undefined,
+  ]);
 });
