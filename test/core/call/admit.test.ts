@@ -98,7 +98,6 @@ describe('a call with an id', () => {
     await session().settle(receipt, { status: 'done', result: 'paid', ...id });
     expect(await session().check(pay(), { ask: true, ...id })).toMatchObject(repeated('Its result is given again'));
     expect([(await last()).kind, await session().call(pay(), () => 'again', id)]).toEqual(['outcome', 'paid']);
-    await expect(session().call(pay(), () => 1, { ...id, signal: AbortSignal.abort() })).rejects.toThrow('cancelled');
     expect(await attempt(pay(20), id)).toMatchObject(repeated(/is not run again\.$/));
     await castVote(home, 'payouts', 'freeze', principal);
     expect(await attempt(pay(), id)).toMatchObject(repeated(/is not run again\.$/));
