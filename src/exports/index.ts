@@ -7,8 +7,6 @@ export { Failure, InputError, NotDispatched, Paused, Refusal } from '../core/ope
 export { ExactNumber, type Json, type JsonObject } from '../core/operation/json.js';
 export type { CallRequest, Operation } from '../core/operation/operation.js';
 export type { Code, Decision, Verdict } from '../core/operation/verdict.js';
-export { renew } from '../core/standing/lease.js';
-export { castVote } from '../core/standing/votes.js';
 export { fence } from '../defences/provenance/fence.js';
 export type { PlanStep } from '../defences/provenance/plan-tool.js';
 export { commitPlan } from '../doors/plan.js';
@@ -18,6 +16,7 @@ export { type DidWebOptions, didWeb } from '../services/counterparty/did-web.js'
 export { folderReplays } from '../services/counterparty/folder-replays.js';
 export { type PresentOptions, present } from '../services/counterparty/present.js';
 export { exportReceipts } from '../services/export.js';
+export { castVote, renew } from '../services/guardians/library.js';
 export { delegate } from '../services/issuing/delegate.js';
 export { issueMandate } from '../services/issuing/issue.js';
 export { type MandateStatus, statusOf } from '../services/status/status.js';

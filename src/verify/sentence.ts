@@ -23,6 +23,18 @@ function callOf({ tool: named, server }: ReceiptBody, detail?: JsonObject): stri
   return [server ? `${server}/${tool}` : (tool ?? 'a malformed call'), shown === '{}' ? '' : shown].join(' ').trim();
 }
 
+function deedOf({ deed, sum, transaction }: ReceiptBody): string {
+  const did = {
+    deploy: 'put this issue in force',
+    fund: `paid in ${sum}`,
+    recover: `recovered ${sum}`,
+    bond: `posted the bond, which holds ${sum}`,
+    notice: `gave notice on the bond of ${sum}`,
+    withdraw: `withdrew the bond, leaving ${sum}`,
+  }[String(deed)];
+  return `On chain, the principal ${did}, in transaction ${transaction}.`;
+}
+
 function exitOf({ layer, event, decision, code }: ReceiptBody, detail: JsonObject = {}): string {
   const command = listOf(detail.command).join(' ').slice(0, longestArguments);
   const what = `${layer} ${event} ${detail.to ?? detail.url ?? detail.archive ?? command}`.trim();
@@ -70,6 +82,7 @@ function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Name
     case 'revoke':
       return `Revoked by ${by}.`;
     case 'account': {
+      if (body.deed) return deedOf(body);
       const lease = body.state === 'live' ? ` until ${body.until}` : '';
       return `On chain, the account is ${body.state}${lease}${body.transaction ? `, after transaction ${body.transaction}` : ''}.`;
     }

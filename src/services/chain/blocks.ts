@@ -11,18 +11,24 @@ export async function receiptOf({ client }: Network, hash: Hex): Promise<Transac
   }
 }
 
-/** The latest block that has its confirmations. */
-export async function confirmedBlock({ client, confirmations }: Network): Promise<{ number: bigint; time: number }> {
+export interface Block {
+  readonly number: bigint;
+  readonly hash: Hex;
+  readonly time: number;
+}
+
+/** The latest block that is deep enough to have its confirmations. */
+export async function confirmedBlock({ client, confirmations }: Network): Promise<Block> {
   const head = await client.getBlock();
   const number = head.number >= confirmations ? head.number - BigInt(confirmations - 1) : 0n;
-  const { timestamp } = number === head.number ? head : await client.getBlock({ blockNumber: number });
-  return { number, time: Number(timestamp) };
+  const { timestamp, hash } = number === head.number ? head : await client.getBlock({ blockNumber: number });
+  return { number, hash, time: Number(timestamp) };
 }
 
 /** It follows the blocks' parents, since each answer may come from a node on another fork. */
 export async function isConfirmed(
   { client, confirmations }: Network,
-  { blockNumber, blockHash }: TransactionReceipt,
+  { blockNumber, blockHash }: Pick<TransactionReceipt, 'blockNumber' | 'blockHash'>,
 ): Promise<boolean> {
   const last = blockNumber + BigInt(confirmations - 1);
   if ((await client.getBlockNumber()) < last) return false;
@@ -34,6 +40,18 @@ export async function isConfirmed(
   }
   return true;
 }
+
+/**
+ * Whether a fact is so in a confirmed block. `isSo` must ask by the block's hash: asked by its number, a node that is
+ * behind may answer from a block of that height that was replaced.
+ */
+export async function isConfirmedFact(network: Network, isSo: (block: Block) => Promise<boolean>): Promise<boolean> {
+  const block = await confirmedBlock(network);
+  return (await isSo(block)) && isConfirmed(network, { blockNumber: block.number, blockHash: block.hash });
+}
+
+/** One block to read the state of. Default: the latest. */
+export type At = { readonly blockNumber?: bigint } | { readonly blockHash: Hex };
 
 /** Yields the logs of a span of blocks. Providers word their limits on a range freely, so any refusal narrows it. */
 export async function* logsIn<Log>(

@@ -2,11 +2,11 @@ import { type Address, encodeFunctionData, type Hex, parseEventLogs, type Transa
 import type { Home } from '../../core/journal/home.js';
 import { InputError } from '../../core/operation/errors.js';
 import { arbitersOf } from './account/address.js';
-import type { BondOnChain } from './claims.js';
+import { type BondOnChain, payBond } from './claims.js';
 import { bondAbi } from './compiled.js';
 import type { Tally } from './guardians.js';
 import { keyFor } from './keys.js';
-import { answerOf, explained, payBond, send } from './network.js';
+import { answerOf, explained, send } from './network.js';
 import { principalKey, requireBalance } from './principal.js';
 import { type Asset, assetNamed, toUnits } from './terms/assets.js';
 import type { Wallet } from './wallet.js';

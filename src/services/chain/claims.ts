@@ -6,14 +6,16 @@ import {
   type Hex,
   isAddressEqual,
   type LocalAccount,
+  type TransactionReceipt,
 } from 'viem';
 import { timestamp } from '../../core/keys/statement.js';
 import type { Mandate } from '../../core/mandate/mandate.js';
 import { Failure, InputError, messageOf } from '../../core/operation/errors.js';
 import { claimIdOf, claimTime, type Voucher } from '../../verify/permits/voucher.js';
 import { bondAddress } from './account/address.js';
+import { isBondRefusal, revertData } from './account/refusals.js';
 import { bondAbi } from './compiled.js';
-import { balanceOf, explained, type Network, payBond, send } from './network.js';
+import { balanceOf, explained, type Network, send } from './network.js';
 import { decimalsOf } from './reader.js';
 import { type Asset, assetNamed, chainOfMandate, describeAmount } from './terms/assets.js';
 
@@ -114,6 +116,25 @@ export async function readClaims({ client, contract, asset }: BondOnChain): Prom
     }
   }
   return claims;
+}
+
+/** Calls a function of the bond that takes `amount` of an asset from the sender. */
+export async function payBond(
+  network: Network,
+  from: LocalAccount,
+  call: { readonly to: Address; readonly data: Hex },
+  asset: Asset,
+  amount: bigint,
+): Promise<TransactionReceipt> {
+  if (asset.address === ethAddress) return send(network, from, { ...call, value: amount });
+  // Tried first, so that no approval is paid for a call that the contract refuses on other grounds.
+  await network.client.call({ ...call, account: from.address, blockTag: 'pending' }).catch((error) => {
+    const data = revertData(error);
+    if (data && isBondRefusal(data)) throw error;
+  });
+  const data = encodeFunctionData({ abi: erc20Abi, functionName: 'approve', args: [call.to, amount] });
+  await send(network, from, { to: asset.address, data });
+  return send(network, from, call);
 }
 
 /** Locks `units` of the bond, against a deposit from the seller. Any refusal comes before gas is spent. */

@@ -1,9 +1,10 @@
 // What `mandate chain` loads, in one import, so that one place can report a missing optional package.
 export { anchor } from './anchor.js';
-export { postBond, voteOnClaim, voteToSlash, withdrawBond } from './bond.js';
+export { postBond, readBond, voteOnClaim, voteToSlash, withdrawBond } from './bond.js';
 export { claimsOn, recordClaims, watchClaims } from './claim-receipts.js';
 export { claimantKey, claimIn } from './claimant.js';
 export { bondOf, bondWithClaim, claimName, collectClaims, openClaim, placeInName } from './claims.js';
+export { recordDeed } from './deeds.js';
 export { guardianIn, keepLeased, sightAccountOf } from './guardians.js';
 export { evmKey } from './keys.js';
 export { localChainId, localDollar, startLocalChain } from './local.js';

@@ -1,5 +1,5 @@
 // Carries a renewal, freeze, thaw or revocation to the account.
-import { type LocalAccount, parseEventLogs, type TransactionReceipt, zeroHash } from 'viem';
+import { isAddressEqual, type LocalAccount, parseEventLogs, type TransactionReceipt, zeroHash } from 'viem';
 import type { Home } from '../../core/journal/home.js';
 import type { Signer } from '../../core/keys/signer.js';
 import { type Signature, timestamp } from '../../core/keys/statement.js';
@@ -15,7 +15,7 @@ import { type Endpoints, explain, explained } from './network.js';
 import { readStanding } from './reader.js';
 import { noteSighting, sight } from './sighting.js';
 import { motionOf, readBallots } from './signed-votes.js';
-import { act, requireDeployed, senderKey, type Wallet, walletOf } from './wallet.js';
+import { act, isModule, requireDeployed, senderKey, type Wallet, walletOf } from './wallet.js';
 
 export { ballotRequest, signRequest } from './signed-votes.js';
 
@@ -32,6 +32,8 @@ export interface Move {
   readonly guardian?: { readonly signer?: Signer };
   /** Whether this home holds the guard, and so its receipts. */
   readonly atGuard?: boolean;
+  /** Whether the mandate is only a server's word. */
+  readonly isHearsay?: boolean;
   readonly byPasskey?: boolean;
 }
 
@@ -68,6 +70,22 @@ function voteDirectly(wallet: Wallet, key: LocalAccount, action: GuardianAction)
   return act(wallet, key, name, [], urgently);
 }
 
+/**
+ * A thaw names the session key. An old copy, or a server that shows an old issue, would bring back a key that the
+ * principal has replaced because it was stolen. So the key changes only for the issue that follows the account's own.
+ */
+async function checkThaw(wallet: Wallet, { isHearsay }: Pick<Move, 'isHearsay'>): Promise<void> {
+  const { client, account, chain, mandate } = wallet;
+  const [agent, { id }] = await Promise.all([
+    client.readContract({ ...account, functionName: 'agent' }),
+    client.readContract({ ...account, functionName: 'terms' }),
+  ]);
+  if (isAddressEqual(agent, chain.agent) || (!isHearsay && id === `0x${mandate.predecessor}`)) return;
+  const command = `mandate chain ${isModule(wallet) ? 'enable' : 'deploy'} ${mandate.name}`;
+  const advice = `Thaw with the latest issue. If this is it, the principal must first run \`${command}\`.`;
+  throw new Failure('chain_refused', `Its session key is ${agent}, and this issue would put in another. ${advice}`);
+}
+
 /** Undefined when there is no signature that the account would take. */
 async function sendVotes(
   wallet: Wallet,
@@ -77,6 +95,7 @@ async function sendVotes(
   const { mandate, chain, home } = wallet;
   const { action, ballots = [], guardian } = move;
   const own = guardian && (await keyAmong(guardiansOf(mandate), guardian.signer));
+  if (action === 'unfreeze') await checkThaw(wallet, move);
   if (chain.contracts === 1) return own && voteDirectly(wallet, own, action);
   const motion = motionOf(action, mandate.id, epoch, chain.agent);
   // An idle chain's last block is old.
@@ -150,9 +169,16 @@ export async function moveAccountOf(
   return explained(moveAccount(await requireDeployed(wallet), move));
 }
 
-/** The account's address and epoch as a node has them, for a ballot to name. */
-export async function sightAccountOf(home: Home, mandate: VerifiedMandate, endpoints: Endpoints): Promise<Sighting> {
-  return explained(sight(await requireDeployed(await walletOf(home, mandate, endpoints))));
+/** The account's address and epoch as a node has them, for a ballot to name. It fails for a thaw that must not be signed. */
+export async function sightAccountOf(
+  home: Home,
+  mandate: VerifiedMandate,
+  endpoints: Endpoints,
+  move?: Move,
+): Promise<Sighting> {
+  const wallet = await requireDeployed(await walletOf(home, mandate, endpoints));
+  if (move?.action === 'unfreeze') await explained(checkThaw(wallet, move));
+  return explained(sight(wallet));
 }
 
 /** Renews once a third of the lease has run, since each renewal costs gas. Resolves to the lease's end. */

@@ -6,7 +6,6 @@ import {
   ContractFunctionExecutionError,
   createPublicClient,
   defineChain,
-  encodeFunctionData,
   erc20Abi,
   ethAddress,
   type FeeValuesEIP1559,
@@ -26,7 +25,7 @@ import { type BundlerClient, createBundlerClient, entryPoint08Address } from 'vi
 import { isLoopback } from '../../core/mandate/hosts.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
 import { quoted, visible } from '../../core/operation/text.js';
-import { decodeRefusal, isBondRefusal, revertData } from './account/refusals.js';
+import { decodeRefusal, revertData } from './account/refusals.js';
 import { isConfirmed, receiptOf } from './blocks.js';
 import { needsGas, outbid } from './fees.js';
 import type { Asset } from './terms/assets.js';
@@ -47,12 +46,14 @@ export interface Network {
   readonly timeout: number;
   /** How many blocks, its own included, make a transaction count. */
   readonly confirmations: number;
+  /** Hears of each transaction that `send` has seen succeed. */
+  onSent?(transaction: Hex): void;
 }
 
 export const localChainId = 31337;
 
 /** Behind a balancer, one node names a block that the next has not got yet. */
-const lagging = /header not found|unknown block|block not found|BlockOutOfRange|beyond current head/i;
+const lagging = /header (for hash )?not found|unknown block|block not found|BlockOutOfRange|beyond current head/i;
 
 function transportTo(url: string, role: string, pause: number): Transport {
   if (/^https?:\/\//i.test(url) && URL.canParse(url)) {
@@ -226,25 +227,8 @@ export async function mine(
 
 export async function send(network: Network, from: LocalAccount, request: Transaction): Promise<TransactionReceipt> {
   const receipt = await mine(network, from, request);
-  if (receipt.status === 'success') return receipt;
-  throw new Failure('chain_refused', `The transaction ${receipt.transactionHash} was mined, and reverted.`);
-}
-
-/** Calls a function of the bond that takes `amount` of an asset from the sender. */
-export async function payBond(
-  network: Network,
-  from: LocalAccount,
-  call: { readonly to: Address; readonly data: Hex },
-  asset: Asset,
-  amount: bigint,
-): Promise<TransactionReceipt> {
-  if (asset.address === ethAddress) return send(network, from, { ...call, value: amount });
-  // Tried first, so that no approval is paid for a call that the contract refuses on other grounds.
-  await network.client.call({ ...call, account: from.address, blockTag: 'pending' }).catch((error) => {
-    const data = revertData(error);
-    if (data && isBondRefusal(data)) throw error;
-  });
-  const data = encodeFunctionData({ abi: erc20Abi, functionName: 'approve', args: [call.to, amount] });
-  await send(network, from, { to: asset.address, data });
-  return send(network, from, call);
+  const { status, transactionHash: hash } = receipt;
+  if (status !== 'success') throw new Failure('chain_refused', `The transaction ${hash} was mined, and reverted.`);
+  network.onSent?.(hash);
+  return receipt;
 }

@@ -1,12 +1,14 @@
 import { type Address, erc20Abi, ethAddress, formatUnits, isAddressEqual } from 'viem';
+import { timestamp } from '../../core/keys/statement.js';
 import { assetKey, type VerifiedMandate } from '../../core/mandate/mandate.js';
+import { Failure } from '../../core/operation/errors.js';
 import { readAddress } from '../../verify/address.js';
 import type { ChainReader, ChainRecord } from '../../verify/chain-reader.js';
 import { voucherSigner } from '../../verify/permits/voucher.js';
 import { accountCreation, arbitersOf, bondAddress } from './account/address.js';
 import { type AccountState, stateNamed } from './account/refusals.js';
 import { bondAbi, mandateAccountAbi } from './compiled.js';
-import { connect, explained, type Network } from './network.js';
+import { answerOf, connect, explained, localChainId, type Network } from './network.js';
 import { type Asset, assetNamed, chainOfMandate, nativeCoin } from './terms/assets.js';
 import { compileIssue, encodeTerms, scopeHashOf } from './terms/compile.js';
 
@@ -23,7 +25,7 @@ export interface Standing {
 
 /** The account's `verifyMandate`, as of one block. Undefined when there is no account. */
 export async function readStanding({ client }: Network, mandate: VerifiedMandate): Promise<Standing | undefined> {
-  const { number: blockNumber, timestamp } = await client.getBlock();
+  const { number: blockNumber, timestamp: seconds } = await client.getBlock();
   const account = { address: accountCreation(mandate).address, abi: mandateAccountAbi, blockNumber } as const;
   if (!(await client.getCode(account))) return undefined;
   const issue = compileIssue(mandate);
@@ -37,7 +39,7 @@ export async function readStanding({ client }: Network, mandate: VerifiedMandate
   const same = encodeTerms(terms) === encodeTerms(issue[1]) && scopeHash === scopeHashOf(issue);
   const current = valid && same && isAddressEqual(agent, issue[0]);
   return {
-    time: Number(timestamp) * 1000,
+    time: Number(seconds) * 1000,
     block: blockNumber,
     state: stateNamed(state),
     current,
@@ -52,33 +54,48 @@ export async function decimalsOf({ client }: Network, address: Address): Promise
   return client.readContract({ address, abi: erc20Abi, functionName: 'decimals' });
 }
 
+/** Money that was posted in a block that may yet be replaced does not count. A mandate can ask for more depth, never less. */
+async function confirmedBond(network: Network, mandate: VerifiedMandate, { block, bonded }: Standing): Promise<bigint> {
+  const depth = BigInt(Math.max(network.confirmations, chainOfMandate(mandate).confirmations ?? 0) - 1);
+  if (depth === 0n) return bonded;
+  const account = { address: accountCreation(mandate).address, abi: mandateAccountAbi } as const;
+  const call = { ...account, functionName: 'verifyMandate', args: [`0x${mandate.id}`] } as const;
+  const blockNumber = block > depth ? block - depth : 0n;
+  const [valid, , then = 0n] = (await answerOf(network.client.readContract({ ...call, blockNumber }))) ?? [];
+  return valid ? (then < bonded ? then : bonded) : 0n;
+}
+
 /** What a seller could be paid from the bond, as of the block of `standing`. */
 async function bondFacts(
   network: Network,
   mandate: VerifiedMandate,
   asset: Asset,
-  { block, bonded }: Standing,
+  standing: Standing,
 ): Promise<Pick<ChainRecord, 'bond' | 'withheld'>> {
   const { client } = network;
   const chain = chainOfMandate(mandate);
-  const bond = { address: bondAddress(mandate), abi: bondAbi, blockNumber: block } as const;
+  const bond = { address: bondAddress(mandate), abi: bondAbi, blockNumber: standing.block } as const;
   const claims = chain.contracts !== 1;
   const cover = [`0x${mandate.id}`, voucherSigner(chain), asset.address] as const;
-  const [notice, locked, covered, decimals] = await Promise.all([
+  const [notice, locked, covered, decimals, bonded] = await Promise.all([
     client.readContract({ ...bond, functionName: 'withdrawableAt', args: [asset.address] }),
     claims ? client.readContract({ ...bond, functionName: 'locked', args: [asset.address] }) : 0n,
     // A thaw can give the account the mandate's session key without the bond having heard of it.
     !claims || client.readContract({ ...bond, functionName: 'covers', args: cover }),
     decimalsOf(network, asset.address),
+    confirmedBond(network, mandate, standing),
   ]);
   if (notice > 0n) return { withheld: 'The principal has given notice to withdraw the bond.' };
   if (!covered) return { withheld: 'The bond takes no claims on this mandate’s permits.' };
   const lock = locked > 0n && { locked: formatUnits(locked, decimals) };
   const withheld = lock ? { withheld: `Claims lock ${lock.locked} of the bond.` } : {};
-  if (bonded === 0n) return withheld;
+  if (bonded === 0n) return standing.bonded > 0n ? { withheld: 'The bond is not confirmed on chain yet.' } : withheld;
   const amount = formatUnits(bonded, decimals);
   return { ...withheld, bond: { asset: asset.name, amount, ...lock, arbiters: arbitersOf(mandate), claims } };
 }
+
+/** A node that has stopped following its chain still answers, with a bond that may be long gone. */
+const oldestHead = 3_600_000;
 
 export interface ChainReaderOptions {
   readonly rpc: string;
@@ -101,6 +118,10 @@ export function openChainReader({ rpc, tokens = {} }: ChainReaderOptions): Chain
     const standing = await readStanding(network, mandate);
     if (!standing || standing.state === 'unissued') return undefined;
     const { time, current } = standing;
+    // The local chain makes a block only when something happens.
+    if (mandate.chain.id !== localChainId && Date.now() - time > oldestHead) {
+      throw new Failure('chain_unavailable', `The node is behind: its latest block is of ${timestamp(time)}.`);
+    }
     // An issue that was replaced, or is not on chain yet, has no lease there; nor has a module that was removed.
     if (standing.state === 'detached' || (!current && standing.state === 'live')) return { time, state: 'suspended' };
     const record = { time, state: standing.state };

@@ -14,6 +14,8 @@ import { actionOf, type Desk, isForChain, localDesk, type Outcome } from './desk
 
 const loadChain = () => withOptionalPackages(import('../chain/guardians.js'));
 
+const isRemote = ({ hasGuard, isHere }: Desk): boolean => hasGuard && !isHere;
+
 /** Whoever signs or submits: their own home, and a node if they have one. */
 export interface Place {
   readonly home: Home;
@@ -30,11 +32,16 @@ export async function draft(desk: Desk, motion: Motion | 'renew', place?: Place)
   const { mandate, epoch, account, now, leased = 0 } = await desk.read();
   const statement =
     motion === 'renew' ? newLease(mandate, Math.max(now, leased + 1)) : newVote({ id: mandate.id, epoch }, motion, now);
-  if (!mandate.chain || !actionOf(statement)) return statement;
+  const action = actionOf(statement);
+  if (!mandate.chain || !action) return statement;
   // Whatever fails here is reported when the account's turn comes, and must not keep the guard from stopping.
   const request = await loadChain()
     .then(async (chain) => {
-      const seen = place?.endpoints && chain.sightAccountOf(place.home, mandate, place.endpoints).catch(() => account);
+      const sighting =
+        place?.endpoints &&
+        chain.sightAccountOf(place.home, mandate, place.endpoints, { action, isHearsay: isRemote(desk) });
+      // A thaw that is signed for a later epoch would undo the next freeze, so with a node only the node's word counts.
+      const seen = action === 'unfreeze' ? sighting : sighting?.catch(() => account);
       return chain.ballotRequest(mandate, await (seen ?? account));
     })
     .catch(() => []);
@@ -69,7 +76,7 @@ async function carry(
     );
   }
   const byPasskey = statement.signatures.some(({ algorithm }) => String(algorithm).startsWith('webauthn'));
-  const move = { action, ballots, guardian, byPasskey, atGuard: desk.isHere };
+  const move = { action, ballots, guardian, byPasskey, atGuard: desk.isHere, isHearsay: isRemote(desk) };
   try {
     return await (await loadChain()).moveAccountOf(home, mandate, endpoints, move);
   } catch (error) {
@@ -100,7 +107,13 @@ export async function act(
   const { mandate } = await desk.read();
   const isMember = signer !== undefined && mandate.guardians.members.includes(signer.did);
   const accountOnly = !isMember && mandate.chain && (await (await loadChain()).votesOnChain(mandate, signer));
-  const signed = await signBoth(await draft(desk, motion), signer, desk.hasGuard && !accountOnly);
+  // A stop waits for no node.
+  const isThaw = motion !== 'renew' && motion.action === 'unfreeze';
+  const signed = await signBoth(
+    await draft(desk, motion, isThaw ? place : undefined),
+    signer,
+    desk.hasGuard && !accountOnly,
+  );
   return { ...(await submit({ ...place, guardian: { signer, accountOnly } }, desk, signed)), signed };
 }
 

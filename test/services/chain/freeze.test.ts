@@ -3,13 +3,18 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { evmKey } from '../../../src/services/chain/keys.js';
 import { openPayer } from '../../../src/services/chain/payer.js';
+import { deploy } from '../../../src/services/chain/principal.js';
 import { chainStatus } from '../../../src/services/chain/status.js';
 import { transferCall } from '../../../src/services/chain/terms/tools.js';
+import { act } from '../../../src/services/guardians/act.js';
+import { copyDesk } from '../../../src/services/guardians/desk.js';
+import { castVote } from '../../../src/services/guardians/library.js';
 import { statusOf } from '../../../src/services/status/status.js';
+import { sentenceFor } from '../../../src/verify/sentence.js';
 import { refusal, scratchHome } from '../../support/home.js';
 import { serve } from '../../support/server.js';
 import { provider } from './providers.js';
-import { funded, kinds, sharedChain } from './support.js';
+import { funded, kinds, sharedChain, stranger } from './support.js';
 
 const chain = sharedChain();
 
@@ -103,6 +108,54 @@ test('guardians with only a copy and no gas sign, anyone submits, and the guard 
   expect(await submit(votes[1])).toMatchObject({ code: 0, stdout: 'Its account is frozen.\n' });
   await expect(payer.pay({ to: 'alice', amount: 1, id: '1' })).rejects.toMatchObject({ code: 'frozen' });
   expect(await states()).toEqual(['frozen', 'frozen']);
+});
+
+test('the library’s vote reaches the account, or says that it is still live', async () => {
+  const { home, wallet } = await funded(chain);
+  const vote = async (name, rpc) => castVote(home, 'payouts', 'freeze', await home.keys.signer(name), { rpc });
+  const warned = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  onTestFinished(() => warned.mockRestore());
+  await vote('g1', '');
+  expect(await vote('g2', '')).toMatchObject({ met: true, account: { done: false } });
+  expect(warned.mock.calls).toEqual([[expect.stringContaining('The account is still live'), 'MandateWarning']]);
+  expect(await vote('g2', chain.rpc)).toMatchObject({ account: { done: true } });
+  expect((await chainStatus(wallet)).state).toBe('frozen');
+});
+
+test('a thaw from an old copy, or on a server’s word, signs nothing that would bring back a replaced key or undo a later freeze', async () => {
+  const { home, mandate, file, reissue, guardians, wallet } = await funded(chain);
+  const place = { home, endpoints: { rpc: chain.rpc } };
+  const thaw = async (desk, name) => act(place, desk, { action: 'unfreeze' }, await home.keys.signer(name));
+  const ballotsIn = ({ signed }) => signed.signatures.filter(({ signer }) => signer.startsWith('0x'));
+  const said = (epoch) => ({ address: wallet.account.address, epoch });
+  const [early] = ballotsIn(await thaw(copyDesk(mandate, Date.now, said(1)), 'g1'));
+  expect(JSON.parse(early.value).epoch).toBe(0);
+
+  await guardians('freeze', 'g1', 'g2');
+  file.chain.agent = stranger();
+  const next = await reissue();
+  const server = { ...copyDesk(next.mandate, Date.now, said(1)), hasGuard: true };
+  expect(ballotsIn(await thaw(server, 'g1'))).toEqual([]);
+  await deploy(next);
+  for (const name of ['g1', 'g2']) {
+    const outcome = await thaw(copyDesk(mandate, Date.now, said(1)), name);
+    expect([outcome.account?.todo, ballotsIn(outcome)]).toEqual([expect.stringContaining('would put in another'), []]);
+  }
+  expect((await chainStatus(next)).state).toBe('frozen');
+  await guardians('unfreeze', 'g1', 'g2');
+  expect(await chainStatus(next)).toMatchObject({ state: 'live', current: true });
+});
+
+test('what the principal pays in and takes out is on the receipts', async () => {
+  const { cli, principal, receipts, verify } = await funded(chain);
+  await chain.mint(principal, 5);
+  await cli('fund', 'payouts', '5');
+  await cli('recover', 'payouts');
+  expect((await receipts('payouts')).slice(-2).map(({ body }) => sentenceFor(body))).toEqual([
+    expect.stringMatching(/paid in 5 USD, in transaction 0x/),
+    expect.stringMatching(/recovered 1005 USD, in transaction 0x/),
+  ]);
+  expect((await verify('payouts')).ok).toBe(true);
 });
 
 test('a renewal, a thaw and a revocation each change the guard and the account', async () => {

@@ -1,11 +1,17 @@
-import { parseGwei, zeroHash } from 'viem';
+import { parseGwei, toHex, zeroHash } from 'viem';
 import { entryPoint08Address, formatUserOperation } from 'viem/account-abstraction';
 import { expect, onTestFinished, test } from 'vitest';
 import { Failure } from '../../../src/core/operation/errors.js';
+import { castVote } from '../../../src/core/standing/votes.js';
+import { isConfirmedFact } from '../../../src/services/chain/blocks.js';
+import { postBond } from '../../../src/services/chain/bond.js';
 import { balanceOf, connect } from '../../../src/services/chain/network.js';
+import { takeTurn } from '../../../src/services/chain/payments/turn.js';
+import { openChainReader } from '../../../src/services/chain/reader.js';
+import { putOnChain } from '../../../src/services/chain/safe/local.js';
 import { statusOf } from '../../../src/services/status/status.js';
 import { provider, seller, shopping, storm, type Trouble, tenBlocks } from './providers.js';
-import { funded, sharedChain } from './support.js';
+import { funded, sharedChain, stranger } from './support.js';
 
 const chain = sharedChain();
 const invoice = { to: 'alice', amount: 40, id: 'INV-1' };
@@ -106,6 +112,78 @@ test('an operation that is stuck at a bundler is outbid, and pays once though th
   expect(offers[1].nonce).toBe(offers[0].nonce);
   expect(offers[1].maxFeePerGas).toBeGreaterThan((offers[0].maxFeePerGas * 11n) / 10n);
   expect([await set.dollars(set.alice), await books(set)]).toEqual([40, { counted: 40, open: 0 }]);
+});
+
+test('payments from many payers at once are all made, and one id among them once', async () => {
+  const set = await funded(chain);
+  const ids = ['1', '2', '3', '4', '5', '6', '1'];
+  const paying = ids.map(async (id) => (await set.payerAt()).pay({ to: 'alice', amount: 1, id }));
+  const failures = (await Promise.allSettled(paying)).flatMap((one) => ('reason' in one ? one.reason.code : []));
+  expect(failures.filter((code) => code !== 'duplicate_call')).toEqual([]);
+  expect([await set.dollars(set.alice), await books(set)]).toEqual([6, { counted: 6, open: 0 }]);
+});
+
+test('a payment that waits for its turn is not sent once the guard is frozen', async () => {
+  const set = await funded(chain);
+  const endTurn = await takeTurn(set.wallet);
+  const paying = set.payer.pay(invoice).catch((error) => error.verdict.code);
+  await expect.poll(() => books(set), { timeout: 30_000 }).toEqual({ counted: 40, open: 1 });
+  for (const name of ['g1', 'g2']) await castVote(set.home, 'payouts', 'freeze', await set.home.keys.signer(name));
+  await endTurn();
+  expect([await paying, await set.dollars(set.alice), await books(set)]).toEqual([
+    'frozen',
+    0,
+    { counted: 0, open: 0 },
+  ]);
+});
+
+test('an id is not paid again from the account that a reissue moves to, even if its outcome was never heard', async () => {
+  const set = await interrupted(true);
+  set.file.bond.arbiter = stranger();
+  const moved = await set.reissue();
+  await putOnChain(moved);
+  await Promise.all([chain.mint(moved.treasury, 100), chain.giveGas(moved.treasury)]);
+  expect(await set.payer.pay(invoice)).toMatchObject({ repeated: true });
+  await set.payer.pay({ ...invoice, amount: 1, id: 'INV-2' });
+  expect(await set.payer.pay(invoice)).toMatchObject({ repeated: true });
+  await expect(set.payer.pay({ ...invoice, amount: 2 })).rejects.toThrow('names another payment');
+  expect([await set.dollars(set.alice), await books(set)]).toEqual([41, { counted: 41, open: 0 }]);
+});
+
+test('what holds only in a block that was replaced is not a confirmed fact', async () => {
+  await chain.control.mine({ blocks: 3 });
+  const head = Number(await chain.client.getBlockNumber());
+  const orphaned = await provider(chain.rpc, async (method, params, ask) => {
+    if (method !== 'eth_getBlockByNumber' || Number(params[0]) !== head - 2) return undefined;
+    return { result: { ...(await ask(method, params)).result, hash: zeroHash } };
+  });
+  const holds = async (rpc) => isConfirmedFact(await connect({ rpc }, 31337, 3), async () => true);
+  expect([await holds(orphaned), await holds(chain.rpc)]).toEqual([false, true]);
+});
+
+test('a bond counts only with its confirmations, and never through a node that has stopped', async () => {
+  const set = await funded(chain);
+  set.file.chain.confirmations = 3;
+  const wallet = { ...(await set.reissue()), confirmations: 1 };
+  await putOnChain(wallet);
+  await chain.mint(set.principal, 1000);
+  await chain.control.mine({ blocks: 2 });
+  await postBond(wallet);
+  const read = (rpc, mandate = wallet.mandate) =>
+    openChainReader({ rpc, tokens: { USD: chain.dollar.address } }).read(mandate);
+  expect(await read(chain.rpc)).toMatchObject({ withheld: expect.stringContaining('not confirmed') });
+  await chain.control.mine({ blocks: 2 });
+  const elsewhere = { ...wallet.mandate, chain: { ...wallet.chain, id: 10 } };
+  const nodeOfAge = (seconds) =>
+    provider(chain.rpc, async (method, params, ask) => {
+      if (method === 'eth_chainId') return { result: toHex(10) };
+      const timestamp = toHex(Math.floor(Date.now() / 1000) - seconds);
+      return method === 'eth_getBlockByNumber'
+        ? { result: { ...(await ask(method, params)).result, timestamp } }
+        : undefined;
+    });
+  expect(await read(await nodeOfAge(60), elsewhere)).toMatchObject({ bond: { amount: '1000' } });
+  await expect(read(await nodeOfAge(7200), elsewhere)).rejects.toThrow('The node is behind');
 });
 
 /** Each id has a power of two for its price, so the payee's balance shows which were paid, and any that was twice. */

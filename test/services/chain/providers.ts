@@ -49,6 +49,10 @@ async function behind(blocks: number, method, params, ask) {
   if (method === 'eth_blockNumber') return { result: toHex(head) };
   const at = { eth_getBlockByNumber: 0, eth_call: 1, eth_getTransactionCount: 1, eth_getBalance: 1 }[method];
   if (at !== undefined) {
+    if (params[at].blockHash) {
+      const { result } = await ask('eth_getBlockByHash', [params[at].blockHash, false]);
+      return Number(result?.number) <= head ? ask(method, params) : rpcError('header for hash not found');
+    }
     if (Number(params[at]) > head) return at ? rpcError('header not found') : { result: null };
     return ask(method, params.with(at, params[at].startsWith('0x') ? params[at] : toHex(head)));
   }

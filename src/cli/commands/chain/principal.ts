@@ -1,9 +1,13 @@
 import type { Command } from 'commander';
 import { timestamp } from '../../../core/keys/statement.js';
+import { messageOf } from '../../../core/operation/errors.js';
 import { visible } from '../../../core/operation/text.js';
 import type { Bond } from '../../../services/chain/bond.js';
+import type { Deed } from '../../../services/chain/deeds.js';
 import type { ChainStatus } from '../../../services/chain/status.js';
+import type { Wallet } from '../../../services/chain/wallet.js';
 import { readAddress } from '../../../verify/address.js';
+import { warn } from '../../io.js';
 import { type Chain, type ChainOptions, jsonOption, keyholderCommand, report, withWallet } from './shared.js';
 
 function gapLines(gaps: readonly string[]): string[] {
@@ -43,13 +47,31 @@ function reportBond(options: ChainOptions, chain: Chain, { held, locked: units, 
   report(options, { held: sum, locked, withdrawable_at }, `The bond holds ${sum}.${claims}${notice}`);
 }
 
+/** Runs one of the principal's commands. If it sent a transaction from the guard's home, that gets a receipt. */
+function withReceipt(
+  name: string,
+  options: ChainOptions,
+  task: (wallet: Wallet, chain: Chain) => Promise<Deed>,
+  needs?: { deployed: boolean },
+): Promise<void> {
+  const recorded = async (wallet: Wallet, chain: Chain): Promise<void> => {
+    const sent: `0x${string}`[] = [];
+    const deed = await task({ ...wallet, onSent: (transaction) => sent.push(transaction) }, chain);
+    const last = sent.at(-1);
+    if (!last || options.copy !== undefined) return;
+    // The money has moved, and a failure here would have it sent again.
+    await chain.recordDeed(wallet, deed, last).catch((error) => warn(`It has no receipt: ${messageOf(error)}`));
+  };
+  return withWallet(name, options, recorded, needs);
+}
+
 export function addPrincipalCommands(parent: Command): void {
   keyholderCommand(parent, 'deploy', 'Create the mandate’s account, or bring it up to date after a reissue', [
     'payouts',
   ])
     .addOption(jsonOption())
     .action((name: string, options: ChainOptions) =>
-      withWallet(
+      withReceipt(
         name,
         options,
         async (wallet, chain) => {
@@ -63,6 +85,7 @@ export function addPrincipalCommands(parent: Command): void {
             warning,
             ...gapLines(unenforced),
           );
+          return { deed: 'deploy' };
         },
         { deployed: false },
       ),
@@ -76,10 +99,12 @@ export function addPrincipalCommands(parent: Command): void {
     .argument('[asset]', 'a name in chain.assets, or "native" for gas')
     .addOption(jsonOption())
     .action((name: string, amount: string, assetName: string | undefined, options: ChainOptions) =>
-      withWallet(name, options, async (wallet, chain) => {
+      withReceipt(name, options, async (wallet, chain) => {
         const asset = chain.assetNamed(wallet.mandate, assetName);
-        const to = await chain.fund(wallet, asset, chain.toUnits(amount, asset));
+        const units = chain.toUnits(amount, asset);
+        const to = await chain.fund(wallet, asset, units);
         report(options, { amount, asset: asset.name }, `Sent ${amount} ${asset.name} to ${to}.`);
+        return { deed: 'fund', sum: chain.describeAmount(units, asset) };
       }),
     );
 
@@ -91,9 +116,12 @@ export function addPrincipalCommands(parent: Command): void {
     .option('--account <address>', 'an earlier account of this mandate', readAddress)
     .addOption(jsonOption())
     .action((name: string, options: ChainOptions & { withdraw?: boolean }) =>
-      withWallet(name, options, async (wallet, chain) =>
-        reportBond(options, chain, await (options.withdraw ? chain.withdrawBond : chain.postBond)(wallet)),
-      ),
+      withReceipt(name, options, async (wallet, chain) => {
+        const leaving = options.withdraw && ((await chain.readBond(wallet)).withdrawableAt ? 'withdraw' : 'notice');
+        const bond = await (leaving ? chain.withdrawBond : chain.postBond)(wallet);
+        reportBond(options, chain, bond);
+        return { deed: leaving || 'bond', sum: chain.describeAmount(bond.held, bond.asset) };
+      }),
     );
 
   keyholderCommand(parent, 'recover', 'Return all of an asset to the principal, in any state', [
@@ -104,7 +132,7 @@ export function addPrincipalCommands(parent: Command): void {
     .option('--account <address>', 'an earlier account of this mandate', readAddress)
     .addOption(jsonOption())
     .action((name: string, assetName: string | undefined, options: ChainOptions) =>
-      withWallet(name, options, async (wallet, chain) => {
+      withReceipt(name, options, async (wallet, chain) => {
         const asset = chain.assetNamed(wallet.mandate, assetName);
         const recovered = chain.describeAmount(await chain.recover(wallet, asset), asset);
         report(
@@ -112,6 +140,7 @@ export function addPrincipalCommands(parent: Command): void {
           { recovered },
           `Returned ${recovered} to the ${chain.isModule(wallet) ? 'Safe' : 'principal'}.`,
         );
+        return { deed: 'recover', sum: recovered };
       }),
     );
 

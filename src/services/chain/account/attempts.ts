@@ -28,7 +28,7 @@ export async function refusalOf(
   const signer = await recoverAddress({ hash, signature: operation.signature }).catch(() => undefined);
   if (signer !== (await client.readContract({ ...account, functionName: 'agent' }))) return undefined;
   const isSpent = async (at?: bigint) =>
-    operation.nonce < (await nonceOf(wallet, account.address, at, operation.nonce >> 64n));
+    operation.nonce < (await nonceOf(wallet, account.address, { blockNumber: at }, operation.nonce >> 64n));
   const before = block && block - 1n;
   // Anyone can replay an old payment, which today's terms might refuse.
   if (await isSpent(before)) return undefined;

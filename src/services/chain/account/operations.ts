@@ -6,6 +6,7 @@ import {
   toPackedUserOperation,
   type UserOperation,
 } from 'viem/account-abstraction';
+import type { At } from '../blocks.js';
 import { mandateAccountAbi } from '../compiled.js';
 import { type Network, send } from '../network.js';
 import { placeholderSignature, toMandateAccount } from './smart-account.js';
@@ -29,8 +30,8 @@ export function hashOf({ client }: Network, userOperation: AccountOperation): He
   });
 }
 
-export function nonceOf({ client }: Network, account: Address, blockNumber?: bigint, key = 0n): Promise<bigint> {
-  return client.readContract({ ...entryPoint, functionName: 'getNonce', args: [account, key], blockNumber });
+export function nonceOf({ client }: Network, account: Address, at?: At, key = 0n): Promise<bigint> {
+  return client.readContract({ ...entryPoint, functionName: 'getNonce', args: [account, key], ...at });
 }
 
 /** The most that an operation can cost. The account holds this against its fee limits. */

@@ -1,6 +1,6 @@
 // An EIP-3009 authorization that the account has reserved. Only the token knows whether the seller has used it.
 import { concat, decodeFunctionData, encodeFunctionData, type Hex, hashStruct, keccak256, parseAbi } from 'viem';
-import { confirmedBlock } from '../blocks.js';
+import { type At, type Block, isConfirmedFact } from '../blocks.js';
 import { mandateAccountAbi as abi } from '../compiled.js';
 import type { Wallet } from '../wallet.js';
 import { type Attempt, conclude, recordAttempt } from './ledger.js';
@@ -49,16 +49,16 @@ export async function signAuthorization(wallet: Wallet, attempt: Attempt) {
   return { message, hash, signature: await (await sessionKey(wallet)).sign({ hash }) };
 }
 
-export function isUsed({ client, account }: Wallet, attempt: Attempt, blockNumber?: bigint): Promise<boolean> {
+export function isUsed({ client, account }: Wallet, attempt: Attempt, at?: At): Promise<boolean> {
   const { token: address, nonce } = reservedBy(attempt);
   const args = [account.address, nonce] as const;
-  return client.readContract({ address, abi: tokenAbi, functionName: 'authorizationState', args, blockNumber });
+  return client.readContract({ address, abi: tokenAbi, functionName: 'authorizationState', args, ...at });
 }
 
 /** Whether the seller has the money, with its confirmations. Only then is the call finished. */
 export async function confirmCollection(wallet: Wallet, ref: Hex, attempt: Attempt): Promise<boolean> {
   if (!attempt.collected) {
-    if (!(await isUsed(wallet, attempt, (await confirmedBlock(wallet)).number))) return false;
+    if (!(await isConfirmedFact(wallet, ({ hash }) => isUsed(wallet, attempt, { blockHash: hash })))) return false;
     await recordAttempt(wallet, ref, { ...attempt, collected: true }, attempt);
   }
   await conclude(wallet, attempt.receipt, { status: 'done' });
@@ -68,12 +68,13 @@ export async function confirmCollection(wallet: Wallet, ref: Hex, attempt: Attem
 export async function reservationOf(wallet: Wallet, attempt: Attempt): Promise<'good' | 'expired' | 'lapsed'> {
   const { client, account } = wallet;
   if (attempt.collected) return 'good';
-  const [head, confirmed] = await Promise.all([client.getBlock(), confirmedBlock(wallet)]);
+  const head = await client.getBlock();
   const reserved = attempt.ran?.block ?? 0n;
   const blockNumber = head.number > reserved ? head.number : reserved;
-  if (await isUsed(wallet, attempt, blockNumber)) return 'good';
+  if (await isUsed(wallet, attempt, { blockNumber })) return 'good';
   const end = Number(reservedBy(attempt).validBefore);
-  if (confirmed.time >= end) return (await isUsed(wallet, attempt, confirmed.number)) ? 'good' : 'expired';
+  const isOver = async ({ time, hash }: Block) => time >= end && !(await isUsed(wallet, attempt, { blockHash: hash }));
+  if (await isConfirmedFact(wallet, isOver)) return 'expired';
   if (Math.max(Number(head.timestamp), Date.now() / 1000) + timeToSettle >= end) return 'lapsed';
   // A freeze or a reissue ends every reservation.
   const { hash, signature } = await signAuthorization(wallet, attempt);

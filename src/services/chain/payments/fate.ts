@@ -1,6 +1,6 @@
 import { getAbiItem, type Hex, isAddressEqual, parseEventLogs } from 'viem';
 import { type AccountOperation, entryPoint, hashOf, nonceOf } from '../account/operations.js';
-import { confirmedBlock, isConfirmed, logsIn, receiptOf } from '../blocks.js';
+import { type At, isConfirmed, isConfirmedFact, logsIn, receiptOf } from '../blocks.js';
 import type { Wallet } from '../wallet.js';
 import { type Attempt, lastFree } from './ledger.js';
 
@@ -64,14 +64,17 @@ export async function fateOf(wallet: Wallet, attempt: Attempt, likely?: Hex): Pr
   const { operation, validUntil } = attempt;
   const known = likely && (await fateIn(wallet, attempt, likely));
   if (known) return known;
-  const isFree = async (block: bigint) => (await nonceOf(wallet, operation.sender, block)) <= operation.nonce;
+  const isFree = async (at: At) => (await nonceOf(wallet, operation.sender, at)) <= operation.nonce;
   const head = await wallet.client.getBlock();
-  if (!(await isFree(head.number))) {
+  if (!(await isFree({ blockNumber: head.number }))) {
     const taker = await findTaker(wallet, attempt, head.number);
     return (taker && (await fateIn(wallet, attempt, taker))) || { is: 'unclear' };
   }
   // An idle chain's last block is old.
   if (Math.max(Number(head.timestamp), Date.now() / 1000) <= validUntil) return { is: 'waiting' };
-  const confirmed = await confirmedBlock(wallet);
-  return { is: confirmed.time > validUntil && (await isFree(confirmed.number)) ? 'expired' : 'late' };
+  const expired = await isConfirmedFact(
+    wallet,
+    async ({ time, hash }) => time > validUntil && isFree({ blockHash: hash }),
+  );
+  return { is: expired ? 'expired' : 'late' };
 }

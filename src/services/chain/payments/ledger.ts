@@ -28,22 +28,40 @@ export interface Attempt {
   readonly turn?: number;
 }
 
-const keyOf = ({ chain, account }: Wallet, name: Hex | bigint): string => `${chain.id}:${account.address}:${name}`;
-const journalOf = ({ home, mandate }: Wallet) => home.journal(mandate.name);
+export const keyOf = ({ chain, account }: Wallet, name: Hex | bigint | 'turn'): string =>
+  `${chain.id}:${account.address}:${name}`;
+export const journalOf = ({ home, mandate }: Wallet) => home.journal(mandate.name);
 // Records are JSON, which has no big integers.
 const pack = (attempt: Attempt): string => serialize(attempt).toString('base64');
 const unpack = (record: string): Attempt => deserialize(Buffer.from(record, 'base64'));
 
 const attempts = table<string>({ name: 'chain-payment', retention: 'for ever' });
-const freeNonces = table<string>({
+export const nonceNotes = table<string>({
   name: 'chain-nonce',
   retention: 'for ever',
-  unprotected: 'It only says where a search of the chain begins.',
+  unprotected: 'It only says where a search of the chain begins, and whose turn it is to pay.',
 });
 
 export async function findAttempt(wallet: Wallet, ref: Hex): Promise<Attempt | undefined> {
   const record = await journalOf(wallet).read((view) => view.get(attempts, keyOf(wallet, ref)));
   return record === undefined ? undefined : unpack(record);
+}
+
+/** The id's records at the other accounts that the mandate has had on this chain. */
+export function attemptsElsewhere(wallet: Wallet, ref: Hex): Promise<Attempt[]> {
+  const { chain, account } = wallet;
+  return journalOf(wallet).read(async (view) => {
+    const found: Attempt[] = [];
+    // One row of each account names it, and the search then skips the rest: `;` sorts just after `:`.
+    for (let after = `${chain.id}:`; ; ) {
+      const [row] = await view.list(attempts, { after, before: `${chain.id};`, limit: 1 });
+      if (!row) return found;
+      const [, address] = row.key.split(':');
+      const record = address !== account.address && (await view.get(attempts, `${chain.id}:${address}:${ref}`));
+      if (record) found.push(unpack(record));
+      after = `${chain.id}:${address};`;
+    }
+  });
 }
 
 /** Fails when another process has changed the record since `replaces` was read, unless it learned the same outcome. */
@@ -62,13 +80,13 @@ export function recordAttempt(wallet: Wallet, ref: Hex, attempt: Attempt, replac
 }
 
 export function noteFreeNonce(wallet: Wallet, nonce: bigint, block: bigint): Promise<void> {
-  return journalOf(wallet).write(async (draft) => draft.put(freeNonces, keyOf(wallet, nonce), String(block)));
+  return journalOf(wallet).write(async (draft) => draft.put(nonceNotes, keyOf(wallet, nonce), String(block)));
 }
 
 /** The block at which any payment last found a nonce free. What took it is mostly just after. */
 export async function lastFree(wallet: Wallet, { operation, first }: Attempt): Promise<bigint> {
   return BigInt(
-    (await journalOf(wallet).read((view) => view.get(freeNonces, keyOf(wallet, operation.nonce)))) ?? first,
+    (await journalOf(wallet).read((view) => view.get(nonceNotes, keyOf(wallet, operation.nonce)))) ?? first,
   );
 }
 

@@ -1,51 +1,24 @@
 // An id moves to another nonce only on evidence of what took its nonce. So whatever a node leaves out, it is paid once.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Hex, keccak256, stringToHex } from 'viem';
+import type { Hex } from 'viem';
 import type { CallOptions, Session } from '../../../core/call/api.js';
 import { sha256Hex } from '../../../core/keys/bytes.js';
 import { Failure, InputError, messageOf, Refusal } from '../../../core/operation/errors.js';
-import { exactEncoding, type JsonObject } from '../../../core/operation/json.js';
+import { exactEncoding } from '../../../core/operation/json.js';
 import { quoted } from '../../../core/operation/text.js';
 import { submit } from '../account/operations.js';
 import { explain, explained } from '../network.js';
 import type { Wallet } from '../wallet.js';
 import { type Fate, fateOf } from './fate.js';
-import { type Attempt, conclude, findAttempt, recordAttempt } from './ledger.js';
-import { type Plan, prepare, reprice, type Slot, sessionKey } from './prepare.js';
-
-export interface Job {
-  /** The caller's name for this payment, such as an invoice number. Each is paid at most once. */
-  readonly id: string;
-  readonly tool: string;
-  readonly args: JsonObject;
-  /** Anything else that makes this a different payment. */
-  readonly subject?: string;
-  /** Builds the operation from the arguments that the guard released. */
-  plan(args: JsonObject, time: number, ref: Hex): Plan;
-  /**
-   * For an operation that only reserves the money, whose caller then gives the call its outcome. It says whether an
-   * earlier reservation is still `good`, is `expired` for certain, or has `lapsed` as far as is known.
-   */
-  reservation?(attempt: Attempt): Promise<'good' | 'expired' | 'lapsed'>;
-}
-
-export interface Done {
-  readonly attempt: Attempt;
-  readonly transaction: Hex;
-  readonly receipt: number;
-  /** It had been done before, and nothing moved this time. */
-  readonly repeated: boolean;
-}
-
-export const sameId = 'Repeat it with the same id: it will not be paid twice.';
+import { type Done, type Job, refOf, sameId } from './job.js';
+import { type Attempt, attemptsElsewhere, conclude, findAttempt, recordAttempt } from './ledger.js';
+import { prepare, reprice, type Slot, sessionKey } from './prepare.js';
+import { takeTurn } from './turn.js';
 
 const mostFailures = 5;
 const mostNonces = 4;
 
-export function refOf(id: string): Hex {
-  if (id.trim()) return keccak256(stringToHex(id.trim()));
-  throw new InputError('A payment needs an id, such as its invoice number, so that a retry is safe.');
-}
+type Call = Pick<Attempt, 'receipt' | 'request'> & Pick<Job, 'args'>;
 
 /** One run of a job. `attempt` is the id's record as this run last read or wrote it. */
 interface Run {
@@ -62,7 +35,7 @@ async function update(run: Run, change: Partial<Attempt>): Promise<void> {
 }
 
 /** A stopped mandate sends nothing again, and its refusal has a receipt like any other. */
-async function requireLive({ session, job: { tool, args } }: Run): Promise<void> {
+async function requireLive({ session, job: { tool, args } }: Pick<Run, 'session' | 'job'>): Promise<void> {
   const { code } = await session.check({ tool, args });
   if (!/^(frozen|revoked|suspended|expired|store_.*)$/.test(code)) return;
   const { verdict } = await session.begin({ tool, args });
@@ -134,30 +107,34 @@ async function resume(run: Run): Promise<Done | Slot> {
     : { least: operation.nonce + 1n };
 }
 
-/** Takes an operation through the guard to the chain, at most once for each id. */
-export async function runOnce(wallet: Wallet, session: Session, job: Job, options?: CallOptions): Promise<Done> {
-  const { tool, args } = job;
-  const ref = refOf(job.id);
-  const request = sha256Hex(exactEncoding([tool, args, job.subject]));
-  const found = await findAttempt(wallet, ref);
-  if (found && found.request !== request) throw new InputError(`The id ${quoted(job.id)} names another payment.`);
-  let run: Run | undefined = found && { wallet, session, job, ref, attempt: found, sent: false };
-  let slot = run ? await explained(resume(run)) : {};
-  if ('attempt' in slot) return slot;
+/** A reissue with other parties moves to another account, whose nonces say nothing of what the earlier one paid. */
+async function paidElsewhere(run: Run): Promise<Done | undefined> {
+  const { wallet, job, attempt } = run;
+  const { ran, operation } = attempt;
+  const fate: Fate = ran ? { is: 'ran', operation, ...ran } : await fateOf(wallet, attempt);
+  if (fate.is === 'ran' && !job.reservation) return finish(run, fate);
+  if (fate.is === 'lost' || fate.is === 'expired' || fate.is === 'reverted') return void (await abandon(run, fate));
+  const place = `the mandate's earlier account ${operation.sender} (receipt ${attempt.receipt})`;
+  if (fate.is !== 'ran') throw new Failure('chain_unavailable', `This id may still be paid from ${place}. ${sameId}`);
+  throw new Failure('duplicate_call', `This id is of a purchase from ${place}. A new id could pay again.`);
+}
 
-  const { operation, verdict } = await session.begin({ tool, args }, options);
-  const { receipt } = verdict;
+/** Signs under a call that the guard has released, and sees the operation through. */
+async function sendNew(start: Omit<Run, 'attempt'>, call: Call, slot: Slot, earlier?: Attempt): Promise<Done> {
+  const { wallet, job, ref } = start;
+  const { receipt, request, args } = call;
   for (let nonces = 1; ; nonces++) {
-    const earlier: Attempt | undefined = run?.attempt;
+    let run: Run;
     try {
-      const signed = await explained(prepare(wallet, (time) => job.plan(operation.args, time, ref), slot));
+      // The release may be minutes old, after other payments' turns or a lost nonce.
+      await requireLive(start);
+      const signed = await explained(prepare(wallet, (time) => job.plan(args, time, ref), slot));
       const kept = earlier?.operation.nonce === signed.operation.nonce &&
         !earlier.ran && {
           rivals: [...(earlier.rivals ?? []), earlier.operation],
           first: earlier.first,
         };
-      const attempt = await recordAttempt(wallet, ref, { ...signed, ...kept, request, receipt }, earlier);
-      run = { wallet, session, job, ref, attempt, sent: false };
+      run = { ...start, attempt: await recordAttempt(wallet, ref, { ...signed, ...kept, request, receipt }, earlier) };
     } catch (error) {
       await conclude(wallet, receipt, { status: 'not_dispatched', result: messageOf(error) });
       throw error;
@@ -167,11 +144,38 @@ export async function runOnce(wallet: Wallet, session: Session, job: Job, option
     const fate = await follow(run, true);
     if (fate.is === 'ran') return finish(run, fate);
     if (fate.is === 'lost' && nonces < mostNonces) {
-      slot = { least: run.attempt.operation.nonce + 1n };
+      [slot, earlier] = [{ least: run.attempt.operation.nonce + 1n }, run.attempt];
       continue;
     }
     if (fate.is !== 'late') await abandon(run, fate);
     if (fate.is !== 'reverted') throw new Failure('chain_unavailable', `The payment was not mined in time. ${sameId}`);
     throw new Failure('chain_refused', `The call reverted in ${fate.transaction}. Nothing was paid.`);
   }
+}
+
+/** Takes an operation through the guard to the chain, at most once for each id. */
+export async function runOnce(wallet: Wallet, session: Session, job: Job, options?: CallOptions): Promise<Done> {
+  const { tool, args } = job;
+  const ref = refOf(job.id);
+  const request = sha256Hex(exactEncoding([tool, args, job.subject]));
+  const start = { wallet, session, job, ref, sent: false };
+  const [found, others] = [await findAttempt(wallet, ref), await attemptsElsewhere(wallet, ref)];
+  if ((found ? [found] : others).some((attempt) => attempt.request !== request))
+    throw new InputError(`The id ${quoted(job.id)} names another payment.`);
+  for (const attempt of found?.ran ? [] : others) {
+    const account = { ...wallet.account, address: attempt.operation.sender };
+    const done = await explained(paidElsewhere({ ...start, wallet: { ...wallet, account }, attempt }));
+    if (done) return done;
+  }
+  const run = found && { ...start, attempt: found };
+  const slot = run ? await explained(resume(run)) : {};
+  if ('attempt' in slot) return slot;
+
+  const { operation, verdict } = await session.begin({ tool, args }, options);
+  const call = { receipt: verdict.receipt, request, args: operation.args };
+  const endTurn = await takeTurn(wallet, options?.signal).catch(async (error) => {
+    await conclude(wallet, call.receipt, { status: 'not_dispatched', result: messageOf(error) });
+    throw error;
+  });
+  return sendNew(start, call, slot, run?.attempt).finally(endTurn);
 }

@@ -47,7 +47,7 @@ export async function prepare(
   }
   const { callData, spent } = plan(time);
   if (spent) await requireBalance(wallet, wallet.treasury, spent.asset, spent.amount);
-  const free = await nonceOf(wallet, account.address, first);
+  const free = await nonceOf(wallet, account.address, { blockNumber: first });
   await noteFreeNonce(wallet, free, first);
   const draft = { ...(await draftOperation(wallet, account.address, callData)), nonce: free };
   const needs = spent?.asset.address === ethAddress && !chain.safe ? spent.amount : 0n;

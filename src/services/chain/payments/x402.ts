@@ -20,8 +20,9 @@ import type { Asset } from '../terms/assets.js';
 import { assetsOfTool, type ChainTool, callFor, chainTool, payeeAddress } from '../terms/tools.js';
 import type { Wallet } from '../wallet.js';
 import { confirmCollection, encodeReserve, isUsed, reservationOf, signAuthorization } from './authorization.js';
+import { type Job, refOf, sameId } from './job.js';
 import { type Attempt, findAttempt } from './ledger.js';
-import { type Job, refOf, runOnce, sameId } from './once.js';
+import { runOnce } from './once.js';
 import { paymentArgs } from './pay.js';
 
 export interface Purchase {
