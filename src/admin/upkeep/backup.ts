@@ -2,7 +2,7 @@ import { endAllowances, maskLapsed } from '../../core/approvals/records.js';
 import { openHead, type SealedHead } from '../../core/journal/head.js';
 import type { Home } from '../../core/journal/home.js';
 import { Seal, tampered, unchecked } from '../../core/journal/seal.js';
-import type { Write } from '../../core/journal/table.js';
+import type { Source } from '../../core/journal/snapshot.js';
 import { Transaction } from '../../core/journal/transaction.js';
 import type { Draft } from '../../core/journal/view.js';
 import { toHex } from '../../core/keys/bytes.js';
@@ -12,7 +12,7 @@ import { originOf, parseCheckpoint } from '../../core/receipts/checkpoint.js';
 import { standingOf, updateStanding } from '../../core/standing/chain.js';
 import { changeState } from '../../core/standing/votes.js';
 import type { Changes, LogReader } from '../../core/store/store.js';
-import { damagedRows, isTampered } from './damage.js';
+import { damagedTables, isTampered, withoutDamage } from './damage.js';
 import { checkedChanges, type KnownHead, type Piece, piecesOf } from './pieces.js';
 
 const format = 'proof-of-mandate/backup/v1';
@@ -35,9 +35,11 @@ export async function sealOf({ keys }: Home, log: string): Promise<Seal> {
   return Seal.of(log, await keys.signer('notary'));
 }
 
-async function damageIn(home: Home, log: string, reader: LogReader): Promise<Write[]> {
+/** The log as the store has it, even if that is behind this machine's mark. */
+async function sourceOf(home: Home, log: string, reader: LogReader): Promise<Source> {
   const [seal, stored] = [await sealOf(home, log), await reader.head()];
-  return stored ? damagedRows({ log, reader, seal, head: await openHead(log, reader, stored, seal), clock: 0 }) : [];
+  if (!stored) throw tampered(log, 'the head is missing');
+  return { log, reader, seal, head: await openHead(log, reader, stored, seal), clock: home.clock() };
 }
 
 /** The last head of each log in an earlier backup. They are not opened, since an earlier notary may have sealed them. */
@@ -97,8 +99,8 @@ export async function backUp(
       }
       // A backup that could not be restored must fail now, and not on the day that it is needed.
       for await (const _ of checkedChanges(log, seal, written(), earlier.get(log) ?? []));
-      const [damaged] = await damageIn(home, log, reader);
-      if (damaged) throw tampered(log, `a ${damaged.table.name} record is missing, or an older one was put back`);
+      const [damaged] = await damagedTables(await sourceOf(home, log, reader));
+      if (damaged) throw tampered(log, `a ${damaged.name} record is missing, or an older one was put back`);
     });
   }
   return logs;
@@ -180,8 +182,7 @@ async function restoreLog(
     yield* checkedChanges(log, seal, again, options.acceptLoss ? [] : known);
     if (loss === 'none') return;
     // In the same commit, so that the log is not live for a moment, nor after a crash.
-    const head = await openHead(log, reader, stored, seal);
-    const draft = new Transaction({ log, reader, seal, head, clock: home.clock() });
+    const draft = new Transaction(await sourceOf(home, log, reader));
     acceptLoss(draft, log);
     const finished = await draft.finish(await home.keys.signer('notary'));
     frozen = finished?.head;
@@ -215,12 +216,22 @@ export async function* restore(
 /** With no backup to restore: goes on with each log that is behind this machine's mark, or without its damaged rows. */
 export async function* acceptLosses(home: Home): AsyncGenerator<RestoredLog> {
   for (const name of await home.store.logs()) {
-    const damaged = await home.store.snapshot(name, (reader) => damageIn(home, name, reader));
-    if (damaged.length === 0 && !(await isTampered(home.journal(name).head()))) continue;
-    await home.journal(name).afterLoss((draft) => {
-      draft.apply(damaged);
+    const journal = home.journal(name);
+    // A write also finishes an upgrade, which may come upon damage of its own.
+    const isStuck = await isTampered(journal.write(() => undefined));
+    const damaged = await home.store.snapshot(name, async (reader) =>
+      damagedTables(await sourceOf(home, name, reader)),
+    );
+    if (!isStuck && damaged.length === 0) continue;
+    let frozen: SealedHead | undefined;
+    await home.store.commit(name, async (reader) => {
+      const draft = await withoutDamage(await sourceOf(home, name, reader));
       acceptLoss(draft, name);
+      const finished = await draft.finish(await home.keys.signer('notary'));
+      frozen = finished?.head;
+      return finished?.changes;
     });
-    yield { name, receipts: (await home.journal(name).head()).size, loss: 'accepted' };
+    if (frozen) journal.highWater.raise(frozen);
+    yield { name, receipts: (await journal.head()).size, loss: 'accepted' };
   }
 }

@@ -1,5 +1,7 @@
+import { unchecked } from '../../core/journal/seal.js';
 import { Snapshot, type Source } from '../../core/journal/snapshot.js';
-import { deleteRow, type Write } from '../../core/journal/table.js';
+import { digestOf, indexPages } from '../../core/journal/table-index.js';
+import { Transaction } from '../../core/journal/transaction.js';
 import { Failure } from '../../core/operation/errors.js';
 
 export const isTampered = (read: Promise<unknown>): Promise<boolean> =>
@@ -8,17 +10,60 @@ export const isTampered = (read: Promise<unknown>): Promise<boolean> =>
     (error) => (error instanceof Failure && error.code === 'store_tampered') || Promise.reject(error),
   );
 
-/** A deletion of each protected row that is missing, edited or an older copy. */
-export async function damagedRows(source: Source): Promise<Write[]> {
-  const [view, limit, damaged] = [new Snapshot(source), 256, [] as Write[]];
+const limit = 256;
+
+export interface Damage {
+  readonly name: string;
+  /** The rows that are missing, edited or an older copy. Undefined when the table's index is what is damaged. */
+  readonly keys?: readonly string[];
+}
+
+async function damagedKeys(view: Snapshot, name: string): Promise<string[]> {
+  const [table, keys] = [{ name, retention: '' }, [] as string[]];
+  for (let after: string | undefined = ''; after !== undefined; ) {
+    const entries = await view.indexOf(name).list({ after, limit });
+    for (const [key] of (await isTampered(view.list(table, { after, limit }))) ? entries : [])
+      if (await isTampered(view.get(table, key))) keys.push(key);
+    after = entries[limit - 1]?.[0];
+  }
+  return keys;
+}
+
+export async function damagedTables(source: Source): Promise<Damage[]> {
+  const [view, damaged] = [new Snapshot(source), [] as Damage[]];
   for (const name of Object.keys(view.state.tables ?? {})) {
-    const table = { name, retention: '' };
-    for (let after: string | undefined = ''; after !== undefined; ) {
-      const entries = await view.indexOf(name).list({ after, limit });
-      for (const [key] of (await isTampered(view.list(table, { after, limit }))) ? entries : [])
-        if (await isTampered(view.get(table, key))) damaged.push(deleteRow(table, key));
-      after = entries[limit - 1]?.[0];
-    }
+    const keys = damagedKeys(view, name);
+    if (await isTampered(keys)) damaged.push({ name });
+    else if ((await keys).length > 0) damaged.push({ name, keys: await keys });
   }
   return damaged;
+}
+
+/** Makes a table's index anew, from the rows that the store has and whose seals hold. */
+async function reindex(draft: Transaction, { reader, seal }: Source, name: string): Promise<void> {
+  for (const { key } of await reader.records(indexPages.name, { after: `${name} `, before: `${name}!` }))
+    draft.delete(indexPages, key);
+  for (const { key, value } of await reader.records(name, {})) {
+    if (seal.close(name, key, unchecked(value)) === value) draft.vouch(name, key, digestOf(unchecked(value)));
+    else draft.delete({ name, retention: '' }, key);
+  }
+}
+
+/** A commit in the making that leaves nothing damaged. What the damaged rows recorded is forgotten. */
+export async function withoutDamage(source: Source): Promise<Transaction> {
+  const damaged = await damagedTables(source);
+  const lostRoots = damaged.flatMap(({ name, keys }) => (keys ? [] : [[name, undefined]]));
+  const { head } = source;
+  // A log of format 1 cannot be upgraded while a row is not of the version that `shards` names.
+  const state = {
+    ...head.state,
+    shards: undefined,
+    tables: { ...head.state.tables, ...Object.fromEntries(lostRoots) },
+  };
+  const draft = new Transaction({ ...source, head: { ...head, state } });
+  for (const { name, keys } of damaged) {
+    if (!keys) await reindex(draft, source, name);
+    for (const key of keys ?? []) draft.delete({ name, retention: '' }, key);
+  }
+  return draft;
 }

@@ -39,7 +39,6 @@ export class Journal {
   #flushing: Promise<void> | undefined;
   /** The latest head that this process has seen. */
   #head: Head = emptyHead;
-  #acceptingLoss = false;
   #keys: { notary: Signer; seal: Seal } | undefined;
 
   constructor(
@@ -96,16 +95,6 @@ export class Journal {
     await this.#flushing;
   }
 
-  /** Writes to a log that is known to have lost receipts. The task must set `state.restored`. */
-  async afterLoss(task: (draft: Draft) => void): Promise<void> {
-    this.#acceptingLoss = true;
-    try {
-      await this.write(task);
-    } finally {
-      this.#acceptingLoss = false;
-    }
-  }
-
   async #existing(): Promise<Source> {
     const reader = this.home.store.reader(this.name);
     if (!this.#keys && !this.highWater.read() && !(await reader.head())) throw noMandate(this.name);
@@ -136,10 +125,8 @@ export class Journal {
     let head = known;
     if (stored && stored.value !== known.stored?.value) {
       head = await openHead(this.name, reader, stored, seal);
-      if (!this.#acceptingLoss) {
-        await this.#refuseRollback(reader, head, mark);
-        if (this.#head === known) this.#head = head;
-      }
+      await this.#refuseRollback(reader, head, mark);
+      if (this.#head === known) this.#head = head;
     }
     return { log: this.name, reader, head, seal, notary, clock: this.home.clock() };
   }
@@ -172,7 +159,7 @@ export class Journal {
       await this.home.store.commit(this.name, async (reader) => {
         const source = await this.#open(reader);
         const transaction = new Transaction(source);
-        if (source.head.state.format || this.#acceptingLoss) jobs = this.#queue.splice(0, mostJobsPerCommit);
+        if (source.head.state.format) jobs = this.#queue.splice(0, mostJobsPerCommit);
         else await (await import('./upgrade.js')).upgrade(transaction, source);
         for (const { task, resolve, reject } of jobs ?? []) {
           answers.push(
@@ -192,7 +179,7 @@ export class Journal {
       return;
     }
     if (next) {
-      if (next.size >= this.#head.size || this.#acceptingLoss) this.#head = next;
+      if (next.size >= this.#head.size) this.#head = next;
       this.highWater.raise(next);
     }
     for (const answer of answers) answer();

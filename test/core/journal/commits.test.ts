@@ -133,7 +133,8 @@ describe('a log that went back', () => {
     const reader = await reopen();
     await sizeOf(reader);
     rollBack();
-    await journal.afterLoss((draft) => {
+    rmSync(journal.highWater.file);
+    await (await reopen()).write((draft) => {
       draft.state = { ...draft.state, restored: 5 };
     });
     expect([await sizeOf(journal), await sizeOf(reader), await sizeOf(await reopen())]).toEqual([1, 1, 1]);

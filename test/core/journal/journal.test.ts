@@ -8,6 +8,7 @@ import { openHome } from '../../../src/core/journal/home.js';
 import { Seal } from '../../../src/core/journal/seal.js';
 import { cachedPages } from '../../../src/core/journal/table-index.js';
 import { openGuard } from '../../../src/doors/sdk.js';
+import { castVote } from '../../../src/exports/index.js';
 import { issueMandate } from '../../../src/services/issuing/issue.js';
 import { codingProject } from '../../defences/shell/support.js';
 import { bank, payouts } from '../../support/bank.js';
@@ -86,17 +87,24 @@ describe('a protected table', () => {
     expect([cachedPages.size, await journal.read((view) => view.get(notes, 'note 7'))]).toEqual([6, '7!']);
   });
 
-  test('that lost a row is not backed up, and goes on frozen once the loss is accepted', async () => {
+  test.each([
+    ['a row', "kind = 'ledger'", 'allowed'],
+    ['a page of its index', "kind = 'index' AND key LIKE 'ledger %'", 'over_rate_limit'],
+  ])('that lost %s is not backed up, and goes on frozen once the loss is accepted', async (_, lost, thawed) => {
     const { home, issue, path, guard } = await scratchHome();
     await issue(hundred);
-    const tool = bank();
-    await tool.pay(await guard('payouts'), 50);
+    const [tool, payer] = [bank(), await guard('payouts')];
+    for (const amount of [20, 40]) await tool.pay(payer, amount);
     await backUp(home, async () => {});
-    execSql(join(path, 'mandate.db'), "DELETE FROM records WHERE kind = 'ledger'");
+    execSql(join(path, 'mandate.db'), `DELETE FROM records WHERE ${lost}`);
+    cachedPages.clear();
     await expect(backUp(home, async () => {})).rejects.toThrow('a ledger record is missing');
     expect(await collect(acceptLosses(home))).toMatchObject([{ loss: 'accepted' }]);
+    cachedPages.clear();
     await backUp(home, async () => {});
-    expect([await tool.pay(await guard('payouts'), 1), tool.total()]).toEqual(['frozen', 50]);
+    expect([await tool.pay(payer, 1), tool.total(), await collect(acceptLosses(home))]).toEqual(['frozen', 60, []]);
+    await castVote(home, 'payouts', 'unfreeze', await home.keys.signer('principal'));
+    expect(await tool.pay(payer, 41)).toBe(thawed);
   });
 });
 
