@@ -27,24 +27,30 @@ function leaving({ basis, leaves }: Sighting, receipt: number): Write[] {
   return [...marking(basis.marks, leaves.marks.map(stamped)), ...waiting];
 }
 
-const call: Steps<Operation, Sighting | undefined, { isCurrent: boolean; pagesRead: string[] } | undefined, Verdict> = {
+interface Loaded {
+  readonly now: number;
+  readonly isCurrent: boolean;
+  readonly pagesRead: readonly string[];
+}
+
+const call: Steps<Operation, Sighting | undefined, Loaded, Verdict> = {
   async observe(operation, scope, outside) {
     const found = await observe(operation, scope, outside);
     if (found?.tool !== 'shell') return { found };
     return { found, ...interruptible(outside.timeLeft, () => bindingOf(found.effects, scope.mandate.coding)) };
   },
-  load: async ({ found }, { session }, view) =>
-    found && {
-      isCurrent: isDeepStrictEqual(await readBasis(view, found.touched), found.basis),
-      pagesRead: await pagesReadAmong(view, session, requestsIn(found.effects)),
-    },
+  load: async ({ found }, { session }, view) => ({
+    now: view.now,
+    isCurrent: !found || isDeepStrictEqual(await readBasis(view, found.touched), found.basis),
+    pagesRead: await pagesReadAmong(view, session, requestsIn(found?.effects ?? [])),
+  }),
   judge({ found, ...operation }, state, { mandate }) {
-    if (!found || !state) return undefined;
+    if (!found) return undefined;
     if (!state.isCurrent) throw new Stale();
     return judge(operation, found, state.pagesRead, mandate);
   },
-  record: ({ found, ...operation }, _, { mandate, session }, receipt) => [
-    ...(mandate.coding ? notePages(operation, session, receipt) : []),
+  record: ({ found, ...operation }, { now }, { mandate, session }, receipt) => [
+    ...(mandate.coding ? notePages(operation, session, receipt, now) : []),
     ...(found ? leaving(found, receipt) : []),
   ],
 };

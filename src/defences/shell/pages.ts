@@ -10,11 +10,18 @@ import { textsIn } from './reading/arguments.js';
 
 const keyOf = (session: string, url: string): string => `${siteOf(url)} ${session}`;
 
-const pagesRead = table<number>({ name: 'page-read', retention: 'for ever' });
+const life = 90 * 86_400_000;
 
-export function notePages({ tool, args }: Operation, session: string, receipt: number): Write[] {
+/** A log of format 1 holds only the receipt, and such a row stays. */
+const pagesRead = table<{ readonly receipt: number; readonly time: number } | number>({
+  name: 'page-read',
+  retention: 'for 90 days after the session last read the site',
+  isSpent: (row, { now }) => typeof row === 'object' && row.time <= now - life,
+});
+
+export function notePages({ tool, args }: Operation, session: string, receipt: number, time: number): Write[] {
   const urls = /^(web_?)?fetch$/i.test(tool) ? textsIn(args.url) : [];
-  return urls.map((url) => putRow(pagesRead, keyOf(session, url), receipt));
+  return urls.map((url) => putRow(pagesRead, keyOf(session, url), { receipt, time }));
 }
 
 export async function pagesReadAmong(
@@ -31,7 +38,9 @@ export async function pagesReadAmong(
 }
 
 export async function erasePages(view: View, { covers }: Erasing): Promise<Write[]> {
-  return (await view.list(pagesRead)).flatMap(({ key, value: receipt }) =>
-    key.includes(' ') && covers(receipt) ? [deleteRow(pagesRead, key), putRow(pagesRead, hashedKey(key), receipt)] : [],
+  return (await view.list(pagesRead)).flatMap(({ key, value }) =>
+    key.includes(' ') && covers(typeof value === 'object' ? value.receipt : value)
+      ? [deleteRow(pagesRead, key), putRow(pagesRead, hashedKey(key), value)]
+      : [],
   );
 }

@@ -1,12 +1,13 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { backUp, restore } from '../../../src/admin/upkeep/backup.js';
 import { mandateOf } from '../../../src/core/standing/chain.js';
 import { delegate } from '../../../src/services/issuing/delegate.js';
 import { issueMandate } from '../../../src/services/issuing/issue.js';
 import { eraseFromDisk } from '../../../src/services/retention/erase.js';
 import { sweep } from '../../../src/services/retention/sweep.js';
+import { codingProject, template } from '../../defences/shell/support.js';
 import { bank, payouts } from '../../support/bank.js';
 import { collect, filesHolding, refusal, scratchHome } from '../../support/home.js';
 
@@ -138,4 +139,24 @@ test('equal large values are stored once, also after a restore, until their last
   expect((await verify('payouts')).ok).toBe(true);
   await eraseFromDisk(home, 'payouts', { olderThan: 0 });
   expect([filesHolding(path, 'private9marker'), size() < memo.length]).toEqual([[], true]);
+});
+
+test('a site that a coding session has read is remembered for 90 days, and no longer', async () => {
+  const mandate = template.replace('valid_until: 90d', 'valid_until: 900d');
+  const { home, clock, guard, check } = await codingProject({ mandate });
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const session = (await guard('coding-agent')).session({ id: 'conversation', prompt: 'Read https://a.example/' });
+  await session.call({ tool: 'WebFetch', args: { url: 'https://a.example/' } }, () => 'A page.');
+  const after = async (days: number) => {
+    for (const step of [days * day - 25 * hour, 25 * hour]) {
+      clock.advance(step);
+      await sweep(home, await mandateOf(home, 'coding-agent'), 0);
+    }
+    const { reason } = await check('curl -o data.zip https://a.example/data.zip');
+    return [reason.includes('was reading'), (await home.store.reader('coding-agent').records('page-read', {})).length];
+  };
+  expect([await after(88), await after(3)]).toEqual([
+    [true, 1],
+    [false, 0],
+  ]);
 });
