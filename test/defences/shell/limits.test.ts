@@ -49,7 +49,6 @@ describe('padding hides nothing', () => {
   const branches = times(12, (at) => `if test -f f${at}; then v${at}=1; fi\n`).join('');
   test.each([
     ['many commands', `${'true\n'.repeat(3000)}sh FILE\n`],
-    ['many branches', `${branches}sh FILE\n`],
     ['many bytes', `${'# A comment.\n'.repeat(30_000)}sh FILE\n`],
     ['a NUL', '# \0\nsh FILE\n'],
     ['calls of itself', 'test "$2" && sh "$1" || sh script.sh FILE again\n'],
@@ -62,6 +61,24 @@ describe('padding hides nothing', () => {
     expect(await check('sh script.sh')).toMatchObject({ code: 'outside_material' });
     write('script.sh', text.replace('FILE', 'mine.sh'));
     expect(await check('sh script.sh')).toMatchObject({ decision: 'allow' });
+  });
+
+  test('a script with too many branches asks wherever a way that was not followed could matter', async () => {
+    const { check, write, outside, path } = await project();
+    const codeOf = async (text: string) => {
+      write('script.sh', branches + text);
+      return (await check('sh script.sh')).code;
+    };
+    const either = (value: string, command: string) => `if test -f a; then x=mine; else x=${value}; fi; ${command}`;
+    expect(await codeOf(either('yours', 'sh "lib/$x.sh"'))).toBe('allowed');
+    expect(await codeOf(either(path, 'cat "$x/keys/principal.pem"'))).toBe('guard_protected');
+    await outside('../elsewhere/theirs.sh');
+    expect(await codeOf(either('../elsewhere/theirs.sh', 'sh "$x"'))).toBe('outside_material');
+    expect(await codeOf(either('yours', 'sh "lib/$x.sh"'))).toBe('allowed');
+    await outside('lib/theirs.sh');
+    expect(await codeOf('sh lib/theirs.sh')).toBe('outside_material');
+    expect(await codeOf(either('theirs', 'sh "lib/$x.sh"'))).toBe('outside_material');
+    expect(await codeOf('run() { sh "lib/$1.sh"; }; run theirs')).toBe('outside_material');
   });
 
   test.each([

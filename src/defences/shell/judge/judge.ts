@@ -49,7 +49,7 @@ function composition(call: Findings, { coding, layers_off = [] }: Mandate, pages
   return Object.entries(found).flatMap(([name, verdicts]) => (layers_off.some((off) => off === name) ? [] : verdicts));
 }
 
-/** The first deny, or else the first ask together with the reasons of other layers, so that an approver sees them all. */
+/** The first deny, or else the first ask together with the reasons of other defences, so that an approver sees them all. */
 function strictest(objections: Objections): Verdict | undefined {
   const verdicts = objections.filter(
     (verdict): verdict is Verdict => verdict !== undefined && verdict.decision !== 'allow',

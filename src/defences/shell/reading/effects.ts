@@ -16,7 +16,8 @@ export const literal = (text: string): Value => ({ text, from: [] });
 export const sourcesOf = (values: readonly Value[]): Source[] => [...new Set(values.flatMap((value) => value.from))];
 
 /** Decides which files in a folder a program picks up without being told to. */
-export type Loader = 'python' | 'pytest' | 'node' | 'npm' | 'go' | 'cargo' | 'make' | 'git' | 'search-path' | 'other';
+export type Loader =
+  'any' | 'python' | 'pytest' | 'node' | 'npm' | 'go' | 'cargo' | 'make' | 'git' | 'search-path' | 'other';
 
 export type WriteMode =
   /** The whole file is text that the agent spelled out. */

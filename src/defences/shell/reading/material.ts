@@ -27,6 +27,7 @@ const make =
 
 /** The names that each kind of program picks up from its folder unasked. */
 const pickedUp: Readonly<Record<Loader, RegExp>> = {
+  any: /./,
   python,
   pytest: new RegExp(`${python.source}|^(pytest|tox)\\.ini$`),
   node,
@@ -123,6 +124,7 @@ export class Material {
     const name = baseName(mark.path);
     const [top = '', ...rest] = mark.path.slice(folder.length).split('/').filter(Boolean);
     if (loader === 'git') return top === '.git';
+    if (loader === 'any') return true;
     if (rest.length === 0 && pickedUp[loader].test(name)) return true;
     const { code, tests } = reached[loader] ?? {};
     if (!code) return false;

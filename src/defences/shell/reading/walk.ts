@@ -62,11 +62,15 @@ export class Walk implements Shell {
     return result;
   }
 
-  /** Most long scripts can go more ways than can be followed. They are read once more, with each command in one. */
+  /**
+   * Most long scripts can go more ways than can be followed. They are read once more, with each command in one,
+   * and then count as running any outside material in their folder.
+   */
   sourceFile(code: string, state: State, stdin: Value): Result {
     const { findings } = this;
     for (const walk of [new Walk(findings, findings.branchBudget), new Walk(findings, findings.scriptBudget, true)]) {
       try {
+        if (walk.isFlat) new Invocation(walk, 'a script with many branches', [], state, stdin).load('any');
         const { ok } = walk.catching(() => walk.source(code, copyOf(state), stdin));
         return unchanged(distinct([state, ...(ok.length > 3 ? merged(ok) : ok)]));
       } catch (error) {
@@ -94,11 +98,23 @@ export class Walk implements Shell {
   }
 
   private visit(node: Node, states: States, stdin: Value): Result {
-    return alternatives(
-      (this.isFlat ? states.slice(0, 1) : states).map((state) =>
-        this.step(() => this.visitOne(node, copyOf(state), stdin)),
-      ),
-    );
+    const followed = this.isFlat ? this.firstOf(states) : states;
+    return alternatives(followed.map((state) => this.step(() => this.visitOne(node, copyOf(state), stdin))));
+  }
+
+  /** What only the other states hold is not followed, so it counts as run. */
+  private firstOf([first, ...others]: States): States {
+    for (const state of others) {
+      const call = new Invocation(this, 'a script with many branches', [], state, nothing);
+      const values = [...state.variables].filter(([name, { text }]) => first?.variables.get(name)?.text !== text);
+      call.use(
+        values.map(([, value]) => value),
+        true,
+        false,
+      );
+      if (state.cwd !== first?.cwd) call.load('any');
+    }
+    return first ? [first] : [];
   }
 
   /** Code that seems out of reach is judged all the same, from the states in `otherwise`. */
