@@ -100,6 +100,8 @@ export async function brokered(
       ...headers,
     };
     const sending = request({ method, path, headers: all, createConnection: () => socket }).end(content);
+    // A connection may be reset after the whole answer has come.
+    sending.on('error', () => undefined);
     return ((await once(sending, 'response')) as [IncomingMessage])[0];
   }
 

@@ -65,7 +65,7 @@ async function secure(authority: Authority, { host: hosts }: Service, socket: Du
       if (!named || !hosts.some((pattern) => hostMatches(nameIn(pattern), named))) return answer(null);
       authority.certify(named.host).then((context) => answer(null, context), answer);
     },
-  });
+  }).on('error', () => socket.destroy());
 }
 
 /** Rejects, naming what is missing, unless every service of the mandate can be served. */

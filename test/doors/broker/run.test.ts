@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
@@ -20,8 +20,10 @@ async function served({ secure = false, ...terms }: { secure?: boolean; [key: st
   const api = { host: ['api.test', '*.wide.test:8443'], upstream: server.url, credential: { variable: 'API_KEY' } };
   const scope = { valid_until: '1d', allow_calls: [{ server: 'api', tool: 'GET /*' }] };
   await scratch.issue({ name: 'agent', services: { api }, scope, ...terms });
+  const user = join(scratch.folder, '../user');
+  mkdirSync(user);
   const env = {
-    HOME: join(scratch.folder, '../user'),
+    HOME: user,
     API_KEY: credential,
     ...(tls && { NODE_EXTRA_CA_CERTS: tls.file }),
   };
