@@ -57,7 +57,7 @@ c = h.HTTPSConnection("api.test", context=own); c.request("GET", "/python"); pri
       curl -s --noproxy '*' https://other.invalid/; echo "unlisted: $?"
       env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; grep ^Cap /proc/self/status
       grep -rsa -e Lp4Zr8 ${path} .. /run "$HOME" -l; cat $SSL_CERT_FILE | grep PRIVATE`);
-    expect(stderr).toBe('');
+    expect(stderr).toMatch(/^mandate: api: "DELETE .proxied": .*\n$/);
     expect(seen.map(({ url }) => url)).toEqual(['/proxied', '/bare', '/plain', '/node', '/python']);
     expect(new Set(seen.map(({ headers }) => headers.authorization))).toEqual(new Set([`Bearer ${credential}`]));
     expect(stdout).toMatch(/python Bearer \*+.*not_in_scope.*unlisted: 6.*API_KEY=mandate_placeholder_API_KEY/s);

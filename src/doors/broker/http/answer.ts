@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import { once } from 'node:events';
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { pipeline, type Readable, type Transform } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import type { Outcome } from '../../../core/call/api.js';
 import type { Verdict } from '../../../core/operation/verdict.js';
@@ -82,12 +82,17 @@ export async function relay(answer: IncomingMessage, response: ServerResponse, r
     const length = headers['content-length'] === undefined ? undefined : Number(headers['content-length']);
     // A stream of events may be silent for long, and its client waits for the head.
     if (length === undefined && hasBody && !answer.complete) response.writeHead(status, headers).flushHeaders();
-    for await (const piece of source) {
-      const chunk = note(sieve.pass(piece));
-      if (size === length || (source === answer && answer.complete)) last.push(chunk);
-      else if (!(response.headersSent ? response : response.writeHead(status, headers)).write(chunk))
-        await once(response, 'drain', { signal });
-    }
+    response.on('drain', () => source.resume());
+    source.on('data', (piece: Buffer) => {
+      try {
+        const chunk = note(sieve.pass(piece));
+        if (size === length || (source === answer && answer.complete)) last.push(chunk);
+        else if (!(response.headersSent ? response : response.writeHead(status, headers)).write(chunk)) source.pause();
+      } catch (error) {
+        source.destroy(error as Error);
+      }
+    });
+    await finished(source, { signal });
     last.push(note(sieve.rest()));
     whole = true;
   } finally {
