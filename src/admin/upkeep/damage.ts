@@ -3,6 +3,7 @@ import { Snapshot, type Source } from '../../core/journal/snapshot.js';
 import { digestOf, indexPages } from '../../core/journal/table-index.js';
 import { Transaction } from '../../core/journal/transaction.js';
 import { Failure } from '../../core/operation/errors.js';
+import { signedMandates } from '../../core/standing/chain.js';
 
 export const isTampered = (read: Promise<unknown>): Promise<boolean> =>
   read.then(
@@ -49,6 +50,14 @@ async function reindex(draft: Transaction, { reader, seal }: Source, name: strin
   }
 }
 
+/** No log works without its mandates, and the receipt of each issue holds a copy. */
+async function recoverMandates(draft: Transaction): Promise<void> {
+  for await (const { body, values } of draft.history()) {
+    const signed = body.kind === 'mandate' && values<{ mandate: unknown }>()?.mandate;
+    if (signed) draft.put(signedMandates, body.mandate, signed);
+  }
+}
+
 /** A commit in the making that leaves nothing damaged. What the damaged rows recorded is forgotten. */
 export async function withoutDamage(source: Source): Promise<Transaction> {
   const damaged = await damagedTables(source);
@@ -64,6 +73,7 @@ export async function withoutDamage(source: Source): Promise<Transaction> {
   for (const { name, keys } of damaged) {
     if (!keys) await reindex(draft, source, name);
     for (const key of keys ?? []) draft.delete({ name, retention: '' }, key);
+    if (name === signedMandates.name) await recoverMandates(draft);
   }
   return draft;
 }
