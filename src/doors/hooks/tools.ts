@@ -68,7 +68,7 @@ function pageArguments(name: string, input: JsonObject): JsonObject {
     .split(/\s+/)
     .filter((word) => word.includes('://'))
     .map((url) => url.replace(/^[("'<]+|[)"'>.,;]{1,5}$/g, ''));
-  if (urls.length === 0) return { ...input, url: textAt(input, 'url') };
+  if (urls.length === 0) return { ...input, url: textAt(input, keyAmong(input, ['url']) ?? 'url') };
   if ('url' in input && urls.some((url) => url !== input.url))
     throw ambiguous('"url" and "prompt" name different pages');
   return { url: urls, ...input };

@@ -24,6 +24,7 @@ test.each([
   ['apply_patch', { input: patch('a') }, { workdir: 'b' }],
   ['Glob', { pattern: '*', path: 'a' }, { dir_path: 'b' }],
   ['grep_search', { pattern: 'KEY' }, { output_mode: 'count' }],
+  ['WebFetch', { url: 'https://a.example/' }, { URL: 'https://b.example/' }],
   ['web_fetch', { prompt: 'Read https://a.example/' }, { url: 'https://b.example/' }],
 ])('%s with %j is refused as ambiguous beside %j', (name, input, more) => {
   expect(toolCall(name, input, '/project').request.builtin).toBe(true);
