@@ -12,9 +12,9 @@ export function hashedKey(...parts: unknown[]): string {
   return sha256Hex(exactEncoding(parts));
 }
 
-/** A key as every store gives it back. None keeps a NUL, or half of a surrogate pair, and no range reaches U+10FFFF. */
+/** A key as every store gives it back. None keeps a NUL or a lone surrogate, or lists a leading U+10FFFF. */
 export function storable(key: string): string {
-  return key.replace(/[\0\p{Surrogate}\u{10ffff}]/gu, '\ufffd');
+  return key.replace(/[\0\p{Surrogate}]|^\u{10ffff}/gu, '\ufffd');
 }
 
 export function storableRange({ after, before, ...rest }: KeyRange): KeyRange {

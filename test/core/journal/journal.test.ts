@@ -89,6 +89,7 @@ describe('a protected table', () => {
 
   test.each([
     ['a row', "kind = 'ledger'", 'allowed'],
+    ['its mandate', "kind = 'mandate'", 'over_rate_limit'],
     ['a page of its index', "kind = 'index' AND key LIKE 'ledger %'", 'over_rate_limit'],
   ])('that lost %s is not backed up, and goes on frozen once the loss is accepted', async (_, lost, thawed) => {
     const { home, issue, path, guard } = await scratchHome();
@@ -96,12 +97,14 @@ describe('a protected table', () => {
     const [tool, payer] = [bank(), await guard('payouts')];
     for (const amount of [20, 40]) await tool.pay(payer, amount);
     await backUp(home, async () => {});
+    const mandates = await home.store.reader('payouts').records('mandate', {});
     execSql(join(path, 'mandate.db'), `DELETE FROM records WHERE ${lost}`);
     cachedPages.clear();
-    await expect(backUp(home, async () => {})).rejects.toThrow('a ledger record is missing');
+    await expect(backUp(home, async () => {})).rejects.toThrow('record is missing');
     expect(await collect(acceptLosses(home))).toMatchObject([{ loss: 'accepted' }]);
     cachedPages.clear();
     await backUp(home, async () => {});
+    expect(await home.store.reader('payouts').records('mandate', {})).toEqual(mandates);
     expect([await tool.pay(payer, 1), tool.total(), await collect(acceptLosses(home))]).toEqual(['frozen', 60, []]);
     await castVote(home, 'payouts', 'unfreeze', await home.keys.signer('principal'));
     expect(await tool.pay(payer, 41)).toBe(thawed);
@@ -138,12 +141,14 @@ describe('a lost tail', () => {
   });
 });
 
-test('a name with half a surrogate pair or a NUL is marked, and harms no later call', async () => {
+test('a name with half a surrogate pair, a NUL or the last code point is marked, and harms no later call', async () => {
   const { session, bash, check, write, home } = await codingProject();
   onTestFinished(() => void vi.unstubAllEnvs());
   await session.call(bash('curl -o notes-\ud83d.txt https://github.com/x'), () => write('notes-\ud83d.txt', 'ls'));
   const commands = ['ls', 'sh notes-\ud83d.txt', 'sh notes-\ufffd.txt'];
   expect((await Promise.all(commands.map(check))).map(({ decision }) => decision)).toEqual(['allow', 'ask', 'ask']);
+  await session.call(bash('curl -o \u{10ffff}.txt https://github.com/x'), () => write('\u{10ffff}.txt', 'ls'));
+  expect((await check('sh \u{10ffff}.txt')).code).toBe('outside_material');
   const journal = home.journal('coding-agent');
   await journal.write((draft) => ['a\0b', '\u{10ffff}'].map((key) => draft.put(notes, key, 1)));
   expect(await journal.read(async (view) => [await view.get(notes, 'a\0b'), (await view.list(notes)).length])).toEqual([

@@ -126,8 +126,8 @@ test('a key that no store could keep is read back as it was given', async () => 
   await journal.write((draft) => draft.put(rows, 'a\0\ud83d\u{10ffff}', 1));
   await journal.read(async (view) => {
     expect(await view.get(rows, 'a\0\ud83d\u{10ffff}')).toBe(1);
-    expect(await listed(view, rows, { after: 'a\0', before: 'a\0\ud83d\u{10ffff}' })).toBe('a\ufffd\ufffd\ufffd1');
-    expect(await listed(view, rows, { after: 'a\0\0\0' })).toBe('');
+    expect(await listed(view, rows, { after: 'a\0', before: 'a\0\ud83d\u{10ffff}!' })).toBe('a\ufffd\ufffd\u{10ffff}1');
+    expect(await listed(view, rows, { after: 'a\0\0\u{10ffff}' })).toBe('');
   });
 });
 
