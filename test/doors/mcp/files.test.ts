@@ -40,3 +40,17 @@ test('a relative path lands where it was judged, although the server starts from
 
   expect([existsSync(join(project, 'out/a.txt')), existsSync(join(folder, 'out/a.txt'))]).toEqual([true, false]);
 });
+
+test('the real filesystem server moves nothing out of a denied folder, though the rule names only reading', async () => {
+  const folder = realpathSync(scratchFolder());
+  for (const name of ['docs/private/a', 'docs/public']) mkdirSync(join(folder, name), { recursive: true });
+  const { env } = await homeWith(
+    `allow_calls: [{ tool: "*" }]\ndeny_calls: [{ tool: read_*, args: { path: { under: "${folder}/docs/private" } } }]`,
+  );
+  const server = join(projectRoot, 'node_modules/@modelcontextprotocol/server-filesystem/dist/index.js');
+  const client = await connect(proxied('m', [process.execPath, server, folder]), env);
+  const sources = ['docs', 'docs/private', 'docs/private/a', 'docs/public'].map((name) => join(folder, name));
+  for (const [at, source] of sources.entries())
+    await client.callTool({ name: 'move_file', arguments: { source, destination: join(folder, `moved-${at}`) } });
+  expect(sources.map(existsSync)).toEqual([true, true, true, false]);
+});

@@ -4,6 +4,7 @@ import type { Operation } from '../../../core/operation/operation.js';
 import { quoted, visible } from '../../../core/operation/text.js';
 import { ask, deny, type Verdict } from '../../../core/operation/verdict.js';
 import { compile } from '../../../core/policy/decide.js';
+import { isInsideAnySpelling } from '../../../core/policy/value-tests.js';
 import { commandKeys, keyAmong } from '../reading/arguments.js';
 import type { Effect } from '../reading/effects.js';
 import { absolute, FOLDERS, isWithin, matchesName, relate, shown } from '../reading/pattern.js';
@@ -17,6 +18,21 @@ function isScratch(path: string, { project }: Coding, { temporary, home }: Place
     const top = absolute(folder, path.slice(folder.length).split('/')[1] ?? '');
     return isWithin(path, folder) && (top === folder || ![...project, home].some((place) => isWithin(place, top)));
   });
+}
+
+/** A deny rule holds to a place, so a move would take its files out of the rule, whichever tools the rule names. */
+export function moveObjection({ effects }: Findings, { scope }: Mandate): Verdict | undefined {
+  const moved = effects.flatMap((effect) => (effect.kind === 'write' && effect.mode === 'remove' ? effect.path : []));
+  if (moved.length === 0) return undefined;
+  for (const [at, { args = {} }] of scope.deny_calls.entries()) {
+    const folder = Object.values(args)
+      .flatMap(({ under = [] }) => under)
+      .find((closed) => moved.some((path) => isInsideAnySpelling(path, closed) || isInsideAnySpelling(closed, path)));
+    if (folder === undefined) continue;
+    const reason = `This would move files out of ${quoted(folder)}, where the mandate restricts them.`;
+    return deny('argument_refused', reason, { rule: `deny_calls[${at}]`, layer: 'shell' });
+  }
+  return undefined;
 }
 
 /** A person can open a secret to a coding agent. Any other tool has it closed, unless the mandate leaves it open to ask. */

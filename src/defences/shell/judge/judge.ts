@@ -4,7 +4,7 @@ import type { Operation } from '../../../core/operation/operation.js';
 import { quoted } from '../../../core/operation/text.js';
 import { ask, deny, type Verdict } from '../../../core/operation/verdict.js';
 import { shown } from '../reading/pattern.js';
-import { boundsObjection, closedObjections, partObjections, unclearObjection } from './bounds.js';
+import { boundsObjection, closedObjections, moveObjection, partObjections, unclearObjection } from './bounds.js';
 import type { Contact, Findings } from './findings.js';
 import { contentObjection, transformationObjection } from './material.js';
 import { intentObjection, requestsIn, savedSources, transportObjection } from './network.js';
@@ -76,7 +76,7 @@ export function judge(
   const { coding } = mandate;
   const rules = coding?.commands;
   const closed = closedObjections(operation, call, mandate);
-  if (call.tool === 'other') return strictest([...protection(call), ...closed]);
+  if (call.tool === 'other') return strictest([...protection(call), ...closed, moveObjection(call, mandate)]);
   return strictest([
     ...protection(call),
     ...(call.tool === 'shell' ? composition(call, mandate, pagesRead) : []),
