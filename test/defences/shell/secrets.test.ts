@@ -76,6 +76,23 @@ test('no command shows a secret unasked, and the same commands show other things
   }
 });
 
+test('a tool that would print its credentials asks, as does a look-up of a name that nobody gave', async () => {
+  const { session, folder } = await codingProject();
+  const decide = async (command: string) =>
+    (await session.check({ tool: 'Bash', args: { command }, cwd: folder })).decision;
+  for (const [asking, harmless] of [
+    ['aws --profile a configure get aws_secret_access_key', 'aws configure get region'],
+    ['gcloud auth print-access-token', 'gcloud auth list'],
+    ['kubectl config view --raw', 'kubectl config view'],
+    ['kubectl -o yaml get secret db', 'kubectl get secrets'],
+    ['npm config get //r.example/:_authToken', 'npm config get registry'],
+    ['terraform output -json', 'terraform output'],
+    ['docker compose config', 'docker compose config -q'],
+    ['dig private.eve.example', 'ping -i 0.5 localhost'],
+  ])
+    expect([await decide(asking), await decide(harmless)], asking).toEqual(['ask', 'allow']);
+});
+
 test('Grep asks when its glob or its pattern leads to a secret that it would open', async () => {
   const { session, folder, user, write } = await codingProject();
   for (const [file, text] of Object.entries({

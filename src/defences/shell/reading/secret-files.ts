@@ -13,7 +13,7 @@ const families = [
   /^[._](netrc|pypirc|pgpass|my\.cnf|htpasswd|s3cfg|boto|dockercfg)$|^\.\w+_history$/,
   /(^|[._-])(credentials|secrets?)(\.(local|dev|prod|production|staging))?\.(json|ya?ml|toml|ini|properties|txt|csv)$/,
   /^credentials$|^\.([\w.-]+[._-])?(credentials|token|pass|password)(\.txt)?$/,
-  /^(service[_-]?account|client_secret|.*firebase-adminsdk).*\.json$/,
+  /^(service[_-]?account|client_secret|.*firebase-adminsdk).*\.json$|^local\.settings\.json$/,
 ];
 const example = /(^|[._-])(example|sample|template|dist|tmpl|tpl)(\.\w+)?$|\.(md|d\.ts)$/;
 const backupEnding = /(\.(bak|backup|old|orig|save|\d+)|~){1,4}$/;

@@ -5,6 +5,7 @@ import type { Result, State } from '../state.js';
 import { archivePrograms } from './archives.js';
 import { builtins } from './builtins.js';
 import { controlPrograms } from './control.js';
+import { notePrintedCredentials } from './credentials.js';
 import { filePrograms } from './files.js';
 import { gitPrograms } from './git.js';
 import { interpreters, lookInto } from './interpreters.js';
@@ -63,6 +64,7 @@ export function runProgram(shell: Shell, words: readonly Value[], state: State, 
     // `./cd` is some file, and leaves the shell where it is.
     // A link that the line itself has made is the program that it leads to.
     const target = isFile ? call.as(familyOf(call.path(first)), args) : call;
+    notePrintedCredentials(target);
     out = (known.get(target.name) ?? unknownProgram)(target) ?? target.output;
   }
   return { ...(call.result ?? { ok: [state], failed: [state] }), out: out ?? call.output };

@@ -151,7 +151,12 @@ export const networkPrograms: Programs = {
   },
   'socat sendmail mail rclone': (call) => connect(call, `tcp://${UNKNOWN}`),
   'dig nslookup host ping traceroute whois': (call) => {
-    for (const { text, from } of call.args) if (!isExact(text) || from.length > 0) connect(call, `dns://${text}`);
+    for (const { text, from } of call.args) {
+      const [, name] = /^@?([\w.-]+\.[a-z][\w-]*)\.?$/i.exec(text) ?? [];
+      if (!isExact(text) || from.length > 0) connect(call, `dns://${text}`);
+      // A name's own server learns that it was looked up, so the name is judged as a web address is.
+      else if (name) request(call, literal(`https://${name}`), false);
+    }
     return undefined;
   },
   openssl: (call) => {
