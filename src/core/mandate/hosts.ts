@@ -68,7 +68,8 @@ export function isLoopback(host: string): boolean {
 export function hostMightMatch(pattern: string, endpoint: Endpoint): boolean {
   const [, name = '', port = ''] = /^(.*?)(:\d+)?$/.exec(pattern) ?? [];
   const machine = name.startsWith('*') ? name : machineOf(name);
-  return hostMatches(pattern, endpoint) || hostMatches(machine + port, { ...endpoint, host: machineOf(endpoint.host) });
+  const plain = { ...endpoint, host: machineOf(endpoint.host) };
+  return hostMatches(pattern, endpoint) || ['', 'www.'].some((www) => hostMatches(www + machine + port, plain));
 }
 
 /** The domain of one address, bare or as `Name <address>`. Lists, quoting and `%` or `!` routes yield undefined. */

@@ -96,7 +96,7 @@ test.each([
   ],
   ['[::ffff:192.0.2.7]', '192.0.2.7 0xc0000207'],
   ['[2001:db8::1]', '[2001:DB8:0:0:0:0:0:0001]'],
-  ['rival.example', 'RIVAL.example. rival.example.. rival。example'],
+  ['rival.example', 'www.rival.example RIVAL.example. rival.example.. rival。example'],
 ])('a denied host %s is denied in every spelling', async (host, spellings) => {
   const { run } = await under({ allow_calls: anything, deny_calls: [{ tool: 'get', args: { url: { host } } }] });
   const get = (authority: string) => run({ tool: 'get', args: { url: `http://${authority}/` } });
