@@ -58,8 +58,8 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     const scratch = await consoleHome();
     const { home, url } = scratch;
     const allow_calls = [
-      { tool: 'send', approval: 'required' },
-      { tool: 'pay', args: { to: { in: [hostile] } } },
+      { tool: 'send', approval: 'required', spend: 'none' },
+      { tool: 'pay', args: { to: { in: [hostile] } }, spend: 'none' },
     ];
     const { id, principal } = await scratch.issue(payouts({ constitution: hostile, heartbeat: '1h' }, { allow_calls }));
     const session = (await scratch.guard('payouts')).session({ requester: hostile.slice(0, 60) });

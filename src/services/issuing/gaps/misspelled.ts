@@ -22,6 +22,7 @@ function toolSpelling({ scope, tools = [], coding }: Terms, restricts: boolean, 
     [...scope.allow_calls, ...tools].some(({ tool }) => tool.startsWith(pattern.slice(0, -1)) && !tool.includes('.*'));
   return (text) =>
     spelled.toolName(text) ??
+    (restricts ? spelled.everyTool(text) : undefined) ??
     (restricts && text.includes('.*') && !isFamily(text) ? spelled.plainDot(text) : undefined) ??
     (coding && server === undefined && text.includes(' ') ? spelled.asCommand(text) : undefined);
 }

@@ -44,13 +44,29 @@ const commandIn = (text: string): string | undefined => /^(?:Bash|Shell)\((.+?)(
 export const asCommand = (command: string): string =>
   `names a command, not a tool. List ${quoted(command)} under coding.commands.`;
 
+/** What comes along when a name is pasted from a page, or written as in a query or a filter. */
+const notInName: Spelling = (text) => {
+  if (/^!/.test(text)) return 'begins with !, which negates nothing. Name the tools that the rule is for.';
+  const plain = text
+    .normalize('NFKC')
+    .replace(/\p{Default_Ignorable_Code_Point}|`/gu, '')
+    .replace(/^%|%$/g, '*');
+  const isOdd = /\p{Default_Ignorable_Code_Point}|[`，；｜＊]|^%|%$/u.test(text);
+  return isOdd
+    ? (oneOfRule(plain) ?? `has a sign that is taken as part of the name. Write ${quoted(plain)}.`)
+    : undefined;
+};
+
+export const everyTool: Spelling = (text) =>
+  /^(any|all)$/i.test(text) ? `is taken for one tool's name. For every tool, write "*".` : undefined;
+
 export const toolName: Spelling = (text) => {
   const command = commandIn(text);
   if (command) return asCommand(command);
   const [, tool] = /^(\w*[a-z\d])\([^|]*\)$/i.exec(text) ?? [];
   if (tool) return `is taken for a tool's whole name. Write tool: ${tool}, and test its arguments under \`args\`.`;
   const several = oneOfRule(text);
-  if (several || !/^mcp__/i.test(text)) return several ?? notExpression(text);
+  if (several || !/^mcp__/i.test(text)) return several ?? notInName(text) ?? notExpression(text);
   const [, server = '', name] = /^mcp__(.*?)(?:__(.+))?$/i.exec(text.replaceAll('.*', '*')) ?? [];
   const named = server.includes('*') ? 'NAME' : server;
   return `is a host's name for a server's tool. Write { server: ${named}, tool: ${quoted(name ?? '*')} }.`;
@@ -96,7 +112,9 @@ function looksLikeSearch(source: string): boolean {
     end.test(body),
   );
   const [isAnchoredAtStart, isAnchoredAtEnd] = [body.startsWith('^'), /(?<!\\)\$$/.test(body)];
-  const isOnlyWords = /^[\p{L}\p{N} _|()/@:=-]+$/u.test(body.replace(/\\s[*+]?|\\\W|\(\?\w*:/g, ' '));
+  const isOnlyWords = /^[\p{L}\p{N} _|()/@:=%-]+$/u.test(
+    body.replace(/\\s[*+]?|\\\W|\(\?\w*:|\[[a-z]{2}\]|(?<=\w)\?|(?<=[\w /])\.[*+](?=[\w /\\])/gi, ' '),
+  );
   return (
     isOnlyWords ||
     /^\\b|\\b$/.test(body) ||
@@ -125,6 +143,8 @@ export const expression =
       return `has a * that repeats the character before it. Write ${asExpression(fromPattern(source))}.`;
     if (denies && /\\\\[bsdw]/.test(source) && !/\\\\[bsdw][a-z]{2}/.test(source))
       return `has doubled backslashes, which only double quotes need. Write ${meant(source.replaceAll('\\\\', '\\'))}.`;
+    if (denies && /^%.*[^%]|[^%]%$/.test(source) && looksLikeSearch(source))
+      return `has a %, which stands for itself. Write ${asExpression(fromPattern(source.replaceAll('%', '*')))}.`;
     if (denies && looksLikeSearch(source))
       return `must match the whole value. Write ${meant(source)} to find it anywhere, or put it between ^ and $.`;
     return undefined;
