@@ -96,6 +96,22 @@ function mounted({ env, folder }: Scratch, mounts: string[], line: string) {
 
 const keyBackup = 'echo a fake passphrase for tests | mandate key backup keys.age --passphrase-file -';
 
+test('a backup with a field missing or of another type is refused by its line', async () => {
+  const { home } = await setUp();
+  const lines: string[] = [];
+  await backUp(home, async (line) => void lines.push(line));
+  for (const [field, damage] of [
+    ['"key":', '"k":'],
+    ['"body":', '"body":1,"b":'],
+    ['{"head":', '{"head":null,"h":'],
+  ]) {
+    const at = lines.findIndex((line) => line.includes(field));
+    const damaged = ReadableStream.from(lines.with(at, lines[at].replace(field, damage)));
+    await expect(collect(restore(home, damaged))).rejects.toThrow(`Line ${at + 1} of the backup is damaged.`);
+  }
+  expect(await collect(restore(home, ReadableStream.from(lines)))).toMatchObject([{ loss: 'none' }]);
+});
+
 test.skipIf(!hasProgram('bwrap'))('on a full disk nothing is left behind, and the retry works', async () => {
   const scratch = await setUp();
   const small = ['--size', '65536', '--tmpfs', scratch.folder];

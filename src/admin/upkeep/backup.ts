@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { endAllowances, maskLapsed } from '../../core/approvals/records.js';
 import { openHead, type SealedHead } from '../../core/journal/head.js';
 import type { Home } from '../../core/journal/home.js';
@@ -127,12 +128,21 @@ function acceptLoss(draft: Draft, log: string): void {
   for (const name of Object.keys(draft.state.mandates)) updateStanding(draft, name, { epoch: draft.now });
 }
 
+const notBackup = 'This is not a file that `mandate backup` wrote.';
+
 async function logsIn(pieces: AsyncGenerator<Piece>): Promise<string[]> {
   const header = (await pieces.next()).value as { format?: string; logs?: string[] } | undefined;
-  if (header?.format !== format || !Array.isArray(header.logs))
-    throw new InputError('This is not a file that `mandate backup` wrote.');
+  if (header?.format !== format || !Array.isArray(header.logs)) throw new InputError(notBackup);
   return header.logs;
 }
+
+const lineShape = z.union([
+  z.object({ receipt: z.object({ body: z.string(), detail: z.string().nullable() }) }),
+  z.object({ record: z.object({ kind: z.string(), key: z.string(), value: z.string() }) }),
+  z.object({ head: z.object({ size: z.number(), value: z.string() }) }),
+  z.object({ end: z.string() }),
+  z.object({ format: z.string(), logs: z.array(z.string()) }),
+]);
 
 async function* parsed(lines: AsyncIterable<string>): AsyncGenerator<Piece> {
   let number = 0;
@@ -145,8 +155,9 @@ async function* parsed(lines: AsyncIterable<string>): AsyncGenerator<Piece> {
     } catch {
       // Reported below.
     }
-    if (typeof piece !== 'object' || piece === null) throw new InputError(`Line ${number} of the backup is damaged.`);
-    yield piece as Piece;
+    const { data } = lineShape.safeParse(piece);
+    if (!data) throw new InputError(number === 1 ? notBackup : `Line ${number} of the backup is damaged.`);
+    yield data as Piece;
   }
 }
 
