@@ -26,7 +26,8 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     const [guard, tool] = [await scratch.guard('payouts'), bank()];
     const { approval } = await guard.session().check(pay(40), { ask: true });
 
-    const page = await open(server.console);
+    const link = (await scratch.cli(['console', 'link', '--url', server.url])).stdout.trim();
+    const page = await open(link);
     await see(page, 'Live mandates');
     await visit(page, `#/approvals/${approval}`);
     await see(page, 'The key of principal is also a file on the server');
@@ -58,7 +59,7 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     const { release } = jsonLines(text).find(({ body }) => body.release).body;
     expect(release.statements[0].signatures[0].algorithm).toBe('webauthn-es256');
 
-    await see(await open(server.console), 'This link has been used');
+    await see(await open(link), 'This link has been used');
   });
 
   test('an operation that changes while its page is open is not approved', async () => {

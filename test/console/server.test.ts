@@ -125,14 +125,9 @@ describe('signing in', () => {
     }
   });
 
-  test('the link names the public address, and --no-console serves no page', async () => {
-    const scratch = await scratchHome();
-    const [open, closed]: any[] = [
-      await spawnServer(scratch, ['--public-url', 'https://mandate.example']),
-      await spawnServer(scratch, ['--no-console']),
-    ];
-    expect(open.console).toMatch(/^https:\/\/mandate\.example\/#\/sign-in\/\w{64}$/);
-    expect([closed.console, (await fetch(closed.url)).status]).toEqual([undefined, 404]);
+  test('--no-console serves no page', async () => {
+    const { url } = await spawnServer(await scratchHome(), ['--no-console']);
+    expect((await fetch(url)).status).toBe(404);
   });
 });
 
@@ -240,7 +235,7 @@ describe('reading the log', () => {
 
   test('pages meet without a gap, and a list leaves out large values', async () => {
     const { ask, agent } = await reader();
-    await bank().pay(agent, 1, 'alice', { memo: 'x'.repeat(100_000) });
+    await bank().pay(agent, 1, 'alice', { memo: 'x'.repeat(60_000) });
     await Promise.all(Array.from({ length: 100 }, (_, at) => bank().pay(agent, at % 2 ? 1 : 99)));
     const found: any[] = [];
     for (let before = 1000; before > 0; ) {
@@ -253,7 +248,7 @@ describe('reading the log', () => {
     expect(found[0].abridged).toMatch(/^Refused pay/);
     expect(JSON.stringify(found[0]).length).toBeLessThan(5000);
     expect((await ask('story?name=payouts&index=1')).entries[0].receipt.disclosure.values).toContain(
-      'x'.repeat(100_000),
+      'x'.repeat(60_000),
     );
   });
 

@@ -1,3 +1,4 @@
+import { messageOf } from '../../core/operation/errors.js';
 import { isJsonList, isJsonObject, type JsonObject } from '../../core/operation/json.js';
 import { limit } from '../../core/operation/limits.js';
 import { weightOf } from '../load.js';
@@ -91,7 +92,8 @@ export class Catalog {
         signal,
       );
     await found.fill(ask).catch((error) => {
-      throw signal.aborted ? new Error('The server did not list its tools in time, so the call was not sent.') : error;
+      const why = signal.aborted ? 'The server did not list its tools in time.' : messageOf(error);
+      throw new Error(`${why} The call was not sent.`, { cause: error });
     });
     if (this.known === before) this.known = found;
     return found;

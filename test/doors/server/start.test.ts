@@ -19,12 +19,12 @@ test.each([[[]], [['--json']]])('serve %j makes no sign-in link for a log', asyn
 });
 
 test.skipIf(process.platform !== 'linux' || !hasProgram('script'))(
-  'serve prints a sign-in link on a terminal',
+  'serve prints a sign-in link, under its public address, on a terminal',
   async () => {
-    const line = serve.map((word) => `'${word}'`).join(' ');
+    const line = [...serve, '--public-url', 'https://mandate.example'].map((word) => `'${word}'`).join(' ');
     const server = start(['script', '-qec', `exec ${line}`, '/dev/null'], (await scratchHome()).env);
 
-    await until(() => expect(server.lines.join()).toMatch(/#\/sign-in\/\w{64}/));
+    await until(() => expect(server.lines.join()).toMatch(/https:\/\/mandate\.example\/#\/sign-in\/\w{64}/));
 
     server.write('\x03');
     await server.exited;

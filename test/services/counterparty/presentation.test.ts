@@ -274,7 +274,7 @@ describe('a delegated mandate', () => {
     const { signed } = await helper();
     const shown = await show('buyer/helper');
     const thief = signerFromSeed();
-    const scope = { ...signed.subject.scope, allow_calls: [{ tool: 'pay' }] };
+    const scope = { ...signed.subject.scope, spend: [], allow_calls: [{ tool: 'pay' }] };
     const madeUp = async (issuer, vouching, more = {}) => {
       const terms = { ...signed.subject, scope, agent: thief.did, principal: issuer.did, notary: vouching.did };
       const child = await signMandate(terms, issuer);
