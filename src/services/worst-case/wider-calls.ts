@@ -4,7 +4,7 @@ import { decimal } from '../../core/operation/decimal.js';
 import { exactEncoding, numberFromText } from '../../core/operation/json.js';
 import type { Operation } from '../../core/operation/operation.js';
 import type { Decision } from '../../core/operation/verdict.js';
-import { compile } from '../../core/policy/decide.js';
+import { compile, once } from '../../core/policy/decide.js';
 import type { PlacedRule } from '../../core/policy/rules.js';
 import { around } from './apart.js';
 import { allowsAllOf, companionsOf, isPattern, rulesAround } from './covers.js';
@@ -121,10 +121,29 @@ async function widerByRule({ rule, place }: PlacedRule, before: Mandate, after: 
   return widened;
 }
 
+const textOf = once((rule: CallRule) => exactEncoding(rule));
+
+/** The mandate without the other rules for the same tool that both issues have. They restrict its calls alike in both. */
+function withoutSiblings(mandate: Mandate, rule: CallRule, isInBoth: (rule: CallRule) => boolean): Mandate {
+  const allow_calls = mandate.scope.allow_calls.filter(
+    (other) =>
+      other.tool !== rule.tool || other.server !== rule.server || textOf(other) === textOf(rule) || !isInBoth(other),
+  );
+  return { ...mandate, scope: { ...mandate.scope, allow_calls } };
+}
+
 export async function widerCalls(before: Mandate, after: Mandate): Promise<Widened[]> {
   const widened: Widened[] = [];
-  for (const one of placed('allow_calls', after))
-    widened.push(...(await widerByRule(one, around(before, one.rule), around(after, one.rule))));
+  const [old, now] = [new Set(before.scope.allow_calls.map(textOf)), new Set(after.scope.allow_calls.map(textOf))];
+  const isInBoth = (rule: CallRule): boolean => old.has(textOf(rule)) && now.has(textOf(rule));
+  for (const one of placed('allow_calls', after)) {
+    const seenIn = (part: (mandate: Mandate) => Mandate): Promise<Widened[]> =>
+      widerByRule(one, around(part(before), one.rule), around(part(after), one.rule));
+    // Only what changed can widen a rule that stayed, and a search among that alone does not grow with the mandate.
+    const isAsItWas =
+      isInBoth(one.rule) && (await seenIn((whole) => withoutSiblings(whole, one.rule, isInBoth))).length === 0;
+    if (!isAsItWas) widened.push(...(await seenIn((whole) => whole)));
+  }
   if (before.scope.otherwise === 'ask' && after.scope.otherwise === 'ask') {
     const isNewlyUnnamed = (call: Operation): boolean =>
       !compile(after).rulesMet(call.tool, call.context).named && isLooser(...decisionsOn(call, before, after));
