@@ -34,13 +34,16 @@ test('leaving out the rules that are apart from one changes no decision on its c
   expect(shortened).toBeGreaterThan(0);
 });
 
-test('of 400 rules for one tool, the one that changed is the one that is named', async () => {
-  const vendors = (changed: number) =>
-    termsWith({
-      allow_calls: Array.from({ length: 400 }, (_, at) => ({
-        tool: 'pay',
-        args: { vendor: { equals: `v${at}` }, account: { equals: at === changed ? 'other' : `a${at}` } },
-      })),
-    });
-  expect(await widerCalls(vendors(-1), vendors(7))).toMatchObject([{ rule: 'allow_calls[7]' }]);
-});
+test.each(['equals', 'matches'])(
+  'of 400 rules for one tool that use `%s`, only the changed one is named',
+  async (how) => {
+    const vendors = (changed: number) =>
+      termsWith({
+        allow_calls: Array.from({ length: 400 }, (_, at) => ({
+          tool: 'pay',
+          args: { vendor: { [how]: `v${at}` }, account: { [how]: at === changed ? 'other' : `a${at}` } },
+        })),
+      });
+    expect(await widerCalls(vendors(-1), vendors(7))).toMatchObject([{ rule: 'allow_calls[7]' }]);
+  },
+);
