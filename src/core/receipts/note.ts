@@ -3,7 +3,7 @@ import { equalBytes } from '@noble/curves/utils.js';
 import { concatBytes } from '@noble/hashes/utils.js';
 import { base64 } from '@scure/base';
 import { sha256, toHex, utf8 } from '../keys/bytes.js';
-import { type Did, didFromKey, keyFromDid } from '../keys/did.js';
+import { type Did, keyFromDid } from '../keys/did.js';
 import { type Signer, verifySignature } from '../keys/signer.js';
 
 export interface NoteSignature {
@@ -38,14 +38,6 @@ export function noteKeyId({ name, did }: NoteKey, type = ed25519Type): Uint8Arra
 /** The key as other transparency tools take it: `name+id+key`. */
 export function formatVerifierKey(key: NoteKey, type = ed25519Type): string {
   return `${key.name}+${toHex(noteKeyId(key, type))}+${base64.encode(typedKey(key.did, type))}`;
-}
-
-export function parseVerifierKey(text: string): NoteKey | undefined {
-  const [, name, encoded] = /^([^\s+]+)\+[0-9a-f]{8}\+(\S{44})$/.exec(text) ?? [];
-  const bytes = decodeBase64(encoded ?? '');
-  if (name === undefined || bytes?.length !== 33) return undefined;
-  const key = { name, did: didFromKey(bytes.subarray(1)) };
-  return formatVerifierKey(key) === text ? key : undefined;
 }
 
 export function decodeBase64(text: string): Uint8Array | undefined {

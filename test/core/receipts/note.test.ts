@@ -7,14 +7,7 @@ import {
   signCheckpoint,
   verifyCheckpoint,
 } from '../../../src/core/receipts/checkpoint.js';
-import {
-  formatNote,
-  formatVerifierKey,
-  isSignedBy,
-  parseNote,
-  parseVerifierKey,
-  signNote,
-} from '../../../src/core/receipts/note.js';
+import { formatNote, formatVerifierKey, isSignedBy, parseNote, signNote } from '../../../src/core/receipts/note.js';
 import { log, notary, stranger } from './support.js';
 
 const key = { name: 'example', did: notary.did };
@@ -22,14 +15,11 @@ const line = '— a AAAAAAA=\n';
 const root = new Uint8Array(32);
 const encodedRoot = Buffer.from(root).toString('base64');
 
-test('a verifier key is its name, its id and its typed key, and is read only as it is written', () => {
+test('a verifier key is its name, its id and its typed key', () => {
   const typed = Buffer.of(1, ...keyFromDid(notary.did));
   const id = createHash('sha256').update('example\n').update(typed).digest('hex').slice(0, 8);
   const text = `example+${id}+${typed.toString('base64')}`;
   expect(formatVerifierKey(key)).toBe(text);
-  expect(parseVerifierKey(text)).toEqual(key);
-  const spoiled = ['', `x${text}`, ` ${text}`, `${text} `, formatVerifierKey(key, 4), `a+${id}+${'!'.repeat(44)}`];
-  for (const wrong of [...spoiled, `a+${id}+${encodedRoot}`]) expect(parseVerifierKey(wrong)).toBeUndefined();
 });
 
 test('a note is its text up to the last blank line, and up to 100 signatures', () => {

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { signerFromSeed } from '../../../src/core/keys/signer.js';
 import { signStatement } from '../../../src/core/keys/statement.js';
 import { signCheckpoint } from '../../../src/core/receipts/checkpoint.js';
-import { formatNote, parseNote, parseVerifierKey } from '../../../src/core/receipts/note.js';
+import { formatNote, parseNote } from '../../../src/core/receipts/note.js';
 import { standingOf } from '../../../src/core/standing/chain.js';
 import { newLease, submitLease } from '../../../src/core/standing/lease.js';
 import { newVote, submitVote } from '../../../src/core/standing/votes.js';
@@ -82,7 +82,6 @@ test('a damaged signed note is never taken for a signed one, and never throws', 
     async (text) => {
       expect(verifyCheckpoint(text, notary.did)).toBeUndefined();
       expect(verifyFork({ log: '', notary: notary.did, seen: text, shown: note }, notary.did)).toBe(false);
-      expect(parseVerifierKey(text)).toBeUndefined();
       const parsed = parseNote(text);
       if (parsed) expect(formatNote(parsed)).toBe(text);
     },

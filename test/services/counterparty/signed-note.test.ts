@@ -1,17 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import {
-  formatNote,
-  formatVerifierKey,
-  isSignedBy,
-  parseNote,
-  parseVerifierKey,
-} from '../../../src/core/receipts/note.js';
+import { didFromKey } from '../../../src/core/keys/did.js';
+import { formatNote, formatVerifierKey, isSignedBy, parseNote } from '../../../src/core/receipts/note.js';
 import { hasShared, shared } from '../../support/outside.js';
 
 describe.skipIf(!hasShared).each(['c2sp-example', 'go-two-signers'])('the published note %s', (name) => {
   const read = (extension) => readFileSync(shared('vectors/signed-note', `${name}.${extension}`), 'utf8');
-  const key = () => parseVerifierKey(read('vkey').trim())!;
+  const key = () => {
+    const [name, , ...encoded] = read('vkey').trim().split('+');
+    return { name: name!, did: didFromKey(Buffer.from(encoded.join('+'), 'base64').subarray(1)) };
+  };
 
   test('verifies, and is written back byte for byte', () => {
     const note = parseNote(read('note'))!;
