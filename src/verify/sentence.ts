@@ -30,7 +30,7 @@ function deedOf({ deed, sum, transaction }: ReceiptBody): string {
     recover: `recovered ${sum}`,
     bond: `posted the bond, which holds ${sum}`,
     notice: `gave notice on the bond of ${sum}`,
-    withdraw: `withdrew the bond, leaving ${sum}`,
+    withdraw: `withdrew what no claim locks of the bond, leaving ${sum}`,
   }[String(deed)];
   return `On chain, the principal ${did}, in transaction ${transaction}.`;
 }

@@ -13,7 +13,7 @@ import { signBallot, submitBallots } from './ballots.js';
 import { keyAmong, keyFor } from './keys.js';
 import { type Endpoints, explain, explained } from './network.js';
 import { readStanding } from './reader.js';
-import { noteSighting, sight } from './sighting.js';
+import { noteSighting, requireCaughtUp, sight, sightForStop } from './sighting.js';
 import { motionOf, readBallots } from './signed-votes.js';
 import { act, isModule, requireDeployed, senderKey, type Wallet, walletOf } from './wallet.js';
 
@@ -118,7 +118,9 @@ export async function halt(wallet: Wallet): Promise<TransactionReceipt | undefin
 
 export async function moveAccount(wallet: Wallet, move: Move): Promise<AccountReport> {
   const { action, atGuard, byPasskey } = move;
-  let seen = await sight(wallet);
+  const stops = action === 'freeze' || action === 'revoke';
+  const look = stops ? sightForStop : sight;
+  let seen = await look(wallet);
   let sent: TransactionReceipt | undefined;
   let problem: unknown;
   const isDone = (): boolean =>
@@ -136,16 +138,16 @@ export async function moveAccount(wallet: Wallet, move: Move): Promise<AccountRe
         (error) => ({ receipt: undefined, error: explain(error) }),
       );
       [sent, problem] = [outcome.receipt ?? sent, outcome.error ?? (outcome.receipt ? undefined : problem)];
-      seen = await sight(wallet, sent);
+      seen = await look(wallet, sent);
       if (!outcome.error) return;
     }
   };
   await attempt(() => sendVotes(wallet, move, seen));
   const votes = sent && tallyOf(wallet, sent).votes;
-  const stops = action === 'freeze' || action === 'revoke';
   if (atGuard && stops && !isStopped(seen.state) && (wallet.chain.contracts !== 1 || byPasskey))
     await attempt(async () => (isStopped(seen.state) ? undefined : halt(wallet)));
   if (atGuard) await noteSighting(wallet, seen, { transaction: sent?.transactionHash, thawing: action === 'unfreeze' });
+  if (isDone() && !sent) await requireCaughtUp(wallet, atGuard);
   if (isDone())
     return { done: true, state: seen.state, live_until: action === 'renew' ? timestamp(seen.liveUntil) : undefined };
   const { name, guardians } = wallet.mandate;
@@ -165,8 +167,9 @@ export async function moveAccountOf(
 ): Promise<AccountReport> {
   const wallet = await walletOf(home, mandate, endpoints);
   const isDeployed = await explained(wallet.client.getCode(wallet.account));
-  if (!isDeployed && move.action !== 'renew') return { done: true, state: 'not deployed' };
-  return explained(moveAccount(await requireDeployed(wallet), move));
+  if (isDeployed || move.action === 'renew') return explained(moveAccount(await requireDeployed(wallet), move));
+  await explained(requireCaughtUp(wallet, move.atGuard));
+  return { done: true, state: 'not deployed' };
 }
 
 /** The account's address and epoch as a node has them, for a ballot to name. It fails for a thaw that must not be signed. */

@@ -22,6 +22,7 @@ import {
   withRetry,
 } from 'viem';
 import { type BundlerClient, createBundlerClient, entryPoint08Address } from 'viem/account-abstraction';
+import { timestamp } from '../../core/keys/statement.js';
 import { isLoopback } from '../../core/mandate/hosts.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
 import { quoted, visible } from '../../core/operation/text.js';
@@ -153,6 +154,17 @@ export async function connect(
     throw new InputError(`The bundler does not serve EntryPoint 0.8, only ${quoted(supported.join(', '))}.`);
   }
   return { client, transport, timeout, confirmations, bundler };
+}
+
+const oldestHead = 3_600_000;
+
+/**
+ * A node that has stopped following its chain still answers. `head` is the time of its latest block, and `known` that
+ * of a block seen before. The local chain makes a block only when something happens, so it may be of any age.
+ */
+export function requireRecent({ client }: Network, head: number, known = 0): void {
+  if (head >= known && (client.chain.id === localChainId || Date.now() - head <= oldestHead)) return;
+  throw new Failure('chain_unavailable', `The node is behind: its latest block is of ${timestamp(head)}.`);
 }
 
 export function balanceOf({ client }: Network, asset: Asset, holder: Address): Promise<bigint> {

@@ -1,14 +1,12 @@
 import { type Address, erc20Abi, ethAddress, formatUnits, isAddressEqual } from 'viem';
-import { timestamp } from '../../core/keys/statement.js';
 import { assetKey, type VerifiedMandate } from '../../core/mandate/mandate.js';
-import { Failure } from '../../core/operation/errors.js';
 import { readAddress } from '../../verify/address.js';
 import type { ChainReader, ChainRecord } from '../../verify/chain-reader.js';
 import { voucherSigner } from '../../verify/permits/voucher.js';
 import { accountCreation, arbitersOf, bondAddress } from './account/address.js';
 import { type AccountState, stateNamed } from './account/refusals.js';
 import { bondAbi, mandateAccountAbi } from './compiled.js';
-import { answerOf, connect, explained, localChainId, type Network } from './network.js';
+import { answerOf, connect, explained, type Network, requireRecent } from './network.js';
 import { type Asset, assetNamed, chainOfMandate, nativeCoin } from './terms/assets.js';
 import { compileIssue, encodeTerms, scopeHashOf } from './terms/compile.js';
 
@@ -94,9 +92,6 @@ async function bondFacts(
   return { ...withheld, bond: { asset: asset.name, amount, ...lock, arbiters: arbitersOf(mandate), claims } };
 }
 
-/** A node that has stopped following its chain still answers, with a bond that may be long gone. */
-const oldestHead = 3_600_000;
-
 export interface ChainReaderOptions {
   readonly rpc: string;
   /** The token that the verifier takes each asset name to mean, or `native`. A bond in any other counts as none. */
@@ -118,10 +113,7 @@ export function openChainReader({ rpc, tokens = {} }: ChainReaderOptions): Chain
     const standing = await readStanding(network, mandate);
     if (!standing || standing.state === 'unissued') return undefined;
     const { time, current } = standing;
-    // The local chain makes a block only when something happens.
-    if (mandate.chain.id !== localChainId && Date.now() - time > oldestHead) {
-      throw new Failure('chain_unavailable', `The node is behind: its latest block is of ${timestamp(time)}.`);
-    }
+    requireRecent(network, time);
     // An issue that was replaced, or is not on chain yet, has no lease there; nor has a module that was removed.
     if (standing.state === 'detached' || (!current && standing.state === 'live')) return { time, state: 'suspended' };
     const record = { time, state: standing.state };

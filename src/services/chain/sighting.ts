@@ -6,6 +6,7 @@ import { isStopped, type Sighting, sightings } from '../guardians/account.js';
 import { notify } from '../notices/notify.js';
 import { stateNamed } from './account/refusals.js';
 import { confirmedBlock } from './blocks.js';
+import { requireRecent } from './network.js';
 import type { Wallet } from './wallet.js';
 
 /** The account in a confirmed block, and in none before the transaction `after`. */
@@ -20,6 +21,22 @@ export async function sight(wallet: Wallet, after?: TransactionReceipt): Promise
   ]);
   const when = { block: Number(blockNumber), time: Number(block.timestamp) * 1000 };
   return { address: account.address, state: stateNamed(state), epoch, liveUntil: liveUntil * 1000, ...when };
+}
+
+/** For a stop: a thaw that is not confirmed yet has made the account live already. */
+export async function sightForStop(wallet: Wallet, after?: TransactionReceipt): Promise<Sighting> {
+  const seen = await sight(wallet, after);
+  if (!isStopped(seen.state) || wallet.confirmations === 1) return seen;
+  const latest = await sight({ ...wallet, confirmations: 1 }, after);
+  return latest.epoch > seen.epoch && !isStopped(latest.state) ? latest : seen;
+}
+
+/** Before a node's word is taken that there is nothing to do. */
+export async function requireCaughtUp(wallet: Wallet, atGuard?: boolean): Promise<void> {
+  const { home, mandate, client, account } = wallet;
+  const last = atGuard ? await home.journal(mandate.name).read((view) => view.get(sightings, mandate.name)) : undefined;
+  const head = Number((await client.getBlock()).timestamp) * 1000;
+  requireRecent(wallet, head, last?.address === account.address ? last.time : 0);
 }
 
 /**

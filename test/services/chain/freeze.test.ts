@@ -1,9 +1,11 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
+import { toHex } from 'viem';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { evmKey } from '../../../src/services/chain/keys.js';
 import { openPayer } from '../../../src/services/chain/payer.js';
 import { deploy } from '../../../src/services/chain/principal.js';
+import { sight, sightForStop } from '../../../src/services/chain/sighting.js';
 import { chainStatus } from '../../../src/services/chain/status.js';
 import { transferCall } from '../../../src/services/chain/terms/tools.js';
 import { act } from '../../../src/services/guardians/act.js';
@@ -144,6 +146,23 @@ test('a thaw from an old copy, or on a server’s word, signs nothing that would
   expect((await chainStatus(next)).state).toBe('frozen');
   await guardians('unfreeze', 'g1', 'g2');
   expect(await chainStatus(next)).toMatchObject({ state: 'live', current: true });
+});
+
+test('a freeze is not called done on the word of a node that is behind, or of a block before a thaw', async () => {
+  const start = await chain.client.getBlockNumber({ cacheTime: 0 });
+  const { home, wallet, guardians } = await funded(chain);
+  await guardians('freeze', 'g1', 'g2');
+  const frozen = await chain.client.getBlockNumber({ cacheTime: 0 });
+  await chain.control.increaseTime({ seconds: 5 });
+  await guardians('unfreeze', 'g1', 'g2');
+  for (const block of [start, frozen]) {
+    const stuckAt = (part) => (part === 'latest' ? toHex(block) : part);
+    const rpc = await provider(chain.rpc, (method, params, ask) => ask(method, params.map(stuckAt)));
+    const { account } = await castVote(home, 'payouts', 'freeze', await home.keys.signer('g1'), { rpc });
+    expect(account).toMatchObject({ done: false, todo: expect.stringContaining('The node is behind') });
+  }
+  const careful = { ...wallet, confirmations: 2 };
+  expect([(await sight(careful)).state, (await sightForStop(careful)).state]).toEqual(['frozen', 'live']);
 });
 
 test('what the principal pays in and takes out is on the receipts', async () => {
