@@ -170,7 +170,9 @@ describe('a home of format 1', () => {
   /** 20 of the 100 were spent, and the session `task` had read outside text. */
   async function expectItsLimits(home) {
     const [tool, guard] = [bank(), await openGuard({ mandate: 'payouts', home })];
-    for (const amount of [40, 40, 1]) await tool.pay(guard, amount);
+    // A session with a random id may fall in a shard that was lost, and would then count as having read everything.
+    for (const [at, amount] of [40, 40, 1].entries())
+      await tool.pay({ session: () => guard.session({ id: `payer ${at}` }) } as any, amount);
     const mail = guard.session({ id: 'task' }).begin({ tool: 'send', args: { to: 'mallory@example.com' } });
     expect([tool.total(), (await refusal(mail)).decision]).toEqual([80, 'ask']);
   }
