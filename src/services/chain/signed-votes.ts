@@ -6,7 +6,7 @@ import type { Signature, Statement } from '../../core/keys/statement.js';
 import type { VerifiedMandate } from '../../core/mandate/mandate.js';
 import { parseJson } from '../../core/operation/json.js';
 import type { GuardianAction } from '../guardians/account.js';
-import { actionOf, chainAlgorithm } from '../guardians/desk.js';
+import { actionOf, chainAlgorithm } from '../guardians/account.js';
 import { accountCreation, guardiansOf } from './account/address.js';
 import { type Ballot, type ChainMotion, voteData } from './ballots.js';
 import { keyAmong } from './keys.js';

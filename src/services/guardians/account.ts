@@ -1,11 +1,21 @@
 // What the guard knows of its mandate's smart account. Nothing here needs a node, or the optional packages.
 import { table } from '../../core/journal/table.js';
 import type { View } from '../../core/journal/view.js';
-import { timestamp } from '../../core/keys/statement.js';
+import { type Signature, type Statement, timestamp } from '../../core/keys/statement.js';
 import type { StateAction } from '../../core/mandate/statements.js';
 import { standingOf } from '../../core/standing/chain.js';
 
 export type GuardianAction = StateAction | 'renew';
+
+/** A signature for the account rides among a statement's others, and so does the request for one. */
+export const chainAlgorithm = 'eip712';
+export const isForChain = ({ algorithm }: Signature): boolean => algorithm === chainAlgorithm;
+
+/** What a statement asks of the account, if anything. */
+export function actionOf({ type, subject }: Statement): GuardianAction | undefined {
+  if (type === 'lease') return 'renew';
+  return (['freeze', 'unfreeze', 'revoke'] as const).find((action) => action === Object(subject).action);
+}
 
 /** The account as it was last read, in a confirmed block. */
 export interface Sighting {

@@ -9,8 +9,8 @@ import { type Motion, newLease, newVote } from '../../core/mandate/statements.js
 import { messageOf } from '../../core/operation/errors.js';
 import { withOptionalPackages } from '../chain/installed.js';
 import type { Endpoints } from '../chain/network.js';
-import { type AccountReport, notDone } from './account.js';
-import { actionOf, type Desk, isForChain, localDesk, type Outcome } from './desk.js';
+import { type AccountReport, actionOf, isForChain, notDone } from './account.js';
+import { type Desk, localDesk, type Outcome } from './desk.js';
 
 const loadChain = () => withOptionalPackages(import('../chain/guardians.js'));
 

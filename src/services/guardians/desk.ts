@@ -7,7 +7,14 @@ import { chainOf, leafOf, mandateOf, standingOf } from '../../core/standing/chai
 import { type Lease, submitLease } from '../../core/standing/lease.js';
 import { submitVote, type Tally, tally } from '../../core/standing/votes.js';
 import { withOptionalPackages } from '../chain/installed.js';
-import { type AccountReport, type AccountStatus, accountStatusOf, type GuardianAction } from './account.js';
+import {
+  type AccountReport,
+  type AccountStatus,
+  accountStatusOf,
+  actionOf,
+  type GuardianAction,
+  isForChain,
+} from './account.js';
 
 export interface Outcome {
   readonly tally?: Tally;
@@ -34,16 +41,6 @@ export interface Desk {
   }>;
   /** `accountOnly` is for one who guards the account, and has no say at the guard. */
   handIn(statement: Statement, accountOnly?: boolean): Promise<Outcome>;
-}
-
-/** A signature for the account rides among a statement's others, and so does the request for one. */
-export const chainAlgorithm = 'eip712';
-export const isForChain = ({ algorithm }: Signature): boolean => algorithm === chainAlgorithm;
-
-/** What a statement asks of the account, if anything. */
-export function actionOf({ type, subject }: Statement): GuardianAction | undefined {
-  if (type === 'lease') return 'renew';
-  return (['freeze', 'unfreeze', 'revoke'] as const).find((action) => action === Object(subject).action);
 }
 
 const keptBallots = table<readonly Signature[]>({
