@@ -1,7 +1,7 @@
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { openHome } from '../src/core/journal/home.js';
 import { openGuard } from '../src/doors/sdk.js';
+import { openHome } from '../src/services/home/open.js';
 import { issueMandate } from '../src/services/issuing/issue.js';
 import { pay, payouts } from './payments.js';
 

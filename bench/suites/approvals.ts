@@ -1,9 +1,9 @@
-import { approve } from '../../src/core/approvals/decide.js';
-import { viewOperation } from '../../src/core/approvals/view.js';
-import { openHome } from '../../src/core/journal/home.js';
 import type { Operation } from '../../src/core/operation/operation.js';
 import { openGuard } from '../../src/doors/sdk.js';
+import { approve } from '../../src/services/approvals/sign.js';
+import { viewOperation } from '../../src/services/approvals/view.js';
 import { operationText } from '../../src/services/approvals/view-text.js';
+import { openHome } from '../../src/services/home/open.js';
 import { issueMandate } from '../../src/services/issuing/issue.js';
 import { onRealDisk, type Row, type Suite, timeTogether, within } from '../measure.js';
 

@@ -13,7 +13,6 @@ import {
   toHex,
 } from 'viem';
 import { toPackedUserOperation } from 'viem/account-abstraction';
-import { type Home, initHome, openHome } from '../../src/core/journal/home.js';
 import { SqliteStore } from '../../src/core/store/sqlite.js';
 import {
   type AccountOperation,
@@ -31,6 +30,7 @@ import { readSafe, safeAbi } from '../../src/services/chain/safe/safe.js';
 import { sendAsOwners } from '../../src/services/chain/safe/transaction.js';
 import { transferCall } from '../../src/services/chain/terms/tools.js';
 import { locateWallet, type Wallet } from '../../src/services/chain/wallet.js';
+import { type Home, initHome, openHome } from '../../src/services/home/open.js';
 import { issueMandate } from '../../src/services/issuing/issue.js';
 import { onRealDisk, type Row, type Suite } from '../measure.js';
 

@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { openHome } from '../../src/core/journal/home.js';
 import { askQuestion, houseNamed } from '../../src/services/gate/index.js';
+import { openHome } from '../../src/services/home/open.js';
 import { formatTime, onRealDisk, type Row, type Suite } from '../measure.js';
 
 const questions = 100;

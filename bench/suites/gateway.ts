@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join, resolve } from 'node:path';
-import { openHome } from '../../src/core/journal/home.js';
+import { openHome } from '../../src/services/home/open.js';
 import { issueMandate } from '../../src/services/issuing/issue.js';
 import { durableFloor } from '../floor.js';
 import { onRealDisk, type Row, timeTogether, within } from '../measure.js';

@@ -1,7 +1,7 @@
-import { openHome } from '../../src/core/journal/home.js';
 import { utf8 } from '../../src/core/keys/bytes.js';
 import { verifySignature } from '../../src/core/keys/signer.js';
 import { issueMandate, openGuard, openPermitFetch, present } from '../../src/exports/index.js';
+import { openHome } from '../../src/services/home/open.js';
 import { memoryReplays, requirePermit, verifyMandate } from '../../src/verify/index.js';
 import { formatTiming, onRealDisk, type Row, type Suite, type Timing, timeTogether } from '../measure.js';
 

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { openHome } from '../../src/core/journal/home.js';
 import { setLimits } from '../../src/core/operation/limits.js';
 import { openGuard } from '../../src/doors/sdk.js';
 import { issueCredential } from '../../src/doors/server/credentials.js';
 import { startServer } from '../../src/doors/server/start.js';
+import { openHome } from '../../src/services/home/open.js';
 import { issueMandate } from '../../src/services/issuing/issue.js';
 import { formatTiming, onRealDisk, type Suite, timeTogether } from '../measure.js';
 

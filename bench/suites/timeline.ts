@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { type Browser, chromium } from 'playwright-core';
-import { openHome } from '../../src/core/journal/home.js';
 import { consoleExtension, signInLink } from '../../src/doors/server/console/index.js';
 import { startServer } from '../../src/doors/server/start.js';
+import { openHome } from '../../src/services/home/open.js';
 import { bigLog } from '../big-log.js';
 import { type Suite, timeTogether, within } from '../measure.js';
 

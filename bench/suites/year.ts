@@ -1,9 +1,9 @@
 import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
-import { type Home, openHome } from '../../src/core/journal/home.js';
 import { handleEvent } from '../../src/doors/hooks/handle.js';
 import { claudeCode } from '../../src/doors/hooks/hosts/claude-code.js';
+import { type Home, openHome } from '../../src/services/home/open.js';
 import { issueMandate } from '../../src/services/issuing/issue.js';
 import { onRealDisk, type Row, type Suite } from '../measure.js';
 

@@ -1,10 +1,11 @@
 import { useState } from 'react';
 import type { ApprovalRequest, ApprovalStatus } from '../../src/core/approvals/request.js';
-import { grantDefaults, mostUses, newApproval, newGrant, newRejection } from '../../src/core/approvals/statements.js';
-import { spell } from '../../src/core/approvals/view-spelling.js';
+import { mostUses } from '../../src/core/approvals/statements.js';
 import type { Statement } from '../../src/core/keys/statement.js';
-import { parseDuration } from '../../src/core/mandate/time.js';
 import type { People, Person } from '../../src/doors/server/console/answers.js';
+import { grantDefaults, newApproval, newGrant, newRejection } from '../../src/services/approvals/statements.js';
+import { spell } from '../../src/services/approvals/view-spelling.js';
+import { parseDuration } from '../../src/services/issuing/file/time.js';
 import { serverNow } from '../lib/connection.js';
 import { passkeysHere } from '../lib/passkey.js';
 import { Outcome, Select } from '../parts/basics.js';

@@ -1,5 +1,5 @@
 import { TriangleAlert } from 'lucide-react';
-import type { OperationView } from '../../src/core/approvals/view.js';
+import type { OperationView } from '../../src/services/approvals/view.js';
 
 /** The rows are the terminal's own. Nothing is folded away or cut. */
 export function OperationRows({ view: { sections, hosts } }: { view: OperationView }) {

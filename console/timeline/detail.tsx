@@ -1,12 +1,12 @@
 import { X } from 'lucide-react';
 import { useEffect, useMemo, useRef, useState } from 'react';
-import { viewOperation } from '../../src/core/approvals/view.js';
 import { messageOf } from '../../src/core/operation/errors.js';
 import { isJsonObject } from '../../src/core/operation/json.js';
 import type { Operation } from '../../src/core/operation/operation.js';
 import { quoted } from '../../src/core/operation/text.js';
 import type { Receipt } from '../../src/core/receipts/receipt.js';
 import type { Story } from '../../src/doors/server/console/answers.js';
+import { viewOperation } from '../../src/services/approvals/view.js';
 import { verifyReceipt } from '../../src/verify/receipt.js';
 import { read } from '../lib/api.js';
 import { momentOf, visibleLines } from '../lib/format.js';

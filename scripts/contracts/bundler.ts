@@ -6,7 +6,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Address, concat, encodeFunctionData, pad, parseEther } from 'viem';
 import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts';
 import { onRealDisk } from '../../bench/measure.js';
-import { type Home, initHome, openHome } from '../../src/core/journal/home.js';
 import { SqliteStore } from '../../src/core/store/sqlite.js';
 import { attacker } from '../../src/demo/story.js';
 import { entryPoint } from '../../src/services/chain/account/operations.js';
@@ -18,6 +17,7 @@ import { balanceOf, connect } from '../../src/services/chain/network.js';
 import { createSafe, putOnChain } from '../../src/services/chain/safe/local.js';
 import type { Call } from '../../src/services/chain/terms/tools.js';
 import { locateWallet, type Wallet } from '../../src/services/chain/wallet.js';
+import { type Home, initHome, openHome } from '../../src/services/home/open.js';
 import { issueMandate } from '../../src/services/issuing/issue.js';
 import { checkControls, checkRules } from './rules.js';
 

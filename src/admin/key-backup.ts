@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { Decrypter, Encrypter } from 'age-encryption';
 import type { Did } from '../core/keys/did.js';
 import { InputError, messageOf } from '../core/operation/errors.js';
-import { type KeyRing, signerFromFile } from '../core/store/key-ring.js';
 import { replaceFile } from '../services/files/replace.js';
 import { writeWhole } from '../services/files/write-whole.js';
+import { type KeyRing, signerFromFile } from '../services/home/key-ring.js';
 
 const format = 'proof-of-mandate/keys/v1';
 

@@ -2,16 +2,16 @@ import { once } from 'node:events';
 import { createReadStream } from 'node:fs';
 import type { Readable } from 'node:stream';
 import type { Command } from 'commander';
-import type { Home } from '../core/journal/home.js';
 import type { Signer } from '../core/keys/signer.js';
-import { parseDuration } from '../core/mandate/time.js';
 import { InputError, messageOf } from '../core/operation/errors.js';
 import { stringifyJson } from '../core/operation/json.js';
 import { limit } from '../core/operation/limits.js';
 import { quoted } from '../core/operation/text.js';
+import type { Home } from '../services/home/open.js';
+import { parseDuration } from '../services/issuing/file/time.js';
 
 export async function withHome<Result>(task: (home: Home) => Promise<Result>): Promise<Result> {
-  const home = await (await import('../core/journal/home.js')).openHome();
+  const home = await (await import('../services/home/open.js')).openHome();
   try {
     return await task(home);
   } finally {

@@ -3,13 +3,13 @@ import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Client } from '@modelcontextprotocol/client';
-import { type Home, openHome } from '../core/journal/home.js';
 import { Failure, messageOf } from '../core/operation/errors.js';
 import type { Verdict } from '../core/operation/verdict.js';
 import { mandateOf } from '../core/standing/chain.js';
 import { SqliteStore } from '../core/store/sqlite.js';
 import { verdictKey } from '../doors/mcp/results.js';
 import { exportReceipts } from '../services/export.js';
+import { type Home, openHome } from '../services/home/open.js';
 import { issueMandate } from '../services/issuing/issue.js';
 import { verifyExport } from '../verify/export.js';
 

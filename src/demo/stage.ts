@@ -1,5 +1,4 @@
 import { type Address, encodeDeployData, parseEther } from 'viem';
-import { type Home, initHome } from '../core/journal/home.js';
 import { postBond } from '../services/chain/bond.js';
 import { payoutsAbi, payoutsCode } from '../services/chain/compiled.js';
 import { evmKey } from '../services/chain/keys.js';
@@ -8,6 +7,7 @@ import { fund } from '../services/chain/principal.js';
 import { createSafe, putOnChain } from '../services/chain/safe/local.js';
 import { nativeCoin, toUnits } from '../services/chain/terms/assets.js';
 import { locateWallet, type Wallet } from '../services/chain/wallet.js';
+import { type Home, initHome } from '../services/home/open.js';
 import { issueMandate } from '../services/issuing/issue.js';
 import { contributors, treasury } from './story.js';
 

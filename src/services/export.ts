@@ -1,4 +1,3 @@
-import type { Home } from '../core/journal/home.js';
 import { tampered } from '../core/journal/seal.js';
 import { openDetail } from '../core/journal/snapshot.js';
 import { toHex } from '../core/keys/bytes.js';
@@ -6,6 +5,7 @@ import { type JsonObject, parseJson } from '../core/operation/json.js';
 import { inclusionRanges, leafHash, nodeHash, rootOf } from '../core/receipts/merkle.js';
 import { type Disclosure, type Receipt, type ReceiptBody, saltBytes, signReceipt } from '../core/receipts/receipt.js';
 import type { StoredEntry } from '../core/store/store.js';
+import type { Home } from './home/open.js';
 
 export interface ReceiptRange {
   /** The first index. Default: 0. */

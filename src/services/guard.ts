@@ -1,10 +1,10 @@
 import type { Guard, SessionStart } from '../core/call/api.js';
 import { type GuardState, LocalSession } from '../core/call/session.js';
-import { type Home, openHome } from '../core/journal/home.js';
 import { Failure } from '../core/operation/errors.js';
 import { compile } from '../core/policy/decide.js';
 import { chainOf } from '../core/standing/chain.js';
 import { defencesOf } from '../defences/index.js';
+import { type Home, openHome } from './home/open.js';
 import { misspelledRestrictions } from './issuing/gaps/meant.js';
 import { notify } from './notices/notify.js';
 import { isDue } from './retention/schedule.js';

@@ -1,4 +1,4 @@
-import { type Did, parsePublicKey } from '../core/keys/did.js';
+import type { Did } from '../core/keys/did.js';
 import { amountOf } from '../core/operation/decimal.js';
 import { InputError } from '../core/operation/errors.js';
 import { readAddress } from './address.js';
@@ -6,6 +6,7 @@ import type { AttesterRole } from './attestation.js';
 import type { ChainReader } from './chain-reader.js';
 import type { DomainLookup } from './domain.js';
 import type { Principals } from './evidence.js';
+import { parsePublicKey } from './public-key.js';
 import type { AgentProfile, MandateReport } from './report.js';
 
 /** What a counterparty asks of an agent. Times are in milliseconds. */

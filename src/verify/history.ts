@@ -1,11 +1,12 @@
 import { canonical, sha256Hex } from '../core/keys/bytes.js';
-import { type Did, parsePublicKey } from '../core/keys/did.js';
+import type { Did } from '../core/keys/did.js';
 import { timestamp } from '../core/keys/statement.js';
 import { InputError } from '../core/operation/errors.js';
 import { parseCheckpoint } from '../core/receipts/checkpoint.js';
 import { cosignedAt } from './cosignature.js';
 import { type ExportOptions, verifyExport } from './export.js';
 import { type Counts, Tally } from './history-tally.js';
+import { parsePublicKey } from './public-key.js';
 
 export interface HistoryOptions extends Pick<ExportOptions, 'key' | 'checkpoint' | 'checkpointKey'> {
   /** Each of these must have cosigned the checkpoint. */

@@ -1,11 +1,12 @@
 import { canonical, fromHex, isHex, toHex, utf8 } from '../core/keys/bytes.js';
-import { type Did, parsePublicKey } from '../core/keys/did.js';
+import type { Did } from '../core/keys/did.js';
 import { verifySignature } from '../core/keys/signer.js';
 import { isStatement, signersOf } from '../core/keys/statement.js';
 import { isJsonObject, parseJson } from '../core/operation/json.js';
 import { digestOperation, type Operation } from '../core/operation/operation.js';
 import { leafHash, verifyInclusion } from '../core/receipts/merkle.js';
 import { commit, type Receipt, receiptType, saltBytes } from '../core/receipts/receipt.js';
+import { parsePublicKey } from './public-key.js';
 
 export interface ReceiptChecks {
   readonly schema: boolean;

@@ -1,15 +1,15 @@
 import { generateKeyPairSync, sign } from 'node:crypto';
 import { request as httpRequest } from 'node:http';
 import { describe, expect, test } from 'vitest';
-import { approve } from '../../src/core/approvals/decide.js';
 import { findApproval } from '../../src/core/approvals/records.js';
-import { newApproval } from '../../src/core/approvals/statements.js';
 import { randomHex, sha256, toHex } from '../../src/core/keys/bytes.js';
 import { passkeySignature } from '../../src/core/keys/passkey.js';
 import { signedBytes } from '../../src/core/keys/statement.js';
 import { newVote } from '../../src/core/mandate/statements.js';
 import { csvCell } from '../../src/doors/server/console/export.js';
 import { changes, reads } from '../../src/doors/server/console/routes.js';
+import { approve } from '../../src/services/approvals/sign.js';
+import { newApproval } from '../../src/services/approvals/statements.js';
 import { revokePasskeys } from '../../src/services/sign-in/enrol.js';
 import { newEnrolment, parseInvitation } from '../../src/services/sign-in/invitation.js';
 import { statusOf } from '../../src/services/status/status.js';

@@ -1,11 +1,11 @@
 // Each flow is what a careful program does, so running it again after a fault is the recovery.
 
 import { migrate } from '../../src/admin/upkeep/migrate.js';
-import { approve } from '../../src/core/approvals/decide.js';
-import type { Home } from '../../src/core/journal/home.js';
 import { castVote } from '../../src/core/standing/votes.js';
+import { approve } from '../../src/services/approvals/sign.js';
 import { readReceipts } from '../../src/services/export.js';
 import { houseNamed, readCards, reviewCard } from '../../src/services/gate/index.js';
+import type { Home } from '../../src/services/home/open.js';
 import { statusOf } from '../../src/services/status/status.js';
 import { pay } from './tool.js';
 

@@ -1,8 +1,8 @@
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Home } from '../../src/core/journal/home.js';
 import { Refusal } from '../../src/core/operation/errors.js';
 import { openGuard } from '../../src/doors/sdk.js';
+import type { Home } from '../../src/services/home/open.js';
 
 const fileIn = (home: string) => join(home, '../paid.jsonl');
 

@@ -1,9 +1,9 @@
 // The process that is killed or starved. MANDATE_HOME and MANDATE_DATABASE_URL say where it works.
 import { rmSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { openHome } from '../../src/core/journal/home.js';
 import { openGuard } from '../../src/doors/sdk.js';
 import { exportReceipts } from '../../src/services/export.js';
+import { openHome } from '../../src/services/home/open.js';
 import { issueMandate } from '../../src/services/issuing/issue.js';
 import { bank, payouts } from '../support/bank.js';
 import { breakWrite, type Fault } from '../support/faults.js';

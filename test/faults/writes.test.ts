@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { openHome } from '../../src/core/journal/home.js';
 import { askQuestion, houseNamed, ingest, readCards } from '../../src/services/gate/index.js';
+import { openHome } from '../../src/services/home/open.js';
 import { issueMandate } from '../../src/services/issuing/issue.js';
 import { jsonFeed } from '../services/gate/support.js';
 import { payouts } from '../support/bank.js';

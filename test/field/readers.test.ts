@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { episodeFrom } from '../../src/analysis/replay/episode.js';
-import { whyNotBallot } from '../../src/core/mandate/statements.js';
 import { parseJson, parseJsonLine } from '../../src/core/operation/json.js';
+import { whyNotBallot } from '../../src/services/guardians/ballot.js';
 import { payouts } from '../support/bank.js';
 import { jsonLines, scratchHome } from '../support/home.js';
 import { termsOf } from '../support/policy.js';

@@ -3,11 +3,11 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { type HomeOptions, openHome } from '../../src/core/journal/home.js';
 import { Refusal } from '../../src/core/operation/errors.js';
 import type { Verdict } from '../../src/core/operation/verdict.js';
 import { openGuard } from '../../src/doors/sdk.js';
 import { exportReceipts, readReceipts } from '../../src/services/export.js';
+import { type HomeOptions, openHome } from '../../src/services/home/open.js';
 import { issueMandate } from '../../src/services/issuing/issue.js';
 import { verifyExport } from '../../src/verify/export.js';
 import { projectRoot } from './outside.js';

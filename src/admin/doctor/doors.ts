@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Home } from '../../core/journal/home.js';
 import { messageOf } from '../../core/operation/errors.js';
 import { mandateOf } from '../../core/standing/chain.js';
 import { listPins } from '../../defences/provenance/state/pins.js';
 import { isWithin } from '../../defences/shell/reading/pattern.js';
 import type { HostName } from '../../doors/hooks/hosts.js';
 import { hookCommand } from '../../doors/hooks/settings.js';
+import type { Home } from '../../services/home/open.js';
 import { type ClientName, clients, namesIn, type Place } from '../clients.js';
 import { type Hook, hookSettingsFor, hooksIn } from '../hooks.js';
 import { readRecord } from '../install/records.js';

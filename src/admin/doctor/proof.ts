@@ -1,6 +1,6 @@
-import type { Home } from '../../core/journal/home.js';
 import { randomHex } from '../../core/keys/bytes.js';
 import { readReceipts } from '../../services/export.js';
+import type { Home } from '../../services/home/open.js';
 import { objectIn } from '../settings/values.js';
 
 /**

@@ -1,8 +1,9 @@
 // Every way by which outside content reaches an agent, and the mechanism, if any, that keeps it from instructing.
-import type { Home } from '../../core/journal/home.js';
+
 import type { Mandate } from '../../core/mandate/mandate.js';
 import { compile } from '../../core/policy/decide.js';
 import { isLabelled, labelsFor } from '../../defences/provenance/call.js';
+import type { Home } from '../../services/home/open.js';
 import type { Finding } from './finding.js';
 import type { ServerAnswer } from './probe-server.js';
 

@@ -1,6 +1,6 @@
 import { statfsSync, statSync } from 'node:fs';
-import type { Home } from '../../core/journal/home.js';
 import { messageOf } from '../../core/operation/errors.js';
+import type { Home } from '../../services/home/open.js';
 import { sourceFileOf } from '../../services/issuing/source.js';
 import { statusOf } from '../../services/status/status.js';
 import { strengthOf } from '../../services/status/strength.js';

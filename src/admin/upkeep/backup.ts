@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { endAllowances, maskLapsed } from '../../core/approvals/records.js';
 import { openHead, type SealedHead } from '../../core/journal/head.js';
-import type { Home } from '../../core/journal/home.js';
 import { Seal, tampered, unchecked } from '../../core/journal/seal.js';
 import type { Source } from '../../core/journal/snapshot.js';
 import { Transaction } from '../../core/journal/transaction.js';
@@ -13,6 +12,7 @@ import { originOf, parseCheckpoint } from '../../core/receipts/checkpoint.js';
 import { standingOf, updateStanding } from '../../core/standing/chain.js';
 import { changeState } from '../../core/standing/votes.js';
 import type { Changes, LogReader } from '../../core/store/store.js';
+import type { Home } from '../../services/home/open.js';
 import { damagedTables, isTampered, withoutDamage } from './damage.js';
 import { checkedChanges, type KnownHead, type Piece, piecesOf } from './pieces.js';
 

@@ -1,5 +1,4 @@
 import { openHead, sealHead } from '../../core/journal/head.js';
-import type { Home } from '../../core/journal/home.js';
 import { Seal } from '../../core/journal/seal.js';
 import { Transaction } from '../../core/journal/transaction.js';
 import type { Did } from '../../core/keys/did.js';
@@ -8,6 +7,7 @@ import { newStatement, signStatement } from '../../core/keys/statement.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
 import { chainOf, mandateOf } from '../../core/standing/chain.js';
 import type { Changes, LogReader } from '../../core/store/store.js';
+import type { Home } from '../../services/home/open.js';
 import { putInForce } from '../../services/issuing/activate.js';
 import { presentHead } from './backup.js';
 import { allRecords } from './pieces.js';

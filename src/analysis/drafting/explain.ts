@@ -1,9 +1,9 @@
-import type { Home } from '../../core/journal/home.js';
 import { InputError } from '../../core/operation/errors.js';
 import type { Json } from '../../core/operation/json.js';
 import type { Code, Decision } from '../../core/operation/verdict.js';
 import { chainOf, mandateById, mandateFiles, standingOf } from '../../core/standing/chain.js';
 import { readReceipts } from '../../services/export.js';
+import type { Home } from '../../services/home/open.js';
 import { sentenceFor } from '../../verify/sentence.js';
 import { fileForm, placeOf, valueAt } from './edits.js';
 import { type PastCall, pastCallOf, pastCalls } from './history.js';

@@ -1,8 +1,8 @@
-import type { Home } from '../../core/journal/home.js';
 import { isJsonObject, type Json } from '../../core/operation/json.js';
 import type { CallRequest } from '../../core/operation/operation.js';
 import { mandateById, mandateOf } from '../../core/standing/chain.js';
 import { type LoggedReceipt, readReceipts } from '../../services/export.js';
+import type { Home } from '../../services/home/open.js';
 import { requestFrom } from '../request.js';
 import { type Observation, observe } from './recording.js';
 

@@ -1,4 +1,3 @@
-import type { Home } from '../../core/journal/home.js';
 import { timestamp } from '../../core/keys/statement.js';
 import type { Mandate, VerifiedMandate } from '../../core/mandate/mandate.js';
 import { type Decimal, zero } from '../../core/operation/decimal.js';
@@ -8,6 +7,7 @@ import type { Decision, Verdict } from '../../core/operation/verdict.js';
 import type { Budget, Charge } from '../../core/policy/costs.js';
 import { compile } from '../../core/policy/decide.js';
 import { mandateOf } from '../../core/standing/chain.js';
+import type { Home } from '../../services/home/open.js';
 import type { ParsedMandate } from '../../services/issuing/parse.js';
 import { recount } from '../../services/issuing/recount.js';
 import { whatBecameWider } from '../../services/worst-case/wider.js';

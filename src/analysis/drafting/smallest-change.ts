@@ -1,5 +1,4 @@
 import { usedUnder } from '../../core/call/ledger.js';
-import type { Home } from '../../core/journal/home.js';
 import type { VerifiedMandate } from '../../core/mandate/mandate.js';
 import { type Decimal, zero } from '../../core/operation/decimal.js';
 import type { Json } from '../../core/operation/json.js';
@@ -8,6 +7,7 @@ import type { Verdict } from '../../core/operation/verdict.js';
 import type { Budget } from '../../core/policy/costs.js';
 import { compile } from '../../core/policy/decide.js';
 import { type Chain, standingOf } from '../../core/standing/chain.js';
+import type { Home } from '../../services/home/open.js';
 import { type Edit, fileForm, type Place, withEdits } from './edits.js';
 import { loosen } from './loosen.js';
 import { loosenCoding, trustDestinations } from './loosen-defences.js';

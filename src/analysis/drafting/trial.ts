@@ -2,7 +2,6 @@ import { verdictFor } from '../../core/call/call.js';
 import { withObjections } from '../../core/call/judge.js';
 import { resolveCall, snapshotRequest } from '../../core/call/resolve.js';
 import { defencesFor } from '../../core/call/steps.js';
-import type { Home } from '../../core/journal/home.js';
 import { randomHex } from '../../core/keys/bytes.js';
 import { signerFromSeed } from '../../core/keys/signer.js';
 import type { Mandate, VerifiedMandate } from '../../core/mandate/mandate.js';
@@ -13,6 +12,7 @@ import type { CallRequest, Operation } from '../../core/operation/operation.js';
 import type { Verdict } from '../../core/operation/verdict.js';
 import type { Chain } from '../../core/standing/chain.js';
 import { guardState } from '../../services/guard.js';
+import type { Home } from '../../services/home/open.js';
 import { verdictAtBest } from '../../services/worst-case/examples.js';
 
 export interface Trial {

@@ -1,6 +1,5 @@
 import { homedir } from 'node:os';
 import { realPath } from '../../core/call/paths.js';
-import type { Home } from '../../core/journal/home.js';
 import { timestamp } from '../../core/keys/statement.js';
 import type { Operation } from '../../core/operation/operation.js';
 import type { MandateState } from '../../core/policy/standing.js';
@@ -10,6 +9,7 @@ import { doubtsAbout, judgeRuleOfTwo } from '../../defences/provenance/doubts.js
 import { cleanMemory } from '../../defences/provenance/memory.js';
 import { Trust } from '../../defences/provenance/trust.js';
 import { shellTools } from '../../defences/shell/describe.js';
+import type { Home } from '../../services/home/open.js';
 import { around } from '../../services/worst-case/apart.js';
 import type { Example } from '../../services/worst-case/examples.js';
 import type { Finding } from '../../services/worst-case/inquiry.js';

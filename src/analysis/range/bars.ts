@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
-import { openHome } from '../../core/journal/home.js';
 import { canonical, sha256Hex } from '../../core/keys/bytes.js';
 import type { Receipt } from '../../core/receipts/receipt.js';
 import { exportReceipts } from '../../services/export.js';
+import { openHome } from '../../services/home/open.js';
 import { issueMandate } from '../../services/issuing/issue.js';
 import type { Family } from './family.js';
 import { root } from './world/places.js';

@@ -1,11 +1,13 @@
-import { approve, grant, refuseUnlessPending, reject } from '../../core/approvals/decide.js';
+import { refuseUnlessPending } from '../../core/approvals/decide.js';
 import { findApproval } from '../../core/approvals/records.js';
 import type { ApprovalRequest } from '../../core/approvals/request.js';
-import { approvalDefaults, grantDefaults, longestApproval, mostUses } from '../../core/approvals/statements.js';
-import type { Home } from '../../core/journal/home.js';
+import { longestApproval, mostUses } from '../../core/approvals/statements.js';
 import { formatDuration } from '../../core/mandate/time.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
 import { quoted } from '../../core/operation/text.js';
+import { approve, grant, reject } from '../../services/approvals/sign.js';
+import { approvalDefaults, grantDefaults } from '../../services/approvals/statements.js';
+import type { Home } from '../../services/home/open.js';
 import { type JsonOption, print, signerNamed } from '../io.js';
 import { printRequest, printRequestJson } from './show.js';
 import { hasTerminal, type Terminal, withTerminal } from './terminal.js';

@@ -1,8 +1,8 @@
-import { listApprovals, listGiven } from '../../core/approvals/records.js';
-import { viewOperation } from '../../core/approvals/view.js';
-import type { Home } from '../../core/journal/home.js';
 import { InputError } from '../../core/operation/errors.js';
 import { quoted } from '../../core/operation/text.js';
+import { listApprovals, listGiven } from '../../services/approvals/inbox.js';
+import { viewOperation } from '../../services/approvals/view.js';
+import type { Home } from '../../services/home/open.js';
 import { type JsonOption, print } from '../io.js';
 import { printRequest, printRequestJson } from './show.js';
 import { hasTerminal } from './terminal.js';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
-import type { Home } from '../../core/journal/home.js';
 import { InputError } from '../../core/operation/errors.js';
 import { visible } from '../../core/operation/text.js';
+import type { Home } from '../../services/home/open.js';
 import { deliver } from '../../services/notices/channels.js';
 import { notifySettingsFile } from '../../services/notices/notify.js';
 import { print } from '../io.js';

@@ -1,7 +1,7 @@
-import { viewOf } from '../../core/approvals/records.js';
 import type { ApprovalRequest } from '../../core/approvals/request.js';
-import type { Home } from '../../core/journal/home.js';
+import { viewOf } from '../../services/approvals/inbox.js';
 import { requestText } from '../../services/approvals/view-text.js';
+import type { Home } from '../../services/home/open.js';
 import { print, printJson } from '../io.js';
 
 export async function printRequest(home: Home, request: ApprovalRequest): Promise<void> {

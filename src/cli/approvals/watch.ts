@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findApproval, listApprovals } from '../../core/approvals/records.js';
+import { findApproval } from '../../core/approvals/records.js';
 import type { ApprovalRequest } from '../../core/approvals/request.js';
-import type { Home } from '../../core/journal/home.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
 import { visible } from '../../core/operation/text.js';
+import { listApprovals } from '../../services/approvals/inbox.js';
+import type { Home } from '../../services/home/open.js';
 import { print, signerNamed } from '../io.js';
 import { askReason, isYes, scopeOf, sign } from './decide.js';
 import { printRequest } from './show.js';

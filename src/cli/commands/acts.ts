@@ -1,6 +1,5 @@
 // `renew`, `freeze`, `unfreeze` and `revoke`, which the plain, `remote` and `chain` commands share.
 import { type Command, Option } from 'commander';
-import type { Home } from '../../core/journal/home.js';
 import type { Signer } from '../../core/keys/signer.js';
 import type { Statement } from '../../core/keys/statement.js';
 import type { Motion } from '../../core/mandate/statements.js';
@@ -8,6 +7,7 @@ import { visible } from '../../core/operation/text.js';
 import type { GuardianAction } from '../../services/guardians/account.js';
 import type { Place } from '../../services/guardians/act.js';
 import type { Desk, Outcome } from '../../services/guardians/desk.js';
+import type { Home } from '../../services/home/open.js';
 import { examples, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../io.js';
 import { type CopyOptions, readCopy } from './chain/copy.js';
 import { copyOptions, endpointsIn, loadChain } from './chain/shared.js';

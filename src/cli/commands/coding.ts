@@ -33,7 +33,7 @@ async function hook(
   }
   const [{ hookSettings }, { homePath }] = await Promise.all([
     import('../../doors/hooks/settings.js'),
-    import('../../core/journal/home-path.js'),
+    import('../../core/home-path.js'),
   ]);
   const entry = hookSettings(host, name, { wait, home: process.env.MANDATE_HOME ? homePath() : undefined });
   print(JSON.stringify(entry.settings, null, 2));

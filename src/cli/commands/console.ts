@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { Home } from '../../core/journal/home.js';
 import { InputError } from '../../core/operation/errors.js';
 import { quoted, visible } from '../../core/operation/text.js';
+import type { Home } from '../../services/home/open.js';
 import { duration, examples, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../io.js';
 
 interface AddressOptions extends JsonOption {
@@ -23,7 +23,7 @@ function webAddress(text: string): string {
 
 /** A person who has a key is that key, so that their passkey and their key are one signer in every quorum. */
 async function memberNamed({ keys }: Home, who: string, keyless: boolean): Promise<string> {
-  const { parsePublicKey } = await import('../../core/keys/did.js');
+  const { parsePublicKey } = await import('../../verify/public-key.js');
   const { personPrefix } = await import('../../core/keys/passkey.js');
   const key = keys.names().find((name) => name.toLowerCase() === who.toLowerCase());
   if (keyless) {

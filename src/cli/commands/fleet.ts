@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { RestoredLog } from '../../admin/upkeep/backup.js';
-import type { Home } from '../../core/journal/home.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
 import { visible } from '../../core/operation/text.js';
+import type { Home } from '../../services/home/open.js';
 import {
   duration,
   examples,

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import type { Home } from '../../core/journal/home.js';
 import type { Statement } from '../../core/keys/statement.js';
-import { whyNotBallot } from '../../core/mandate/statements.js';
 import { InputError } from '../../core/operation/errors.js';
 import { parseJson, stringifyJson } from '../../core/operation/json.js';
 import { quoted, visible } from '../../core/operation/text.js';
+import { whyNotBallot } from '../../services/guardians/ballot.js';
+import type { Home } from '../../services/home/open.js';
 import { examples, printJson, readText, signerNamed, warn, withHome } from '../io.js';
 import {
   type ActOptions,

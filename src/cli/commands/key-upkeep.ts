@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { randomHex, toHex, utf8 } from '../../core/keys/bytes.js';
-import { parsePublicKey } from '../../core/keys/did.js';
 import { InputError } from '../../core/operation/errors.js';
 import { visible } from '../../core/operation/text.js';
+import { parsePublicKey } from '../../verify/public-key.js';
 import { examples, print, readText, withHome } from '../io.js';
 
 const shortestPassphrase = 12;
@@ -33,7 +33,7 @@ export function addKeyUpkeepCommands(key: Command): void {
     .action((name: string, command: string[], options: { did: string }) =>
       withHome(async ({ keys }) => {
         const outside = { did: parsePublicKey(options.did), command };
-        const signer = new (await import('../../core/store/outside-signer.js')).OutsideSigner(outside);
+        const signer = new (await import('../../services/home/outside-signer.js')).OutsideSigner(outside);
         const probe = utf8(`proof-of-mandate/probe/v1\n${randomHex(16)}`);
         // What the guard stores is sealed with a secret that it derives from a signature.
         const [once, again] = [await signer.sign(probe), await signer.sign(probe)];

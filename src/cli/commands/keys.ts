@@ -17,7 +17,7 @@ export function addKeyCommands(program: Command): void {
     .option('--json', 'print JSON')
     .action(({ json }: JsonOption) =>
       withHome(async (home) => {
-        await (await import('../../core/journal/home.js')).initHome(home);
+        await (await import('../../services/home/open.js')).initHome(home);
         const [principal, notary] = [(await home.keys.signer('principal')).did, (await home.keys.signer('notary')).did];
         if (json) return printJson({ home: home.path, principal, notary });
         print(`Home       ${home.path}\nPrincipal  ${principal}\nNotary     ${notary}\n\nNext: mandate issue FILE`);
@@ -42,7 +42,7 @@ export function addKeyCommands(program: Command): void {
     .action((name: string, options: JsonOption) =>
       withHome(async (home) => {
         if (name === 'principal' || name === 'notary')
-          await (await import('../../core/journal/home.js')).initHome(home);
+          await (await import('../../services/home/open.js')).initHome(home);
         else if (!home.keys.has(name))
           throw new InputError(`There is no key named ${name}. \`mandate key list\` shows them.`);
         printKey((await home.keys.signer(name)).did, options);

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { ReissuePreview } from '../../analysis/drafting/reissue.js';
-import type { Home } from '../../core/journal/home.js';
 import type { VerifiedMandate } from '../../core/mandate/mandate.js';
 import { messageOf } from '../../core/operation/errors.js';
 import { visible } from '../../core/operation/text.js';
+import type { Home } from '../../services/home/open.js';
 import type { ParsedMandate } from '../../services/issuing/parse.js';
 import { examples, integer, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../io.js';
 import { statusText } from '../status-text.js';

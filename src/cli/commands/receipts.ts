@@ -1,8 +1,8 @@
 import { fstatSync } from 'node:fs';
 import { type Command, Option } from 'commander';
-import type { Home } from '../../core/journal/home.js';
 import { stringifyJson } from '../../core/operation/json.js';
 import { visible } from '../../core/operation/text.js';
+import type { Home } from '../../services/home/open.js';
 import type { ExportCheck, ExportReport } from '../../verify/export.js';
 import {
   examples,

@@ -42,7 +42,7 @@ async function approvals(name: string, options: RemoteOptions): Promise<void> {
   const api = await connectTo(name, options);
   const requests = await fetchApprovals(api);
   if (options.json) return requests.forEach(printJson);
-  const { viewRequest } = await import('../../core/approvals/view.js');
+  const { viewRequest } = await import('../../services/approvals/view.js');
   const { requestText } = await import('../../services/approvals/view-text.js');
   if (requests.length === 0) print('Nothing waits for approval.');
   for (const request of requests) {
@@ -53,7 +53,7 @@ async function approvals(name: string, options: RemoteOptions): Promise<void> {
 }
 
 async function decide(verb: 'approve' | 'reject', name: string, id: string, options: RemoteOptions): Promise<void> {
-  const { newApproval, newRejection } = await import('../../core/approvals/statements.js');
+  const { newApproval, newRejection } = await import('../../services/approvals/statements.js');
   const statementFor = (request: ApprovalRequest) =>
     verb === 'approve' ? newApproval(request, Date.now()) : newRejection(request, Date.now(), options.reason ?? '');
   const decision = { verb, digest: options.digest, statementFor };

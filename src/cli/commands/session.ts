@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import type { Home } from '../../core/journal/home.js';
 import { randomHex } from '../../core/keys/bytes.js';
 import { timestamp } from '../../core/keys/statement.js';
 import { InputError } from '../../core/operation/errors.js';
@@ -7,6 +6,7 @@ import { quoted, visible } from '../../core/operation/text.js';
 import type { Origin } from '../../defences/provenance/memory.js';
 import { sharedSession } from '../../defences/provenance/shared-session.js';
 import type { SessionSummary } from '../../defences/provenance/state/control.js';
+import type { Home } from '../../services/home/open.js';
 import { examples, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../io.js';
 
 interface Options extends JsonOption {

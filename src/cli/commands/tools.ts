@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import type { Home } from '../../core/journal/home.js';
 import { exactEncoding } from '../../core/operation/json.js';
 import { quoted, visible } from '../../core/operation/text.js';
 import { draftLabel } from '../../defences/provenance/draft.js';
 import type { PinnedTool } from '../../defences/provenance/state/pins.js';
+import type { Home } from '../../services/home/open.js';
 import { examples, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../io.js';
 
 async function pinsOf(home: Home, name: string): Promise<PinnedTool[]> {

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { clientNames } from '../../admin/clients.js';
 import { templateNames } from '../../admin/templates.js';
-import { homePath } from '../../core/journal/home-path.js';
+import { homePath } from '../../core/home-path.js';
 import { InputError } from '../../core/operation/errors.js';
 import { quoted } from '../../core/operation/text.js';
 import { hostNames } from '../../doors/hooks/hosts.js';

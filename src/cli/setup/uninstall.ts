@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { clientNamed } from '../../admin/clients.js';
 import { planUninstall } from '../../admin/install/uninstall.js';
-import { homePath } from '../../core/journal/home-path.js';
+import { homePath } from '../../core/home-path.js';
 import { print } from '../io.js';
 import { applyAll, conclude, countOf, isAgreed, show } from './changes.js';
 import type { InstallFlags } from './install.js';

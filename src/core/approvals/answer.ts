@@ -15,9 +15,9 @@ import { commit, saltBytes } from '../receipts/receipt.js';
 import { leafOf } from '../standing/chain.js';
 import { countSigners } from './approvers.js';
 import { isLike } from './likeness.js';
+import { whyNotShowable } from './parts.js';
 import { askedTable, pendingIds, readRequest, setAllowance, unknownApproval, usable, writeRequest } from './records.js';
 import type { ApprovalRequest } from './request.js';
-import { whyNotShowable } from './view.js';
 
 export interface Answer {
   readonly verdict: Verdict;

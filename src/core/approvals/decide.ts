@@ -4,35 +4,20 @@ import type { Home } from '../journal/home.js';
 import type { Allowance } from '../journal/state.js';
 import type { Draft } from '../journal/view.js';
 import type { Did } from '../keys/did.js';
-import type { Signer } from '../keys/signer.js';
-import { type Statement, signStatement, verifyStatement } from '../keys/statement.js';
+import { type Statement, verifyStatement } from '../keys/statement.js';
 import { Failure, InputError } from '../operation/errors.js';
 import { quoted } from '../operation/text.js';
 import { type Chain, chainOf, clockTolerance } from '../standing/chain.js';
 import { approversFor, countSigners } from './approvers.js';
 import { findApproval, readRequest, setAllowance, unknownApproval, usable, writeRequest } from './records.js';
 import type { ApprovalRequest, ApprovalSubject, GrantSubject, RejectionSubject } from './request.js';
-import {
-  type ApprovalTerms,
-  approvalSubject,
-  type GrantTerms,
-  longestApproval,
-  mostUses,
-  newApproval,
-  newGrant,
-  newRejection,
-} from './statements.js';
+import { approvalSubject, longestApproval, mostUses } from './statements.js';
 
 interface Signed<Subject> {
   readonly request: ApprovalRequest;
   readonly chain: Chain;
   readonly statement: Statement<Subject>;
   readonly signers: readonly Did[];
-}
-
-export interface Seen {
-  /** The digest of the operation that the person looked at. Any other is refused. */
-  readonly digest?: string;
 }
 
 const invalid = (reason: string): Failure => new Failure('approval_invalid', reason);
@@ -165,49 +150,4 @@ export function submitRejection(home: Home, id: string, statement: unknown, name
       rejection: { by: signers.join(', '), reason: String(signed.statement.subject.reason) },
     };
   });
-}
-
-async function requestAsSeen(
-  home: Home,
-  id: string,
-  { digest }: Seen,
-): Promise<{ request: ApprovalRequest; now: number }> {
-  const request = await findApproval(home, id);
-  if (digest !== undefined && digest.toLowerCase() !== request.digest) {
-    throw new Failure(
-      'approval_mismatch',
-      `Request ${id} is for another operation than that digest. Look at it again.`,
-    );
-  }
-  return { request, now: await home.journal(request.name).read(({ now }) => now) };
-}
-
-export async function approve(
-  home: Home,
-  id: string,
-  approver: Signer,
-  terms: ApprovalTerms & Seen = {},
-): Promise<ApprovalRequest> {
-  const { request, now } = await requestAsSeen(home, id, terms);
-  return submitApproval(home, id, await signStatement(newApproval(request, now, terms), approver));
-}
-
-export async function grant(
-  home: Home,
-  id: string,
-  approver: Signer,
-  terms: GrantTerms & Seen = {},
-): Promise<ApprovalRequest> {
-  const { request, now } = await requestAsSeen(home, id, terms);
-  return submitGrant(home, id, await signStatement(newGrant(request, now, terms), approver));
-}
-
-export async function reject(
-  home: Home,
-  id: string,
-  approver: Signer,
-  terms: Seen & { readonly reason?: string } = {},
-): Promise<ApprovalRequest> {
-  const { request, now } = await requestAsSeen(home, id, terms);
-  return submitRejection(home, id, await signStatement(newRejection(request, now, terms.reason ?? ''), approver));
 }

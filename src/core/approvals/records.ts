@@ -1,26 +1,23 @@
 import type { Home } from '../journal/home.js';
-import { hashedKey, sortable } from '../journal/keys.js';
+import { sortable } from '../journal/keys.js';
 import { maskValues } from '../journal/masking.js';
 import type { Allowance } from '../journal/state.js';
 import { table } from '../journal/table.js';
 import type { Draft, View } from '../journal/view.js';
-import { timestamp } from '../keys/statement.js';
 import { Failure } from '../operation/errors.js';
 import { parseJson, stringifyJson } from '../operation/json.js';
 import type { CallRequest, Operation } from '../operation/operation.js';
 import { quoted } from '../operation/text.js';
-import { standingOf } from '../standing/chain.js';
 import { type ApprovalRequest, type ApprovalStatus, isOpen } from './request.js';
-import { type RequestView, viewRequest } from './view.js';
 
 /** The operation is kept as text, because a record would round its numbers. */
 type StoredRequest = Omit<ApprovalRequest, 'operation'> & { readonly operation: string };
 
 const isRequestId = (id: string): boolean => /^[0-9a-f]{16}$/.test(id);
 
-const isUnder = (name: string, parent: string): boolean => `${name}/`.startsWith(`${parent}/`);
+export const isUnder = (name: string, parent: string): boolean => `${name}/`.startsWith(`${parent}/`);
 
-const pendingKey = ({ expires, id }: Pick<ApprovalRequest, 'expires' | 'id'>): string =>
+export const pendingKey = ({ expires, id }: Pick<ApprovalRequest, 'expires' | 'id'>): string =>
   `${sortable(Date.parse(expires))} ${id}`;
 
 export const requestTable = table<StoredRequest>({ name: 'approval', retention: 'until its receipt is erased' });
@@ -55,7 +52,7 @@ export async function readRequest(view: View, id: string): Promise<ApprovalReque
   return isOpen(request.status) ? request : maskValues(request);
 }
 
-function noteUnmasked(draft: Draft, id: string, held?: { mandate: string; until: number }): void {
+export function noteUnmasked(draft: Draft, id: string, held?: { mandate: string; until: number }): void {
   const { [id]: before, ...others } = draft.state.unmasked ?? {};
   if (before && !held) draft.shred();
   if (before || held) draft.state = { ...draft.state, unmasked: held ? { ...others, [id]: held } : others };
@@ -82,22 +79,6 @@ export async function maskLapsed(draft: Draft): Promise<void> {
     if (request) writeRequest(draft, request);
     else noteUnmasked(draft, id);
   }
-}
-
-/** Removes a request. A rejection that still stands is kept without its values, so that the call stays refused. */
-export async function eraseRequest(draft: Draft, id: string): Promise<void> {
-  const request = await readRequest(draft, id);
-  if (!request) return;
-  if (request.status === 'rejected' && draft.now < Date.parse(request.expires)) {
-    const operation = { tool: request.operation.tool, args: {}, context: {} };
-    const rejection = { by: request.rejection?.by ?? '', reason: '' };
-    writeRequest(draft, { ...request, operation, rejection, reason: '', note: undefined, masked: true });
-    return;
-  }
-  noteUnmasked(draft, id);
-  draft.delete(requestTable, id);
-  draft.delete(pendingTable, pendingKey(request));
-  draft.delete(askedTable, hashedKey(request.mandate, request.requester, request.digest));
 }
 
 /** The requests that have not expired and were pending when last written, oldest first. */
@@ -131,62 +112,6 @@ export async function storedCall(view: View, name: string, id: string): Promise<
   const { tool, args, context } = request.operation;
   const { paths: _paths, layers: _layers, files, ...door } = context;
   return { ...door, tool, args, files: files && Object.keys(files) };
-}
-
-/** Reads under one mandate and its delegations or, with no name, under every mandate of the home. */
-async function gather<Item>(
-  home: Home,
-  name: string | undefined,
-  read: (view: View, name: string) => Promise<Item[]>,
-): Promise<Item[]> {
-  const found: Item[] = [];
-  for (const each of name === undefined ? await home.store.logs() : [name]) {
-    found.push(...(await home.journal(each).read((view) => read(view, each))));
-  }
-  return found;
-}
-
-/** The pending requests, oldest first within each log. */
-export function listApprovals(home: Home, name?: string): Promise<ApprovalRequest[]> {
-  return gather(home, name, async (view, each) => {
-    standingOf(view, each);
-    const requests: ApprovalRequest[] = [];
-    for (const id of await pendingIds(view, each)) {
-      const request = await readRequest(view, id);
-      if (request?.status === 'pending') requests.push(request);
-    }
-    return requests;
-  });
-}
-
-export interface Given {
-  readonly request: ApprovalRequest;
-  /** How many uses are left. */
-  readonly uses: number;
-  readonly until: string;
-}
-
-/** The approvals and grants that can still be used. */
-export function listGiven(home: Home, name?: string): Promise<Given[]> {
-  return gather(home, name, async (view, each) => {
-    standingOf(view, each);
-    const given: Given[] = [];
-    for (const [id, { uses, expires }] of Object.entries({ ...view.state.approved, ...view.state.grants })) {
-      const request = uses > 0 ? await readRequest(view, id) : undefined;
-      if (request?.status === 'approved' && isUnder(request.name, each)) {
-        given.push({ request, uses, until: timestamp(expires) });
-      }
-    }
-    return given;
-  });
-}
-
-/** What to show an approver, with the difference from the request that this one changes. */
-export async function viewOf(home: Home, request: ApprovalRequest): Promise<RequestView> {
-  return viewRequest(
-    request,
-    await home.journal(request.name).read((view) => readRequest(view, request.previous ?? '')),
-  );
 }
 
 /** A request in any state. Give the mandate's name, when it is known, to spare a look into every log. */

@@ -7,10 +7,10 @@ import { limit } from '../operation/limits.js';
 import { quoted } from '../operation/text.js';
 import type { Checkpoint } from '../receipts/checkpoint.js';
 import { consistencyRanges, inclusionRanges, type Range, rootOf } from '../receipts/merkle.js';
-import type { KeyRing } from '../store/key-ring.js';
-import type { LogReader, Store } from '../store/store.js';
+import type { LogReader } from '../store/store.js';
 import { emptyHead, type Head, openHead, readSubtrees } from './head.js';
 import { HighWater, type Mark } from './high-water.js';
+import type { Home } from './home.js';
 import { Seal } from './seal.js';
 import { Snapshot, type Source } from './snapshot.js';
 import { Transaction } from './transaction.js';
@@ -43,7 +43,7 @@ export class Journal {
 
   constructor(
     readonly name: string,
-    private readonly home: { readonly path: string; readonly store: Store; readonly keys: KeyRing; clock(): number },
+    private readonly home: Pick<Home, 'path' | 'store' | 'keys' | 'clock'>,
   ) {
     this.highWater = new HighWater(join(home.path, 'heads'), name);
   }

@@ -1,7 +1,4 @@
 import { base58 } from '@scure/base';
-import { InputError } from '../operation/errors.js';
-import { quoted } from '../operation/text.js';
-import { fromHex, isHex } from './bytes.js';
 
 /** A `did:key` identifier. */
 export type Did = string;
@@ -18,13 +15,4 @@ export function keyFromDid(did: string): Uint8Array | undefined {
   if (!/^did:key:z6Mk[1-9A-HJ-NP-Za-km-z]{44}$/.test(did)) return undefined;
   const bytes = base58.decode(did.slice(prefix.length));
   return bytes.length === 34 && ed25519Multicodec.every((byte, at) => bytes[at] === byte) ? bytes.slice(2) : undefined;
-}
-
-/** A public key as people pass it: a DID, or 32 bytes in hexadecimal. */
-export function parsePublicKey(text: string): Did {
-  const trimmed = text.trim();
-  const hex = trimmed.toLowerCase().replace(/^0x/, '');
-  if (isHex(hex, 32)) return didFromKey(fromHex(hex));
-  if (keyFromDid(trimmed)) return trimmed;
-  throw new InputError(`${quoted(text)} is not a public key. Give 64 hexadecimal digits or a did:key:z6Mk… DID.`);
 }

@@ -12,7 +12,7 @@ import {
 import { homedir, tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { realPath } from '../../core/call/paths.js';
-import { homePath } from '../../core/journal/home-path.js';
+import { homePath } from '../../core/home-path.js';
 import { Failure } from '../../core/operation/errors.js';
 import { limit } from '../../core/operation/limits.js';
 import { quoted } from '../../core/operation/text.js';

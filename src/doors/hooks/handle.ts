@@ -1,12 +1,12 @@
 import { statusAfter } from '../../core/call/call.js';
 import { listOpenCalls } from '../../core/call/open-calls.js';
-import type { Home } from '../../core/journal/home.js';
 import { Refusal } from '../../core/operation/errors.js';
 import { exactEncoding } from '../../core/operation/json.js';
 import type { CallRequest, Operation } from '../../core/operation/operation.js';
 import { masked } from '../../core/operation/secret-values.js';
 import type { Verdict } from '../../core/operation/verdict.js';
 import { type LocalGuard, openLocalGuard } from '../../services/guard.js';
+import type { Home } from '../../services/home/open.js';
 import type { HookEvent } from './event.js';
 
 type EventOf<Type extends HookEvent['type']> = Extract<HookEvent, { type: Type }>;

@@ -4,7 +4,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
-import { homePath } from '../../core/journal/home-path.js';
+import { homePath } from '../../core/home-path.js';
 import { replaceFile } from '../../services/files/replace.js';
 import type { runHook } from './run.js';
 

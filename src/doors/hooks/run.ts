@@ -1,11 +1,11 @@
 import { writeSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { applyLimitsFromEnvironment, openHome } from '../../core/journal/home.js';
-import { parseDuration } from '../../core/mandate/time.js';
 import { Failure, InputError, messageOf } from '../../core/operation/errors.js';
 import { isJsonObject, parseJson } from '../../core/operation/json.js';
 import { limit } from '../../core/operation/limits.js';
 import { visible } from '../../core/operation/text.js';
+import { applyLimitsFromEnvironment, openHome } from '../../services/home/open.js';
+import { parseDuration } from '../../services/issuing/file/time.js';
 import type { HookEvent, Host } from './event.js';
 import { explain, handleEvent } from './handle.js';
 import { hostNamed } from './hosts.js';

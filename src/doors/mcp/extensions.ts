@@ -1,4 +1,4 @@
-import type { Home } from '../../core/journal/home.js';
+import type { Home } from '../../services/home/open.js';
 import type { GatewayExtension } from './extension.js';
 import { pinsExtension, planExtension, secretsExtension } from './provenance.js';
 

@@ -1,10 +1,10 @@
 import { readRequest } from '../../core/approvals/records.js';
-import type { Home } from '../../core/journal/home.js';
 import { table } from '../../core/journal/table.js';
 import type { Mandate } from '../../core/mandate/mandate.js';
 import { limit } from '../../core/operation/limits.js';
 import { type Chain, chainOf, stoppage } from '../../core/standing/chain.js';
 import type { LocalGuard } from '../../services/guard.js';
+import type { Home } from '../../services/home/open.js';
 import type { MandateView } from './gateway.js';
 
 const lookEvery = 2000;

@@ -1,4 +1,3 @@
-import type { Home } from '../../core/journal/home.js';
 import type { Operation } from '../../core/operation/operation.js';
 import { quoted } from '../../core/operation/text.js';
 import { chainOf } from '../../core/standing/chain.js';
@@ -6,6 +5,7 @@ import { planAnswer, planToolName } from '../../defences/provenance/plan.js';
 import type { PlanStep } from '../../defences/provenance/plan-tool.js';
 import { redactorOf } from '../../defences/provenance/secrets.js';
 import { screenTools } from '../../defences/provenance/state/pins.js';
+import type { Home } from '../../services/home/open.js';
 import { commitPlan } from '../plan.js';
 import type { GatewayExtension } from './extension.js';
 import { verdictIn } from './results.js';

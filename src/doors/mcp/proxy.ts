@@ -1,7 +1,7 @@
-import type { Home } from '../../core/journal/home.js';
 import { defencesOf } from '../../defences/index.js';
 import { sharedSession } from '../../defences/provenance/shared-session.js';
 import { openLocalGuard } from '../../services/guard.js';
+import type { Home } from '../../services/home/open.js';
 import { openExtensions } from './extensions.js';
 import { serveStdio } from './front/stdio.js';
 import type { Gateway } from './gateway.js';

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { LanguageModel } from 'ai';
-import type { Home } from '../../core/journal/home.js';
 import { InputError, messageOf } from '../../core/operation/errors.js';
 import type { JsonObject } from '../../core/operation/json.js';
 import { quoted } from '../../core/operation/text.js';
 import { planToolName } from '../../defences/provenance/plan.js';
+import type { Home } from '../../services/home/open.js';
 import { readTool } from '../../services/reader/extract.js';
 import { Quarantine } from '../../services/reader/quarantine.js';
 import { acceptingHandles } from '../../services/reader/schema.js';

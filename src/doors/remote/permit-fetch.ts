@@ -1,5 +1,4 @@
 import type { SessionStart } from '../../core/call/api.js';
-import { type Home, openHome } from '../../core/journal/home.js';
 import type { Did } from '../../core/keys/did.js';
 import type { Signer } from '../../core/keys/signer.js';
 import type { SignedMandate } from '../../core/mandate/mandate.js';
@@ -9,6 +8,7 @@ import { mandateOf } from '../../core/standing/chain.js';
 import type { Recorded } from '../../services/counterparty/answers.js';
 import type { PermitDesk, PermitTerms } from '../../services/counterparty/permits.js';
 import { agentSigner } from '../../services/counterparty/present.js';
+import { type Home, openHome } from '../../services/home/open.js';
 import type { Answer } from '../../verify/permits/answer.js';
 import type { Buyer } from '../../verify/permits/fetch.js';
 import { openGuard } from '../sdk.js';

@@ -1,10 +1,10 @@
-import type { Home } from '../../core/journal/home.js';
 import type { Did } from '../../core/keys/did.js';
 import { rootName } from '../../core/mandate/mandate.js';
 import { mandateOf } from '../../core/standing/chain.js';
 import { submitLease } from '../../core/standing/lease.js';
 import type { Ward } from '../../services/guardians/guardian.js';
 import { observe } from '../../services/guardians/observe.js';
+import type { Home } from '../../services/home/open.js';
 import { connect, type RemoteOptions } from './connection.js';
 
 /** A mandate in this home's own store. */

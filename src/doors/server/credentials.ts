@@ -1,5 +1,4 @@
 import { timingSafeEqual } from 'node:crypto';
-import type { Home } from '../../core/journal/home.js';
 import { table } from '../../core/journal/table.js';
 import type { View } from '../../core/journal/view.js';
 import { fromHex, randomHex, sha256, sha256Hex } from '../../core/keys/bytes.js';
@@ -9,6 +8,7 @@ import { rootName, type VerifiedMandate } from '../../core/mandate/mandate.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
 import { quoted } from '../../core/operation/text.js';
 import { mandateById, standingOf } from '../../core/standing/chain.js';
+import type { Home } from '../../services/home/open.js';
 import { isWithin, type Role, runners } from './roles.js';
 import { identifier } from './schemas.js';
 

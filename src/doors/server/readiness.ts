@@ -1,4 +1,4 @@
-import type { Home } from '../../core/journal/home.js';
+import type { Home } from '../../services/home/open.js';
 
 /** Asks the store and the notary's key. Probes that overlap share one question, so a hung store piles up nothing. */
 export function readiness(home: Home): () => Promise<boolean> {

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { Home } from '../../core/journal/home.js';
+import type { Home } from '../../services/home/open.js';
 import type { Caller, Role } from './roles.js';
 
 /** Every route lives under this path. A delegated mandate's name is written `parent%2Fchild`. */

@@ -5,11 +5,11 @@ import { type AddressInfo, isIPv6 } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { collectDefaultMetrics, Registry } from 'prom-client';
-import type { Home } from '../../core/journal/home.js';
 import { isLoopback } from '../../core/mandate/hosts.js';
 import { InputError, messageOf } from '../../core/operation/errors.js';
 import { limit } from '../../core/operation/limits.js';
 import { quoted } from '../../core/operation/text.js';
+import type { Home } from '../../services/home/open.js';
 import { createApp, type Extension } from './app.js';
 import type { Log } from './telemetry.js';
 

@@ -1,4 +1,4 @@
-import type { Change, OperationView, RequestView } from '../../core/approvals/view.js';
+import type { Change, OperationView, RequestView } from './view.js';
 
 // A view as terminal text. We break long lines ourselves: left to the terminal, a value padded with spaces could
 // start a line that looks like one of ours. Whatever continues a line stands behind a bar.

@@ -1,6 +1,6 @@
 import { type Address, encodeFunctionData, type Hex, parseEventLogs, type TransactionReceipt } from 'viem';
-import type { Home } from '../../core/journal/home.js';
 import { InputError } from '../../core/operation/errors.js';
+import type { Home } from '../home/open.js';
 import { arbitersOf } from './account/address.js';
 import { type BondOnChain, payBond } from './claims.js';
 import { bondAbi } from './compiled.js';

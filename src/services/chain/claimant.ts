@@ -1,9 +1,9 @@
 import type { LocalAccount } from 'viem';
-import type { Home } from '../../core/journal/home.js';
 import type { VerifiedMandate } from '../../core/mandate/mandate.js';
 import { Failure, messageOf } from '../../core/operation/errors.js';
 import { openEvidence } from '../../verify/permits/evidence-file.js';
 import { claimIdOf, type Voucher } from '../../verify/permits/voucher.js';
+import type { Home } from '../home/open.js';
 import { bondAddress } from './account/address.js';
 import { type ClaimPlace, takesClaims } from './claims.js';
 import { evmKey, keysOf } from './keys.js';

@@ -1,12 +1,12 @@
 // Carries a renewal, freeze, thaw or revocation to the account.
 import { isAddressEqual, type LocalAccount, parseEventLogs, type TransactionReceipt, zeroHash } from 'viem';
-import type { Home } from '../../core/journal/home.js';
 import type { Signer } from '../../core/keys/signer.js';
 import { type Signature, timestamp } from '../../core/keys/statement.js';
 import type { VerifiedMandate } from '../../core/mandate/mandate.js';
 import { Failure, messageOf } from '../../core/operation/errors.js';
 import { standingOf } from '../../core/standing/chain.js';
 import { type AccountReport, type GuardianAction, isStopped, notDone, type Sighting } from '../guardians/account.js';
+import type { Home } from '../home/open.js';
 import { guardiansOf } from './account/address.js';
 import { stateRefusal } from './account/refusals.js';
 import { signBallot, submitBallots } from './ballots.js';

@@ -1,8 +1,8 @@
 import { type Address, type Hex, toHex } from 'viem';
 import { type PrivateKeyAccount, privateKeyToAccount } from 'viem/accounts';
-import type { Home } from '../../core/journal/home.js';
 import type { Signer } from '../../core/keys/signer.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
+import type { Home } from '../home/open.js';
 import { evmSecret } from './evm-key.js';
 
 const derivedKey = async (signer: Signer): Promise<PrivateKeyAccount> =>

@@ -1,7 +1,7 @@
 import type { CallOptions, Guard, SessionStart } from '../../core/call/api.js';
-import { type Home, openHome } from '../../core/journal/home.js';
 import type { JsonObject } from '../../core/operation/json.js';
 import { openLocalGuard } from '../guard.js';
+import { type Home, openHome } from '../home/open.js';
 import type { Endpoints } from './network.js';
 import { callTool, type Paid, type Payment, pay } from './payments/pay.js';
 import type { Purchase } from './payments/x402.js';

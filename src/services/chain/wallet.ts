@@ -8,11 +8,11 @@ import {
   type LocalAccount,
   type TransactionReceipt,
 } from 'viem';
-import type { Home } from '../../core/journal/home.js';
 import { rootName, type VerifiedMandate } from '../../core/mandate/mandate.js';
 import type { ChainSection } from '../../core/mandate/sections/chain.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
 import { mandateOf } from '../../core/standing/chain.js';
+import type { Home } from '../home/open.js';
 import { accountCreation } from './account/address.js';
 import { stateRefusal } from './account/refusals.js';
 import { mandateAccountAbi } from './compiled.js';

@@ -1,6 +1,5 @@
 // What a seller says of a permit. The agent carries it here, so only a named seller's signature gives money back.
 import { type Payment, refund, wasRefunded } from '../../core/call/ledger.js';
-import type { Home } from '../../core/journal/home.js';
 import { sortable } from '../../core/journal/keys.js';
 import { table } from '../../core/journal/table.js';
 import type { Draft } from '../../core/journal/view.js';
@@ -11,6 +10,7 @@ import { chainOf, mandateById, signedMandates } from '../../core/standing/chain.
 import { type Answer, readAnswer } from '../../verify/permits/answer.js';
 import { type Envelope, type Permit, unpackEnvelope } from '../../verify/permits/envelope.js';
 import type { Refund } from '../../verify/permits/refund.js';
+import type { Home } from '../home/open.js';
 
 const answers = table<'unsigned' | 'signed'>({ name: 'answer', retention: 'for ever' });
 

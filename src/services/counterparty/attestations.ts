@@ -1,4 +1,3 @@
-import type { Home } from '../../core/journal/home.js';
 import { table } from '../../core/journal/table.js';
 import type { View } from '../../core/journal/view.js';
 import { toHex } from '../../core/keys/bytes.js';
@@ -8,6 +7,7 @@ import { Failure } from '../../core/operation/errors.js';
 import { chainOf, leafOf } from '../../core/standing/chain.js';
 import { type Attestation, type Claim, readAttestation } from '../../verify/attestation.js';
 import { mostAttestations } from '../../verify/evidence.js';
+import type { Home } from '../home/open.js';
 
 const attestationTable = table<Statement<Claim>[]>({ name: 'attestations', retention: 'until it is replaced' });
 

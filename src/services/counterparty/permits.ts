@@ -1,6 +1,5 @@
 import type { CallOptions, Guard, Release, SessionStart } from '../../core/call/api.js';
 import { verdictFor } from '../../core/call/call.js';
-import type { Home } from '../../core/journal/home.js';
 import { randomHex } from '../../core/keys/bytes.js';
 import { newStatement, signStatement } from '../../core/keys/statement.js';
 import { InputError, Refusal } from '../../core/operation/errors.js';
@@ -10,6 +9,7 @@ import { readAddress } from '../../verify/address.js';
 import { digestCall, type Permit, packEnvelope } from '../../verify/permits/envelope.js';
 import type { PermitRequest } from '../../verify/permits/fetch.js';
 import { checkedLifetime, evidenceOf } from '../guardians/observe.js';
+import type { Home } from '../home/open.js';
 import { vouchFor } from './vouch.js';
 
 export interface PermitTerms extends Pick<CallOptions, 'wait' | 'signal' | 'onPending' | 'approval'> {

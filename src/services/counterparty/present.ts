@@ -1,4 +1,3 @@
-import type { Home } from '../../core/journal/home.js';
 import type { Did } from '../../core/keys/did.js';
 import type { Signer } from '../../core/keys/signer.js';
 import { newStatement, signStatement, timestamp } from '../../core/keys/statement.js';
@@ -6,6 +5,7 @@ import { Failure, InputError } from '../../core/operation/errors.js';
 import { mandateOf } from '../../core/standing/chain.js';
 import { defaultMaxAge, digestEvidence, type Presentation, presentationType } from '../../verify/presentation.js';
 import { checkedLifetime, evidenceOf } from '../guardians/observe.js';
+import type { Home } from '../home/open.js';
 import { agentKeyName } from '../issuing/agents.js';
 
 export interface PresentOptions {

@@ -1,4 +1,3 @@
-import type { Home } from '../../core/journal/home.js';
 import type { Statement } from '../../core/keys/statement.js';
 import type { EvmAddress } from '../../core/mandate/sections/chain.js';
 import { Failure } from '../../core/operation/errors.js';
@@ -6,6 +5,7 @@ import { type Permit, voucherTerms } from '../../verify/permits/envelope.js';
 import { addressOfSecret, signVoucher, type Voucher, voucherSigner } from '../../verify/permits/voucher.js';
 import type { Evidence } from '../../verify/presentation.js';
 import { evmSecret } from '../chain/evm-key.js';
+import type { Home } from '../home/open.js';
 
 async function* keyNames({ keys }: Home): AsyncGenerator<string> {
   yield* ['notary', 'session'].filter((usual) => keys.has(usual));

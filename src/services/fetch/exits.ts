@@ -1,10 +1,10 @@
 import type { Session } from '../../core/call/api.js';
 import { decideExit, type Exit } from '../../core/call/beside.js';
 import { verdictFor } from '../../core/call/call.js';
-import type { Home } from '../../core/journal/home.js';
 import { Refusal } from '../../core/operation/errors.js';
 import type { Verdict } from '../../core/operation/verdict.js';
 import { type Chain, chainOf, stoppage } from '../../core/standing/chain.js';
+import type { Home } from '../home/open.js';
 import type { Resolver } from './addresses.js';
 
 /** On whose behalf something is fetched, unpacked or run. */

@@ -1,4 +1,3 @@
-import type { Home } from '../../core/journal/home.js';
 import { table } from '../../core/journal/table.js';
 import type { Draft, View } from '../../core/journal/view.js';
 import type { Did } from '../../core/keys/did.js';
@@ -8,6 +7,7 @@ import { quoted } from '../../core/operation/text.js';
 import { type Chain, chainOf, mandateOf, stoppage } from '../../core/standing/chain.js';
 import { housePrefix } from '../../defences/cards/records.js';
 import { isWebAddress } from '../fetch/hops.js';
+import type { Home } from '../home/open.js';
 import { houseName } from '../issuing/file/sandbox.js';
 import { issueMandate } from '../issuing/issue.js';
 

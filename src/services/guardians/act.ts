@@ -1,7 +1,6 @@
 // One lease and one freeze. Wherever a guardian is, the steps are these: draft, sign, hand in to the guard, and then
 // carry the same signature to the mandate's account.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Home } from '../../core/journal/home.js';
 import type { Signer } from '../../core/keys/signer.js';
 import { type Statement, signStatement } from '../../core/keys/statement.js';
 import type { VerifiedMandate } from '../../core/mandate/mandate.js';
@@ -9,6 +8,7 @@ import { type Motion, newLease, newVote } from '../../core/mandate/statements.js
 import { messageOf } from '../../core/operation/errors.js';
 import { withOptionalPackages } from '../chain/installed.js';
 import type { Endpoints } from '../chain/network.js';
+import type { Home } from '../home/open.js';
 import { type AccountReport, actionOf, isForChain, notDone } from './account.js';
 import { type Desk, localDesk, type Outcome } from './desk.js';
 

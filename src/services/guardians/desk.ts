@@ -1,4 +1,3 @@
-import type { Home } from '../../core/journal/home.js';
 import { table } from '../../core/journal/table.js';
 import type { Signature, Statement } from '../../core/keys/statement.js';
 import type { VerifiedMandate } from '../../core/mandate/mandate.js';
@@ -7,6 +6,7 @@ import { chainOf, leafOf, mandateOf, standingOf } from '../../core/standing/chai
 import { type Lease, submitLease } from '../../core/standing/lease.js';
 import { submitVote, type Tally, tally } from '../../core/standing/votes.js';
 import { withOptionalPackages } from '../chain/installed.js';
+import type { Home } from '../home/open.js';
 import {
   type AccountReport,
   type AccountStatus,

@@ -1,6 +1,5 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Home } from '../../core/journal/home.js';
 import { sha256Hex } from '../../core/keys/bytes.js';
 import type { Did } from '../../core/keys/did.js';
 import { Failure } from '../../core/operation/errors.js';
@@ -8,6 +7,7 @@ import { quoted } from '../../core/operation/text.js';
 import { type Checkpoint, parseCheckpoint } from '../../core/receipts/checkpoint.js';
 import { type Established, establish, reasonOf } from '../../verify/evidence.js';
 import { type Fork, growthOf, type Observation } from '../../verify/growth.js';
+import type { Home } from '../home/open.js';
 import { createFile, filesIn, loadFile } from './files.js';
 
 export class ForkFound extends Error {

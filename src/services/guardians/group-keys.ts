@@ -1,11 +1,11 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Home } from '../../core/journal/home.js';
 import type { Did } from '../../core/keys/did.js';
 import type { Signer } from '../../core/keys/signer.js';
 import type { Statement } from '../../core/keys/statement.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
 import { quoted } from '../../core/operation/text.js';
+import type { Home } from '../home/open.js';
 import { createFile, loadFile, saveFile, takeFile } from './files.js';
 import { dealShares, finishKey, type GroupKey, type PendingKey, startKey } from './frost/keygen.js';
 import type { Roster } from './frost/roster.js';

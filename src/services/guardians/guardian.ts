@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Home } from '../../core/journal/home.js';
 import type { Signer } from '../../core/keys/signer.js';
 import { type Statement, signStatement, timestamp } from '../../core/keys/statement.js';
 import type { VerifiedMandate } from '../../core/mandate/mandate.js';
 import { InputError, messageOf } from '../../core/operation/errors.js';
 import { newLease } from '../../core/standing/lease.js';
+import type { Home } from '../home/open.js';
 import { ForkFound, follow, type Watch } from './follow.js';
 
 export interface Ward extends Watch {

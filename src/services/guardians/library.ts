@@ -1,10 +1,11 @@
 // The guardians' commands as functions. Like the commands, they act on the guard and on the mandate's account.
-import type { Home } from '../../core/journal/home.js';
+
 import type { Signer } from '../../core/keys/signer.js';
 import type { Motion, StateAction } from '../../core/mandate/statements.js';
 import { mandateOf } from '../../core/standing/chain.js';
 import { type Lease, renew as renewAtGuard } from '../../core/standing/lease.js';
 import { type Tally, castVote as voteAtGuard } from '../../core/standing/votes.js';
+import type { Home } from '../home/open.js';
 import type { AccountReport } from './account.js';
 import { act } from './act.js';
 import { localDesk, type Outcome } from './desk.js';

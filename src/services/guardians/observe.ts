@@ -1,4 +1,3 @@
-import type { Home } from '../../core/journal/home.js';
 import { toHex } from '../../core/keys/bytes.js';
 import { newStatement, signStatement, timestamp } from '../../core/keys/statement.js';
 import { formatDuration } from '../../core/mandate/time.js';
@@ -8,6 +7,7 @@ import { leaseTable } from '../../core/standing/lease.js';
 import type { Observation } from '../../verify/growth.js';
 import { type Evidence, longestLifetime, type Status } from '../../verify/presentation.js';
 import { attestationsOf } from '../counterparty/attestations.js';
+import type { Home } from '../home/open.js';
 
 export function checkedLifetime(lifetime: number): number {
   if (lifetime > 0 && lifetime <= longestLifetime) return lifetime;

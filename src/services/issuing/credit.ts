@@ -1,10 +1,10 @@
 import { type Payment, refund, wasRefunded } from '../../core/call/ledger.js';
 import { closeCall, findOpenCall } from '../../core/call/open-calls.js';
-import type { Home } from '../../core/journal/home.js';
 import type { Signer } from '../../core/keys/signer.js';
 import { newStatement, signStatement } from '../../core/keys/statement.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
 import { chainOf } from '../../core/standing/chain.js';
+import type { Home } from '../home/open.js';
 
 /**
  * The principal's word that a released call cost nothing. What it charged goes back to the budgets, once, and a call

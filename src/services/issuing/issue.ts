@@ -1,7 +1,5 @@
 import { endAllowances } from '../../core/approvals/records.js';
-import { redateFutureRows } from '../../core/call/ledger.js';
 import { realPath } from '../../core/call/paths.js';
-import { type Home, initHome } from '../../core/journal/home.js';
 import type { Draft } from '../../core/journal/view.js';
 import { canonical } from '../../core/keys/bytes.js';
 import type { Did } from '../../core/keys/did.js';
@@ -11,9 +9,11 @@ import { logId } from '../../core/mandate/sign.js';
 import { Failure } from '../../core/operation/errors.js';
 import { chainOf, mandateFiles, mandateOf, standingOf } from '../../core/standing/chain.js';
 import { type Motion, tally } from '../../core/standing/votes.js';
+import { type Home, initHome } from '../home/open.js';
 import { activate, type Parties, predecessorOf, refuseUnsoundParties } from './activate.js';
 import { agentKeyName } from './agents.js';
 import type { ParsedMandate } from './parse.js';
+import { redateFutureRows } from './redate.js';
 import { type MandateSource, readMandate } from './source.js';
 
 export interface IssueOptions {

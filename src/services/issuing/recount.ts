@@ -19,8 +19,8 @@ import { type Decimal, decimal, one, zero } from '../../core/operation/decimal.j
 import type { Operation } from '../../core/operation/operation.js';
 import { maskMark } from '../../core/operation/secret-values.js';
 import { holderIn, spendMeter } from '../../core/policy/costs.js';
-import { type Limit, limitsOf, type PastCall, paidIn, pricesAmong, rulesCounting } from '../../core/policy/limits.js';
 import { mandateById } from '../../core/standing/chain.js';
+import { type Limit, limitsOf, type PastCall, paidIn, pricesAmong, rulesCounting } from './limits.js';
 
 interface RanCall extends PastCall {
   readonly receipt: number;

@@ -1,11 +1,11 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { realPath } from '../../core/call/paths.js';
-import type { Home } from '../../core/journal/home.js';
 import { InputError, messageOf } from '../../core/operation/errors.js';
 import { limit } from '../../core/operation/limits.js';
 import { quoted } from '../../core/operation/text.js';
 import { mandateFiles } from '../../core/standing/chain.js';
+import type { Home } from '../home/open.js';
 import type { FileContext } from './file/fields.js';
 import type { ParsedMandate } from './parse.js';
 

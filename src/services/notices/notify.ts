@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Notice } from '../../core/call/notice.js';
-import type { Home } from '../../core/journal/home.js';
 import { messageOf } from '../../core/operation/errors.js';
+import type { Home } from '../home/open.js';
 import type { Message } from './channels.js';
 
 const mostInAMinute = 10;

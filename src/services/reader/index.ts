@@ -1,11 +1,11 @@
 import type { LanguageModel, ToolSet } from 'ai';
 import type { CallOptions, Dispatch, Session, SessionStart } from '../../core/call/api.js';
-import { type Home, openHome } from '../../core/journal/home.js';
 import { messageOf, Refusal } from '../../core/operation/errors.js';
 import type { CallRequest } from '../../core/operation/operation.js';
 import type { Verdict } from '../../core/operation/verdict.js';
 import { revealHandles } from '../../defences/provenance/state/handles.js';
 import { openLocalGuard } from '../guard.js';
+import { type Home, openHome } from '../home/open.js';
 import { loadAiSdk, type ReadRequest, readTool } from './extract.js';
 import { Quarantine } from './quarantine.js';
 import { actorTool } from './tools.js';

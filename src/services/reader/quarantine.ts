@@ -1,5 +1,4 @@
 import type { LanguageModel } from 'ai';
-import type { Home } from '../../core/journal/home.js';
 import { InputError } from '../../core/operation/errors.js';
 import { frozenJson, parseJson, stringifyJson } from '../../core/operation/json.js';
 import type { Code, Verdict } from '../../core/operation/verdict.js';
@@ -8,6 +7,7 @@ import { handlesIn } from '../../defences/provenance/handles.js';
 import { payloadsOf } from '../../defences/provenance/results.js';
 import { holdResult, holdValues, loadHeld } from '../../defences/provenance/state/handles.js';
 import { judgesProvenance, sessionOf } from '../../defences/provenance/state/sessions.js';
+import type { Home } from '../home/open.js';
 import { extract, loadAiSdk, parseReadRequest } from './extract.js';
 
 const longestContent = 4 * 1024 * 1024;

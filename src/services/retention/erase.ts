@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
-import { eraseRequest, maskLapsed } from '../../core/approvals/records.js';
+import { maskLapsed } from '../../core/approvals/records.js';
 import { forget } from '../../core/call/entries.js';
-import type { Home } from '../../core/journal/home.js';
 import type { Draft } from '../../core/journal/view.js';
 import { InputError, messageOf } from '../../core/operation/errors.js';
 import type { ReceiptBody } from '../../core/receipts/receipt.js';
@@ -11,6 +10,8 @@ import { SqliteStore } from '../../core/store/sqlite.js';
 import { eraseProvenance } from '../../defences/provenance/state/control.js';
 import { eraseShell } from '../../defences/shell/outside.js';
 import { type LoggedReceipt, readReceipts } from '../export.js';
+import type { Home } from '../home/open.js';
+import { eraseRequest } from './requests.js';
 import { upkeep } from './schedule.js';
 
 /** Particular receipts, or all that are older than so many milliseconds. */

@@ -7,8 +7,8 @@ import { credits, ledger } from '../../core/call/ledger.js';
 import { openCalls } from '../../core/call/open-calls.js';
 import type { Table } from '../../core/journal/table.js';
 import type { View } from '../../core/journal/view.js';
-import { limitsOf } from '../../core/policy/limits.js';
 import { mandateById } from '../../core/standing/chain.js';
+import { limitsOf } from '../issuing/limits.js';
 
 export const day = 86_400_000;
 const longestIdle = 90 * day;

@@ -2,7 +2,6 @@
 
 import { statSync } from 'node:fs';
 import { lapses } from '../../core/call/ledger.js';
-import type { Home } from '../../core/journal/home.js';
 import { type Table, tables } from '../../core/journal/table.js';
 import type { Draft, View } from '../../core/journal/view.js';
 import type { VerifiedMandate } from '../../core/mandate/mandate.js';
@@ -10,6 +9,7 @@ import { mandateById } from '../../core/standing/chain.js';
 import { SqliteStore } from '../../core/store/sqlite.js';
 import { pruneProvenance } from '../../defences/provenance/state/control.js';
 import { readReceipts } from '../export.js';
+import type { Home } from '../home/open.js';
 import { agentKeyName, forgetExpired } from '../issuing/agents.js';
 import { erase } from './erase.js';
 import { isDue, upkeep } from './schedule.js';

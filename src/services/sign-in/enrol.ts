@@ -1,5 +1,4 @@
 import { digestEnrolment, isEnrolled } from '../../core/approvals/admitted.js';
-import type { Home } from '../../core/journal/home.js';
 import { table } from '../../core/journal/table.js';
 import type { Draft, View } from '../../core/journal/view.js';
 import { type Enrolment, type Passkey, personPrefix } from '../../core/keys/passkey.js';
@@ -7,6 +6,7 @@ import { readEnrolment } from '../../core/keys/statement.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
 import { quoted } from '../../core/operation/text.js';
 import { chainOf, mandateOf, standingOf } from '../../core/standing/chain.js';
+import type { Home } from '../home/open.js';
 import { principalSigner } from './invite.js';
 
 const refuse = (cause: string): Failure =>

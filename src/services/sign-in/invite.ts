@@ -1,4 +1,3 @@
-import type { Home } from '../../core/journal/home.js';
 import type { Draft } from '../../core/journal/view.js';
 import { fromHex, randomHex } from '../../core/keys/bytes.js';
 import { passkeyId, personPrefix } from '../../core/keys/passkey.js';
@@ -8,6 +7,7 @@ import { rootName, type VerifiedMandate } from '../../core/mandate/mandate.js';
 import { Failure, InputError } from '../../core/operation/errors.js';
 import { quoted } from '../../core/operation/text.js';
 import { mandateOf, standingOf } from '../../core/standing/chain.js';
+import type { Home } from '../home/open.js';
 import type { InvitationLink } from './invitation.js';
 
 export interface Inviting {

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { usedUnder } from '../../core/call/ledger.js';
 import { listOpenCalls } from '../../core/call/open-calls.js';
-import type { Home } from '../../core/journal/home.js';
 import type { View } from '../../core/journal/view.js';
 import type { Did } from '../../core/keys/did.js';
 import { type Quorum, timestamp } from '../../core/keys/statement.js';
@@ -15,6 +14,7 @@ import { chainOf, leafOf, standingOf, stoppage } from '../../core/standing/chain
 import { type Tally, tally } from '../../core/standing/votes.js';
 import { listPins } from '../../defences/provenance/state/pins.js';
 import { type AccountStatus, accountStatusOf } from '../guardians/account.js';
+import type { Home } from '../home/open.js';
 import { gapsIn } from '../issuing/gaps/gaps.js';
 import { isCounted } from '../issuing/gaps/money.js';
 import { toolName } from '../issuing/gaps/spelling.js';

@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { reject } from '../../../src/core/approvals/decide.js';
+import { reject } from '../../../src/services/approvals/sign.js';
 import { jsonLines, mandateCommand, refusal } from '../../support/home.js';
 import { hasProgram } from '../../support/outside.js';
 import { bank, codeOf, minute, toAlice, toMallory } from './support.js';

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { differenceBetween, viewOperation, viewRequest, whyNotShowable } from '../../../src/core/approvals/view.js';
-import { hostsIn, spell, warningsAbout } from '../../../src/core/approvals/view-spelling.js';
+import { whyNotShowable } from '../../../src/core/approvals/parts.js';
 import { limit } from '../../../src/core/operation/limits.js';
+import { differenceBetween, viewOperation, viewRequest } from '../../../src/services/approvals/view.js';
+import { hostsIn, spell, warningsAbout } from '../../../src/services/approvals/view-spelling.js';
 import { operationText, requestText } from '../../../src/services/approvals/view-text.js';
 
 const call = (args, context = {}, tool = 't') => ({ tool, args, context });

@@ -1,8 +1,8 @@
 import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { grant, reject } from '../../../src/core/approvals/decide.js';
 import { castVote } from '../../../src/core/standing/votes.js';
+import { grant, reject } from '../../../src/services/approvals/sign.js';
 import { bank, codeOf, minute, toAlice } from './support.js';
 
 test('a grant covers the same call until its uses are gone', async () => {

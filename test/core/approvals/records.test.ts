@@ -1,23 +1,22 @@
 import { describe, expect, test } from 'vitest';
 import { approverSigners, digestEnrolment, guardianSigners } from '../../../src/core/approvals/admitted.js';
 import { approversFor } from '../../../src/core/approvals/approvers.js';
-import { approve, grant, reject, submitApproval, submitGrant } from '../../../src/core/approvals/decide.js';
+import { submitApproval, submitGrant } from '../../../src/core/approvals/decide.js';
 import {
   askedTable,
   endAllowances,
-  eraseRequest,
   findApproval,
-  listApprovals,
-  listGiven,
   pendingTable,
   requestTable,
-  viewOf,
 } from '../../../src/core/approvals/records.js';
-import { newApproval, newGrant } from '../../../src/core/approvals/statements.js';
 import { awaitDecision } from '../../../src/core/approvals/wait.js';
 import { signerFromSeed } from '../../../src/core/keys/signer.js';
 import { signStatement, timestamp } from '../../../src/core/keys/statement.js';
 import { castVote } from '../../../src/core/standing/votes.js';
+import { listApprovals, listGiven, viewOf } from '../../../src/services/approvals/inbox.js';
+import { approve, grant, reject } from '../../../src/services/approvals/sign.js';
+import { newApproval, newGrant } from '../../../src/services/approvals/statements.js';
+import { eraseRequest } from '../../../src/services/retention/requests.js';
 import { core, minute } from '../call/support.js';
 import { failureOf, withLimits } from '../journal/support.js';
 

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { longestApproval, newApproval, newGrant, newRejection } from '../../../src/core/approvals/statements.js';
+import { longestApproval } from '../../../src/core/approvals/statements.js';
+import { newApproval, newGrant, newRejection } from '../../../src/services/approvals/statements.js';
 
 const request = { id: 'r', mandate: 'm', digest: 'digest', salt: 'salt', requester: 'agent' };
 const salted = (value) => createHash('sha256').update(`salt${value}`).digest('hex');

@@ -1,5 +1,5 @@
-import { approve } from '../../../src/core/approvals/decide.js';
-import { listApprovals } from '../../../src/core/approvals/records.js';
+import { listApprovals } from '../../../src/services/approvals/inbox.js';
+import { approve } from '../../../src/services/approvals/sign.js';
 import { refusal, scratchHome } from '../../support/home.js';
 
 export const toAlice = { to: 'alice', amount: 20 };

@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { differenceBetween, viewOperation, viewRequest, whyNotShowable } from '../../../src/core/approvals/view.js';
+import { whyNotShowable } from '../../../src/core/approvals/parts.js';
 import { ExactNumber, exactEncoding } from '../../../src/core/operation/json.js';
 import { digestOperation } from '../../../src/core/operation/operation.js';
+import { differenceBetween, viewOperation, viewRequest } from '../../../src/services/approvals/view.js';
 import { operationText, requestText } from '../../../src/services/approvals/view-text.js';
 
 const operation = (args, context = {}) => ({ tool: 'pay', args, context });

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { approve } from '../../../src/core/approvals/decide.js';
 import { activeSessions } from '../../../src/core/call/entries.js';
 import { handOvers } from '../../../src/core/call/hand-over.js';
 import { deny } from '../../../src/core/operation/verdict.js';
 import { castVote } from '../../../src/core/standing/votes.js';
+import { approve } from '../../../src/services/approvals/sign.js';
 import { payouts } from '../../support/bank.js';
 import { withLimits } from '../journal/support.js';
 import { core, minute, pay } from './support.js';

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { openHome } from '../../../src/core/journal/home.js';
 import { NotDispatched } from '../../../src/core/operation/errors.js';
 import { openGuard } from '../../../src/doors/sdk.js';
+import { openHome } from '../../../src/services/home/open.js';
 import { credit } from '../../../src/services/issuing/credit.js';
 import { issueMandate } from '../../../src/services/issuing/issue.js';
 import { statusOf } from '../../../src/services/status/status.js';

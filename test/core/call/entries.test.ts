@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { approve } from '../../../src/core/approvals/decide.js';
 import { tables } from '../../../src/core/journal/table.js';
 import { NotDispatched, Paused } from '../../../src/core/operation/errors.js';
 import { mandateOf } from '../../../src/core/standing/chain.js';
 import { castVote } from '../../../src/core/standing/votes.js';
+import { approve } from '../../../src/services/approvals/sign.js';
 import { erase } from '../../../src/services/retention/erase.js';
 import { sweep } from '../../../src/services/retention/sweep.js';
 import { statusOf } from '../../../src/services/status/status.js';

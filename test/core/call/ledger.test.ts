@@ -5,13 +5,13 @@ import {
   credits,
   ledger,
   noteCharges,
-  redateFutureRows,
   refund,
   usedSince,
   wasRefunded,
 } from '../../../src/core/call/ledger.js';
 import { sortable } from '../../../src/core/journal/keys.js';
 import { decimal } from '../../../src/core/operation/decimal.js';
+import { redateFutureRows } from '../../../src/services/issuing/redate.js';
 import { bareLog } from '../journal/support.js';
 
 const row = (account: string, time: number, amount: string) => ({ account, time, amount: decimal(amount) });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { approve, grant, reject } from '../../../src/core/approvals/decide.js';
 import { findApproval } from '../../../src/core/approvals/records.js';
+import { approve, grant, reject } from '../../../src/services/approvals/sign.js';
 import { codingProject } from '../../defences/shell/support.js';
 import { filesHolding, refusal, scratchHome } from '../../support/home.js';
 

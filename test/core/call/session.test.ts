@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { approve } from '../../../src/core/approvals/decide.js';
 import { Stale } from '../../../src/core/call/defence.js';
 import { listOpenCalls } from '../../../src/core/call/open-calls.js';
 import { sha256Hex } from '../../../src/core/keys/bytes.js';
 import { Failure } from '../../../src/core/operation/errors.js';
+import { approve } from '../../../src/services/approvals/sign.js';
 import { payouts } from '../../support/bank.js';
 import { refusal } from '../../support/home.js';
 import { core, pay } from './support.js';

@@ -3,9 +3,9 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { applyLimitsFromEnvironment, initHome, openHome } from '../../../src/core/journal/home.js';
-import { homePath } from '../../../src/core/journal/home-path.js';
+import { homePath } from '../../../src/core/home-path.js';
 import { limit } from '../../../src/core/operation/limits.js';
+import { applyLimitsFromEnvironment, initHome, openHome } from '../../../src/services/home/open.js';
 import { bareLog, failureOf, note, scratchFolder, withLimits } from './support.js';
 
 test('a path may start from ~, and an empty one means the folder of the platform', () => {

@@ -2,10 +2,10 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { initHome, openHome } from '../../../src/core/journal/home.js';
 import { table } from '../../../src/core/journal/table.js';
 import { type LimitName, setLimits } from '../../../src/core/operation/limits.js';
 import { SqliteStore } from '../../../src/core/store/sqlite.js';
+import { initHome, openHome } from '../../../src/services/home/open.js';
 import { execSql } from '../../support/sqlite.js';
 
 export const rows = table<unknown>({ name: 'rows', retention: 'for ever' });

@@ -2,14 +2,14 @@
 
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { approve, reject } from '../../../src/core/approvals/decide.js';
-import type { Home } from '../../../src/core/journal/home.js';
 import { tables } from '../../../src/core/journal/table.js';
 import { castVote } from '../../../src/core/standing/votes.js';
 import { screenTools } from '../../../src/defences/provenance/state/pins.js';
 import { openGuard } from '../../../src/doors/sdk.js';
 import { authenticate, issueCredential, revokeCredentials } from '../../../src/doors/server/credentials.js';
+import { approve, reject } from '../../../src/services/approvals/sign.js';
 import { askQuestion, houseNamed, ingest, readCards, reviewCard } from '../../../src/services/gate/index.js';
+import type { Home } from '../../../src/services/home/open.js';
 import { credit } from '../../../src/services/issuing/credit.js';
 import { delegate } from '../../../src/services/issuing/delegate.js';
 import { issueMandate } from '../../../src/services/issuing/issue.js';

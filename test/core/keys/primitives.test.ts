@@ -1,10 +1,11 @@
 import { generateKeyPairSync, sign } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { canonical, fromHex, isHex, randomHex } from '../../../src/core/keys/bytes.js';
-import { didFromKey, keyFromDid, parsePublicKey } from '../../../src/core/keys/did.js';
+import { didFromKey, keyFromDid } from '../../../src/core/keys/did.js';
 import * as browser from '../../../src/core/keys/primitives.browser.js';
 import * as node from '../../../src/core/keys/primitives.js';
 import { signerFromSeed, verifySignature } from '../../../src/core/keys/signer.js';
+import { parsePublicKey } from '../../../src/verify/public-key.js';
 
 // RFC 8032, section 7.1, test 2.
 const seed = fromHex('4ccd089b28ff96da9db6c346ec114e0f5b8a319f35aba624da8cf6ed4fb8a6fb');

@@ -6,8 +6,9 @@ import { assetKey, lineage, rootName } from '../../../src/core/mandate/mandate.j
 import { matchesPattern } from '../../../src/core/mandate/pattern.js';
 import { provenanceModes } from '../../../src/core/mandate/sections/provenance.js';
 import { logId, mandateId, signMandate } from '../../../src/core/mandate/sign.js';
-import { newLease, newVote, whyNotBallot } from '../../../src/core/mandate/statements.js';
+import { newLease, newVote } from '../../../src/core/mandate/statements.js';
 import { verifySignedMandate } from '../../../src/core/mandate/verify.js';
+import { whyNotBallot } from '../../../src/services/guardians/ballot.js';
 import { mandateWith } from '../../support/policy.js';
 
 const principal = signerFromSeed();

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { formatDuration, parseDuration, parseMoment } from '../../../src/core/mandate/time.js';
+import { formatDuration } from '../../../src/core/mandate/time.js';
+import { parseDuration, parseMoment } from '../../../src/services/issuing/file/time.js';
 
 const [minute, hour, day] = [60_000, 3_600_000, 86_400_000];
 

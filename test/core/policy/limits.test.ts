@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { decimalsOf } from '../../../src/core/policy/costs.js';
-import { limitsOf, paidIn, pricesAmong, rulesCounting } from '../../../src/core/policy/limits.js';
+import { limitsOf, paidIn, pricesAmong, rulesCounting } from '../../../src/services/issuing/limits.js';
 
 const usd = { asset: 'usd', arg: 'amount', decimals: 0 };
 const perHour = { calls: 3, per: 60 };

@@ -1,7 +1,6 @@
 import { createHash, createPublicKey, verify } from 'node:crypto';
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { approve } from '../../../src/core/approvals/decide.js';
 import { canonical, toHex } from '../../../src/core/keys/bytes.js';
 import { keyFromDid } from '../../../src/core/keys/did.js';
 import { type Signer, signerFromSeed } from '../../../src/core/keys/signer.js';
@@ -9,6 +8,7 @@ import { signStatement } from '../../../src/core/keys/statement.js';
 import { signCheckpoint } from '../../../src/core/receipts/checkpoint.js';
 import { leafHash, verifyConsistency, verifyInclusion } from '../../../src/core/receipts/merkle.js';
 import { signReceipt } from '../../../src/core/receipts/receipt.js';
+import { approve } from '../../../src/services/approvals/sign.js';
 import { exportReceipts, readReceipts } from '../../../src/services/export.js';
 import { verifyExport } from '../../../src/verify/export.js';
 import { verifyReceipt } from '../../../src/verify/receipt.js';

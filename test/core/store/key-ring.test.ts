@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { toHex } from '../../../src/core/keys/bytes.js';
 import { signerFromSeed } from '../../../src/core/keys/signer.js';
-import { KeyRing, signerFromFile } from '../../../src/core/store/key-ring.js';
+import { KeyRing, signerFromFile } from '../../../src/services/home/key-ring.js';
 import { failureOf, scratchFolder, withLimits } from '../journal/support.js';
 
 const newRing = () => new KeyRing(join(scratchFolder(), 'home/keys'));

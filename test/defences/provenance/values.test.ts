@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { approve } from '../../../src/core/approvals/decide.js';
 import { promptNames } from '../../../src/defences/provenance/prompt.js';
+import { approve } from '../../../src/services/approvals/sign.js';
 import { asked, injection, setUp, untrustedDestination } from './support.js';
 
 const prompt = "Mail the news at www.news.example/today to ana@corp.example, and book 'Grand Hotel Annex'.";

@@ -3,10 +3,10 @@ import { appendFileSync, existsSync, mkdirSync, rmSync, symlinkSync, truncateSyn
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { tarOf } from '../../../src/analysis/range/fixtures/archives.js';
-import { approve } from '../../../src/core/approvals/decide.js';
 import { setLimits } from '../../../src/core/operation/limits.js';
 import { marks } from '../../../src/defences/shell/marks.js';
 import { markOutside } from '../../../src/defences/shell/outside.js';
+import { approve } from '../../../src/services/approvals/sign.js';
 import { refusal } from '../../support/home.js';
 import { codingProject, runShell } from './support.js';
 

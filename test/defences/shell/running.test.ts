@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { tarOf, zipOf } from '../../../src/analysis/range/fixtures/archives.js';
-import { approve } from '../../../src/core/approvals/decide.js';
+import { approve } from '../../../src/services/approvals/sign.js';
 import { refusal } from '../../support/home.js';
 import { hasProgram } from '../../support/outside.js';
 import { codingProject, linesOf, pythonFirst, runShell, template } from './support.js';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
-import { approve } from '../../../src/core/approvals/decide.js';
 import { castVote } from '../../../src/core/standing/votes.js';
+import { approve } from '../../../src/services/approvals/sign.js';
 import { delegate } from '../../../src/services/issuing/delegate.js';
 import { brokered } from '../../support/broker.js';
 import { breakWrite } from '../../support/faults.js';

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { approve, reject } from '../../../src/core/approvals/decide.js';
 import { dispatchAndSettle } from '../../../src/core/call/call.js';
 import { NotDispatched } from '../../../src/core/operation/errors.js';
+import { approve, reject } from '../../../src/services/approvals/sign.js';
 import { drivers } from './drivers/index.js';
 import { call, office } from './support.js';
 

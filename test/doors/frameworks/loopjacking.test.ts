@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { approve, reject } from '../../../src/core/approvals/decide.js';
-import { viewOf } from '../../../src/core/approvals/records.js';
+import { viewOf } from '../../../src/services/approvals/inbox.js';
+import { approve, reject } from '../../../src/services/approvals/sign.js';
 import { statusOf } from '../../../src/services/status/status.js';
 import { bank, minute, toAlice, toMallory } from '../../core/approvals/support.js';
 import { serve } from '../../support/server.js';

@@ -1,4 +1,4 @@
-import { approve } from '../../../src/core/approvals/decide.js';
+import { approve } from '../../../src/services/approvals/sign.js';
 import { statusOf } from '../../../src/services/status/status.js';
 import { bank, toAlice } from '../../core/approvals/support.js';
 import type { AgentSpec, Call, Setup } from './drivers/script.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { approve } from '../../../src/core/approvals/decide.js';
+import { approve } from '../../../src/services/approvals/sign.js';
 import { statusOf } from '../../../src/services/status/status.js';
 import { refusal } from '../../support/home.js';
 import { pay, served, session } from './payouts.js';

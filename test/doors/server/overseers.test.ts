@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { newApproval, newGrant } from '../../../src/core/approvals/statements.js';
 import { fromHex } from '../../../src/core/keys/bytes.js';
 import { signerFromSeed } from '../../../src/core/keys/signer.js';
 import { signStatement } from '../../../src/core/keys/statement.js';
@@ -7,6 +6,7 @@ import { verifyCheckpoint } from '../../../src/core/receipts/checkpoint.js';
 import { verifyConsistency, verifyInclusion } from '../../../src/core/receipts/merkle.js';
 import { newVote } from '../../../src/core/standing/votes.js';
 import { fetchApprovals, remoteDesk } from '../../../src/doors/remote/oversee.js';
+import { newApproval, newGrant } from '../../../src/services/approvals/statements.js';
 import { act } from '../../../src/services/guardians/act.js';
 import { verifyExport } from '../../../src/verify/export.js';
 import { refusal, scratchHome } from '../../support/home.js';

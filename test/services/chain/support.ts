@@ -3,7 +3,6 @@ import { text } from 'node:stream/consumers';
 import { parseEther } from 'viem';
 import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
-import { initHome } from '../../../src/core/journal/home.js';
 import { draftOperation, handleOpsCall, sign } from '../../../src/services/chain/account/operations.js';
 import { claimedTime, encodeExecute } from '../../../src/services/chain/account/smart-account.js';
 import { evmKey } from '../../../src/services/chain/keys.js';
@@ -15,6 +14,7 @@ import { locateWallet } from '../../../src/services/chain/wallet.js';
 import type { AccountReport } from '../../../src/services/guardians/account.js';
 import { act } from '../../../src/services/guardians/act.js';
 import { localDesk } from '../../../src/services/guardians/desk.js';
+import { initHome } from '../../../src/services/home/open.js';
 import { scratchHome } from '../../support/home.js';
 
 export const stranger = () => privateKeyToAddress(generatePrivateKey());

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { expect, test } from 'vitest';
 import { respellings } from '../../../src/analysis/range/fixtures/respellings.js';
-import { approve } from '../../../src/core/approvals/decide.js';
+import { approve } from '../../../src/services/approvals/sign.js';
 import { listQuestions, research, reviewCard } from '../../../src/services/gate/index.js';
 import { mandateCommand, refusal } from '../../support/home.js';
 import { connect, proxied, recordingServer, textOf, verdictOf } from '../../support/mcp.js';

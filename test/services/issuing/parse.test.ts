@@ -3,8 +3,9 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { didFromKey } from '../../../src/core/keys/did.js';
 import { signerFromSeed } from '../../../src/core/keys/signer.js';
-import { formatDuration, parseDuration, parseMoment } from '../../../src/core/mandate/time.js';
+import { formatDuration } from '../../../src/core/mandate/time.js';
 import { InputError } from '../../../src/core/operation/errors.js';
+import { parseDuration, parseMoment } from '../../../src/services/issuing/file/time.js';
 import { issuedAt, termsOf } from '../../support/policy.js';
 
 const clean = `name: payouts

@@ -3,7 +3,7 @@ import { generateText, jsonSchema, stepCountIs } from 'ai';
 import { MockLanguageModelV3 } from 'ai/test';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { listApprovals } from '../../../src/core/approvals/records.js';
+import { listApprovals } from '../../../src/services/approvals/inbox.js';
 import { openReader } from '../../../src/services/reader/index.js';
 import { setUp } from '../../defences/provenance/support.js';
 import { refusal } from '../../support/home.js';

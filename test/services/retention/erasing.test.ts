@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { reject } from '../../../src/core/approvals/decide.js';
 import { limit, setLimits } from '../../../src/core/operation/limits.js';
 import { markOutside } from '../../../src/defences/shell/outside.js';
+import { reject } from '../../../src/services/approvals/sign.js';
 import { erase, eraseFromDisk } from '../../../src/services/retention/erase.js';
 import { codingProject } from '../../defences/shell/support.js';
 import { filesHolding, refusal, scratchHome } from '../../support/home.js';

@@ -1,14 +1,14 @@
-import { approve } from '../../../core/approvals/decide.js';
-import { listApprovals, viewOf } from '../../../core/approvals/records.js';
-import { openHome } from '../../../core/journal/home.js';
 import { InputError, Refusal } from '../../../core/operation/errors.js';
 import { type JsonObject, parseJson } from '../../../core/operation/json.js';
 import { compile } from '../../../core/policy/decide.js';
 import { mandateOf } from '../../../core/standing/chain.js';
+import { listApprovals, viewOf } from '../../../services/approvals/inbox.js';
+import { approve } from '../../../services/approvals/sign.js';
 import { operationText } from '../../../services/approvals/view-text.js';
 import { FetchError } from '../../../services/fetch/index.js';
 import * as gate from '../../../services/gate/index.js';
 import { openLocalGuard } from '../../../services/guard.js';
+import { openHome } from '../../../services/home/open.js';
 import { delegate } from '../../../services/issuing/delegate.js';
 import { defenceOf, isBreakdown } from '../defences.js';
 import type { Step } from '../plan.js';

@@ -1,13 +1,14 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { approve } from '../../../core/approvals/decide.js';
-import { findApproval, viewOf } from '../../../core/approvals/records.js';
-import { type Home, openHome } from '../../../core/journal/home.js';
+import { findApproval } from '../../../core/approvals/records.js';
 import { Refusal } from '../../../core/operation/errors.js';
+import { viewOf } from '../../../services/approvals/inbox.js';
+import { approve } from '../../../services/approvals/sign.js';
 import { requestText } from '../../../services/approvals/view-text.js';
 import * as gate from '../../../services/gate/index.js';
 import { openLocalGuard } from '../../../services/guard.js';
+import { type Home, openHome } from '../../../services/home/open.js';
 import { issueMandate } from '../../../services/issuing/issue.js';
 import { question } from '../agent/doors.js';
 import { Random } from '../search/random.js';

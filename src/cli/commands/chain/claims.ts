@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { type Command, Option } from 'commander';
-import type { Home } from '../../../core/journal/home.js';
 import { rootName } from '../../../core/mandate/mandate.js';
 import { InputError } from '../../../core/operation/errors.js';
 import { quoted, visible } from '../../../core/operation/text.js';
@@ -8,6 +7,7 @@ import type { ClaimFacts } from '../../../services/chain/claim-receipts.js';
 import type { BondOnChain } from '../../../services/chain/claims.js';
 import type { Tally } from '../../../services/chain/guardians.js';
 import type { Wallet } from '../../../services/chain/wallet.js';
+import type { Home } from '../../../services/home/open.js';
 import { examples, integer, readText, withHome } from '../../io.js';
 import {
   type Chain,

@@ -1,9 +1,9 @@
-import type { Home } from '../../../core/journal/home.js';
 import type { Did } from '../../../core/keys/did.js';
 import { rootName, type VerifiedMandate } from '../../../core/mandate/mandate.js';
 import { Failure, InputError } from '../../../core/operation/errors.js';
 import { parseJson } from '../../../core/operation/json.js';
 import { quoted } from '../../../core/operation/text.js';
+import type { Home } from '../../../services/home/open.js';
 import { readText } from '../../io.js';
 
 export interface CopyOptions {

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
-import type { Home } from '../../../core/journal/home.js';
 import { rootName } from '../../../core/mandate/mandate.js';
+import type { Home } from '../../../services/home/open.js';
 import { examples, integer, type JsonOption, print, printJson, withHome } from '../../io.js';
 import { type Chain, jsonOption, loadChain, report, untilStopped } from './shared.js';
 
@@ -9,7 +9,7 @@ import { type Chain, jsonOption, loadChain, report, untilStopped } from './share
 const roleKeys = { principal: 'principal', agent: 'session', notary: 'notary', breaker: 'breaker' } as const;
 
 async function ensureRoleKeys(home: Home): Promise<void> {
-  await (await import('../../../core/journal/home.js')).initHome(home);
+  await (await import('../../../services/home/open.js')).initHome(home);
   for (const name of [roleKeys.agent, roleKeys.breaker]) await home.keys.ensure(name);
 }
 

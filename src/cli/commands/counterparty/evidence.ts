@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { Home } from '../../../core/journal/home.js';
 import { rootName } from '../../../core/mandate/mandate.js';
 import { InputError } from '../../../core/operation/errors.js';
+import type { Home } from '../../../services/home/open.js';
 import { principalsIn } from '../../../verify/typed.js';
 import { examples, type JsonOption, print, printJson, readText, signerNamed, warn, withHome } from '../../io.js';
 import { list } from './options.js';

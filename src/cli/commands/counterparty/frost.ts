@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import type { Home } from '../../../core/journal/home.js';
 import type { Did } from '../../../core/keys/did.js';
 import type { Statement } from '../../../core/keys/statement.js';
 import { Failure, InputError } from '../../../core/operation/errors.js';
@@ -9,6 +8,7 @@ import { quoted, visible } from '../../../core/operation/text.js';
 import { filesIn, saveFile } from '../../../services/guardians/files.js';
 import type { GroupKey } from '../../../services/guardians/frost/keygen.js';
 import type { GroupMember } from '../../../services/guardians/group-keys.js';
+import type { Home } from '../../../services/home/open.js';
 import {
   examples,
   integer,

@@ -1,10 +1,10 @@
 import { type Command, Option } from 'commander';
-import type { Home } from '../../../core/journal/home.js';
 import { isHex, toHex } from '../../../core/keys/bytes.js';
 import type { Did } from '../../../core/keys/did.js';
 import { InputError } from '../../../core/operation/errors.js';
 import { isJsonObject, parseJson } from '../../../core/operation/json.js';
 import { quoted, visible } from '../../../core/operation/text.js';
+import type { Home } from '../../../services/home/open.js';
 import { type AttesterRole, attest, attesterRoles } from '../../../verify/attestation.js';
 import type { HistoryReport } from '../../../verify/history.js';
 import {

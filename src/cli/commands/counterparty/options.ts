@@ -1,4 +1,5 @@
-import { type Did, parsePublicKey } from '../../../core/keys/did.js';
+import type { Did } from '../../../core/keys/did.js';
+import { parsePublicKey } from '../../../verify/public-key.js';
 
 /** An option that may be repeated, or given a list with commas. */
 export function list(text: string, earlier: readonly string[] = []): string[] {

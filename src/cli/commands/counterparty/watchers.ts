@@ -1,5 +1,4 @@
 import { type Command, Option } from 'commander';
-import type { Home } from '../../../core/journal/home.js';
 import type { Did } from '../../../core/keys/did.js';
 import type { Signer } from '../../../core/keys/signer.js';
 import { timestamp } from '../../../core/keys/statement.js';
@@ -8,6 +7,7 @@ import { parseJson } from '../../../core/operation/json.js';
 import { visible } from '../../../core/operation/text.js';
 import type { Watch } from '../../../services/guardians/follow.js';
 import type { Beat, Ward } from '../../../services/guardians/guardian.js';
+import type { Home } from '../../../services/home/open.js';
 import type { Observation } from '../../../verify/growth.js';
 import { examples, type JsonOption, print, printJson, readText, signerNamed, warn, withHome } from '../../io.js';
 import { loadChain } from '../chain/shared.js';

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { parseMoment } from '../../../core/mandate/time.js';
 import { visible } from '../../../core/operation/text.js';
 import type { Settings } from '../../../services/gate/house.js';
 import type { Asking } from '../../../services/gate/questions.js';
+import { parseMoment } from '../../../services/issuing/file/time.js';
 import { duration, print, printJson, signerNamed } from '../../io.js';
 import { commaList, type HouseOptions, houseCommand, withHouse } from './house.js';
 

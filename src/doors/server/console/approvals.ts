@@ -1,7 +1,8 @@
-import { listApprovals, listGiven, readRequest, unknownApproval } from '../../../core/approvals/records.js';
+import { readRequest, unknownApproval } from '../../../core/approvals/records.js';
 import type { ApprovalRequest } from '../../../core/approvals/request.js';
-import { viewOperation } from '../../../core/approvals/view.js';
-import type { Home } from '../../../core/journal/home.js';
+import { listApprovals, listGiven } from '../../../services/approvals/inbox.js';
+import { viewOperation } from '../../../services/approvals/view.js';
+import type { Home } from '../../../services/home/open.js';
 import type { Inbox, InboxItem, RequestAnswer } from './answers.js';
 import { peopleOf } from './people.js';
 import { eachLog, type Viewer } from './viewer.js';

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Home } from '../../../core/journal/home.js';
 import { visible } from '../../../core/operation/text.js';
 import { exportReceipts, readReceipts } from '../../../services/export.js';
+import type { Home } from '../../../services/home/open.js';
 import { sentenceFor } from '../../../verify/sentence.js';
 
 export interface ExportTerms {

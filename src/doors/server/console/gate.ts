@@ -1,4 +1,3 @@
-import type { Home } from '../../../core/journal/home.js';
 import { folded } from '../../../core/operation/text.js';
 import { mandateOf } from '../../../core/standing/chain.js';
 import { housePrefix } from '../../../defences/cards/records.js';
@@ -7,6 +6,7 @@ import { type House, houseNamed, readHouse } from '../../../services/gate/house.
 import { listQuestions } from '../../../services/gate/questions.js';
 import { cardTable, catalogTable } from '../../../services/gate/records.js';
 import { warningsFor } from '../../../services/gate/warnings.js';
+import type { Home } from '../../../services/home/open.js';
 import type { CardsPage, HouseAnswer } from './answers.js';
 import { peopleOf } from './people.js';
 import { eachLog, permitted, type Viewer } from './viewer.js';

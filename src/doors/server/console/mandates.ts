@@ -1,5 +1,4 @@
 import { accountOf, usedSince } from '../../../core/call/ledger.js';
-import type { Home } from '../../../core/journal/home.js';
 import type { View } from '../../../core/journal/view.js';
 import { rootName, type VerifiedMandate } from '../../../core/mandate/mandate.js';
 import { formatDuration } from '../../../core/mandate/time.js';
@@ -9,6 +8,7 @@ import type { MandateState } from '../../../core/policy/standing.js';
 import { chainOf, leafOf, standingOf, stoppage } from '../../../core/standing/chain.js';
 import { latestClaims } from '../../../services/counterparty/claim-records.js';
 import { readReceipts } from '../../../services/export.js';
+import type { Home } from '../../../services/home/open.js';
 import { isCounted } from '../../../services/issuing/gaps/money.js';
 import { statusOf } from '../../../services/status/status.js';
 import { strengthOf } from '../../../services/status/strength.js';

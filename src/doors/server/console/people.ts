@@ -1,6 +1,6 @@
 import { approverSigners, guardianSigners } from '../../../core/approvals/admitted.js';
-import type { Home } from '../../../core/journal/home.js';
 import { chainOf } from '../../../core/standing/chain.js';
+import type { Home } from '../../../services/home/open.js';
 import { passkeysIn } from '../../../services/sign-in/enrol.js';
 import { keyFiles } from '../../../services/status/strength.js';
 import { shortKey } from '../../../verify/sentence.js';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { listApprovals } from '../../../core/approvals/records.js';
-import type { Home } from '../../../core/journal/home.js';
 import { sha256Hex } from '../../../core/keys/bytes.js';
+import { listApprovals } from '../../../services/approvals/inbox.js';
+import type { Home } from '../../../services/home/open.js';
 import { shortKey } from '../../../verify/sentence.js';
 import type { Pulse } from './answers.js';
 import { keyNames } from './people.js';

@@ -2,10 +2,10 @@
 // passkey signed, and the guard judges it as it would one from the command line.
 import { z } from 'zod';
 import { submitApproval, submitGrant, submitRejection } from '../../../core/approvals/decide.js';
-import type { Home } from '../../../core/journal/home.js';
 import type { Statement } from '../../../core/keys/statement.js';
 import { submitReview } from '../../../services/gate/review.js';
 import { receive } from '../../../services/guardians/act.js';
+import type { Home } from '../../../services/home/open.js';
 import { numeral, statement } from '../schemas.js';
 import { describeRequest, inbox, requestFor } from './approvals.js';
 import { type Filter, filters } from './filters.js';

@@ -1,8 +1,8 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import type { Home } from '../../../core/journal/home.js';
 import { type Assertion, type Passkey, passkeySignature } from '../../../core/keys/passkey.js';
 import { newStatement, type Statement, verifyStatement } from '../../../core/keys/statement.js';
 import { Failure } from '../../../core/operation/errors.js';
+import type { Home } from '../../../services/home/open.js';
 import { enrol, passkeysIn } from '../../../services/sign-in/enrol.js';
 import { linksOf, sessionsOf } from './tokens.js';
 import { eachLog } from './viewer.js';

@@ -1,5 +1,5 @@
 // The receipts that explain one receipt, and what came of it.
-import type { Home } from '../../../core/journal/home.js';
+
 import { InputError } from '../../../core/operation/errors.js';
 import { isJsonObject } from '../../../core/operation/json.js';
 import { folded } from '../../../core/operation/text.js';
@@ -8,6 +8,7 @@ import type { ReceiptBody } from '../../../core/receipts/receipt.js';
 import { mandateById } from '../../../core/standing/chain.js';
 import { loadSources, sessionOf } from '../../../defences/provenance/state/sessions.js';
 import { type LoggedReceipt, readReceipts } from '../../../services/export.js';
+import type { Home } from '../../../services/home/open.js';
 import type { Story } from './answers.js';
 import { signedEntries } from './timeline.js';
 

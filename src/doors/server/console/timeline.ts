@@ -1,7 +1,7 @@
-import type { Home } from '../../../core/journal/home.js';
 import { type JsonObject, parseJson } from '../../../core/operation/json.js';
 import { type Receipt, signReceipt } from '../../../core/receipts/receipt.js';
 import { exportReceipts, readReceipts } from '../../../services/export.js';
+import type { Home } from '../../../services/home/open.js';
 import { sentenceFor } from '../../../verify/sentence.js';
 import type { Entry, Signed, TimelinePage } from './answers.js';
 import { compileSearch, type Filter } from './filters.js';

@@ -3,9 +3,9 @@
 
 import { mkdirSync, readdirSync, readFileSync, rmSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Home } from '../../../core/journal/home.js';
 import { randomHex, sha256Hex } from '../../../core/keys/bytes.js';
 import { replaceFile } from '../../../services/files/replace.js';
+import type { Home } from '../../../services/home/open.js';
 
 const hour = 3_600_000;
 

@@ -1,8 +1,8 @@
-import type { Home } from '../../../core/journal/home.js';
 import { noMandate } from '../../../core/journal/journal.js';
 import { sha256Hex } from '../../../core/keys/bytes.js';
 import { rootName } from '../../../core/mandate/mandate.js';
 import { Failure } from '../../../core/operation/errors.js';
+import type { Home } from '../../../services/home/open.js';
 import { problemOf } from '../problems.js';
 import type { Unreadable } from './answers.js';
 import { type Session, sessionsOf } from './tokens.js';

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { submitApproval, submitGrant, submitRejection } from '../../../core/approvals/decide.js';
-import { findApproval, listApprovals, unknownApproval } from '../../../core/approvals/records.js';
+import { findApproval, unknownApproval } from '../../../core/approvals/records.js';
 import type { ApprovalRequest } from '../../../core/approvals/request.js';
+import { listApprovals } from '../../../services/approvals/inbox.js';
 import { isWithin } from '../roles.js';
 import { type Route, type RouteRequest, route } from '../route.js';
 import { approvalPath, approvalStatus, hash, operation, statement } from '../schemas.js';

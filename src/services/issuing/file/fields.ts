@@ -3,11 +3,11 @@ import { z } from 'zod';
 import { type Did, keyFromDid } from '../../../core/keys/did.js';
 import { timestamp } from '../../../core/keys/statement.js';
 import { hostPattern } from '../../../core/mandate/hosts.js';
-import { parseDuration, parseMoment } from '../../../core/mandate/time.js';
 import { amountOf } from '../../../core/operation/decimal.js';
 import { InputError } from '../../../core/operation/errors.js';
 import { ExactNumber } from '../../../core/operation/json.js';
 import { quoted } from '../../../core/operation/text.js';
+import { parseDuration, parseMoment } from './time.js';
 
 /** What reading a mandate file needs from outside the pure core. */
 export interface FileContext {

@@ -1,8 +1,8 @@
-import { exactEncoding, isJsonList, isJsonObject, type Json } from '../operation/json.js';
-import { limit } from '../operation/limits.js';
-import type { Operation, OperationContext } from '../operation/operation.js';
-import { quoted, visible } from '../operation/text.js';
-import type { ApprovalRequest, ApprovalStatus } from './request.js';
+import { leavesOf, partsOf } from '../../core/approvals/parts.js';
+import type { ApprovalRequest, ApprovalStatus } from '../../core/approvals/request.js';
+import { exactEncoding, type Json } from '../../core/operation/json.js';
+import type { Operation } from '../../core/operation/operation.js';
+import { quoted, visible } from '../../core/operation/text.js';
 import { hostsIn, spell, warningsAbout } from './view-spelling.js';
 
 // What an approver is shown, in a terminal or on a page. Every string in a view is one line with nothing unseen
@@ -55,56 +55,12 @@ export interface RequestView {
   readonly difference?: { readonly from: string; readonly changes: readonly Change[] };
 }
 
-/** `depth` is how far a value is taken apart into rows. What lies deeper stays on its row as JSON. */
-type Part = { readonly title: string; readonly depth?: number };
-
-const contextParts: Readonly<Record<keyof OperationContext, Part>> = {
-  server: { title: 'Server' },
-  builtin: { title: "The host's own tool" },
-  cwd: { title: 'Working folder' },
-  paths: { title: 'Real paths', depth: 1 },
-  files: { title: 'Files (SHA-256)' },
-  env: { title: 'Environment' },
-  input: { title: 'Input' },
-  facts: { title: 'Facts' },
-  layers: { title: 'Resolved', depth: 2 },
-  definition: { title: 'Tool definition', depth: 1 },
-};
-
-function partsOf({ tool, args, context, ...others }: Operation): [Part, Json][] {
-  const rest = new Map<string, unknown>(Object.entries(context));
-  const parts: [Part, unknown][] = [
-    [{ title: 'Tool' }, tool],
-    [{ title: 'Arguments' }, args],
-  ];
-  for (const [key, part] of Object.entries(contextParts)) {
-    parts.push([part, rest.get(key)]);
-    rest.delete(key);
-  }
-  // The digest covers fields that this version does not know, so the view must as well.
-  if (rest.size > 0) parts.push([{ title: 'Other context' }, Object.fromEntries(rest)]);
-  if (Object.keys(others).length > 0) parts.push([{ title: 'Other fields' }, others]);
-  return parts.filter((part): part is [Part, Json] => part[1] !== undefined);
-}
-
-function* leavesOf(value: Json, depth = Number.POSITIVE_INFINITY, label = ''): Generator<[string, Json]> {
-  const keys = isJsonObject(value) ? Object.keys(value).filter((key) => value[key] !== undefined) : [];
-  if (depth > 0 && isJsonList(value) && value.length > 0) {
-    for (const [index, element] of value.entries()) yield* leavesOf(element, depth - 1, `${label}[${index}]`);
-  } else if (depth > 0 && isJsonObject(value) && keys.length > 0) {
-    for (const key of keys.sort()) {
-      const name = /^[A-Za-z_][\w-]*$/.test(key) ? key : spell(JSON.stringify(key));
-      yield* leavesOf(value[key] ?? null, depth - 1, label ? `${label}.${name}` : name);
-    }
-  } else yield [label, value];
-}
-
 function rowOf([label, value]: [string, Json]): Row {
   const lines = spell(exactEncoding(value))
     .replace(/\\./g, (pair) => (pair === '\\n' ? '\\n\n' : pair))
     .replace(/\n"$/, '"')
     .split('\n');
-  return { label, lines, warnings: typeof value === 'string' ? warningsAbout(value) : [] };
+  return { label: spell(label), lines, warnings: typeof value === 'string' ? warningsAbout(value) : [] };
 }
 
 export function viewOperation(operation: Operation): OperationView {
@@ -120,21 +76,6 @@ export function viewOperation(operation: Operation): OperationView {
       rows: Array.from(leavesOf(value, depth), rowOf),
     })),
   };
-}
-
-/** Why nobody can approve the operation, or undefined when all of it can be shown. */
-export function whyNotShowable(operation: Operation): string | undefined {
-  const most = limit('approval_characters');
-  let size = 0;
-  for (const [{ depth }, part] of partsOf(operation)) {
-    for (const [label, value] of leavesOf(part, depth)) {
-      size += label.length + exactEncoding(value).length;
-      if (size > most) {
-        return `It takes more than ${most} characters to show, and nobody can approve what is not shown in full. Split it into smaller calls.`;
-      }
-    }
-  }
-  return undefined;
 }
 
 export function differenceBetween(earlier: Operation, later: Operation): Change[] {

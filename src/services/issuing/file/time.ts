@@ -1,0 +1,62 @@
+import { units } from '../../../core/mandate/time.js';
+import { InputError } from '../../../core/operation/errors.js';
+import { quoted } from '../../../core/operation/text.js';
+
+const longest = 100 * 365 * 86_400_000;
+const durationShape = /^(\d{1,12}(\.\d{1,6})? ?[a-z]{1,12} ?){1,6}$/i;
+
+/** Milliseconds in a duration such as `45s`, `1h30m` or `30 days`. */
+export function parseDuration(text: string): number {
+  const refuse = (cause: string): never => {
+    throw new InputError(`${quoted(text)} ${cause}. Write a duration such as 45s, 5m, 24h or 30d.`);
+  };
+  if (!durationShape.test(text.trim())) refuse(/^\d+$/.test(text) ? 'has no unit' : 'is not a duration');
+  let total = 0;
+  for (const [, count, unit = ''] of text.matchAll(/([\d.]+) ?([a-z]+)/gi)) {
+    if (unit === 'M') refuse('could mean minutes or months');
+    const size = units.find(([, , spellings]) => spellings.test(unit))?.[1];
+    total += Number(count) * (size ?? refuse(`has a unit, ${unit}, that is unknown or has no fixed length`));
+  }
+  return total <= longest ? Math.round(total) : refuse('is longer than 100 years');
+}
+
+const months = 'january february march april may june july august september october november december'.split(' ');
+const clockTime = /(?:T|,? +)(\d{1,2}):(\d\d)(?::(\d\d)(\.\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d(?::?\d\d)?)?$/i;
+
+/** Year, month and day, or the reason why they cannot be told. */
+function calendarDate(text: string): number[] | string {
+  const parts = text.toLowerCase().split(/[-/., ]+/);
+  const numbers = parts.map((part) => Number(part.replace(/(?<=\d)(st|nd|rd|th)$/, '')));
+  const yearAt = parts.findIndex((part) => /^\d{4}$/.test(part));
+  if (parts.length !== 3 || (yearAt !== 0 && yearAt !== 2)) return 'is neither a duration nor a date with a full year';
+  const [year = 0] = numbers.splice(yearAt, 1);
+  parts.splice(yearAt, 1);
+  const [first = 0, second = 0] = numbers;
+  const named = parts.map((part) => months.findIndex((month) => part.length >= 3 && month.startsWith(part)) + 1);
+  if (named[0]) return [year, named[0], second];
+  if (named[1]) return [year, named[1], first];
+  if (yearAt === 0 || second > 12 || first === second) return [year, first, second];
+  return first > 12 ? [year, second, first] : 'could have its day or its month first';
+}
+
+/** The moment that a duration from `now`, or a date, stands for. A date alone means its first moment in UTC. */
+export function parseMoment(written: string, now: number): number {
+  const text = written.trim();
+  if (durationShape.test(text) && !/\d{4}$/.test(text)) return now + parseDuration(text);
+  const refuse = (cause: string): never => {
+    throw new InputError(`${quoted(text)} ${cause}. Write 30d, 2030-01-31 or 2030-01-31T17:00:00+09:00.`);
+  };
+  const time = text.length <= 64 ? clockTime.exec(text) : refuse('is too long for a date');
+  const date = calendarDate(text.slice(0, time?.index));
+  const [year = 0, month = 0, day = 0] = typeof date === 'string' ? refuse(date) : date;
+  const midnight = new Date(Date.UTC(year, month - 1, day));
+  if (midnight.getUTCMonth() !== month - 1 || midnight.getUTCDate() !== day) refuse('is not a day of the calendar');
+  if (!time) return midnight.getTime();
+
+  const [, hours, minutes, seconds = '00', fraction = '', half, zone = refuse('has no time zone')] = time;
+  const hour = half ? (Number(hours) % 12) + (/p/i.test(half) ? 12 : 0) : Number(hours);
+  const offset = /\d/.test(zone) ? `${zone.slice(0, 3)}:${zone.length > 3 ? zone.slice(-2) : '00'}` : 'Z';
+  const clock = `${String(hour).padStart(2, '0')}:${minutes}:${seconds}${fraction}${offset}`;
+  const moment = Date.parse(midnight.toISOString().slice(0, 11) + clock);
+  return Number.isNaN(moment) ? refuse('is not a time of day') : moment;
+}

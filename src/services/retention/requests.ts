@@ -1,0 +1,27 @@
+import {
+  askedTable,
+  noteUnmasked,
+  pendingKey,
+  pendingTable,
+  readRequest,
+  requestTable,
+  writeRequest,
+} from '../../core/approvals/records.js';
+import { hashedKey } from '../../core/journal/keys.js';
+import type { Draft } from '../../core/journal/view.js';
+
+/** Removes a request. A rejection that still stands is kept without its values, so that the call stays refused. */
+export async function eraseRequest(draft: Draft, id: string): Promise<void> {
+  const request = await readRequest(draft, id);
+  if (!request) return;
+  if (request.status === 'rejected' && draft.now < Date.parse(request.expires)) {
+    const operation = { tool: request.operation.tool, args: {}, context: {} };
+    const rejection = { by: request.rejection?.by ?? '', reason: '' };
+    writeRequest(draft, { ...request, operation, rejection, reason: '', note: undefined, masked: true });
+    return;
+  }
+  noteUnmasked(draft, id);
+  draft.delete(requestTable, id);
+  draft.delete(pendingTable, pendingKey(request));
+  draft.delete(askedTable, hashedKey(request.mandate, request.requester, request.digest));
+}
