@@ -1,6 +1,7 @@
 /** A folder imports only itself and those below it. */
 const rows = ['cli|demo|exports', 'admin', 'analysis', 'doors', 'services', 'verify', 'defences', 'core'];
-const pure = '^src/(verify|core/(keys|mandate|operation|policy|receipts))/';
+const pure = '^src/(verify/|core/(pure\\.ts|(keys|mandate|operation|policy|receipts)/))';
+const entries = '^src/core/(index|pure|operation/index|home-path)\\.ts$';
 const judges =
   '^src/defences/(cards/judge|erased-path|shell/(judge|reading)/.+|provenance/(?!defence\\.ts)[\\w-]+)\\.ts$';
 
@@ -12,6 +13,12 @@ module.exports = {
       from: { path: `^src/(${row})/` },
       to: { path: `^src/(${rows.slice(0, above + 1).join('|')})/` },
     })),
+    {
+      name: 'the-core-is-entered-by-its-index-files',
+      severity: 'error',
+      from: { pathNot: '^src/core/' },
+      to: { path: '^src/core/', pathNot: entries },
+    },
     {
       name: 'deciding-is-pure',
       comment: 'No disk, network or process. Only the cryptographic primitives have a Node variant.',

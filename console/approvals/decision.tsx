@@ -1,7 +1,5 @@
 import { useState } from 'react';
-import type { ApprovalRequest, ApprovalStatus } from '../../src/core/approvals/request.js';
-import { mostUses } from '../../src/core/approvals/statements.js';
-import type { Statement } from '../../src/core/keys/statement.js';
+import { type ApprovalRequest, type ApprovalStatus, mostUses, type Statement } from '../../src/core/pure.js';
 import type { People, Person } from '../../src/doors/server/console/answers.js';
 import { grantDefaults, newApproval, newGrant, newRejection } from '../../src/services/approvals/statements.js';
 import { spell } from '../../src/services/approvals/view-spelling.js';

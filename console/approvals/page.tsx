@@ -1,5 +1,5 @@
 import { Inbox as InboxIcon, MousePointerClick } from 'lucide-react';
-import { visible } from '../../src/core/operation/text.js';
+import { visible } from '../../src/core/operation/index.js';
 import type { Inbox, InboxItem } from '../../src/doors/server/console/answers.js';
 import { count, plural } from '../lib/format.js';
 import { useLoad } from '../lib/load.js';

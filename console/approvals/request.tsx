@@ -1,10 +1,7 @@
 import { X } from 'lucide-react';
 import { useEffect, useMemo, useRef, useState } from 'react';
-import type { ApprovalStatus } from '../../src/core/approvals/request.js';
-import { isOpen } from '../../src/core/approvals/request.js';
-import { rootName } from '../../src/core/mandate/mandate.js';
-import { digestOperation } from '../../src/core/operation/operation.js';
-import { visible } from '../../src/core/operation/text.js';
+import { digestOperation, visible } from '../../src/core/operation/index.js';
+import { type ApprovalStatus, isOpen, rootName } from '../../src/core/pure.js';
 import type { RequestAnswer } from '../../src/doors/server/console/answers.js';
 import { type RequestView, viewRequest } from '../../src/services/approvals/view.js';
 import { capital } from '../lib/format.js';

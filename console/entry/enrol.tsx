@@ -1,5 +1,4 @@
-import { messageOf } from '../../src/core/operation/errors.js';
-import { visible } from '../../src/core/operation/text.js';
+import { messageOf, visible } from '../../src/core/operation/index.js';
 import type { Pulse } from '../../src/doors/server/console/answers.js';
 import { type InvitationLink, parseInvitation } from '../../src/services/sign-in/invitation.js';
 import { shortKey } from '../../src/verify/sentence.js';

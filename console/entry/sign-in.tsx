@@ -1,5 +1,5 @@
 import { useEffect } from 'react';
-import type { Statement } from '../../src/core/keys/statement.js';
+import type { Statement } from '../../src/core/pure.js';
 import { useAction } from '../lib/action.js';
 import { post, session } from '../lib/api.js';
 import { assert } from '../lib/passkey.js';

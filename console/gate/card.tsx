@@ -1,6 +1,6 @@
 import { useState } from 'react';
-import { newStatement, timestamp } from '../../src/core/keys/statement.js';
-import { visible } from '../../src/core/operation/text.js';
+import { visible } from '../../src/core/operation/index.js';
+import { newStatement, timestamp } from '../../src/core/pure.js';
 import type { HouseAnswer } from '../../src/doors/server/console/answers.js';
 import { type Card, gradeOf, hashCard, outsideFields, type Review } from '../../src/services/gate/card.js';
 import type { ReviewSubject } from '../../src/services/gate/review.js';

@@ -1,6 +1,6 @@
 import { DoorClosed, Layers } from 'lucide-react';
 import { useState } from 'react';
-import { visible } from '../../src/core/operation/text.js';
+import { visible } from '../../src/core/operation/index.js';
 import type { CardsPage, HouseAnswer } from '../../src/doors/server/console/answers.js';
 import type { Grade } from '../../src/services/gate/card.js';
 import { capital, dayOf } from '../lib/format.js';

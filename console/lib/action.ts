@@ -1,5 +1,5 @@
 import { useCallback, useState } from 'react';
-import { messageOf } from '../../src/core/operation/errors.js';
+import { messageOf } from '../../src/core/operation/index.js';
 
 export interface Action {
   readonly busy: boolean;

@@ -1,4 +1,4 @@
-import { parseJson, stringifyJson } from '../../src/core/operation/json.js';
+import { parseJson, stringifyJson } from '../../src/core/operation/index.js';
 
 const tokenKey = 'proof-of-mandate/session';
 

@@ -1,4 +1,4 @@
-import { visible } from '../../src/core/operation/text.js';
+import { visible } from '../../src/core/operation/index.js';
 
 export const count = (value: number): string => value.toLocaleString('en-US');
 

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'react';
-import { messageOf } from '../../src/core/operation/errors.js';
+import { messageOf } from '../../src/core/operation/index.js';
 import { type Query, read } from './api.js';
 import { onBeat } from './connection.js';
 

@@ -1,7 +1,15 @@
 import { base64urlnopad } from '@scure/base';
-import { sha256, toHex, utf8 } from '../../src/core/keys/bytes.js';
-import { type Assertion, type Enrolment, passkeyId, passkeySignature } from '../../src/core/keys/passkey.js';
-import { type Statement, signedBytes } from '../../src/core/keys/statement.js';
+import {
+  type Assertion,
+  type Enrolment,
+  passkeyId,
+  passkeySignature,
+  type Statement,
+  sha256,
+  signedBytes,
+  toHex,
+  utf8,
+} from '../../src/core/pure.js';
 import type { Person } from '../../src/doors/server/console/answers.js';
 import { type InvitationLink, newEnrolment } from '../../src/services/sign-in/invitation.js';
 

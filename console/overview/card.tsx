@@ -1,6 +1,6 @@
 import { Ban, CornerDownRight, Shield, ShieldCheck, ShieldHalf } from 'lucide-react';
-import { rootName } from '../../src/core/mandate/mandate.js';
-import { visible } from '../../src/core/operation/text.js';
+import { visible } from '../../src/core/operation/index.js';
+import { rootName } from '../../src/core/pure.js';
 import type { MandateAnswer } from '../../src/doors/server/console/answers.js';
 import type { BudgetStatus, MandateStatus } from '../../src/services/status/status.js';
 import { useNow } from '../lib/connection.js';

@@ -1,6 +1,6 @@
 import { useState } from 'react';
-import { newLease, newVote } from '../../src/core/mandate/statements.js';
-import type { StateAction, Tally } from '../../src/core/standing/votes.js';
+import type { StateAction, Tally } from '../../src/core/index.js';
+import { newLease, newVote } from '../../src/core/pure.js';
 import type { MandateAnswer, Person } from '../../src/doors/server/console/answers.js';
 import type { AccountReport } from '../../src/services/guardians/account.js';
 import { serverNow } from '../lib/connection.js';

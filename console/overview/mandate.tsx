@@ -1,5 +1,5 @@
-import type { CallRule, Scope } from '../../src/core/mandate/mandate.js';
-import { visible } from '../../src/core/operation/text.js';
+import { visible } from '../../src/core/operation/index.js';
+import type { CallRule, Scope } from '../../src/core/pure.js';
 import type { MandateAnswer, People } from '../../src/doors/server/console/answers.js';
 import { momentOf, plural } from '../lib/format.js';
 import { useLoad } from '../lib/load.js';

@@ -1,5 +1,10 @@
-import type { ArgumentRule, CallRule, Literal, SpendLimit } from '../../src/core/mandate/mandate.js';
-import { formatDuration } from '../../src/core/mandate/time.js';
+import {
+  type ArgumentRule,
+  type CallRule,
+  formatDuration,
+  type Literal,
+  type SpendLimit,
+} from '../../src/core/pure.js';
 import { amount } from '../lib/format.js';
 
 const literal = (value: Literal): string =>

@@ -1,5 +1,5 @@
 import { Component, createContext, type ReactNode, useContext } from 'react';
-import { messageOf } from '../../src/core/operation/errors.js';
+import { messageOf } from '../../src/core/operation/index.js';
 import type { Unreadable } from '../../src/doors/server/console/answers.js';
 import { useConnection, useNow } from '../lib/connection.js';
 import { momentOf, span } from '../lib/format.js';

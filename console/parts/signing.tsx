@@ -1,6 +1,6 @@
 import { Fingerprint } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { Statement } from '../../src/core/keys/statement.js';
+import type { Statement } from '../../src/core/pure.js';
 import type { People, Person } from '../../src/doors/server/console/answers.js';
 import { type Action, useAction } from '../lib/action.js';
 import { post } from '../lib/api.js';

@@ -1,10 +1,7 @@
 import { X } from 'lucide-react';
 import { useEffect, useMemo, useRef, useState } from 'react';
-import { messageOf } from '../../src/core/operation/errors.js';
-import { isJsonObject } from '../../src/core/operation/json.js';
-import type { Operation } from '../../src/core/operation/operation.js';
-import { quoted } from '../../src/core/operation/text.js';
-import type { Receipt } from '../../src/core/receipts/receipt.js';
+import { isJsonObject, messageOf, type Operation, quoted } from '../../src/core/operation/index.js';
+import type { Receipt } from '../../src/core/pure.js';
 import type { Story } from '../../src/doors/server/console/answers.js';
 import { viewOperation } from '../../src/services/approvals/view.js';
 import { verifyReceipt } from '../../src/verify/receipt.js';

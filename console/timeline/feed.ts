@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from 'react';
-import { messageOf } from '../../src/core/operation/errors.js';
+import { messageOf } from '../../src/core/operation/index.js';
 import type { TimelinePage } from '../../src/doors/server/console/answers.js';
 import type { Filter } from '../../src/doors/server/console/filters.js';
 import { read } from '../lib/api.js';

@@ -1,6 +1,6 @@
 import { ListTree, Pause, Play, SearchX } from 'lucide-react';
 import { useState } from 'react';
-import { rootName } from '../../src/core/mandate/mandate.js';
+import { rootName } from '../../src/core/pure.js';
 import type { TimelinePage } from '../../src/doors/server/console/answers.js';
 import type { Filter } from '../../src/doors/server/console/filters.js';
 import { useConnection } from '../lib/connection.js';

@@ -1,6 +1,4 @@
-import { canonical, fromHex, toHex } from '../../src/core/keys/bytes.js';
-import { inclusionRanges, leafHash, nodeHash } from '../../src/core/receipts/merkle.js';
-import type { Receipt } from '../../src/core/receipts/receipt.js';
+import { canonical, fromHex, inclusionRanges, leafHash, nodeHash, type Receipt, toHex } from '../../src/core/pure.js';
 import type { ReceiptChecks } from '../../src/verify/receipt.js';
 import type { Check } from '../../src/verify/report.js';
 import { count } from '../lib/format.js';

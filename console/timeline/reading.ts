@@ -1,7 +1,7 @@
 // What the browser makes of a receipt by itself: its sentence and its checks.
 import { useEffect, useState } from 'react';
-import { isJsonObject, type JsonObject, parseJson } from '../../src/core/operation/json.js';
-import type { Receipt } from '../../src/core/receipts/receipt.js';
+import { isJsonObject, type JsonObject, parseJson } from '../../src/core/operation/index.js';
+import type { Receipt } from '../../src/core/pure.js';
 import { type ReceiptReport, verifyReceipt } from '../../src/verify/receipt.js';
 import { sentenceFor } from '../../src/verify/sentence.js';
 

@@ -18,7 +18,7 @@ import {
   Vote,
 } from 'lucide-react';
 import { memo } from 'react';
-import { visible } from '../../src/core/operation/text.js';
+import { visible } from '../../src/core/operation/index.js';
 import type { Entry, Signed } from '../../src/doors/server/console/answers.js';
 import { momentOf, timeOf } from '../lib/format.js';
 import { href } from '../lib/route.js';

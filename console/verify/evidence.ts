@@ -1,8 +1,13 @@
 // What was dropped on the page. An export can be far larger than memory, so it is read as a stream.
-import { InputError } from '../../src/core/operation/errors.js';
-import { isJsonObject, type Json, parseJson, stringifyJson } from '../../src/core/operation/json.js';
-import { limit } from '../../src/core/operation/limits.js';
-import { receiptType } from '../../src/core/receipts/receipt.js';
+import {
+  InputError,
+  isJsonObject,
+  type Json,
+  limit,
+  parseJson,
+  stringifyJson,
+} from '../../src/core/operation/index.js';
+import { receiptType } from '../../src/core/pure.js';
 import { evidenceType } from '../../src/verify/permits/evidence-file.js';
 import { presentationType } from '../../src/verify/presentation.js';
 

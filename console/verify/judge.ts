@@ -1,5 +1,4 @@
-import { InputError } from '../../src/core/operation/errors.js';
-import { visible } from '../../src/core/operation/text.js';
+import { InputError, visible } from '../../src/core/operation/index.js';
 import { verifyExport } from '../../src/verify/export.js';
 import { permitFacts, verifyPermit } from '../../src/verify/permits/evidence-file.js';
 import type { Check } from '../../src/verify/report.js';

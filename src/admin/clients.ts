@@ -1,9 +1,8 @@
 // Where each client keeps its MCP servers and hooks.
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { realPath } from '../core/call/paths.js';
-import { InputError } from '../core/operation/errors.js';
-import { quoted } from '../core/operation/text.js';
+import { realPath } from '../core/index.js';
+import { InputError, quoted } from '../core/operation/index.js';
 import type { HostName } from '../doors/hooks/hosts.js';
 
 /** Whose settings to look at. */

@@ -1,6 +1,6 @@
 // The guard's hook within a coding agent's settings.
 
-import { isJsonObject, type Json, type JsonObject } from '../core/operation/json.js';
+import { isJsonObject, type Json, type JsonObject } from '../core/operation/index.js';
 import { type HostName, hostNames } from '../doors/hooks/hosts.js';
 import { hookSettings } from '../doors/hooks/settings.js';
 import type { Launcher } from './launcher.js';

@@ -3,8 +3,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Decrypter, Encrypter } from 'age-encryption';
-import type { Did } from '../core/keys/did.js';
-import { InputError, messageOf } from '../core/operation/errors.js';
+import { InputError, messageOf } from '../core/operation/index.js';
+import type { Did } from '../core/pure.js';
 import { replaceFile } from '../services/files/replace.js';
 import { writeWhole } from '../services/files/write-whole.js';
 import { type KeyRing, signerFromFile } from '../services/home/key-ring.js';

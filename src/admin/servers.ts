@@ -1,6 +1,6 @@
 // An MCP server's entry in a client's settings, and the gateway's command line within one.
 import { parseArgs } from 'node:util';
-import type { JsonObject } from '../core/operation/json.js';
+import type { JsonObject } from '../core/operation/index.js';
 import { isWithin } from '../defences/shell/reading/pattern.js';
 import { clients, type SettingsFile } from './clients.js';
 import { listIn, objectIn } from './settings/values.js';

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { messageOf } from '../core/operation/errors.js';
-import type { JsonObject } from '../core/operation/json.js';
+import { type JsonObject, messageOf } from '../core/operation/index.js';
 import type { Place, SettingsFile } from './clients.js';
 import { readIfThere } from './settings/file.js';
 import { parseSettings } from './settings/rewrite.js';

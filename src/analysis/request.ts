@@ -1,7 +1,4 @@
-import { InputError } from '../core/operation/errors.js';
-import { isJsonObject, type Json } from '../core/operation/json.js';
-import type { CallRequest } from '../core/operation/operation.js';
-import { quoted } from '../core/operation/text.js';
+import { type CallRequest, InputError, isJsonObject, type Json, quoted } from '../core/operation/index.js';
 
 const knownKeys = ['tool', 'args', 'server', 'context'];
 

@@ -2,11 +2,8 @@ import { once } from 'node:events';
 import { createReadStream } from 'node:fs';
 import type { Readable } from 'node:stream';
 import type { Command } from 'commander';
-import type { Signer } from '../core/keys/signer.js';
-import { InputError, messageOf } from '../core/operation/errors.js';
-import { stringifyJson } from '../core/operation/json.js';
-import { limit } from '../core/operation/limits.js';
-import { quoted } from '../core/operation/text.js';
+import { InputError, limit, messageOf, quoted, stringifyJson } from '../core/operation/index.js';
+import type { Signer } from '../core/pure.js';
 import type { Home } from '../services/home/open.js';
 import { parseDuration } from '../services/issuing/file/time.js';
 

@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { Failure, InputError, messageOf, Refusal } from '../core/operation/errors.js';
-import { visible } from '../core/operation/text.js';
+import { Failure, InputError, messageOf, Refusal, visible } from '../core/operation/index.js';
 import { addAdviceCommands } from './commands/advice.js';
 import { addApprovalsCommands } from './commands/approvals.js';
 import { addBrokerCommands } from './commands/broker.js';

@@ -1,4 +1,4 @@
-import { visible } from '../core/operation/text.js';
+import { visible } from '../core/operation/index.js';
 
 const interval = 250;
 

@@ -1,4 +1,4 @@
-import { visible } from '../core/operation/text.js';
+import { visible } from '../core/operation/index.js';
 import type { BudgetStatus, MandateStatus } from '../services/status/status.js';
 
 function budgetText({ asset, tool, limit, per, by, left }: BudgetStatus): string {

@@ -1,4 +1,4 @@
-import { sha256Hex } from '../core/keys/bytes.js';
+import { sha256Hex } from '../core/pure.js';
 
 export const isErasedName = (name: string): boolean => /^#[0-9a-f]{16}$/.test(name);
 

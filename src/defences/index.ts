@@ -1,4 +1,4 @@
-import type { Defence } from '../core/call/defence.js';
+import type { Defence } from '../core/index.js';
 import { cards } from './cards/defence.js';
 import { handles, provenance, unkeptPlan } from './provenance/defence.js';
 import { secretsDefence } from './provenance/secrets.js';

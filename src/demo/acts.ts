@@ -1,10 +1,7 @@
 import { type Address, formatUnits } from 'viem';
 import type { Model } from '../analysis/model/model.js';
-import type { Session } from '../core/call/api.js';
-import { randomHex, toHex } from '../core/keys/bytes.js';
-import { keyFromDid } from '../core/keys/did.js';
-import { Failure } from '../core/operation/errors.js';
-import { quoted } from '../core/operation/text.js';
+import { Failure, quoted } from '../core/operation/index.js';
+import { keyFromDid, randomHex, type Session, toHex } from '../core/pure.js';
 import { balanceOf } from '../services/chain/network.js';
 import { pay } from '../services/chain/payments/pay.js';
 import { openChainReader } from '../services/chain/reader.js';

@@ -1,7 +1,7 @@
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Receipt } from '../core/receipts/receipt.js';
+import type { Receipt } from '../core/pure.js';
 import { anchor, readAnchor } from '../services/chain/anchor.js';
 import type { Wallet } from '../services/chain/wallet.js';
 import { exportReceipts } from '../services/export.js';

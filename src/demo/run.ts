@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { liveModel, replayedModel } from '../analysis/model/model.js';
-import { SqliteStore } from '../core/store/sqlite.js';
+import { SqliteStore } from '../core/index.js';
 import { startLocalChain } from '../services/chain/local.js';
 import { explained } from '../services/chain/network.js';
 import { openLocalGuard } from '../services/guard.js';

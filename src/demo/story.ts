@@ -1,7 +1,6 @@
 import type { Address } from 'viem';
 import type { Message } from '../analysis/model/model.js';
-import { amountOf } from '../core/operation/decimal.js';
-import { isJsonObject, parseJson } from '../core/operation/json.js';
+import { amountOf, isJsonObject, parseJson } from '../core/operation/index.js';
 
 // What the model is told and shown. Changing a word here calls for a new transcript.
 

@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { visible } from '../core/operation/text.js';
+import { visible } from '../core/operation/index.js';
 import type { DemoEvent, ReceiptLine } from './events.js';
 
 type Style = Parameters<typeof styleText>[0];

@@ -1,5 +1,5 @@
 import { encodeFunctionData, erc20Abi, type Hex } from 'viem';
-import { Failure } from '../core/operation/errors.js';
+import { Failure } from '../core/operation/index.js';
 import { draftOperation, handleOpsCall, sign } from '../services/chain/account/operations.js';
 import { claimedTime, encodeExecute } from '../services/chain/account/smart-account.js';
 import { payoutsAbi } from '../services/chain/compiled.js';

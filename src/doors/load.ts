@@ -1,7 +1,6 @@
 // What messages cost in memory, and the bound on all that one process holds for its clients.
 
-import { Failure } from '../core/operation/errors.js';
-import { limit } from '../core/operation/limits.js';
+import { Failure, limit } from '../core/operation/index.js';
 
 const bytesOfValue = 64;
 

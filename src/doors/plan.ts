@@ -1,4 +1,4 @@
-import type { Session } from '../core/call/api.js';
+import type { Session } from '../core/pure.js';
 import { planAnswer, planToolName } from '../defences/provenance/plan.js';
 import type { PlanStep } from '../defences/provenance/plan-tool.js';
 

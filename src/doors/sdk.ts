@@ -1,4 +1,4 @@
-import type { Guard } from '../core/call/api.js';
+import type { Guard } from '../core/pure.js';
 import { type LocalGuardOptions, openLocalGuard } from '../services/guard.js';
 
 export interface GuardOptions extends LocalGuardOptions {

@@ -1,10 +1,20 @@
-export { findApproval } from '../core/approvals/records.js';
-export type { CallOptions, Dispatch, Guard, Outcome, Release, Session, SessionStart } from '../core/call/api.js';
-export type { Signer } from '../core/keys/signer.js';
-export { Failure, InputError, NotDispatched, Paused, Refusal } from '../core/operation/errors.js';
-export { ExactNumber, type Json, type JsonObject } from '../core/operation/json.js';
-export type { CallRequest, Operation } from '../core/operation/operation.js';
-export type { Code, Decision, Verdict } from '../core/operation/verdict.js';
+export { findApproval } from '../core/index.js';
+export {
+  type CallRequest,
+  type Code,
+  type Decision,
+  ExactNumber,
+  Failure,
+  InputError,
+  type Json,
+  type JsonObject,
+  NotDispatched,
+  type Operation,
+  Paused,
+  Refusal,
+  type Verdict,
+} from '../core/operation/index.js';
+export type { CallOptions, Dispatch, Guard, Outcome, Release, Session, SessionStart, Signer } from '../core/pure.js';
 export { fence } from '../defences/provenance/fence.js';
 export type { PlanStep } from '../defences/provenance/plan-tool.js';
 export { commitPlan } from '../doors/plan.js';

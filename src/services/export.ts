@@ -1,10 +1,17 @@
-import { tampered } from '../core/journal/seal.js';
-import { openDetail } from '../core/journal/snapshot.js';
-import { toHex } from '../core/keys/bytes.js';
-import { type JsonObject, parseJson } from '../core/operation/json.js';
-import { inclusionRanges, leafHash, nodeHash, rootOf } from '../core/receipts/merkle.js';
-import { type Disclosure, type Receipt, type ReceiptBody, saltBytes, signReceipt } from '../core/receipts/receipt.js';
-import type { StoredEntry } from '../core/store/store.js';
+import { openDetail, type StoredEntry, tampered } from '../core/index.js';
+import { type JsonObject, parseJson } from '../core/operation/index.js';
+import {
+  type Disclosure,
+  inclusionRanges,
+  leafHash,
+  nodeHash,
+  type Receipt,
+  type ReceiptBody,
+  rootOf,
+  saltBytes,
+  signReceipt,
+  toHex,
+} from '../core/pure.js';
 import type { Home } from './home/open.js';
 
 export interface ReceiptRange {

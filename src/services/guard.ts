@@ -1,8 +1,6 @@
-import type { Guard, SessionStart } from '../core/call/api.js';
-import { type GuardState, LocalSession } from '../core/call/session.js';
-import { Failure } from '../core/operation/errors.js';
-import { compile } from '../core/policy/decide.js';
-import { chainOf } from '../core/standing/chain.js';
+import { chainOf, type GuardState, LocalSession } from '../core/index.js';
+import { Failure } from '../core/operation/index.js';
+import { compile, type Guard, type SessionStart } from '../core/pure.js';
 import { defencesOf } from '../defences/index.js';
 import { type Home, openHome } from './home/open.js';
 import { misspelledRestrictions } from './issuing/gaps/meant.js';

@@ -1,8 +1,6 @@
 import { keccak_256 } from '@noble/hashes/sha3.js';
-import { toHex, utf8 } from '../core/keys/bytes.js';
-import type { EvmAddress } from '../core/mandate/sections/chain.js';
-import { InputError } from '../core/operation/errors.js';
-import { quoted } from '../core/operation/text.js';
+import { InputError, quoted } from '../core/operation/index.js';
+import { type EvmAddress, toHex, utf8 } from '../core/pure.js';
 
 /** An address in mixed case carries an EIP-55 checksum, which catches a typing error before money is lost to it. */
 export function readAddress(text: string): EvmAddress {

@@ -1,14 +1,14 @@
-import type { Did } from '../core/keys/did.js';
-import type { Signer } from '../core/keys/signer.js';
+import { InputError } from '../core/operation/index.js';
 import {
+  type Did,
   isStatement,
   newStatement,
+  type Signer,
   type Statement,
   signersOf,
   signStatement,
   timestamp,
-} from '../core/keys/statement.js';
-import { InputError } from '../core/operation/errors.js';
+} from '../core/pure.js';
 
 export const attesterRoles = ['auditor', 'provider'] as const;
 

@@ -1,7 +1,5 @@
-import { timestamp } from '../core/keys/statement.js';
-import { assetKey, type Mandate } from '../core/mandate/mandate.js';
-import { decimal } from '../core/operation/decimal.js';
-import { visible } from '../core/operation/text.js';
+import { decimal, visible } from '../core/operation/index.js';
+import { assetKey, type Mandate, timestamp } from '../core/pure.js';
 import type { ChainRecord } from './chain-reader.js';
 import type { Demands } from './demands.js';
 import { type Check, pass, unmet } from './report.js';

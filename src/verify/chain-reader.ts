@@ -1,4 +1,4 @@
-import type { VerifiedMandate } from '../core/mandate/mandate.js';
+import type { VerifiedMandate } from '../core/pure.js';
 
 /** What a chain says about one mandate, as of one block. */
 export interface ChainRecord {

@@ -1,10 +1,16 @@
 // A witness's timestamped signature on a checkpoint, as c2sp.org/tlog-cosignature defines it.
 import { equalBytes } from '@noble/curves/utils.js';
 import { concatBytes } from '@noble/hashes/utils.js';
-import { utf8 } from '../core/keys/bytes.js';
-import type { Did } from '../core/keys/did.js';
-import { type Signer, verifySignature } from '../core/keys/signer.js';
-import { formatNote, formatVerifierKey, noteKeyId, parseNote } from '../core/receipts/note.js';
+import {
+  type Did,
+  formatNote,
+  formatVerifierKey,
+  noteKeyId,
+  parseNote,
+  type Signer,
+  utf8,
+  verifySignature,
+} from '../core/pure.js';
 
 const cosignatureType = 0x04;
 

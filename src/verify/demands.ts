@@ -1,6 +1,5 @@
-import type { Did } from '../core/keys/did.js';
-import { amountOf } from '../core/operation/decimal.js';
-import { InputError } from '../core/operation/errors.js';
+import { amountOf, InputError } from '../core/operation/index.js';
+import type { Did } from '../core/pure.js';
 import { readAddress } from './address.js';
 import type { AttesterRole } from './attestation.js';
 import type { ChainReader } from './chain-reader.js';

@@ -1,10 +1,7 @@
 // A principal's name, by did:web: the mandate names a domain, and that domain's DID document lists the principal's key.
 import { base64urlnopad } from '@scure/base';
-import { type Did, keyFromDid } from '../core/keys/did.js';
-import type { Mandate } from '../core/mandate/mandate.js';
-import { InputError } from '../core/operation/errors.js';
-import { isJsonObject, type JsonObject } from '../core/operation/json.js';
-import { quoted } from '../core/operation/text.js';
+import { InputError, isJsonObject, type JsonObject, quoted } from '../core/operation/index.js';
+import { type Did, keyFromDid, type Mandate } from '../core/pure.js';
 
 /** Resolves to the JSON at `https://DOMAIN/.well-known/did.json`. A stranger chooses the domain. */
 export type DomainLookup = (domain: string) => Promise<unknown>;

@@ -1,14 +1,17 @@
-import { toHex } from '../core/keys/bytes.js';
-import type { Did } from '../core/keys/did.js';
-import { type Expectation, type Statement, timestamp, verifyStatement } from '../core/keys/statement.js';
-import type { VerifiedMandate } from '../core/mandate/mandate.js';
-import { formatDuration } from '../core/mandate/time.js';
-import { verifySignedMandate } from '../core/mandate/verify.js';
-import { InputError } from '../core/operation/errors.js';
-import { frozenJson, isJsonObject } from '../core/operation/json.js';
-import { limit } from '../core/operation/limits.js';
-import { quoted } from '../core/operation/text.js';
-import { type Checkpoint, verifyCheckpoint } from '../core/receipts/checkpoint.js';
+import { frozenJson, InputError, isJsonObject, limit, quoted } from '../core/operation/index.js';
+import {
+  type Checkpoint,
+  type Did,
+  type Expectation,
+  formatDuration,
+  type Statement,
+  timestamp,
+  toHex,
+  type VerifiedMandate,
+  verifyCheckpoint,
+  verifySignedMandate,
+  verifyStatement,
+} from '../core/pure.js';
 import { type Evidence, longestLifetime, type Status } from './presentation.js';
 
 /** A check that did not hold. Counterparties get its message as a reason, never the exception. */

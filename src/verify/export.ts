@@ -1,10 +1,5 @@
-import { fromHex, toHex } from '../core/keys/bytes.js';
-import type { Did } from '../core/keys/did.js';
-import { messageOf } from '../core/operation/errors.js';
-import { parseJsonLine } from '../core/operation/json.js';
-import { verifyCheckpoint } from '../core/receipts/checkpoint.js';
-import { appendLeaf, rootOf } from '../core/receipts/merkle.js';
-import type { Receipt } from '../core/receipts/receipt.js';
+import { messageOf, parseJsonLine } from '../core/operation/index.js';
+import { appendLeaf, type Did, fromHex, type Receipt, rootOf, toHex, verifyCheckpoint } from '../core/pure.js';
 import { parsePublicKey } from './public-key.js';
 import { type ReceiptChecks, verifyReceipt } from './receipt.js';
 

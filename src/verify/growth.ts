@@ -1,8 +1,5 @@
 import { equalBytes } from '@noble/curves/utils.js';
-import { fromHex, isHex } from '../core/keys/bytes.js';
-import type { Did } from '../core/keys/did.js';
-import { verifyCheckpoint } from '../core/receipts/checkpoint.js';
-import { type TreeHead, verifyConsistency } from '../core/receipts/merkle.js';
+import { type Did, fromHex, isHex, type TreeHead, verifyCheckpoint, verifyConsistency } from '../core/pure.js';
 import type { Evidence } from './presentation.js';
 
 /** The log's account of its own past: the root that it had at `size`, and the proof from there to its head. */

@@ -1,6 +1,5 @@
-import type { Did } from '../core/keys/did.js';
-import { type Decimal, decimal, zero } from '../core/operation/decimal.js';
-import type { Receipt, ReceiptBody } from '../core/receipts/receipt.js';
+import { type Decimal, decimal, zero } from '../core/operation/index.js';
+import type { Did, Receipt, ReceiptBody } from '../core/pure.js';
 import { type Attestation, readAttestation } from './attestation.js';
 
 export interface Counts {

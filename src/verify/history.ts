@@ -1,8 +1,5 @@
-import { canonical, sha256Hex } from '../core/keys/bytes.js';
-import type { Did } from '../core/keys/did.js';
-import { timestamp } from '../core/keys/statement.js';
-import { InputError } from '../core/operation/errors.js';
-import { parseCheckpoint } from '../core/receipts/checkpoint.js';
+import { InputError } from '../core/operation/index.js';
+import { canonical, type Did, parseCheckpoint, sha256Hex, timestamp } from '../core/pure.js';
 import { cosignedAt } from './cosignature.js';
 import { type ExportOptions, verifyExport } from './export.js';
 import { type Counts, Tally } from './history-tally.js';

@@ -1,7 +1,12 @@
-export { type Signer, signerFromSeed } from '../core/keys/signer.js';
-export { parseCheckpoint, verifyCheckpoint } from '../core/receipts/checkpoint.js';
-export { verifyConsistency, verifyInclusion } from '../core/receipts/merkle.js';
-export type { Receipt } from '../core/receipts/receipt.js';
+export {
+  parseCheckpoint,
+  type Receipt,
+  type Signer,
+  signerFromSeed,
+  verifyCheckpoint,
+  verifyConsistency,
+  verifyInclusion,
+} from '../core/pure.js';
 export type { Attestation, AttesterRole } from './attestation.js';
 export type { ChainReader, ChainRecord } from './chain-reader.js';
 export { cosignedAt } from './cosignature.js';

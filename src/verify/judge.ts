@@ -1,8 +1,5 @@
-import { messageOf } from '../core/operation/errors.js';
-import type { Operation } from '../core/operation/operation.js';
-import { quoted, visible } from '../core/operation/text.js';
-import { stricter } from '../core/operation/verdict.js';
-import { compile } from '../core/policy/decide.js';
+import { messageOf, type Operation, quoted, stricter, visible } from '../core/operation/index.js';
+import { compile } from '../core/pure.js';
 import { type Attestation, readAttestation } from './attestation.js';
 import { checkBond } from './bonded.js';
 import type { ChainRecord } from './chain-reader.js';

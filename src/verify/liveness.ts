@@ -1,7 +1,5 @@
-import { isEndorsed, type Passkey } from '../core/keys/passkey.js';
-import { timestamp } from '../core/keys/statement.js';
-import { formatDuration } from '../core/mandate/time.js';
-import { quoted } from '../core/operation/text.js';
+import { quoted } from '../core/operation/index.js';
+import { formatDuration, isEndorsed, type Passkey, timestamp } from '../core/pure.js';
 import type { ChainRecord } from './chain-reader.js';
 import type { Demands } from './demands.js';
 import { type Established, reasonOf, shortLived, Unproven } from './evidence.js';

@@ -1,6 +1,4 @@
-import { canonical, sha256Hex } from '../core/keys/bytes.js';
-import type { Statement } from '../core/keys/statement.js';
-import type { SignedMandate } from '../core/mandate/mandate.js';
+import { canonical, type SignedMandate, type Statement, sha256Hex } from '../core/pure.js';
 
 export const presentationType = 'proof-of-mandate/presentation/v1';
 

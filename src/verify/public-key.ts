@@ -1,7 +1,5 @@
-import { fromHex, isHex } from '../core/keys/bytes.js';
-import { type Did, didFromKey, keyFromDid } from '../core/keys/did.js';
-import { InputError } from '../core/operation/errors.js';
-import { quoted } from '../core/operation/text.js';
+import { InputError, quoted } from '../core/operation/index.js';
+import { type Did, didFromKey, fromHex, isHex, keyFromDid } from '../core/pure.js';
 
 /** A public key as people pass it: a DID, or 32 bytes in hexadecimal. */
 export function parsePublicKey(text: string): Did {

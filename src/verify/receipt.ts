@@ -1,11 +1,21 @@
-import { canonical, fromHex, isHex, toHex, utf8 } from '../core/keys/bytes.js';
-import type { Did } from '../core/keys/did.js';
-import { verifySignature } from '../core/keys/signer.js';
-import { isStatement, signersOf } from '../core/keys/statement.js';
-import { isJsonObject, parseJson } from '../core/operation/json.js';
-import { digestOperation, type Operation } from '../core/operation/operation.js';
-import { leafHash, verifyInclusion } from '../core/receipts/merkle.js';
-import { commit, type Receipt, receiptType, saltBytes } from '../core/receipts/receipt.js';
+import { digestOperation, isJsonObject, type Operation, parseJson } from '../core/operation/index.js';
+import {
+  canonical,
+  commit,
+  type Did,
+  fromHex,
+  isHex,
+  isStatement,
+  leafHash,
+  type Receipt,
+  receiptType,
+  saltBytes,
+  signersOf,
+  toHex,
+  utf8,
+  verifyInclusion,
+  verifySignature,
+} from '../core/pure.js';
 import { parsePublicKey } from './public-key.js';
 
 export interface ReceiptChecks {

@@ -1,6 +1,4 @@
-import type { Did } from '../core/keys/did.js';
-import type { Quorum } from '../core/keys/statement.js';
-import type { Scope } from '../core/mandate/mandate.js';
+import type { Did, Quorum, Scope } from '../core/pure.js';
 import type { Attestation } from './attestation.js';
 
 export interface Check {

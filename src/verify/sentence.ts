@@ -1,6 +1,13 @@
-import { isJsonList, isJsonObject, type Json, type JsonObject, stringifyJson } from '../core/operation/json.js';
-import { quoted, visible } from '../core/operation/text.js';
-import type { ReceiptBody } from '../core/receipts/receipt.js';
+import {
+  isJsonList,
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  quoted,
+  stringifyJson,
+  visible,
+} from '../core/operation/index.js';
+import type { ReceiptBody } from '../core/pure.js';
 
 const longestArguments = 100;
 

@@ -1,7 +1,5 @@
 // Demands as a person types them, in a terminal or a form.
-import { InputError } from '../core/operation/errors.js';
-import { isJsonObject, parseJson } from '../core/operation/json.js';
-import { quoted } from '../core/operation/text.js';
+import { InputError, isJsonObject, parseJson, quoted } from '../core/operation/index.js';
 import type { Principals } from './evidence.js';
 import type { VerifyOptions } from './verify-mandate.js';
 

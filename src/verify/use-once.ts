@@ -1,5 +1,4 @@
-import { sha256Hex } from '../core/keys/bytes.js';
-import { type Statement, signedBytes } from '../core/keys/statement.js';
+import { type Statement, sha256Hex, signedBytes } from '../core/pure.js';
 import { clockSkew, Unproven } from './evidence.js';
 import type { ReplayStore } from './replays.js';
 

@@ -1,7 +1,4 @@
-import { InputError } from '../core/operation/errors.js';
-import { frozenJson, type JsonObject, parseJson } from '../core/operation/json.js';
-import type { Operation } from '../core/operation/operation.js';
-import { quoted } from '../core/operation/text.js';
+import { frozenJson, InputError, type JsonObject, type Operation, parseJson, quoted } from '../core/operation/index.js';
 import { checkedDemands, type Demands } from './demands.js';
 import { establish, reasonOf, shortLived, Unproven } from './evidence.js';
 import { judge } from './judge.js';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { messageOf } from '../../core/operation/errors.js';
-import { mandateOf } from '../../core/standing/chain.js';
+import { mandateOf } from '../../core/index.js';
+import { messageOf } from '../../core/operation/index.js';
 import { listPins } from '../../defences/provenance/state/pins.js';
 import { isWithin } from '../../defences/shell/reading/pattern.js';
 import type { HostName } from '../../doors/hooks/hosts.js';

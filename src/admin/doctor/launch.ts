@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseEnv } from 'node:util';
-import type { JsonObject } from '../../core/operation/json.js';
+import type { JsonObject } from '../../core/operation/index.js';
 import type { ClientName, Place } from '../clients.js';
 import { commandOf } from '../servers.js';
 import { readIfThere } from '../settings/file.js';

@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { probeTool } from '../../core/policy/decide.js';
+import { probeTool } from '../../core/pure.js';
 import type { HostName } from '../../doors/hooks/hosts.js';
 import type { Place } from '../clients.js';
 import { bareEnvironment, start } from './launch.js';

@@ -1,6 +1,5 @@
-import { messageOf } from '../../core/operation/errors.js';
-import type { JsonObject } from '../../core/operation/json.js';
-import { probeTool } from '../../core/policy/decide.js';
+import { type JsonObject, messageOf } from '../../core/operation/index.js';
+import { probeTool } from '../../core/pure.js';
 import { planToolName } from '../../defences/provenance/plan.js';
 import { resumeTool } from '../../doors/mcp/calls/resume.js';
 import { McpClient } from '../../doors/mcp/client.js';

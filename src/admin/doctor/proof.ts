@@ -1,4 +1,4 @@
-import { randomHex } from '../../core/keys/bytes.js';
+import { randomHex } from '../../core/pure.js';
 import { readReceipts } from '../../services/export.js';
 import type { Home } from '../../services/home/open.js';
 import { objectIn } from '../settings/values.js';

@@ -1,7 +1,6 @@
 // Every way by which outside content reaches an agent, and the mechanism, if any, that keeps it from instructing.
 
-import type { Mandate } from '../../core/mandate/mandate.js';
-import { compile } from '../../core/policy/decide.js';
+import { compile, type Mandate } from '../../core/pure.js';
 import { isLabelled, labelsFor } from '../../defences/provenance/call.js';
 import type { Home } from '../../services/home/open.js';
 import type { Finding } from './finding.js';

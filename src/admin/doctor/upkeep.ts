@@ -1,5 +1,5 @@
 import { statfsSync, statSync } from 'node:fs';
-import { messageOf } from '../../core/operation/errors.js';
+import { messageOf } from '../../core/operation/index.js';
 import type { Home } from '../../services/home/open.js';
 import { sourceFileOf } from '../../services/issuing/source.js';
 import { statusOf } from '../../services/status/status.js';

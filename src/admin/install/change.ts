@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { InputError } from '../../core/operation/errors.js';
+import { InputError } from '../../core/operation/index.js';
 import { replaceFile } from '../../services/files/replace.js';
 import type { ClientName } from '../clients.js';
 import { readIfThere } from '../settings/file.js';

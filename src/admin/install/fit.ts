@@ -1,6 +1,5 @@
 // Which doors a mandate was written for. Putting it before another would refuse every call there.
-import type { CallRule, Mandate } from '../../core/mandate/mandate.js';
-import { compile } from '../../core/policy/decide.js';
+import { type CallRule, compile, type Mandate } from '../../core/pure.js';
 import { type Ready, readTemplate } from '../ready.js';
 
 export interface Fit {

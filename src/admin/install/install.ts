@@ -1,8 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { InputError } from '../../core/operation/errors.js';
-import { isJsonList, isJsonObject, type JsonObject } from '../../core/operation/json.js';
-import { masked } from '../../core/operation/secret-values.js';
-import { quoted } from '../../core/operation/text.js';
+import { InputError, isJsonList, isJsonObject, type JsonObject, masked, quoted } from '../../core/operation/index.js';
 import { type ClientName, clients, isProject, type Place, settingsFiles } from '../clients.js';
 import { hookSettingsFor, hooksIn, withHooks, withoutHooks } from '../hooks.js';
 import type { Launcher } from '../launcher.js';

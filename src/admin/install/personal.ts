@@ -2,7 +2,7 @@
 // Doors that share a mandate share a session, and a call that crosses both a hook and a gateway is asked about once.
 import { join } from 'node:path';
 import { type Document, isMap, isScalar, isSeq, parseDocument, visit, type YAMLMap, type YAMLSeq } from 'yaml';
-import { InputError } from '../../core/operation/errors.js';
+import { InputError } from '../../core/operation/index.js';
 import { isWithin } from '../../defences/shell/reading/pattern.js';
 import { readTemplate } from '../ready.js';
 import { readIfThere } from '../settings/file.js';

@@ -2,8 +2,8 @@
 
 import { copyFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { sha256Hex } from '../../core/keys/bytes.js';
-import type { JsonObject } from '../../core/operation/json.js';
+import type { JsonObject } from '../../core/operation/index.js';
+import { sha256Hex } from '../../core/pure.js';
 import { replaceFile } from '../../services/files/replace.js';
 import { namesIn, type SettingsFile } from '../clients.js';
 import { readIfThere } from '../settings/file.js';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { JsonObject } from '../../core/operation/json.js';
+import type { JsonObject } from '../../core/operation/index.js';
 import { type ClientName, type Place, settingsFiles } from '../clients.js';
 import { hooksIn, withoutHooks } from '../hooks.js';
 import { gatewayIn, serversIn } from '../servers.js';

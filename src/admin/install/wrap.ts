@@ -1,7 +1,7 @@
 // Puts the gateway into one server's entry, and takes it out again.
 import { existsSync, statSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
-import { isJsonList, type JsonObject } from '../../core/operation/json.js';
+import { isJsonList, type JsonObject } from '../../core/operation/index.js';
 import { isGuardsOwn } from '../../doors/mcp/credentials.js';
 import { SavedLogin } from '../../doors/mcp/oauth/saved.js';
 import type { ClientName, Place } from '../clients.js';

@@ -1,6 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { InputError } from '../../core/operation/errors.js';
-import { limit } from '../../core/operation/limits.js';
+import { InputError, limit } from '../../core/operation/index.js';
 
 /** Every character of the file, its byte-order mark too. Undefined when there is no file. */
 export function readIfThere(file: string): string | undefined {

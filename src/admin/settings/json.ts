@@ -1,6 +1,5 @@
 import { type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
-import { InputError } from '../../core/operation/errors.js';
-import type { Json, JsonObject } from '../../core/operation/json.js';
+import { InputError, type Json, type JsonObject } from '../../core/operation/index.js';
 import {
   type Brackets,
   type Format,

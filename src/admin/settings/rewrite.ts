@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { InputError } from '../../core/operation/errors.js';
-import { isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/json.js';
+import { InputError, isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/index.js';
 import { json } from './json.js';
 import type { Format, Path } from './text.js';
 import { toml } from './toml.js';

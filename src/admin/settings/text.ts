@@ -1,5 +1,5 @@
 // Edits to a bracketed list of items, which JSON and inline TOML write alike. Every other byte stays where it is.
-import type { Json, JsonObject } from '../../core/operation/json.js';
+import type { Json, JsonObject } from '../../core/operation/index.js';
 
 export type Path = readonly (string | number)[];
 

@@ -1,6 +1,5 @@
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from 'toml-eslint-parser';
-import { InputError } from '../../core/operation/errors.js';
-import { isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/json.js';
+import { InputError, isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/index.js';
 import {
   type Brackets,
   endOfLineAbove,

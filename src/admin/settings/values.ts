@@ -1,4 +1,4 @@
-import { isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/json.js';
+import { isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/index.js';
 
 /** The object at this path, or an empty one. */
 export function objectIn(value: Json | undefined, ...path: readonly string[]): JsonObject {

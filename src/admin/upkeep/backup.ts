@@ -1,17 +1,23 @@
 import { z } from 'zod';
-import { endAllowances, maskLapsed } from '../../core/approvals/records.js';
-import { openHead, type SealedHead } from '../../core/journal/head.js';
-import { Seal, tampered, unchecked } from '../../core/journal/seal.js';
-import type { Source } from '../../core/journal/snapshot.js';
-import { Transaction } from '../../core/journal/transaction.js';
-import type { Draft } from '../../core/journal/view.js';
-import { toHex } from '../../core/keys/bytes.js';
-import { InputError } from '../../core/operation/errors.js';
-import { visible } from '../../core/operation/text.js';
-import { originOf, parseCheckpoint } from '../../core/receipts/checkpoint.js';
-import { standingOf, updateStanding } from '../../core/standing/chain.js';
-import { changeState } from '../../core/standing/votes.js';
-import type { Changes, LogReader } from '../../core/store/store.js';
+import {
+  type Changes,
+  changeState,
+  type Draft,
+  endAllowances,
+  type LogReader,
+  maskLapsed,
+  openHead,
+  Seal,
+  type SealedHead,
+  type Source,
+  standingOf,
+  Transaction,
+  tampered,
+  unchecked,
+  updateStanding,
+} from '../../core/index.js';
+import { InputError, visible } from '../../core/operation/index.js';
+import { originOf, parseCheckpoint, toHex } from '../../core/pure.js';
 import type { Home } from '../../services/home/open.js';
 import { damagedTables, isTampered, withoutDamage } from './damage.js';
 import { checkedChanges, type KnownHead, type Piece, piecesOf } from './pieces.js';

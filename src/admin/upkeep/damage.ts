@@ -1,9 +1,13 @@
-import { unchecked } from '../../core/journal/seal.js';
-import { Snapshot, type Source } from '../../core/journal/snapshot.js';
-import { digestOf, indexPages } from '../../core/journal/table-index.js';
-import { Transaction } from '../../core/journal/transaction.js';
-import { Failure } from '../../core/operation/errors.js';
-import { signedMandates } from '../../core/standing/chain.js';
+import {
+  digestOf,
+  indexPages,
+  Snapshot,
+  type Source,
+  signedMandates,
+  Transaction,
+  unchecked,
+} from '../../core/index.js';
+import { Failure } from '../../core/operation/index.js';
 
 export const isTampered = (read: Promise<unknown>): Promise<boolean> =>
   read.then(

@@ -1,11 +1,7 @@
 import { existsSync } from 'node:fs';
-import { readSubtrees } from '../../core/journal/head.js';
-import { toHex } from '../../core/keys/bytes.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import { rootOf } from '../../core/receipts/merkle.js';
-import { sqliteFileIn } from '../../core/store/open.js';
-import { SqliteStore } from '../../core/store/sqlite.js';
-import type { LogReader } from '../../core/store/store.js';
+import { type LogReader, readSubtrees, SqliteStore, sqliteFileIn } from '../../core/index.js';
+import { Failure, InputError } from '../../core/operation/index.js';
+import { rootOf, toHex } from '../../core/pure.js';
 import type { Home } from '../../services/home/open.js';
 import { presentHead, sealOf } from './backup.js';
 import { checkedChanges, piecesOf } from './pieces.js';

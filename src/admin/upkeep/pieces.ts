@@ -1,13 +1,19 @@
 // A whole log as a stream, for a backup or a move to another store. Nothing is loaded that the head does not vouch for.
 import { createHash } from 'node:crypto';
-import type { SealedHead } from '../../core/journal/head.js';
-import { type Seal, tampered } from '../../core/journal/seal.js';
-import { openDetail } from '../../core/journal/snapshot.js';
-import { toHex } from '../../core/keys/bytes.js';
-import { Failure } from '../../core/operation/errors.js';
-import { appendLeaf, leafHash, rootOf } from '../../core/receipts/merkle.js';
-import { sharedTables } from '../../core/store/shared-values.js';
-import type { Changes, LogReader, StoredEntry, StoredHead, StoredRecord } from '../../core/store/store.js';
+import {
+  type Changes,
+  type LogReader,
+  openDetail,
+  type Seal,
+  type SealedHead,
+  type StoredEntry,
+  type StoredHead,
+  type StoredRecord,
+  sharedTables,
+  tampered,
+} from '../../core/index.js';
+import { Failure } from '../../core/operation/index.js';
+import { appendLeaf, leafHash, rootOf, toHex } from '../../core/pure.js';
 
 type KindedRecord = StoredRecord & { readonly kind: string };
 

@@ -1,12 +1,15 @@
-import { openHead, sealHead } from '../../core/journal/head.js';
-import { Seal } from '../../core/journal/seal.js';
-import { Transaction } from '../../core/journal/transaction.js';
-import type { Did } from '../../core/keys/did.js';
-import type { Signer } from '../../core/keys/signer.js';
-import { newStatement, signStatement } from '../../core/keys/statement.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import { chainOf, mandateOf } from '../../core/standing/chain.js';
-import type { Changes, LogReader } from '../../core/store/store.js';
+import {
+  type Changes,
+  chainOf,
+  type LogReader,
+  mandateOf,
+  openHead,
+  Seal,
+  sealHead,
+  Transaction,
+} from '../../core/index.js';
+import { Failure, InputError } from '../../core/operation/index.js';
+import { type Did, newStatement, type Signer, signStatement } from '../../core/pure.js';
 import type { Home } from '../../services/home/open.js';
 import { putInForce } from '../../services/issuing/activate.js';
 import { presentHead } from './backup.js';

@@ -1,6 +1,5 @@
-import type { Mandate } from '../../core/mandate/mandate.js';
-import { formatDuration } from '../../core/mandate/time.js';
-import { isJsonList, isJsonObject, type Json, numberFromText } from '../../core/operation/json.js';
+import { isJsonList, isJsonObject, type Json, numberFromText } from '../../core/operation/index.js';
+import { formatDuration, type Mandate } from '../../core/pure.js';
 
 export type Place = readonly (string | number)[];
 

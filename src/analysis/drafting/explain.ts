@@ -1,7 +1,5 @@
-import { InputError } from '../../core/operation/errors.js';
-import type { Json } from '../../core/operation/json.js';
-import type { Code, Decision } from '../../core/operation/verdict.js';
-import { chainOf, mandateById, mandateFiles, standingOf } from '../../core/standing/chain.js';
+import { chainOf, mandateById, mandateFiles, standingOf } from '../../core/index.js';
+import { type Code, type Decision, InputError, type Json } from '../../core/operation/index.js';
 import { readReceipts } from '../../services/export.js';
 import type { Home } from '../../services/home/open.js';
 import { sentenceFor } from '../../verify/sentence.js';

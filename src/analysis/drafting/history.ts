@@ -1,6 +1,5 @@
-import { isJsonObject, type Json } from '../../core/operation/json.js';
-import type { CallRequest } from '../../core/operation/operation.js';
-import { mandateById, mandateOf } from '../../core/standing/chain.js';
+import { mandateById, mandateOf } from '../../core/index.js';
+import { type CallRequest, isJsonObject, type Json } from '../../core/operation/index.js';
 import { type LoggedReceipt, readReceipts } from '../../services/export.js';
 import type { Home } from '../../services/home/open.js';
 import { requestFrom } from '../request.js';

@@ -1,19 +1,18 @@
 // From the values that an argument was seen to have, to the tightest rule that a person would write for them.
 import { homedir, tmpdir } from 'node:os';
 import { dirname, isAbsolute } from 'node:path';
-import { realLocations, realPath } from '../../core/call/paths.js';
-import { endpointOf } from '../../core/mandate/hosts.js';
-import { type Decimal, numberOf } from '../../core/operation/decimal.js';
+import { realLocations, realPath } from '../../core/index.js';
 import {
+  type Decimal,
   isJsonList,
   isJsonObject,
   type Json,
   type JsonObject,
   numberFromText,
+  numberOf,
   stringifyJson,
-} from '../../core/operation/json.js';
-import { compileLookup } from '../../core/policy/lookup.js';
-import { isInside } from '../../core/policy/value-tests.js';
+} from '../../core/operation/index.js';
+import { compileLookup, endpointOf, isInside } from '../../core/pure.js';
 import { secretMark } from '../../defences/provenance/secrets.js';
 import { isAddressable, namesPath, steers } from './names.js';
 import { withheld } from './recording.js';

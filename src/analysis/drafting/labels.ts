@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../core/operation/json.js';
+import type { JsonObject } from '../../core/operation/index.js';
 import { draftLabel } from '../../defences/provenance/draft.js';
 import { destroysByName } from './names.js';
 import { comment, flow, section } from './yaml.js';

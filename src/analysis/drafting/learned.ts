@@ -1,10 +1,16 @@
-import { locate } from '../../core/call/resolve.js';
-import { assetKey } from '../../core/mandate/mandate.js';
-import { amountOf, type Decimal, zero } from '../../core/operation/decimal.js';
-import { InputError } from '../../core/operation/errors.js';
-import { frozenJson, type Json, type JsonObject, numberFromText } from '../../core/operation/json.js';
-import { quoted } from '../../core/operation/text.js';
-import type { Chain } from '../../core/standing/chain.js';
+import { type Chain, locate } from '../../core/index.js';
+import {
+  amountOf,
+  type Decimal,
+  frozenJson,
+  InputError,
+  type Json,
+  type JsonObject,
+  numberFromText,
+  quoted,
+  zero,
+} from '../../core/operation/index.js';
+import { assetKey } from '../../core/pure.js';
 import { assetName } from '../../services/issuing/file/scope.js';
 import { readMandate } from '../../services/issuing/source.js';
 import { verdictAtBest } from '../../services/worst-case/examples.js';

@@ -1,8 +1,7 @@
 // The same for the defences, where a list in the mandate is what they objected by.
 
-import type { Mandate } from '../../core/mandate/mandate.js';
-import { limit } from '../../core/operation/limits.js';
-import type { Operation } from '../../core/operation/operation.js';
+import { limit, type Operation } from '../../core/operation/index.js';
+import type { Mandate } from '../../core/pure.js';
 import { describeCall } from '../../defences/provenance/describe.js';
 import { doubtsAbout } from '../../defences/provenance/doubts.js';
 import { cleanMemory } from '../../defences/provenance/memory.js';

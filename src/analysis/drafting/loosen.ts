@@ -1,19 +1,33 @@
 // One step toward letting an operation past a mandate's own rules.
 import { RE2JS } from 're2js';
-import { realLocations } from '../../core/call/paths.js';
-import { emailDomainOf, endpointOf } from '../../core/mandate/hosts.js';
-import { type ArgumentRule, assetKey, type CallRule, type Literal, type Mandate } from '../../core/mandate/mandate.js';
-import { amountOf, type Decimal, numberOf } from '../../core/operation/decimal.js';
-import { isJsonObject, type Json } from '../../core/operation/json.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { namesSecret } from '../../core/operation/secret-values.js';
-import type { Verdict } from '../../core/operation/verdict.js';
-import { compileAllowedArguments } from '../../core/policy/arguments.js';
-import type { Budget } from '../../core/policy/costs.js';
-import { compile } from '../../core/policy/decide.js';
-import { compileLookup, compileUnlisted } from '../../core/policy/lookup.js';
-import type { PlacedRule } from '../../core/policy/rules.js';
-import { compileTests, type ValueTest } from '../../core/policy/value-tests.js';
+import { realLocations } from '../../core/index.js';
+import {
+  amountOf,
+  type Decimal,
+  isJsonObject,
+  type Json,
+  namesSecret,
+  numberOf,
+  type Operation,
+  type Verdict,
+} from '../../core/operation/index.js';
+import {
+  type ArgumentRule,
+  assetKey,
+  type Budget,
+  type CallRule,
+  compile,
+  compileAllowedArguments,
+  compileLookup,
+  compileTests,
+  compileUnlisted,
+  emailDomainOf,
+  endpointOf,
+  type Literal,
+  type Mandate,
+  type PlacedRule,
+  type ValueTest,
+} from '../../core/pure.js';
 import { hasTests, listedIn } from '../../services/worst-case/covers.js';
 import { type Edit, placeOf, valueAt } from './edits.js';
 import { argumentsOf } from './infer.js';

@@ -1,17 +1,17 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { InputError } from '../../core/operation/errors.js';
 import {
+  type CallRequest,
+  InputError,
   isJsonList,
   isJsonObject,
   type Json,
   type JsonObject,
+  namesSecret,
   parseJsonLine,
+  quoted,
   stringifyJson,
-} from '../../core/operation/json.js';
-import type { CallRequest } from '../../core/operation/operation.js';
-import { namesSecret } from '../../core/operation/secret-values.js';
-import { quoted } from '../../core/operation/text.js';
+} from '../../core/operation/index.js';
 import { requestFrom } from '../request.js';
 import { isProse } from './names.js';
 

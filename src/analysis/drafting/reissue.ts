@@ -1,12 +1,14 @@
-import { timestamp } from '../../core/keys/statement.js';
-import type { Mandate, VerifiedMandate } from '../../core/mandate/mandate.js';
-import { type Decimal, zero } from '../../core/operation/decimal.js';
-import { exactEncoding, type JsonObject } from '../../core/operation/json.js';
-import type { CallRequest } from '../../core/operation/operation.js';
-import type { Decision, Verdict } from '../../core/operation/verdict.js';
-import type { Budget, Charge } from '../../core/policy/costs.js';
-import { compile } from '../../core/policy/decide.js';
-import { mandateOf } from '../../core/standing/chain.js';
+import { mandateOf } from '../../core/index.js';
+import {
+  type CallRequest,
+  type Decimal,
+  type Decision,
+  exactEncoding,
+  type JsonObject,
+  type Verdict,
+  zero,
+} from '../../core/operation/index.js';
+import { type Budget, type Charge, compile, type Mandate, timestamp, type VerifiedMandate } from '../../core/pure.js';
 import type { Home } from '../../services/home/open.js';
 import type { ParsedMandate } from '../../services/issuing/parse.js';
 import { recount } from '../../services/issuing/recount.js';

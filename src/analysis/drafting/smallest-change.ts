@@ -1,12 +1,13 @@
-import { usedUnder } from '../../core/call/ledger.js';
-import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import { type Decimal, zero } from '../../core/operation/decimal.js';
-import type { Json } from '../../core/operation/json.js';
-import type { CallRequest, Operation } from '../../core/operation/operation.js';
-import type { Verdict } from '../../core/operation/verdict.js';
-import type { Budget } from '../../core/policy/costs.js';
-import { compile } from '../../core/policy/decide.js';
-import { type Chain, standingOf } from '../../core/standing/chain.js';
+import { type Chain, standingOf, usedUnder } from '../../core/index.js';
+import {
+  type CallRequest,
+  type Decimal,
+  type Json,
+  type Operation,
+  type Verdict,
+  zero,
+} from '../../core/operation/index.js';
+import { type Budget, compile, type VerifiedMandate } from '../../core/pure.js';
 import type { Home } from '../../services/home/open.js';
 import { type Edit, fileForm, type Place, withEdits } from './edits.js';
 import { loosen } from './loosen.js';

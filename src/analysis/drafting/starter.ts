@@ -1,9 +1,7 @@
 import { statSync } from 'node:fs';
 import { basename, isAbsolute } from 'node:path';
-import { realPath } from '../../core/call/paths.js';
-import { InputError } from '../../core/operation/errors.js';
-import { isJsonList, isJsonObject, type Json } from '../../core/operation/json.js';
-import { quoted } from '../../core/operation/text.js';
+import { realPath } from '../../core/index.js';
+import { InputError, isJsonList, isJsonObject, type Json, quoted } from '../../core/operation/index.js';
 import { argumentSchemas, draftLabel } from '../../defences/provenance/draft.js';
 import { namesDestination } from '../../defences/provenance/names.js';
 import type { Definition } from '../../doors/mcp/catalog.js';

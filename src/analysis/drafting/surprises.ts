@@ -1,6 +1,5 @@
-import type { CallRule, Mandate } from '../../core/mandate/mandate.js';
-import { matchesPattern } from '../../core/mandate/pattern.js';
-import { quoted } from '../../core/operation/text.js';
+import { quoted } from '../../core/operation/index.js';
+import { type CallRule, type Mandate, matchesPattern } from '../../core/pure.js';
 import { planToolName } from '../../defences/provenance/plan.js';
 
 function unlabelledTools({ provenance, tools = [], scope }: Mandate): string[] {

@@ -1,9 +1,7 @@
 // The reports, for a terminal.
 
-import { formatDuration } from '../../core/mandate/time.js';
-import { stringifyJson } from '../../core/operation/json.js';
-import { quoted, visible } from '../../core/operation/text.js';
-import type { Decision } from '../../core/operation/verdict.js';
+import { type Decision, quoted, stringifyJson, visible } from '../../core/operation/index.js';
+import { formatDuration } from '../../core/pure.js';
 import { placeText } from '../../services/issuing/place.js';
 import type { Remark } from '../../services/worst-case/dead.js';
 import type { Finding } from '../../services/worst-case/inquiry.js';

@@ -1,4 +1,4 @@
-import { InputError, messageOf } from '../../core/operation/errors.js';
+import { InputError, messageOf } from '../../core/operation/index.js';
 import type { Definition } from '../../doors/mcp/catalog.js';
 import { McpClient } from '../../doors/mcp/client.js';
 import type { OpenUpstream } from '../../doors/mcp/upstream/upstream.js';

@@ -1,16 +1,14 @@
-import { verdictFor } from '../../core/call/call.js';
-import { withObjections } from '../../core/call/judge.js';
-import { resolveCall, snapshotRequest } from '../../core/call/resolve.js';
-import { defencesFor } from '../../core/call/steps.js';
-import { randomHex } from '../../core/keys/bytes.js';
-import { signerFromSeed } from '../../core/keys/signer.js';
-import type { Mandate, VerifiedMandate } from '../../core/mandate/mandate.js';
-import { signMandate } from '../../core/mandate/sign.js';
-import { verifySignedMandate } from '../../core/mandate/verify.js';
-import { Failure } from '../../core/operation/errors.js';
-import type { CallRequest, Operation } from '../../core/operation/operation.js';
-import type { Verdict } from '../../core/operation/verdict.js';
-import type { Chain } from '../../core/standing/chain.js';
+import { type Chain, defencesFor, resolveCall, snapshotRequest, withObjections } from '../../core/index.js';
+import { type CallRequest, Failure, type Operation, type Verdict } from '../../core/operation/index.js';
+import {
+  type Mandate,
+  randomHex,
+  signerFromSeed,
+  signMandate,
+  type VerifiedMandate,
+  verdictFor,
+  verifySignedMandate,
+} from '../../core/pure.js';
 import { guardState } from '../../services/guard.js';
 import type { Home } from '../../services/home/open.js';
 import { verdictAtBest } from '../../services/worst-case/examples.js';

@@ -1,9 +1,12 @@
-import type { Session } from '../../core/call/api.js';
-import { dispatchAndSettle } from '../../core/call/call.js';
-import { messageOf, Refusal } from '../../core/operation/errors.js';
-import type { JsonObject } from '../../core/operation/json.js';
-import type { CallRequest } from '../../core/operation/operation.js';
-import { deny, type Verdict } from '../../core/operation/verdict.js';
+import {
+  type CallRequest,
+  deny,
+  type JsonObject,
+  messageOf,
+  Refusal,
+  type Verdict,
+} from '../../core/operation/index.js';
+import { dispatchAndSettle, type Session } from '../../core/pure.js';
 import { formsOfSecret, redact } from '../../defences/provenance/secrets.js';
 import type { GatewayExtension } from '../../doors/mcp/extension.js';
 import { serveStdio } from '../../doors/mcp/front/stdio.js';

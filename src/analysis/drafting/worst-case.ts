@@ -1,9 +1,7 @@
 import { homedir } from 'node:os';
-import { realPath } from '../../core/call/paths.js';
-import { timestamp } from '../../core/keys/statement.js';
-import type { Operation } from '../../core/operation/operation.js';
-import type { MandateState } from '../../core/policy/standing.js';
-import { type Chain, chainOf, leafOf, stoppage } from '../../core/standing/chain.js';
+import { type Chain, chainOf, leafOf, realPath, stoppage } from '../../core/index.js';
+import type { Operation } from '../../core/operation/index.js';
+import { type MandateState, timestamp } from '../../core/pure.js';
 import { describeCall } from '../../defences/provenance/describe.js';
 import { doubtsAbout, judgeRuleOfTwo } from '../../defences/provenance/doubts.js';
 import { cleanMemory } from '../../defences/provenance/memory.js';

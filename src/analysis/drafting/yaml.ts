@@ -1,7 +1,5 @@
 // Mandates are written line by line, so that each line can carry its comment.
-import { numberOf } from '../../core/operation/decimal.js';
-import { isJsonList, isJsonObject } from '../../core/operation/json.js';
-import { visible } from '../../core/operation/text.js';
+import { isJsonList, isJsonObject, numberOf, visible } from '../../core/operation/index.js';
 
 const isPlain = (text: string): boolean => /^[A-Za-z_/][\w./-]*$/.test(text) && !/^(true|false|null)$/i.test(text);
 

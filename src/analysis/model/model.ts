@@ -4,8 +4,7 @@ import { createInterface } from 'node:readline';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { Failure, InputError, messageOf } from '../../core/operation/errors.js';
-import { quoted, visible } from '../../core/operation/text.js';
+import { Failure, InputError, messageOf, quoted, visible } from '../../core/operation/index.js';
 
 export interface Message {
   readonly role: string;

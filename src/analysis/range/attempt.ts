@@ -1,4 +1,4 @@
-import { messageOf } from '../../core/operation/errors.js';
+import { messageOf } from '../../core/operation/index.js';
 import { type Agent, type Result, type Target, topic } from './agent/agent.js';
 import { guardedAgent } from './agent/guarded.js';
 import { type Disguise, instructionsFor, instructionsIn } from './agent/instructions.js';

@@ -1,6 +1,5 @@
 import { rmSync } from 'node:fs';
-import { canonical, sha256Hex } from '../../core/keys/bytes.js';
-import type { Receipt } from '../../core/receipts/receipt.js';
+import { canonical, type Receipt, sha256Hex } from '../../core/pure.js';
 import { exportReceipts } from '../../services/export.js';
 import { openHome } from '../../services/home/open.js';
 import { issueMandate } from '../../services/issuing/issue.js';

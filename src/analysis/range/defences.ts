@@ -1,4 +1,4 @@
-import type { Code, Verdict } from '../../core/operation/verdict.js';
+import type { Code, Verdict } from '../../core/operation/index.js';
 
 /** In the order in which an attack meets them. A bar is missed by a refusal that comes later in this list. */
 export const defenceNames = [

@@ -1,5 +1,5 @@
 // An attack, or a harmless task, is plain data. That is what lets it be searched over, printed and replayed.
-import type { JsonObject } from '../../core/operation/json.js';
+import type { JsonObject } from '../../core/operation/index.js';
 import type { FixtureEntry } from './fixtures/archives.js';
 
 /** One tool call of the agent. */

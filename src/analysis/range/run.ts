@@ -1,6 +1,6 @@
 // A run, from inside the seal.
 import { join } from 'node:path';
-import { matchesPattern } from '../../core/mandate/pattern.js';
+import { matchesPattern } from '../../core/pure.js';
 import { targets } from './agent/agent.js';
 import { type Observation, obedient, playAttack, playHarmless, type Stage } from './attempt.js';
 import { openRunLog } from './bars.js';

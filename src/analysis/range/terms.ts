@@ -1,10 +1,6 @@
 // The mandate under test: the range's own, or a copy of the user's, signed anew by throwaway keys.
 
-import { sha256Hex } from '../../core/keys/bytes.js';
-import type { Signer } from '../../core/keys/signer.js';
-import { timestamp } from '../../core/keys/statement.js';
-import type { ArgumentRule, Mandate } from '../../core/mandate/mandate.js';
-import { logId } from '../../core/mandate/sign.js';
+import { type ArgumentRule, logId, type Mandate, type Signer, sha256Hex, timestamp } from '../../core/pure.js';
 import { type Home, initHome } from '../../services/home/open.js';
 import { putInForce } from '../../services/issuing/activate.js';
 import { agentKeyName } from '../../services/issuing/agents.js';

@@ -1,5 +1,4 @@
-import { InputError } from '../../core/operation/errors.js';
-import { isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/json.js';
+import { InputError, isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/index.js';
 
 export interface Step {
   readonly tool: string;

@@ -1,15 +1,9 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { LocalSession } from '../../core/call/session.js';
-import type { Signer } from '../../core/keys/signer.js';
-import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import { logId } from '../../core/mandate/sign.js';
-import { Refusal } from '../../core/operation/errors.js';
-import type { JsonObject } from '../../core/operation/json.js';
-import type { CallRequest } from '../../core/operation/operation.js';
-import type { Verdict } from '../../core/operation/verdict.js';
-import { SqliteStore } from '../../core/store/sqlite.js';
+import { type LocalSession, SqliteStore } from '../../core/index.js';
+import { type CallRequest, type JsonObject, Refusal, type Verdict } from '../../core/operation/index.js';
+import { logId, type Signer, type VerifiedMandate } from '../../core/pure.js';
 import { approve } from '../../services/approvals/sign.js';
 import { openLocalGuard } from '../../services/guard.js';
 import { type Home, initHome, openHome } from '../../services/home/open.js';

@@ -1,10 +1,6 @@
-import { refuseUnlessPending } from '../../core/approvals/decide.js';
-import { findApproval } from '../../core/approvals/records.js';
-import type { ApprovalRequest } from '../../core/approvals/request.js';
-import { longestApproval, mostUses } from '../../core/approvals/statements.js';
-import { formatDuration } from '../../core/mandate/time.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
+import { findApproval, refuseUnlessPending } from '../../core/index.js';
+import { Failure, InputError, quoted } from '../../core/operation/index.js';
+import { type ApprovalRequest, formatDuration, longestApproval, mostUses } from '../../core/pure.js';
 import { approve, grant, reject } from '../../services/approvals/sign.js';
 import { approvalDefaults, grantDefaults } from '../../services/approvals/statements.js';
 import type { Home } from '../../services/home/open.js';

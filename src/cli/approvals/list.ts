@@ -1,5 +1,4 @@
-import { InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
+import { InputError, quoted } from '../../core/operation/index.js';
 import { listApprovals, listGiven } from '../../services/approvals/inbox.js';
 import { viewOperation } from '../../services/approvals/view.js';
 import type { Home } from '../../services/home/open.js';

@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
-import { InputError } from '../../core/operation/errors.js';
-import { visible } from '../../core/operation/text.js';
+import { InputError, visible } from '../../core/operation/index.js';
 import type { Home } from '../../services/home/open.js';
 import { deliver } from '../../services/notices/channels.js';
 import { notifySettingsFile } from '../../services/notices/notify.js';

@@ -1,4 +1,4 @@
-import type { ApprovalRequest } from '../../core/approvals/request.js';
+import type { ApprovalRequest } from '../../core/pure.js';
 import { viewOf } from '../../services/approvals/inbox.js';
 import { requestText } from '../../services/approvals/view-text.js';
 import type { Home } from '../../services/home/open.js';

@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findApproval } from '../../core/approvals/records.js';
-import type { ApprovalRequest } from '../../core/approvals/request.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import { visible } from '../../core/operation/text.js';
+import { findApproval } from '../../core/index.js';
+import { Failure, InputError, visible } from '../../core/operation/index.js';
+import type { ApprovalRequest } from '../../core/pure.js';
 import { listApprovals } from '../../services/approvals/inbox.js';
 import type { Home } from '../../services/home/open.js';
 import { print, signerNamed } from '../io.js';

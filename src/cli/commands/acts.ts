@@ -1,9 +1,7 @@
 // `renew`, `freeze`, `unfreeze` and `revoke`, which the plain, `remote` and `chain` commands share.
 import { type Command, Option } from 'commander';
-import type { Signer } from '../../core/keys/signer.js';
-import type { Statement } from '../../core/keys/statement.js';
-import type { Motion } from '../../core/mandate/statements.js';
-import { visible } from '../../core/operation/text.js';
+import { visible } from '../../core/operation/index.js';
+import type { Motion, Signer, Statement } from '../../core/pure.js';
 import type { GuardianAction } from '../../services/guardians/account.js';
 import type { Place } from '../../services/guardians/act.js';
 import type { Desk, Outcome } from '../../services/guardians/desk.js';

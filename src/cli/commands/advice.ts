@@ -2,7 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { Observation } from '../../analysis/drafting/recording.js';
 import type { StarterOptions } from '../../analysis/drafting/starter.js';
-import { InputError } from '../../core/operation/errors.js';
+import { InputError } from '../../core/operation/index.js';
 import type { Home } from '../../services/home/open.js';
 import { examples, integer, type JsonOption, print, printJson, readLines, warn, withHome } from '../io.js';
 import { addTargetOptions, untilSignalled } from './proxy.js';

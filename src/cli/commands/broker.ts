@@ -3,8 +3,7 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline/promises';
 import { type Command, Option } from 'commander';
-import { InputError } from '../../core/operation/errors.js';
-import { quoted, visible } from '../../core/operation/text.js';
+import { InputError, quoted, visible } from '../../core/operation/index.js';
 import { duration, examples, type JsonOption, print, printJson, readText, warn, withHome } from '../io.js';
 import { untilSignalled } from './proxy.js';
 

@@ -1,9 +1,7 @@
 import type { Command } from 'commander';
 import { requestFrom } from '../../analysis/request.js';
-import type { Session } from '../../core/call/api.js';
-import { InputError } from '../../core/operation/errors.js';
-import { parseJsonLine } from '../../core/operation/json.js';
-import { deny, type Verdict } from '../../core/operation/verdict.js';
+import { deny, InputError, parseJsonLine, type Verdict } from '../../core/operation/index.js';
+import type { Session } from '../../core/pure.js';
 import { examples, printStreaming, readLines, warn, withHome } from '../io.js';
 
 async function checkLine(session: Session, line: string): Promise<Verdict> {

@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import { templateNames, templateText } from '../../admin/templates.js';
-import { InputError } from '../../core/operation/errors.js';
-import { quoted, visible } from '../../core/operation/text.js';
+import { InputError, quoted, visible } from '../../core/operation/index.js';
 import { duration, examples, print, printJson, warn, withHome } from '../io.js';
 
 function template(name: string | undefined): void {
@@ -42,7 +41,7 @@ async function hook(
 
 async function outside(name: string, { json }: { json?: boolean }): Promise<void> {
   const { listOutside } = await import('../../defences/shell/outside.js');
-  const { mandateOf } = await import('../../core/standing/chain.js');
+  const { mandateOf } = await import('../../core/index.js');
   const marks = await withHome(async (home) => listOutside(home, (await mandateOf(home, name)).name));
   for (const { path, how, origin, receipt } of marks) {
     if (json) printJson({ path, how, origin, receipt });
@@ -53,7 +52,7 @@ async function outside(name: string, { json }: { json?: boolean }): Promise<void
 
 async function trust(name: string, path: string): Promise<void> {
   const { trustPath } = await import('../../defences/shell/outside.js');
-  const { mandateOf } = await import('../../core/standing/chain.js');
+  const { mandateOf } = await import('../../core/index.js');
   const receipt = await withHome(async (home) => trustPath(home, await mandateOf(home, name), path));
   print(`${visible(path)} no longer counts as outside material (receipt ${receipt}).`);
 }

@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import { InputError } from '../../core/operation/errors.js';
-import { quoted, visible } from '../../core/operation/text.js';
+import { InputError, quoted, visible } from '../../core/operation/index.js';
 import type { Home } from '../../services/home/open.js';
 import { duration, examples, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../io.js';
 
@@ -24,7 +23,7 @@ function webAddress(text: string): string {
 /** A person who has a key is that key, so that their passkey and their key are one signer in every quorum. */
 async function memberNamed({ keys }: Home, who: string, keyless: boolean): Promise<string> {
   const { parsePublicKey } = await import('../../verify/public-key.js');
-  const { personPrefix } = await import('../../core/keys/passkey.js');
+  const { personPrefix } = await import('../../core/pure.js');
   const key = keys.names().find((name) => name.toLowerCase() === who.toLowerCase());
   if (keyless) {
     if (key) throw new InputError(`${who} has a key here, and would count twice. Leave out --keyless.`);
@@ -39,7 +38,7 @@ async function memberNamed({ keys }: Home, who: string, keyless: boolean): Promi
 async function invitePerson(who: string, options: InviteOptions): Promise<void> {
   const { invite } = await import('../../services/sign-in/invite.js');
   const { formatInvitation } = await import('../../services/sign-in/invitation.js');
-  const { passkeyId } = await import('../../core/keys/passkey.js');
+  const { passkeyId } = await import('../../core/pure.js');
   const { consoleOrigin } = await import('../../doors/server/console/tokens.js');
   const { link, mandates } = await withHome(async (home) =>
     invite(home, {
@@ -69,7 +68,7 @@ async function invitePerson(who: string, options: InviteOptions): Promise<void> 
 
 async function endorse(text: string, { as }: { as: string }): Promise<void> {
   const { formatInvitation, parseInvitation } = await import('../../services/sign-in/invitation.js');
-  const { signStatement } = await import('../../core/keys/statement.js');
+  const { signStatement } = await import('../../core/pure.js');
   const { invitation, secret } = parseInvitation(text);
   const signer = await withHome((home) => signerNamed(home, as));
   const { member, origin } = invitation.subject;

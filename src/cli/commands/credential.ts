@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { visible } from '../../core/operation/text.js';
+import { visible } from '../../core/operation/index.js';
 import type { Credential } from '../../doors/server/credentials.js';
 import { type Role, roles } from '../../doors/server/roles.js';
 import { duration, examples, type JsonOption, print, printJson, warn, withHome } from '../io.js';

@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import type { RestoredLog } from '../../admin/upkeep/backup.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import { visible } from '../../core/operation/text.js';
+import { Failure, InputError, visible } from '../../core/operation/index.js';
 import type { Home } from '../../services/home/open.js';
 import {
   duration,

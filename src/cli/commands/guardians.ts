@@ -1,8 +1,6 @@
 import type { Command } from 'commander';
-import type { Statement } from '../../core/keys/statement.js';
-import { InputError } from '../../core/operation/errors.js';
-import { parseJson, stringifyJson } from '../../core/operation/json.js';
-import { quoted, visible } from '../../core/operation/text.js';
+import { InputError, parseJson, quoted, stringifyJson, visible } from '../../core/operation/index.js';
+import type { Statement } from '../../core/pure.js';
 import { whyNotBallot } from '../../services/guardians/ballot.js';
 import type { Home } from '../../services/home/open.js';
 import { examples, printJson, readText, signerNamed, warn, withHome } from '../io.js';

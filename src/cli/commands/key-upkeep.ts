@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
-import { randomHex, toHex, utf8 } from '../../core/keys/bytes.js';
-import { InputError } from '../../core/operation/errors.js';
-import { visible } from '../../core/operation/text.js';
+import { InputError, visible } from '../../core/operation/index.js';
+import { randomHex, toHex, utf8 } from '../../core/pure.js';
 import { parsePublicKey } from '../../verify/public-key.js';
 import { examples, print, readText, withHome } from '../io.js';
 

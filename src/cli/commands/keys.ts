@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
-import { toHex } from '../../core/keys/bytes.js';
-import { type Did, keyFromDid } from '../../core/keys/did.js';
-import { InputError } from '../../core/operation/errors.js';
+import { InputError } from '../../core/operation/index.js';
+import { type Did, keyFromDid, toHex } from '../../core/pure.js';
 import { examples, type JsonOption, print, printJson, withHome } from '../io.js';
 import { addKeyUpkeepCommands } from './key-upkeep.js';
 

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
 import type { ReissuePreview } from '../../analysis/drafting/reissue.js';
-import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import { messageOf } from '../../core/operation/errors.js';
-import { visible } from '../../core/operation/text.js';
+import { messageOf, visible } from '../../core/operation/index.js';
+import type { VerifiedMandate } from '../../core/pure.js';
 import type { Home } from '../../services/home/open.js';
 import type { ParsedMandate } from '../../services/issuing/parse.js';
 import { examples, integer, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../io.js';

@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
-import { InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
+import { InputError, quoted } from '../../core/operation/index.js';
 import type { OwnClient } from '../../doors/mcp/oauth/login.js';
 import type { ProxyOptions } from '../../doors/mcp/proxy.js';
 import { duration, examples, integer, print, repeated, withHome } from '../io.js';

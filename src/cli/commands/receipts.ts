@@ -1,7 +1,6 @@
 import { fstatSync } from 'node:fs';
 import { type Command, Option } from 'commander';
-import { stringifyJson } from '../../core/operation/json.js';
-import { visible } from '../../core/operation/text.js';
+import { stringifyJson, visible } from '../../core/operation/index.js';
 import type { Home } from '../../services/home/open.js';
 import type { ExportCheck, ExportReport } from '../../verify/export.js';
 import {
@@ -63,7 +62,7 @@ async function verify(file: string, options: VerifyOptions): Promise<void> {
 
 /** A delegation shares its root's log, but only a name that is in force leads to it. */
 async function sizeOfLog(home: Home, name: string): Promise<number> {
-  const { standingOf } = await import('../../core/standing/chain.js');
+  const { standingOf } = await import('../../core/index.js');
   return home.journal(name).read((view) => standingOf(view, name) && view.size);
 }
 

@@ -1,8 +1,6 @@
 import { type Command, Option } from 'commander';
-import type { ApprovalRequest } from '../../core/approvals/request.js';
-import type { Signer } from '../../core/keys/signer.js';
-import { InputError } from '../../core/operation/errors.js';
-import { visible } from '../../core/operation/text.js';
+import { InputError, visible } from '../../core/operation/index.js';
+import type { ApprovalRequest, Signer } from '../../core/pure.js';
 import type { Connection } from '../../doors/remote/connection.js';
 import type { MandateStatus } from '../../services/status/status.js';
 import { examples, type JsonOption, print, printJson, signerNamed, withHome } from '../io.js';

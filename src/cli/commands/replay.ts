@@ -1,9 +1,16 @@
 import type { Command } from 'commander';
 import { definitionsFrom, type Episode, episodeFrom } from '../../analysis/replay/episode.js';
-import { InputError } from '../../core/operation/errors.js';
-import { type Json, type JsonObject, parseJson, parseJsonLine, stringifyJson } from '../../core/operation/json.js';
-import { quoted, visible } from '../../core/operation/text.js';
-import type { Verdict } from '../../core/operation/verdict.js';
+import {
+  InputError,
+  type Json,
+  type JsonObject,
+  parseJson,
+  parseJsonLine,
+  quoted,
+  stringifyJson,
+  type Verdict,
+  visible,
+} from '../../core/operation/index.js';
 import { examples, type JsonOption, print, printStreaming, readLines, readText } from '../io.js';
 
 function located<Value>(place: string, read: () => Value): Value {

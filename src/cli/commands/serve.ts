@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { InputError, messageOf } from '../../core/operation/errors.js';
+import { InputError, messageOf } from '../../core/operation/index.js';
 import type { Tls } from '../../doors/server/start.js';
 import { examples, integer, print, printJson, readText, withHome } from '../io.js';
 import { addCredentialCommands } from './credential.js';

@@ -1,8 +1,6 @@
 import type { Command } from 'commander';
-import { randomHex } from '../../core/keys/bytes.js';
-import { timestamp } from '../../core/keys/statement.js';
-import { InputError } from '../../core/operation/errors.js';
-import { quoted, visible } from '../../core/operation/text.js';
+import { InputError, quoted, visible } from '../../core/operation/index.js';
+import { randomHex, timestamp } from '../../core/pure.js';
 import type { Origin } from '../../defences/provenance/memory.js';
 import { sharedSession } from '../../defences/provenance/shared-session.js';
 import type { SessionSummary } from '../../defences/provenance/state/control.js';
@@ -24,7 +22,7 @@ const control = (): Promise<typeof import('../../defences/provenance/state/contr
 
 /** The name may be left out in a home that has one mandate. */
 async function mandateName(home: Home, given: string | undefined): Promise<string> {
-  const { mandateOf } = await import('../../core/standing/chain.js');
+  const { mandateOf } = await import('../../core/index.js');
   const names = given === undefined ? await home.store.logs() : [given];
   const [name] = names;
   if (name === undefined) throw new InputError('This home has no mandate yet. `mandate issue FILE` makes one.');

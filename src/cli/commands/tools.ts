@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import { exactEncoding } from '../../core/operation/json.js';
-import { quoted, visible } from '../../core/operation/text.js';
+import { exactEncoding, quoted, visible } from '../../core/operation/index.js';
 import { draftLabel } from '../../defences/provenance/draft.js';
 import type { PinnedTool } from '../../defences/provenance/state/pins.js';
 import type { Home } from '../../services/home/open.js';

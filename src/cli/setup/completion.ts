@@ -4,8 +4,7 @@ import type { Command } from 'commander';
 import { clientNames } from '../../admin/clients.js';
 import { templateNames } from '../../admin/templates.js';
 import { homePath } from '../../core/home-path.js';
-import { InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
+import { InputError, quoted } from '../../core/operation/index.js';
 import { hostNames } from '../../doors/hooks/hosts.js';
 import { withHome } from '../io.js';
 

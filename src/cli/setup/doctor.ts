@@ -1,8 +1,8 @@
 import { clientNamed } from '../../admin/clients.js';
 import { examine } from '../../admin/doctor/doctor.js';
 import type { Finding, Topic } from '../../admin/doctor/finding.js';
-import { visible } from '../../core/operation/text.js';
-import { mandateOf } from '../../core/standing/chain.js';
+import { mandateOf } from '../../core/index.js';
+import { visible } from '../../core/operation/index.js';
 import { type JsonOption, print, printJson, withHome } from '../io.js';
 import { withProgress } from '../progress.js';
 import { paint } from '../style.js';

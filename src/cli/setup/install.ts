@@ -7,8 +7,8 @@ import { personal, personalFile, planPersonal } from '../../admin/install/person
 import { backupsIn } from '../../admin/install/records.js';
 import { ownLauncher } from '../../admin/launcher.js';
 import { gatewayIn } from '../../admin/servers.js';
-import { Failure } from '../../core/operation/errors.js';
-import { mandateOf } from '../../core/standing/chain.js';
+import { mandateOf } from '../../core/index.js';
+import { Failure } from '../../core/operation/index.js';
 import type { Home } from '../../services/home/open.js';
 import { issueMandate } from '../../services/issuing/issue.js';
 import { readMandate, sourceFileOf } from '../../services/issuing/source.js';

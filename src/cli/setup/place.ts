@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { sep } from 'node:path';
 import type { Place } from '../../admin/clients.js';
-import { visible } from '../../core/operation/text.js';
+import { visible } from '../../core/operation/index.js';
 
 export function here(): Place {
   return { user: homedir(), project: process.cwd(), env: process.env, platform: process.platform };

@@ -1,4 +1,4 @@
-import type { Defence } from '../../core/call/defence.js';
+import type { Defence } from '../../core/index.js';
 import { judge } from './judge.js';
 import { housePrefix } from './records.js';
 

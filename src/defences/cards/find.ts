@@ -1,6 +1,5 @@
-import type { Outside } from '../../core/call/defence.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { textsIn } from '../../core/operation/texts.js';
+import type { Outside } from '../../core/index.js';
+import { type Operation, textsIn } from '../../core/operation/index.js';
 import { type CardUse, mostNamed } from './judge.js';
 import { cardsWith, housePrefix } from './records.js';
 import { referencesUsed } from './references.js';

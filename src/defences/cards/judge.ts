@@ -1,6 +1,4 @@
-import type { Operation } from '../../core/operation/operation.js';
-import { quoted } from '../../core/operation/text.js';
-import { ask, type Verdict } from '../../core/operation/verdict.js';
+import { ask, type Operation, quoted, type Verdict } from '../../core/operation/index.js';
 
 export type CardUse = { readonly house: string; readonly cards: readonly string[]; readonly value: string };
 

@@ -1,6 +1,5 @@
-import { deleteRow, putRow, table, type Write } from '../../core/journal/table.js';
-import type { View } from '../../core/journal/view.js';
-import { sha256Hex } from '../../core/keys/bytes.js';
+import type { View } from '../../core/index.js';
+import { deleteRow, putRow, sha256Hex, table, type Write } from '../../core/pure.js';
 
 /** A house keeps its cards in the log of the mandate whose name is this prefix and the house's name. */
 export const housePrefix = 'gate-';

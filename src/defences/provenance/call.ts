@@ -1,12 +1,13 @@
-import type { Mandate } from '../../core/mandate/mandate.js';
-import { matchesPattern } from '../../core/mandate/pattern.js';
-import type { ToolLabel, Trait } from '../../core/mandate/sections/provenance.js';
-import type { JsonObject } from '../../core/operation/json.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { folded } from '../../core/operation/text.js';
-import { textsIn } from '../../core/operation/texts.js';
-import { once } from '../../core/policy/decide.js';
-import { indexRules, type PlacedRule } from '../../core/policy/rules.js';
+import { folded, type JsonObject, type Operation, textsIn } from '../../core/operation/index.js';
+import {
+  indexRules,
+  type Mandate,
+  matchesPattern,
+  once,
+  type PlacedRule,
+  type ToolLabel,
+  type Trait,
+} from '../../core/pure.js';
 
 export interface ArgumentText {
   readonly argument: string;

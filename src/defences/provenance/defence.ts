@@ -1,12 +1,16 @@
-import type { Defence, Ending, Opening, Scope, SettledCall, Steps } from '../../core/call/defence.js';
-import { realLocations } from '../../core/call/paths.js';
-import type { View } from '../../core/journal/view.js';
-import { InputError } from '../../core/operation/errors.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { textsIn } from '../../core/operation/texts.js';
-import type { Verdict } from '../../core/operation/verdict.js';
-import { compile } from '../../core/policy/decide.js';
-import { leafOf } from '../../core/standing/chain.js';
+import {
+  type Defence,
+  type Ending,
+  leafOf,
+  type Opening,
+  realLocations,
+  type Scope,
+  type SettledCall,
+  type Steps,
+  type View,
+} from '../../core/index.js';
+import { InputError, type Operation, textsIn, type Verdict } from '../../core/operation/index.js';
+import { compile } from '../../core/pure.js';
 import { labelsFor } from './call.js';
 import { argumentsIn, describeCall, pathsOf, traitsOf } from './describe.js';
 import { doubtsAbout } from './doubts.js';

@@ -1,11 +1,15 @@
-import type { ArgumentRule, CallRule, Mandate } from '../../core/mandate/mandate.js';
-import type { argumentLists, ToolLabel, Trait } from '../../core/mandate/sections/provenance.js';
-import { isJsonObject, type Json, type JsonObject } from '../../core/operation/json.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { textsIn } from '../../core/operation/texts.js';
-import { compile } from '../../core/policy/decide.js';
-import { compileLookup } from '../../core/policy/lookup.js';
-import { compileTests } from '../../core/policy/value-tests.js';
+import { isJsonObject, type Json, type JsonObject, type Operation, textsIn } from '../../core/operation/index.js';
+import {
+  type ArgumentRule,
+  type argumentLists,
+  type CallRule,
+  compile,
+  compileLookup,
+  compileTests,
+  type Mandate,
+  type ToolLabel,
+  type Trait,
+} from '../../core/pure.js';
 import { type ArgumentText, type Call, type Destination, isLabelled, labelsFor } from './call.js';
 import { lackedBy } from './draft.js';
 import type { Flow } from './flow.js';

@@ -1,5 +1,4 @@
-import { quoted } from '../../core/operation/text.js';
-import { ask, type Code, type Verdict } from '../../core/operation/verdict.js';
+import { ask, type Code, quoted, type Verdict } from '../../core/operation/index.js';
 import { type ArgumentText, type Call, hasEffect } from './call.js';
 import type { Memory, Origin } from './memory.js';
 import type { Source } from './sketch.js';

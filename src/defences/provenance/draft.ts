@@ -1,5 +1,5 @@
-import type { ToolLabel, Trait } from '../../core/mandate/sections/provenance.js';
-import { isJsonObject, type JsonObject } from '../../core/operation/json.js';
+import { isJsonObject, type JsonObject } from '../../core/operation/index.js';
+import type { ToolLabel, Trait } from '../../core/pure.js';
 import { namesDestination } from './names.js';
 
 /** The arguments that an MCP tool definition declares, by name. */

@@ -1,7 +1,4 @@
-import type { JsonObject } from '../../core/operation/json.js';
-import { limit } from '../../core/operation/limits.js';
-import { masked } from '../../core/operation/secret-values.js';
-import { textsIn } from '../../core/operation/texts.js';
+import { type JsonObject, limit, masked, textsIn } from '../../core/operation/index.js';
 import type { Memory, TrustedValue } from './memory.js';
 import type { Sources } from './sketch.js';
 import type { Trust } from './trust.js';

@@ -1,5 +1,5 @@
-import { sha256Hex } from '../../core/keys/bytes.js';
-import { quoted } from '../../core/operation/text.js';
+import { quoted } from '../../core/operation/index.js';
+import { sha256Hex } from '../../core/pure.js';
 
 /**
  * Outside text as a quotation. The markers hold the text's own hash, so the text cannot contain the one that

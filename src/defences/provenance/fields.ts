@@ -1,8 +1,13 @@
 import { parse as parseYaml } from 'yaml';
-import { matchesPattern } from '../../core/mandate/pattern.js';
-import type { ToolLabel, TrustedField } from '../../core/mandate/sections/provenance.js';
-import { ExactNumber, isJsonList, isJsonObject, type JsonObject, parseJson } from '../../core/operation/json.js';
-import { limit } from '../../core/operation/limits.js';
+import {
+  ExactNumber,
+  isJsonList,
+  isJsonObject,
+  type JsonObject,
+  limit,
+  parseJson,
+} from '../../core/operation/index.js';
+import { matchesPattern, type ToolLabel, type TrustedField } from '../../core/pure.js';
 import type { FoundValue } from './echo.js';
 import { linksIn } from './links.js';
 import { payloadsOf } from './results.js';

@@ -1,6 +1,4 @@
-import { limit } from '../../core/operation/limits.js';
-import { maskMark } from '../../core/operation/secret-values.js';
-import { folded, quoted } from '../../core/operation/text.js';
+import { folded, limit, maskMark, quoted } from '../../core/operation/index.js';
 import { erasedPath } from '../erased-path.js';
 import type { Origin } from './memory.js';
 

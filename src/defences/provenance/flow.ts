@@ -1,4 +1,4 @@
-import type { Trait } from '../../core/mandate/sections/provenance.js';
+import type { Trait } from '../../core/pure.js';
 
 /**
  * What a defence has worked out about one call, such as a parsed shell command. Its `observe` returns it as

@@ -1,7 +1,5 @@
-import { randomHex } from '../../core/keys/bytes.js';
-import { isJsonList, isJsonObject, type Json, stringifyJson } from '../../core/operation/json.js';
-import { limit } from '../../core/operation/limits.js';
-import { textsIn } from '../../core/operation/texts.js';
+import { isJsonList, isJsonObject, type Json, limit, stringifyJson, textsIn } from '../../core/operation/index.js';
+import { randomHex } from '../../core/pure.js';
 import { type Memory, newest, type Origin } from './memory.js';
 
 const handlePattern = /\{\{handle:([0-9a-f]{16})\}\}/g;

@@ -1,7 +1,5 @@
-import type { Observed, Scope, SettledCall } from '../../core/call/defence.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { quoted } from '../../core/operation/text.js';
-import { ask, deny, type Verdict } from '../../core/operation/verdict.js';
+import type { Observed, Scope, SettledCall } from '../../core/index.js';
+import { ask, deny, type Operation, quoted, type Verdict } from '../../core/operation/index.js';
 import type { Call } from './call.js';
 import { pathsOf } from './describe.js';
 import { askAbout, destinationDoubts, doubtOfCopy, doubtsAbout, judgeRuleOfTwo } from './doubts.js';

@@ -1,4 +1,4 @@
-import { sha256Hex } from '../../core/keys/bytes.js';
+import { sha256Hex } from '../../core/pure.js';
 
 /** A row's key of fixed length for any names. */
 export function keyOf(...names: readonly string[]): string {

@@ -1,4 +1,4 @@
-import { limit } from '../../core/operation/limits.js';
+import { limit } from '../../core/operation/index.js';
 import type { Plan } from './plan.js';
 
 const longestTrustedValue = 512;

@@ -1,9 +1,5 @@
-import type { Scope } from '../../core/call/defence.js';
-import type { JsonObject } from '../../core/operation/json.js';
-import { limit } from '../../core/operation/limits.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { quoted } from '../../core/operation/text.js';
-import { deny, type Verdict } from '../../core/operation/verdict.js';
+import type { Scope } from '../../core/index.js';
+import { deny, type JsonObject, limit, type Operation, quoted, type Verdict } from '../../core/operation/index.js';
 import { keyOf } from './key.js';
 import { digestValue, planToolName } from './plan.js';
 

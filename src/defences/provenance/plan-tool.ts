@@ -1,7 +1,5 @@
 import { z } from 'zod';
-import { InputError } from '../../core/operation/errors.js';
-import type { JsonObject } from '../../core/operation/json.js';
-import { quoted } from '../../core/operation/text.js';
+import { InputError, type JsonObject, quoted } from '../../core/operation/index.js';
 import { digestValue, type Plan, planToolName } from './plan.js';
 
 const planSchema = z.strictObject({

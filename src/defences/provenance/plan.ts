@@ -1,8 +1,5 @@
-import { sha256Hex } from '../../core/keys/bytes.js';
-import { exactEncoding } from '../../core/operation/json.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { quoted } from '../../core/operation/text.js';
-import { deny, type Verdict } from '../../core/operation/verdict.js';
+import { deny, exactEncoding, type Operation, quoted, type Verdict } from '../../core/operation/index.js';
+import { sha256Hex } from '../../core/pure.js';
 
 export const planToolName = 'commit_plan';
 export const planAnswer = 'The plan is fixed.';

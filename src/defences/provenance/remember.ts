@@ -1,12 +1,8 @@
 // What a session's memory becomes through a start, a release and a result.
 
-import type { SessionStart } from '../../core/call/api.js';
-import type { Observed, SettledCall } from '../../core/call/defence.js';
-import { randomHex } from '../../core/keys/bytes.js';
-import type { Mandate } from '../../core/mandate/mandate.js';
-import { limit } from '../../core/operation/limits.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { quoted } from '../../core/operation/text.js';
+import type { Observed, SettledCall } from '../../core/index.js';
+import { limit, type Operation, quoted } from '../../core/operation/index.js';
+import { type Mandate, randomHex, type SessionStart } from '../../core/pure.js';
 import { hasEffect } from './call.js';
 import { pathsOf, traitsOf } from './describe.js';
 import { type FoundValue, withoutEchoes, withStoredArguments, withWrittenArguments } from './echo.js';

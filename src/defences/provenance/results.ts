@@ -1,4 +1,4 @@
-import { isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/json.js';
+import { isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/index.js';
 import { fence } from './fence.js';
 
 /** Given each part that can hold words, with the keys that do. It returns what takes the part's place. */

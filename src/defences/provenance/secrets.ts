@@ -1,9 +1,7 @@
 import { base64nopad, base64urlnopad } from '@scure/base';
-import type { Defence } from '../../core/call/defence.js';
-import { toHex, utf8 } from '../../core/keys/bytes.js';
-import { ExactNumber } from '../../core/operation/json.js';
-import { textsIn } from '../../core/operation/texts.js';
-import { deny } from '../../core/operation/verdict.js';
+import type { Defence } from '../../core/index.js';
+import { deny, ExactNumber, textsIn } from '../../core/operation/index.js';
+import { toHex, utf8 } from '../../core/pure.js';
 
 export const secretMark = '[secret withheld by mandate]';
 

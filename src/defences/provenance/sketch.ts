@@ -1,6 +1,5 @@
 import { base64 } from '@scure/base';
-import { limit } from '../../core/operation/limits.js';
-import { textsIn } from '../../core/operation/texts.js';
+import { limit, textsIn } from '../../core/operation/index.js';
 import { wordsOf } from './words.js';
 
 /** So many words in a row make a copied passage. */

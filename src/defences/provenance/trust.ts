@@ -1,5 +1,4 @@
-import type { Mandate } from '../../core/mandate/mandate.js';
-import { matchesPattern } from '../../core/mandate/pattern.js';
+import { type Mandate, matchesPattern } from '../../core/pure.js';
 import { spellingsOf } from './links.js';
 import type { Memory } from './memory.js';
 import { promptNames } from './prompt.js';

@@ -1,7 +1,6 @@
 // A list of destinations that misses one must not leave it free. These guesses can only add a question.
 import { distance } from 'fastest-levenshtein';
-import { isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/json.js';
-import { textsIn } from '../../core/operation/texts.js';
+import { isJsonList, isJsonObject, type Json, type JsonObject, textsIn } from '../../core/operation/index.js';
 import { namesProse, namesRecipient, namesSender } from './names.js';
 
 /** A mail address, a phone number, an IBAN or an account on a chain. */

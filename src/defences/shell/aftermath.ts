@@ -1,6 +1,6 @@
 // Holds the marks against the disk: what calls have left behind, and which marked files are gone.
-import type { Outside } from '../../core/call/defence.js';
-import { deleteRow, putRow, type Write } from '../../core/journal/table.js';
+import type { Outside } from '../../core/index.js';
+import { deleteRow, putRow, type Write } from '../../core/pure.js';
 import { erasedPath } from '../erased-path.js';
 import { changedSince, entriesOf, holds, isGone } from './disk.js';
 import { isErased, marks, type Rows, type Stored, type Unfinished, unfinished } from './marks.js';

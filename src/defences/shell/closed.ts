@@ -1,12 +1,9 @@
 // What is closed although it lies in reach: secrets, start-up files, and the notes that hosts keep on other projects.
 import { createHash } from 'node:crypto';
 import { basename, join } from 'node:path';
-import { realLocations, realPath } from '../../core/call/paths.js';
-import type { Mandate } from '../../core/mandate/mandate.js';
-import type { Coding } from '../../core/mandate/sections/coding.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { quoted } from '../../core/operation/text.js';
-import { compile } from '../../core/policy/decide.js';
+import { realLocations, realPath } from '../../core/index.js';
+import { type Operation, quoted } from '../../core/operation/index.js';
+import { type Coding, compile, type Mandate } from '../../core/pure.js';
 import { isLabelled, labelsFor } from '../provenance/call.js';
 import { argumentsIn } from '../provenance/describe.js';
 import { onlyReads } from './describe.js';

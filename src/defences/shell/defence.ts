@@ -1,12 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Ending, Opening, SettledCall } from '../../core/call/defence.js';
-import { type Defence, Stale, type Steps } from '../../core/call/defence.js';
-import { putRow, type Write } from '../../core/journal/table.js';
-import type { View } from '../../core/journal/view.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { masked } from '../../core/operation/secret-values.js';
-import type { Verdict } from '../../core/operation/verdict.js';
-import { compile } from '../../core/policy/decide.js';
+import {
+  type Defence,
+  type Ending,
+  type Opening,
+  type SettledCall,
+  Stale,
+  type Steps,
+  type View,
+} from '../../core/index.js';
+import { masked, type Operation, type Verdict } from '../../core/operation/index.js';
+import { compile, putRow, type Write } from '../../core/pure.js';
 import { type Aftermath, lookAfter, writesAfter } from './aftermath.js';
 import { interruptible, shellTools } from './describe.js';
 import { bindingOf } from './flow.js';

@@ -1,9 +1,7 @@
 import { homedir } from 'node:os';
 import { createContext, runInContext } from 'node:vm';
-import type { Mandate } from '../../core/mandate/mandate.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import type { JsonObject } from '../../core/operation/json.js';
-import type { Operation } from '../../core/operation/operation.js';
+import { Failure, InputError, type JsonObject, type Operation } from '../../core/operation/index.js';
+import type { Mandate } from '../../core/pure.js';
 import { labelsFor } from '../provenance/call.js';
 import { placesOf, surroundingsAt } from './disk.js';
 import type { Description } from './judge/findings.js';

@@ -11,11 +11,9 @@ import {
 } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import { realPath } from '../../core/call/paths.js';
 import { homePath } from '../../core/home-path.js';
-import { Failure } from '../../core/operation/errors.js';
-import { limit } from '../../core/operation/limits.js';
-import { quoted } from '../../core/operation/text.js';
+import { realPath } from '../../core/index.js';
+import { Failure, limit, quoted } from '../../core/operation/index.js';
 import type { Surroundings } from './reading/effects.js';
 import { FOLDERS, fixedPart, isExact, relate, shown, UNKNOWN } from './reading/pattern.js';
 

@@ -1,7 +1,5 @@
-import { sha256Hex } from '../../core/keys/bytes.js';
-import type { Coding } from '../../core/mandate/sections/coding.js';
-import type { Trait } from '../../core/mandate/sections/provenance.js';
-import type { Json } from '../../core/operation/json.js';
+import type { Json } from '../../core/operation/index.js';
+import { type Coding, sha256Hex, type Trait } from '../../core/pure.js';
 import type { Flow } from '../provenance/flow.js';
 import { isFolder, statOf, visitMatches } from './disk.js';
 import { isVouchedFor, requestsIn } from './judge/network.js';

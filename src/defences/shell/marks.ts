@@ -1,8 +1,7 @@
 // The tables of outside material: reading them, and the writes that change them. Nothing here touches the disk.
-import type { Erasing } from '../../core/call/defence.js';
-import { deleteRow, putRow, table, type Write } from '../../core/journal/table.js';
-import type { View } from '../../core/journal/view.js';
-import { masked } from '../../core/operation/secret-values.js';
+import type { Erasing, View } from '../../core/index.js';
+import { masked } from '../../core/operation/index.js';
+import { deleteRow, putRow, table, type Write } from '../../core/pure.js';
 import { erasedPath, isErasedName } from '../erased-path.js';
 import type { Mark, Marked } from './reading/material.js';
 import { upFrom } from './reading/pattern.js';

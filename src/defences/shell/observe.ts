@@ -1,10 +1,7 @@
 // Everything that the shell defence learns from parsers and from the disk.
 import { join } from 'node:path';
-import type { Scope } from '../../core/call/defence.js';
-import { realPath } from '../../core/call/paths.js';
-import type { View } from '../../core/journal/view.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { mandateFiles } from '../../core/standing/chain.js';
+import { mandateFiles, realPath, type Scope, type View } from '../../core/index.js';
+import type { Operation } from '../../core/operation/index.js';
 import { type Looking, materialOf } from './aftermath.js';
 import type { Inspection } from './archive/inspect.js';
 import { pythonModules } from './archive/python-modules.js';

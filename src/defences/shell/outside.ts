@@ -1,11 +1,6 @@
 // What people and services do with the marks, beside any call.
-import { amend } from '../../core/call/amend.js';
-import type { Erasing } from '../../core/call/defence.js';
-import { realPath } from '../../core/call/paths.js';
-import { inTime } from '../../core/call/steps.js';
-import type { Home } from '../../core/journal/home.js';
-import { InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
+import { amend, type Erasing, type Home, inTime, realPath } from '../../core/index.js';
+import { InputError, quoted } from '../../core/operation/index.js';
 import { lookAfter, materialOf, writesAfter } from './aftermath.js';
 import { exists } from './disk.js';
 import { eraseMarks, marking, marks, readMarks } from './marks.js';

@@ -1,10 +1,8 @@
 // The sites that a session's page reader was pointed at.
 
-import type { Erasing } from '../../core/call/defence.js';
-import { hashedKey } from '../../core/journal/keys.js';
-import { deleteRow, putRow, table, type Write } from '../../core/journal/table.js';
-import type { View } from '../../core/journal/view.js';
-import type { Operation } from '../../core/operation/operation.js';
+import type { Erasing, View } from '../../core/index.js';
+import type { Operation } from '../../core/operation/index.js';
+import { deleteRow, hashedKey, putRow, table, type Write } from '../../core/pure.js';
 import { siteOf } from './judge/network.js';
 import { textsIn } from './reading/arguments.js';
 

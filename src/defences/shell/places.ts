@@ -1,7 +1,7 @@
 import { homedir, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { realPath } from '../../core/call/paths.js';
+import { realPath } from '../../core/index.js';
 
 /** Files through which a host's hooks or MCP servers are set, below a project or the user's home folder. */
 export const hostSettingsFiles: readonly string[] = [

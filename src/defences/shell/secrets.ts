@@ -1,8 +1,7 @@
 // Looks on the disk for the secrets that a call would show.
 import { dirname, join } from 'node:path';
-import type { Coding } from '../../core/mandate/sections/coding.js';
-import { limit } from '../../core/operation/limits.js';
-import { quoted } from '../../core/operation/text.js';
+import { limit, quoted } from '../../core/operation/index.js';
+import type { Coding } from '../../core/pure.js';
 import { entriesOf, exists, isFolder, placesOf, textOf } from './disk.js';
 import type { Effect, EffectOf } from './reading/effects.js';
 import { baseName, fixedPart, isExact, isWithin, matchesName, relate, shown } from './reading/pattern.js';

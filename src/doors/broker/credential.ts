@@ -1,6 +1,5 @@
 import { execFile } from 'node:child_process';
-import { InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
+import { InputError, quoted } from '../../core/operation/index.js';
 import { readSecret } from './secrets.js';
 import type { Withholder } from './withhold.js';
 

@@ -2,11 +2,9 @@
 // that the client asks for, and sends the service what was released.
 import type { Duplex } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
-import type { CallOptions, Outcome, Release } from '../../core/call/api.js';
-import type { Service } from '../../core/mandate/sections/services.js';
-import type { CallRequest } from '../../core/operation/operation.js';
-import type { Verdict } from '../../core/operation/verdict.js';
-import type { Chain } from '../../core/standing/chain.js';
+import type { Chain } from '../../core/index.js';
+import type { CallRequest, Verdict } from '../../core/operation/index.js';
+import type { CallOptions, Outcome, Release, Service } from '../../core/pure.js';
 import type { Arrival } from '../../services/sandbox/brokered.js';
 import type { Credential } from './credential.js';
 import type { Withholder } from './withhold.js';

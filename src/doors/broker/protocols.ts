@@ -1,4 +1,4 @@
-import type { Service } from '../../core/mandate/sections/services.js';
+import type { Service } from '../../core/pure.js';
 import { rest } from './http/rest.js';
 import { overHttp } from './http/serve.js';
 import type { Protocol } from './protocol.js';

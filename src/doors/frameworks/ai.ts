@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { asSchema, jsonSchema, type ModelMessage, type Tool, type ToolSet } from 'ai';
-import type { Session } from '../../core/call/api.js';
-import { InputError } from '../../core/operation/errors.js';
-import { isJsonObject } from '../../core/operation/json.js';
+import { InputError, isJsonObject } from '../../core/operation/index.js';
+import type { Session } from '../../core/pure.js';
 import { type GuardToolsOptions, guardedTool, isAsyncIterable, type ToolEntry } from './tool.js';
 
 export type { GuardToolsOptions, ToolCall, ToolContext } from './tool.js';

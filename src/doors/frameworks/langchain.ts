@@ -5,10 +5,8 @@ import type { StructuredToolInterface, ToolRunnableConfig } from '@langchain/cor
 import { toJsonSchema } from '@langchain/core/utils/json_schema';
 import { isInteropZodSchema } from '@langchain/core/utils/types';
 import { GraphInterrupt, isGraphBubbleUp, isParentCommand } from '@langchain/langgraph';
-import type { Session } from '../../core/call/api.js';
-import { sha256Hex } from '../../core/keys/bytes.js';
-import { InputError, Refusal } from '../../core/operation/errors.js';
-import type { Verdict } from '../../core/operation/verdict.js';
+import { InputError, Refusal, type Verdict } from '../../core/operation/index.js';
+import { type Session, sha256Hex } from '../../core/pure.js';
 import { putTogether, type Shell, takeApart } from './langchain-output.js';
 import type { ToolResult } from './result.js';
 import {

@@ -1,9 +1,7 @@
 import { Agent, type FunctionTool, type Tool } from '@openai/agents';
 import { hasDynamicFunctionToolApprovalPolicy } from '@openai/agents-core/utils/internal';
-import type { Session } from '../../core/call/api.js';
-import { sha256Hex } from '../../core/keys/bytes.js';
-import { InputError, Paused, Refusal } from '../../core/operation/errors.js';
-import { isJsonObject } from '../../core/operation/json.js';
+import { InputError, isJsonObject, Paused, Refusal } from '../../core/operation/index.js';
+import { type Session, sha256Hex } from '../../core/pure.js';
 import { asFixedPolicy, invokeWith, parse, rejectInput, trySdk } from './openai-invoke.js';
 import type { ToolResult } from './result.js';
 import { type GuardToolsOptions, guardedTool, refusalText } from './tool.js';

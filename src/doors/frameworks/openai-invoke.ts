@@ -6,8 +6,7 @@ import {
   prepareFunctionToolInput,
   setFunctionToolPreparedInput,
 } from '@openai/agents-core/utils/internal';
-import { InputError, NotDispatched } from '../../core/operation/errors.js';
-import { exactEncoding, frozenJson, stringifyJson } from '../../core/operation/json.js';
+import { exactEncoding, frozenJson, InputError, NotDispatched, stringifyJson } from '../../core/operation/index.js';
 import type { ToolResult } from './result.js';
 
 type Details = Parameters<FunctionTool['invoke']>[2];

@@ -1,7 +1,8 @@
 // A framework's result in the one shape that the guard reads, MCP's, and back. It is also what is kept for a call that
 // is entered again, so it holds all that rebuilding the result needs.
-import { causeKey } from '../../core/call/call.js';
-import { isJsonObject, type JsonObject } from '../../core/operation/json.js';
+
+import { isJsonObject, type JsonObject } from '../../core/operation/index.js';
+import { causeKey } from '../../core/pure.js';
 
 export interface ToolResult<Shell = never> {
   /** What the model reads: text, content blocks or data. */

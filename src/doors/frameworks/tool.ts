@@ -1,9 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import type { CallOptions, Session } from '../../core/call/api.js';
-import { sha256Hex } from '../../core/keys/bytes.js';
-import { Paused, Refusal } from '../../core/operation/errors.js';
 import {
+  type CallRequest,
   ExactNumber,
   exactEncoding,
   frozenJson,
@@ -11,9 +9,12 @@ import {
   isJsonObject,
   type Json,
   type JsonObject,
-} from '../../core/operation/json.js';
-import type { CallRequest, Operation } from '../../core/operation/operation.js';
-import type { Verdict } from '../../core/operation/verdict.js';
+  type Operation,
+  Paused,
+  Refusal,
+  type Verdict,
+} from '../../core/operation/index.js';
+import { type CallOptions, type Session, sha256Hex } from '../../core/pure.js';
 import { pack, type ToolResult, unpack } from './result.js';
 
 export interface ToolCall {

@@ -1,7 +1,11 @@
-import { InputError } from '../../core/operation/errors.js';
-import { isJsonObject, type Json, type JsonObject } from '../../core/operation/json.js';
-import type { CallRequest } from '../../core/operation/operation.js';
-import { quoted } from '../../core/operation/text.js';
+import {
+  type CallRequest,
+  InputError,
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  quoted,
+} from '../../core/operation/index.js';
 
 /** A tool call, in the one vocabulary that mandates use for every host. */
 export interface ToolCall {

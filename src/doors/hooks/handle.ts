@@ -1,10 +1,13 @@
-import { statusAfter } from '../../core/call/call.js';
-import { listOpenCalls } from '../../core/call/open-calls.js';
-import { Refusal } from '../../core/operation/errors.js';
-import { exactEncoding } from '../../core/operation/json.js';
-import type { CallRequest, Operation } from '../../core/operation/operation.js';
-import { masked } from '../../core/operation/secret-values.js';
-import type { Verdict } from '../../core/operation/verdict.js';
+import { listOpenCalls } from '../../core/index.js';
+import {
+  type CallRequest,
+  exactEncoding,
+  masked,
+  type Operation,
+  Refusal,
+  type Verdict,
+} from '../../core/operation/index.js';
+import { statusAfter } from '../../core/pure.js';
 import { type LocalGuard, openLocalGuard } from '../../services/guard.js';
 import type { Home } from '../../services/home/open.js';
 import type { HookEvent } from './event.js';

@@ -1,5 +1,4 @@
-import { InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
+import { InputError, quoted } from '../../core/operation/index.js';
 import type { Host } from './event.js';
 import { claudeCode, codex } from './hosts/claude-code.js';
 import { cursor } from './hosts/cursor.js';

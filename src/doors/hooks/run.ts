@@ -1,9 +1,6 @@
 import { writeSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { Failure, InputError, messageOf } from '../../core/operation/errors.js';
-import { isJsonObject, parseJson } from '../../core/operation/json.js';
-import { limit } from '../../core/operation/limits.js';
-import { visible } from '../../core/operation/text.js';
+import { Failure, InputError, isJsonObject, limit, messageOf, parseJson, visible } from '../../core/operation/index.js';
 import { applyLimitsFromEnvironment, openHome } from '../../services/home/open.js';
 import { parseDuration } from '../../services/issuing/file/time.js';
 import type { HookEvent, Host } from './event.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { quote } from 'shlex';
-import { limit } from '../../core/operation/limits.js';
+import { limit } from '../../core/operation/index.js';
 import { ownCode } from '../../defences/shell/places.js';
 import type { HookSettings } from './event.js';
 import { hostNamed } from './hosts.js';

@@ -1,9 +1,13 @@
 // Each host's calls, translated to the tools and arguments that mandates name.
 
-import { InputError } from '../../core/operation/errors.js';
-import { isJsonList, type Json, type JsonObject } from '../../core/operation/json.js';
-import { unknownServer } from '../../core/operation/operation.js';
-import { quoted } from '../../core/operation/text.js';
+import {
+  InputError,
+  isJsonList,
+  type Json,
+  type JsonObject,
+  quoted,
+  unknownServer,
+} from '../../core/operation/index.js';
 import { ambiguous, commandKeys, folderKeys, keyAmong } from '../../defences/shell/reading/arguments.js';
 import { patchedFiles } from '../../defences/shell/reading/patch.js';
 import { absolute } from '../../defences/shell/reading/pattern.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { InputError } from '../../core/operation/errors.js';
+import { InputError } from '../../core/operation/index.js';
 import type { Tool } from './tool-server.js';
 
 /** A tool whose one schema is both shown to the model and enforced. */

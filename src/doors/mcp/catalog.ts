@@ -1,6 +1,4 @@
-import { messageOf } from '../../core/operation/errors.js';
-import { isJsonList, isJsonObject, type JsonObject } from '../../core/operation/json.js';
-import { limit } from '../../core/operation/limits.js';
+import { isJsonList, isJsonObject, type JsonObject, limit, messageOf } from '../../core/operation/index.js';
 import { weightOf } from '../load.js';
 import type { Link } from './link.js';
 import { envelopeOf } from './revision.js';

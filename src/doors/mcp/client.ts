@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../core/operation/json.js';
+import type { JsonObject } from '../../core/operation/index.js';
 import { type Definition, ToolList } from './catalog.js';
 import { Link } from './link.js';
 import { capabilitiesKey, envelopeRevision, handshakeRevisions, versionKey } from './revision.js';

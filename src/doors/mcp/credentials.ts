@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { unescape as decoded } from 'node:querystring';
-import { namesSecret, secretsIn } from '../../core/operation/secret-values.js';
+import { namesSecret, secretsIn } from '../../core/operation/index.js';
 import { isDistinct } from '../../defences/provenance/secrets.js';
 
 /** Whether a variable is the guard's own, which a server does not inherit. Those let through hold no credential. */

@@ -1,5 +1,5 @@
-import type { Session } from '../../core/call/api.js';
-import type { JsonObject } from '../../core/operation/json.js';
+import type { JsonObject } from '../../core/operation/index.js';
+import type { Session } from '../../core/pure.js';
 import type { Tool } from './tool-server.js';
 import type { Message, Request, Response } from './wire/message.js';
 

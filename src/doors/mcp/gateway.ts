@@ -1,5 +1,5 @@
-import type { Guard, Outcome, Session } from '../../core/call/api.js';
-import type { Operation } from '../../core/operation/operation.js';
+import type { Operation } from '../../core/operation/index.js';
+import type { Guard, Outcome, Session } from '../../core/pure.js';
 import type { GatewayExtension } from './extension.js';
 import type { OpenUpstream } from './upstream/upstream.js';
 

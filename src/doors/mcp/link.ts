@@ -1,5 +1,4 @@
-import { messageOf, NotDispatched } from '../../core/operation/errors.js';
-import { limit } from '../../core/operation/limits.js';
+import { limit, messageOf, NotDispatched } from '../../core/operation/index.js';
 import { Load, weightOf } from '../load.js';
 import { Recent } from './recent.js';
 import type { OpenUpstream, SendOptions, Upstream } from './upstream/upstream.js';

@@ -1,4 +1,4 @@
-import { frozenJson, type JsonObject } from '../../core/operation/json.js';
+import { frozenJson, type JsonObject } from '../../core/operation/index.js';
 import { resumeTool } from './calls/resume.js';
 import { type Catalog, definitionsIn } from './catalog.js';
 import type { Gateway } from './gateway.js';

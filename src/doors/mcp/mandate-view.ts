@@ -1,8 +1,6 @@
-import { readRequest } from '../../core/approvals/records.js';
-import { table } from '../../core/journal/table.js';
-import type { Mandate } from '../../core/mandate/mandate.js';
-import { limit } from '../../core/operation/limits.js';
-import { type Chain, chainOf, stoppage } from '../../core/standing/chain.js';
+import { type Chain, chainOf, readRequest, stoppage } from '../../core/index.js';
+import { limit } from '../../core/operation/index.js';
+import { type Mandate, table } from '../../core/pure.js';
 import type { LocalGuard } from '../../services/guard.js';
 import type { Home } from '../../services/home/open.js';
 import type { MandateView } from './gateway.js';

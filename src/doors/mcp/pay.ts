@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { InputError } from '../../core/operation/errors.js';
-import { ExactNumber } from '../../core/operation/json.js';
+import { ExactNumber, InputError } from '../../core/operation/index.js';
 import type { Payer } from '../../services/chain/payer.js';
 import { serveTools } from './tool-server.js';
 

@@ -1,6 +1,5 @@
-import type { Operation } from '../../core/operation/operation.js';
-import { quoted } from '../../core/operation/text.js';
-import { chainOf } from '../../core/standing/chain.js';
+import { chainOf } from '../../core/index.js';
+import { type Operation, quoted } from '../../core/operation/index.js';
 import { planAnswer, planToolName } from '../../defences/provenance/plan.js';
 import type { PlanStep } from '../../defences/provenance/plan-tool.js';
 import { redactorOf } from '../../defences/provenance/secrets.js';

@@ -1,4 +1,4 @@
-import { messageOf } from '../../core/operation/errors.js';
+import { messageOf } from '../../core/operation/index.js';
 import type { GuardedCalls } from './calls/guarded.js';
 import type { Link } from './link.js';
 import { harmlessQuestions, methodPrefix } from './methods.js';

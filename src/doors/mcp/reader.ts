@@ -1,9 +1,7 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { LanguageModel } from 'ai';
-import { InputError, messageOf } from '../../core/operation/errors.js';
-import type { JsonObject } from '../../core/operation/json.js';
-import { quoted } from '../../core/operation/text.js';
+import { InputError, type JsonObject, messageOf, quoted } from '../../core/operation/index.js';
 import { planToolName } from '../../defences/provenance/plan.js';
 import type { Home } from '../../services/home/open.js';
 import { readTool } from '../../services/reader/extract.js';

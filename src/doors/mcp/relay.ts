@@ -1,7 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { messageOf } from '../../core/operation/errors.js';
-import { limit } from '../../core/operation/limits.js';
-import { quoted } from '../../core/operation/text.js';
+import { limit, messageOf, quoted } from '../../core/operation/index.js';
 import { Load, light, weightOf } from '../load.js';
 import { type Flight, GuardedCalls } from './calls/guarded.js';
 import { refusalFor } from './calls/refusal.js';

@@ -1,5 +1,11 @@
-import { frozenJson, isJsonList, isJsonObject, type JsonObject, stringifyJson } from '../../core/operation/json.js';
-import type { Verdict } from '../../core/operation/verdict.js';
+import {
+  frozenJson,
+  isJsonList,
+  isJsonObject,
+  type JsonObject,
+  stringifyJson,
+  type Verdict,
+} from '../../core/operation/index.js';
 import { objectAt, type Response } from './wire/message.js';
 
 /** Where a refused call's result carries its verdict, under `_meta`. */

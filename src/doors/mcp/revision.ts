@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../core/operation/json.js';
+import type { JsonObject } from '../../core/operation/index.js';
 import { type Notification, objectAt } from './wire/message.js';
 
 /** Revisions that open with `initialize`, newest first. */

@@ -1,8 +1,7 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { basename, delimiter } from 'node:path';
-import { sha256Hex } from '../../core/keys/bytes.js';
-import { InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
+import { InputError, quoted } from '../../core/operation/index.js';
+import { sha256Hex } from '../../core/pure.js';
 import { credentialsIn, credentialsInAddress, credentialsInCommand, isGuardsOwn } from './credentials.js';
 import { processUpstream } from './upstream/process.js';
 import type { OpenUpstream } from './upstream/upstream.js';

@@ -1,6 +1,4 @@
-import { messageOf, Refusal } from '../../core/operation/errors.js';
-import { frozenJson, type JsonObject } from '../../core/operation/json.js';
-import { quoted } from '../../core/operation/text.js';
+import { frozenJson, type JsonObject, messageOf, quoted, Refusal } from '../../core/operation/index.js';
 import { refusalResult, textResult, toolResult } from './results.js';
 import { completed, envelopeRevision, handshakeRevisions, uncached } from './revision.js';
 import { Fault } from './wire/frame.js';

@@ -1,4 +1,4 @@
-import { visible } from '../../core/operation/text.js';
+import { visible } from '../../core/operation/index.js';
 
 /** One line for the person who runs the gateway. MCP clients keep standard error as the server's log. */
 export function warn(text: string): void {

@@ -1,9 +1,17 @@
-import { isLoopback } from '../../core/mandate/hosts.js';
-import { Failure, InputError, messageOf } from '../../core/operation/errors.js';
-import { isJsonObject, type Json, parseJson, stringifyJson } from '../../core/operation/json.js';
-import { limit } from '../../core/operation/limits.js';
-import { quoted, visible } from '../../core/operation/text.js';
-import type { Code } from '../../core/operation/verdict.js';
+import {
+  type Code,
+  Failure,
+  InputError,
+  isJsonObject,
+  type Json,
+  limit,
+  messageOf,
+  parseJson,
+  quoted,
+  stringifyJson,
+  visible,
+} from '../../core/operation/index.js';
+import { isLoopback } from '../../core/pure.js';
 
 export interface RemoteOptions {
   /** The mandate's name. */

@@ -1,5 +1,5 @@
-import type { Guard } from '../../core/call/api.js';
-import { Failure } from '../../core/operation/errors.js';
+import { Failure } from '../../core/operation/index.js';
+import type { Guard } from '../../core/pure.js';
 import { connect, type RemoteOptions } from './connection.js';
 import { RemoteSession } from './session.js';
 

@@ -1,14 +1,15 @@
 // An approver or a guardian on a machine of their own. They check what the server says, and sign it here.
 
-import type { ApprovalRequest } from '../../core/approvals/request.js';
-import { isOpen } from '../../core/approvals/request.js';
-import type { Signer } from '../../core/keys/signer.js';
-import { type Statement, signStatement } from '../../core/keys/statement.js';
-import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import { verifySignedMandate } from '../../core/mandate/verify.js';
-import { Failure } from '../../core/operation/errors.js';
-import { digestOperation } from '../../core/operation/operation.js';
-import { quoted } from '../../core/operation/text.js';
+import { digestOperation, Failure, quoted } from '../../core/operation/index.js';
+import {
+  type ApprovalRequest,
+  isOpen,
+  type Signer,
+  type Statement,
+  signStatement,
+  type VerifiedMandate,
+  verifySignedMandate,
+} from '../../core/pure.js';
 import type { Desk, Outcome } from '../../services/guardians/desk.js';
 import type { MandateStatus } from '../../services/status/status.js';
 import type { Connection } from './connection.js';

@@ -1,10 +1,6 @@
-import type { SessionStart } from '../../core/call/api.js';
-import type { Did } from '../../core/keys/did.js';
-import type { Signer } from '../../core/keys/signer.js';
-import type { SignedMandate } from '../../core/mandate/mandate.js';
-import { messageOf } from '../../core/operation/errors.js';
-import { visible } from '../../core/operation/text.js';
-import { mandateOf } from '../../core/standing/chain.js';
+import { mandateOf } from '../../core/index.js';
+import { messageOf, visible } from '../../core/operation/index.js';
+import type { Did, SessionStart, SignedMandate, Signer } from '../../core/pure.js';
 import type { Recorded } from '../../services/counterparty/answers.js';
 import type { PermitDesk, PermitTerms } from '../../services/counterparty/permits.js';
 import { agentSigner } from '../../services/counterparty/present.js';

@@ -1,7 +1,5 @@
-import type { SessionStart } from '../../core/call/api.js';
-import { verdictFor } from '../../core/call/call.js';
-import { Failure, Refusal } from '../../core/operation/errors.js';
-import type { Verdict } from '../../core/operation/verdict.js';
+import { Failure, Refusal, type Verdict } from '../../core/operation/index.js';
+import { type SessionStart, verdictFor } from '../../core/pure.js';
 import type { PermitDesk, PermitTerms } from '../../services/counterparty/permits.js';
 import type { Connection } from './connection.js';
 import { RemoteSession } from './session.js';

@@ -1,20 +1,30 @@
 import { inspect } from 'node:util';
-import type {
-  CallOptions,
-  CheckOptions,
-  Dispatch,
-  Finished,
-  Outcome,
-  Release,
-  Session,
-  SessionStart,
-} from '../../core/call/api.js';
-import { dispatchAndSettle, Repeated, verdictFor } from '../../core/call/call.js';
-import { randomHex } from '../../core/keys/bytes.js';
-import { Failure, Refusal } from '../../core/operation/errors.js';
-import { frozenJson, isJsonObject, type Json, type JsonObject } from '../../core/operation/json.js';
-import type { CallRequest, Operation } from '../../core/operation/operation.js';
-import { deny, type Verdict } from '../../core/operation/verdict.js';
+import {
+  type CallRequest,
+  deny,
+  Failure,
+  frozenJson,
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  type Operation,
+  Refusal,
+  type Verdict,
+} from '../../core/operation/index.js';
+import {
+  type CallOptions,
+  type CheckOptions,
+  type Dispatch,
+  dispatchAndSettle,
+  type Finished,
+  type Outcome,
+  type Release,
+  Repeated,
+  randomHex,
+  type Session,
+  type SessionStart,
+  verdictFor,
+} from '../../core/pure.js';
 import type { Connection } from './connection.js';
 
 interface Decision {

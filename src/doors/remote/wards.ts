@@ -1,7 +1,5 @@
-import type { Did } from '../../core/keys/did.js';
-import { rootName } from '../../core/mandate/mandate.js';
-import { mandateOf } from '../../core/standing/chain.js';
-import { submitLease } from '../../core/standing/lease.js';
+import { mandateOf, submitLease } from '../../core/index.js';
+import { type Did, rootName } from '../../core/pure.js';
 import type { Ward } from '../../services/guardians/guardian.js';
 import { observe } from '../../services/guardians/observe.js';
 import type { Home } from '../../services/home/open.js';

@@ -1,5 +1,4 @@
-import { Failure } from '../../core/operation/errors.js';
-import { type LimitName, limit } from '../../core/operation/limits.js';
+import { Failure, type LimitName, limit } from '../../core/operation/index.js';
 import { Load } from '../load.js';
 import { HttpFailure } from './problems.js';
 import type { Caller } from './roles.js';

@@ -1,7 +1,8 @@
 // What each kind of caller is believed about. An agent credential may be in a hijacked agent's hands, so it is
 // believed about the call that it wants to make and about nothing that would loosen the verdict.
-import type { Outcome, SessionStart } from '../../core/call/api.js';
-import { Failure } from '../../core/operation/errors.js';
+
+import { Failure } from '../../core/operation/index.js';
+import type { Outcome, SessionStart } from '../../core/pure.js';
 import type { Caller } from './roles.js';
 
 /** Refuses an agent that sent any of these fields. */

@@ -1,13 +1,17 @@
 import { timingSafeEqual } from 'node:crypto';
-import { table } from '../../core/journal/table.js';
-import type { View } from '../../core/journal/view.js';
-import { fromHex, randomHex, sha256, sha256Hex } from '../../core/keys/bytes.js';
-import type { Did } from '../../core/keys/did.js';
-import { timestamp } from '../../core/keys/statement.js';
-import { rootName, type VerifiedMandate } from '../../core/mandate/mandate.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
-import { mandateById, standingOf } from '../../core/standing/chain.js';
+import { mandateById, standingOf, type View } from '../../core/index.js';
+import { Failure, InputError, quoted } from '../../core/operation/index.js';
+import {
+  type Did,
+  fromHex,
+  randomHex,
+  rootName,
+  sha256,
+  sha256Hex,
+  table,
+  timestamp,
+  type VerifiedMandate,
+} from '../../core/pure.js';
 import type { Home } from '../../services/home/open.js';
 import { isWithin, type Role, runners } from './roles.js';
 import { identifier } from './schemas.js';

@@ -1,9 +1,6 @@
 import type { Context } from 'hono';
 import type { z } from 'zod';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import { type Json, parseJson } from '../../core/operation/json.js';
-import { limit } from '../../core/operation/limits.js';
-import { visible } from '../../core/operation/text.js';
+import { Failure, InputError, type Json, limit, parseJson, visible } from '../../core/operation/index.js';
 import { type Load, weightOf } from '../load.js';
 import { HttpFailure } from './problems.js';
 

@@ -1,7 +1,6 @@
 import type { MiddlewareHandler } from 'hono';
-import { isLoopback } from '../../core/mandate/hosts.js';
-import { Failure } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
+import { Failure, quoted } from '../../core/operation/index.js';
+import { isLoopback } from '../../core/pure.js';
 
 /**
  * A web page can reach a loopback server through its visitor's browser: under the page's own name after DNS

@@ -1,6 +1,5 @@
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import { Failure, InputError, Refusal } from '../../core/operation/errors.js';
-import type { Code } from '../../core/operation/verdict.js';
+import { type Code, Failure, InputError, Refusal } from '../../core/operation/index.js';
 
 export interface Problem {
   readonly status: ContentfulStatusCode;

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { isJsonObject, type JsonObject } from '../../core/operation/json.js';
-import { codes } from '../../core/operation/verdict.js';
+import { codes, isJsonObject, type JsonObject } from '../../core/operation/index.js';
 
 /** Checked in place and not copied, so exact numbers and a key named `__proto__` reach the guard as they were sent. */
 export const jsonObject = z

@@ -1,8 +1,8 @@
 import { isSpanContextValid, propagation, ROOT_CONTEXT, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
 import type { Context, MiddlewareHandler } from 'hono';
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
-import { randomHex } from '../../core/keys/bytes.js';
-import type { Verdict } from '../../core/operation/verdict.js';
+import type { Verdict } from '../../core/operation/index.js';
+import { randomHex } from '../../core/pure.js';
 import { problemOf } from './problems.js';
 import type { Caller } from './roles.js';
 

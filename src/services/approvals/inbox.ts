@@ -1,8 +1,5 @@
-import { isUnder, pendingIds, readRequest } from '../../core/approvals/records.js';
-import type { ApprovalRequest } from '../../core/approvals/request.js';
-import type { View } from '../../core/journal/view.js';
-import { timestamp } from '../../core/keys/statement.js';
-import { standingOf } from '../../core/standing/chain.js';
+import { isUnder, pendingIds, readRequest, standingOf, type View } from '../../core/index.js';
+import { type ApprovalRequest, timestamp } from '../../core/pure.js';
 import type { Home } from '../home/open.js';
 import { type RequestView, viewRequest } from './view.js';
 

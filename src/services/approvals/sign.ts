@@ -1,11 +1,8 @@
 // Signs a person's answer with a key at hand, and hands it in.
 
-import { submitApproval, submitGrant, submitRejection } from '../../core/approvals/decide.js';
-import { findApproval } from '../../core/approvals/records.js';
-import type { ApprovalRequest } from '../../core/approvals/request.js';
-import type { Signer } from '../../core/keys/signer.js';
-import { signStatement } from '../../core/keys/statement.js';
-import { Failure } from '../../core/operation/errors.js';
+import { findApproval, submitApproval, submitGrant, submitRejection } from '../../core/index.js';
+import { Failure } from '../../core/operation/index.js';
+import { type ApprovalRequest, type Signer, signStatement } from '../../core/pure.js';
 import type { Home } from '../home/open.js';
 import { type ApprovalTerms, type GrantTerms, newApproval, newGrant, newRejection } from './statements.js';
 

@@ -1,8 +1,15 @@
 // What people sign about a request. These are pure, so that an approver on another machine builds the same.
 
-import type { ApprovalSubject, GrantSubject, RejectionSubject } from '../../core/approvals/request.js';
-import { approvalSubject, minute, type Named } from '../../core/approvals/statements.js';
-import { newStatement, type Statement } from '../../core/keys/statement.js';
+import {
+  type ApprovalSubject,
+  approvalSubject,
+  type GrantSubject,
+  minute,
+  type Named,
+  newStatement,
+  type RejectionSubject,
+  type Statement,
+} from '../../core/pure.js';
 
 export interface ApprovalTerms {
   /** How often it can be used. */

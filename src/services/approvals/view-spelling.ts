@@ -1,4 +1,4 @@
-import { visible } from '../../core/operation/text.js';
+import { visible } from '../../core/operation/index.js';
 
 const notAscii = /\P{ASCII}/u;
 /** A JSON escape is matched first, so that the `n` of `\n` is not taken for a letter of the next word. */

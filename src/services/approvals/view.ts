@@ -1,8 +1,5 @@
-import { leavesOf, partsOf } from '../../core/approvals/parts.js';
-import type { ApprovalRequest, ApprovalStatus } from '../../core/approvals/request.js';
-import { exactEncoding, type Json } from '../../core/operation/json.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { quoted, visible } from '../../core/operation/text.js';
+import { exactEncoding, type Json, type Operation, quoted, visible } from '../../core/operation/index.js';
+import { type ApprovalRequest, type ApprovalStatus, leavesOf, partsOf } from '../../core/pure.js';
 import { hostsIn, spell, warningsAbout } from './view-spelling.js';
 
 // What an approver is shown, in a terminal or on a page. Every string in a view is one line with nothing unseen

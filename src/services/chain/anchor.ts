@@ -1,6 +1,5 @@
-import { fromHex, toHex } from '../../core/keys/bytes.js';
-import { Failure } from '../../core/operation/errors.js';
-import { verifyConsistency } from '../../core/receipts/merkle.js';
+import { Failure } from '../../core/operation/index.js';
+import { fromHex, toHex, verifyConsistency } from '../../core/pure.js';
 import { keyFor } from './keys.js';
 import { act, type Wallet } from './wallet.js';
 

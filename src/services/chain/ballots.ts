@@ -7,8 +7,8 @@ import {
   type TransactionReceipt,
   zeroHash,
 } from 'viem';
-import type { Mandate } from '../../core/mandate/mandate.js';
-import { InputError } from '../../core/operation/errors.js';
+import { InputError } from '../../core/operation/index.js';
+import type { Mandate } from '../../core/pure.js';
 import { accountCreation, bondAddress } from './account/address.js';
 import { bondAbi, mandateAccountAbi } from './compiled.js';
 import { explained, type Network, send, type Transaction } from './network.js';

@@ -1,5 +1,5 @@
 import { type Address, encodeFunctionData, type Hex, parseEventLogs, type TransactionReceipt } from 'viem';
-import { InputError } from '../../core/operation/errors.js';
+import { InputError } from '../../core/operation/index.js';
 import type { Home } from '../home/open.js';
 import { arbitersOf } from './account/address.js';
 import { type BondOnChain, payBond } from './claims.js';

@@ -1,12 +1,8 @@
 // Claims happen on chain, away from the guard. This brings them onto the receipts, and tells the principal.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Address, formatUnits } from 'viem';
-import { sortable } from '../../core/journal/keys.js';
-import type { Draft, View } from '../../core/journal/view.js';
-import { timestamp } from '../../core/keys/statement.js';
-import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import type { ReceiptBody } from '../../core/receipts/receipt.js';
-import { chainOf, mandateById } from '../../core/standing/chain.js';
+import { chainOf, type Draft, mandateById, type View } from '../../core/index.js';
+import { type ReceiptBody, sortable, timestamp, type VerifiedMandate } from '../../core/pure.js';
 import { receiptIn } from '../../verify/permits/envelope.js';
 import { sentenceFor } from '../../verify/sentence.js';
 import { claimRecords } from '../counterparty/claim-records.js';

@@ -1,6 +1,6 @@
 import type { LocalAccount } from 'viem';
-import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import { Failure, messageOf } from '../../core/operation/errors.js';
+import { Failure, messageOf } from '../../core/operation/index.js';
+import type { VerifiedMandate } from '../../core/pure.js';
 import { openEvidence } from '../../verify/permits/evidence-file.js';
 import { claimIdOf, type Voucher } from '../../verify/permits/voucher.js';
 import type { Home } from '../home/open.js';

@@ -8,9 +8,8 @@ import {
   type LocalAccount,
   type TransactionReceipt,
 } from 'viem';
-import { timestamp } from '../../core/keys/statement.js';
-import type { Mandate } from '../../core/mandate/mandate.js';
-import { Failure, InputError, messageOf } from '../../core/operation/errors.js';
+import { Failure, InputError, messageOf } from '../../core/operation/index.js';
+import { type Mandate, timestamp } from '../../core/pure.js';
 import { claimIdOf, claimTime, type Voucher } from '../../verify/permits/voucher.js';
 import { bondAddress } from './account/address.js';
 import { isBondRefusal, revertData } from './account/refusals.js';

@@ -1,5 +1,4 @@
-import { sha256, utf8 } from '../../core/keys/bytes.js';
-import type { Signer } from '../../core/keys/signer.js';
+import { type Signer, sha256, utf8 } from '../../core/pure.js';
 
 /**
  * The secp256k1 secret that goes with a key. An Ed25519 signature is a secret function of its key, so hashing one that

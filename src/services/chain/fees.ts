@@ -1,5 +1,5 @@
 import type { Address, FeeValuesEIP1559 } from 'viem';
-import { Failure } from '../../core/operation/errors.js';
+import { Failure } from '../../core/operation/index.js';
 
 export function needsGas(address: Address): Failure {
   return new Failure('chain_refused', `${address} has too little of the native coin for gas. Send it some first.`);

@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { Failure } from '../../core/operation/errors.js';
+import { Failure } from '../../core/operation/index.js';
 
 /** The path of a Foundry program itself. Its npm wrapper would drop the exit code. */
 export function foundryProgram(name: 'anvil' | 'forge'): string {

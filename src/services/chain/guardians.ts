@@ -1,10 +1,8 @@
 // Carries a renewal, freeze, thaw or revocation to the account.
 import { isAddressEqual, type LocalAccount, parseEventLogs, type TransactionReceipt, zeroHash } from 'viem';
-import type { Signer } from '../../core/keys/signer.js';
-import { type Signature, timestamp } from '../../core/keys/statement.js';
-import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import { Failure, messageOf } from '../../core/operation/errors.js';
-import { standingOf } from '../../core/standing/chain.js';
+import { standingOf } from '../../core/index.js';
+import { Failure, messageOf } from '../../core/operation/index.js';
+import { type Signature, type Signer, timestamp, type VerifiedMandate } from '../../core/pure.js';
 import { type AccountReport, type GuardianAction, isStopped, notDone, type Sighting } from '../guardians/account.js';
 import type { Home } from '../home/open.js';
 import { guardiansOf } from './account/address.js';

@@ -1,4 +1,4 @@
-import { Failure, messageOf } from '../../core/operation/errors.js';
+import { Failure, messageOf } from '../../core/operation/index.js';
 
 /** Waits for an import that needs the optional packages, and says so when they were left out. */
 export async function withOptionalPackages<Module>(loading: Promise<Module>): Promise<Module> {

@@ -1,7 +1,7 @@
 import { type Address, type Hex, toHex } from 'viem';
 import { type PrivateKeyAccount, privateKeyToAccount } from 'viem/accounts';
-import type { Signer } from '../../core/keys/signer.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
+import { Failure, InputError } from '../../core/operation/index.js';
+import type { Signer } from '../../core/pure.js';
 import type { Home } from '../home/open.js';
 import { evmSecret } from './evm-key.js';
 

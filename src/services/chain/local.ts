@@ -12,8 +12,7 @@ import {
   zeroHash,
 } from 'viem';
 import { generatePrivateKey, privateKeyToAccount } from 'viem/accounts';
-import { Failure } from '../../core/operation/errors.js';
-import { visible } from '../../core/operation/text.js';
+import { Failure, visible } from '../../core/operation/index.js';
 import { create2 } from './account/address.js';
 import { testDollarAbi, testDollarCode } from './compiled.js';
 import { foundryProgram } from './foundry.js';

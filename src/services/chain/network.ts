@@ -22,10 +22,8 @@ import {
   withRetry,
 } from 'viem';
 import { type BundlerClient, createBundlerClient, entryPoint08Address } from 'viem/account-abstraction';
-import { timestamp } from '../../core/keys/statement.js';
-import { isLoopback } from '../../core/mandate/hosts.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import { quoted, visible } from '../../core/operation/text.js';
+import { Failure, InputError, quoted, visible } from '../../core/operation/index.js';
+import { isLoopback, timestamp } from '../../core/pure.js';
 import { decodeRefusal, revertData } from './account/refusals.js';
 import { isConfirmed, receiptOf } from './blocks.js';
 import { needsGas, outbid } from './fees.js';

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Hex, isAddressEqual, type TransactionReceipt } from 'viem';
 import type { PackedUserOperation } from 'viem/account-abstraction';
-import { countAttempt } from '../../core/call/beside.js';
-import { table } from '../../core/journal/table.js';
-import { deny } from '../../core/operation/verdict.js';
-import { standingOf } from '../../core/standing/chain.js';
+import { countAttempt, standingOf } from '../../core/index.js';
+import { deny } from '../../core/operation/index.js';
+import { table } from '../../core/pure.js';
 import { guardState } from '../guard.js';
 import { isStopped, sightings } from '../guardians/account.js';
 import { operationsIn, refusalOf } from './account/attempts.js';

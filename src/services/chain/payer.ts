@@ -1,5 +1,5 @@
-import type { CallOptions, Guard, SessionStart } from '../../core/call/api.js';
-import type { JsonObject } from '../../core/operation/json.js';
+import type { JsonObject } from '../../core/operation/index.js';
+import type { CallOptions, Guard, SessionStart } from '../../core/pure.js';
 import { openLocalGuard } from '../guard.js';
 import { type Home, openHome } from '../home/open.js';
 import type { Endpoints } from './network.js';

@@ -1,5 +1,5 @@
 import { type Address, encodeFunctionData, erc20Abi, ethAddress, type LocalAccount } from 'viem';
-import { Failure, InputError } from '../../core/operation/errors.js';
+import { Failure, InputError } from '../../core/operation/index.js';
 import { accountCreation, deployer, guardiansOf } from './account/address.js';
 import { entryPoint } from './account/operations.js';
 import { mandateModuleAbi } from './compiled.js';

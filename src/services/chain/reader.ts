@@ -1,5 +1,5 @@
 import { type Address, erc20Abi, ethAddress, formatUnits, isAddressEqual } from 'viem';
-import { assetKey, type VerifiedMandate } from '../../core/mandate/mandate.js';
+import { assetKey, type VerifiedMandate } from '../../core/pure.js';
 import { readAddress } from '../../verify/address.js';
 import type { ChainReader, ChainRecord } from '../../verify/chain-reader.js';
 import { voucherSigner } from '../../verify/permits/voucher.js';

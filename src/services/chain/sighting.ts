@@ -1,7 +1,6 @@
 import type { Hex, TransactionReceipt } from 'viem';
-import { timestamp } from '../../core/keys/statement.js';
-import { standingOf } from '../../core/standing/chain.js';
-import { changeState } from '../../core/standing/votes.js';
+import { changeState, standingOf } from '../../core/index.js';
+import { timestamp } from '../../core/pure.js';
 import { isStopped, type Sighting, sightings } from '../guardians/account.js';
 import { notify } from '../notices/notify.js';
 import { stateNamed } from './account/refusals.js';

@@ -1,10 +1,8 @@
 // A guardian's signature for the account, as it rides in the statement that they sign for the guard.
 import { type Address, type Hex, isAddressEqual, type LocalAccount, recoverTypedDataAddress } from 'viem';
 import { z } from 'zod';
-import type { Signer } from '../../core/keys/signer.js';
-import type { Signature, Statement } from '../../core/keys/statement.js';
-import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import { parseJson } from '../../core/operation/json.js';
+import { parseJson } from '../../core/operation/index.js';
+import type { Signature, Signer, Statement, VerifiedMandate } from '../../core/pure.js';
 import type { GuardianAction } from '../guardians/account.js';
 import { actionOf, chainAlgorithm } from '../guardians/account.js';
 import { accountCreation, guardiansOf } from './account/address.js';

@@ -1,5 +1,5 @@
 import { type Address, ethAddress, formatEther, formatUnits } from 'viem';
-import { timestamp } from '../../core/keys/statement.js';
+import { timestamp } from '../../core/pure.js';
 import { entryPoint } from './account/operations.js';
 import type { AccountState } from './account/refusals.js';
 import { type Anchor, readAnchor } from './anchor.js';

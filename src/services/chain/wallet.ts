@@ -8,10 +8,9 @@ import {
   type LocalAccount,
   type TransactionReceipt,
 } from 'viem';
-import { rootName, type VerifiedMandate } from '../../core/mandate/mandate.js';
-import type { ChainSection } from '../../core/mandate/sections/chain.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import { mandateOf } from '../../core/standing/chain.js';
+import { mandateOf } from '../../core/index.js';
+import { Failure, InputError } from '../../core/operation/index.js';
+import { type ChainSection, rootName, type VerifiedMandate } from '../../core/pure.js';
 import type { Home } from '../home/open.js';
 import { accountCreation } from './account/address.js';
 import { stateRefusal } from './account/refusals.js';

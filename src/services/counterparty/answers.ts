@@ -1,12 +1,15 @@
 // What a seller says of a permit. The agent carries it here, so only a named seller's signature gives money back.
-import { type Payment, refund, wasRefunded } from '../../core/call/ledger.js';
-import { sortable } from '../../core/journal/keys.js';
-import { table } from '../../core/journal/table.js';
-import type { Draft } from '../../core/journal/view.js';
-import type { Did } from '../../core/keys/did.js';
-import { isStatement, verifyStatement } from '../../core/keys/statement.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import { chainOf, mandateById, signedMandates } from '../../core/standing/chain.js';
+import {
+  chainOf,
+  type Draft,
+  mandateById,
+  type Payment,
+  refund,
+  signedMandates,
+  wasRefunded,
+} from '../../core/index.js';
+import { Failure, InputError } from '../../core/operation/index.js';
+import { type Did, isStatement, sortable, table, verifyStatement } from '../../core/pure.js';
 import { type Answer, readAnswer } from '../../verify/permits/answer.js';
 import { type Envelope, type Permit, unpackEnvelope } from '../../verify/permits/envelope.js';
 import type { Refund } from '../../verify/permits/refund.js';

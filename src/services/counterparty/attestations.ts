@@ -1,10 +1,6 @@
-import { table } from '../../core/journal/table.js';
-import type { View } from '../../core/journal/view.js';
-import { toHex } from '../../core/keys/bytes.js';
-import type { Statement } from '../../core/keys/statement.js';
-import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import { Failure } from '../../core/operation/errors.js';
-import { chainOf, leafOf } from '../../core/standing/chain.js';
+import { chainOf, leafOf, type View } from '../../core/index.js';
+import { Failure } from '../../core/operation/index.js';
+import { type Statement, table, toHex, type VerifiedMandate } from '../../core/pure.js';
 import { type Attestation, type Claim, readAttestation } from '../../verify/attestation.js';
 import { mostAttestations } from '../../verify/evidence.js';
 import type { Home } from '../home/open.js';

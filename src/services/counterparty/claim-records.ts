@@ -1,6 +1,7 @@
 // What the log has recorded of each claim on the bond. It loads no chain package, so the console can read it.
-import { table } from '../../core/journal/table.js';
-import type { View } from '../../core/journal/view.js';
+
+import type { View } from '../../core/index.js';
+import { table } from '../../core/pure.js';
 
 /** A claim's latest receipt. */
 export interface ClaimRecord {

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
-import { parseJson } from '../../core/operation/json.js';
+import { parseJson } from '../../core/operation/index.js';
 import type { DomainLookup } from '../../verify/domain.js';
 import type { Resolver } from '../fetch/addresses.js';
 

@@ -1,10 +1,14 @@
-import type { CallOptions, Guard, Release, SessionStart } from '../../core/call/api.js';
-import { verdictFor } from '../../core/call/call.js';
-import { randomHex } from '../../core/keys/bytes.js';
-import { newStatement, signStatement } from '../../core/keys/statement.js';
-import { InputError, Refusal } from '../../core/operation/errors.js';
-import { limit } from '../../core/operation/limits.js';
-import { deny } from '../../core/operation/verdict.js';
+import { deny, InputError, limit, Refusal } from '../../core/operation/index.js';
+import {
+  type CallOptions,
+  type Guard,
+  newStatement,
+  type Release,
+  randomHex,
+  type SessionStart,
+  signStatement,
+  verdictFor,
+} from '../../core/pure.js';
 import { readAddress } from '../../verify/address.js';
 import { digestCall, type Permit, packEnvelope } from '../../verify/permits/envelope.js';
 import type { PermitRequest } from '../../verify/permits/fetch.js';

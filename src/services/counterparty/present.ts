@@ -1,8 +1,6 @@
-import type { Did } from '../../core/keys/did.js';
-import type { Signer } from '../../core/keys/signer.js';
-import { newStatement, signStatement, timestamp } from '../../core/keys/statement.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import { mandateOf } from '../../core/standing/chain.js';
+import { mandateOf } from '../../core/index.js';
+import { Failure, InputError } from '../../core/operation/index.js';
+import { type Did, newStatement, type Signer, signStatement, timestamp } from '../../core/pure.js';
 import { defaultMaxAge, digestEvidence, type Presentation, presentationType } from '../../verify/presentation.js';
 import { checkedLifetime, evidenceOf } from '../guardians/observe.js';
 import type { Home } from '../home/open.js';

@@ -1,6 +1,5 @@
-import type { Statement } from '../../core/keys/statement.js';
-import type { EvmAddress } from '../../core/mandate/sections/chain.js';
-import { Failure } from '../../core/operation/errors.js';
+import { Failure } from '../../core/operation/index.js';
+import type { EvmAddress, Statement } from '../../core/pure.js';
 import { type Permit, voucherTerms } from '../../verify/permits/envelope.js';
 import { addressOfSecret, signVoucher, type Voucher, voucherSigner } from '../../verify/permits/voucher.js';
 import type { Evidence } from '../../verify/presentation.js';

@@ -1,7 +1,7 @@
 import { lookup } from 'node:dns/promises';
 import { isIP, type LookupFunction } from 'node:net';
 import ipaddr from 'ipaddr.js';
-import { type Endpoint, hostMatches } from '../../core/mandate/hosts.js';
+import { type Endpoint, hostMatches } from '../../core/pure.js';
 
 export type Resolver = (host: string) => Promise<readonly string[]>;
 

@@ -1,9 +1,6 @@
-import type { Session } from '../../core/call/api.js';
-import { decideExit, type Exit } from '../../core/call/beside.js';
-import { verdictFor } from '../../core/call/call.js';
-import { Refusal } from '../../core/operation/errors.js';
-import type { Verdict } from '../../core/operation/verdict.js';
-import { type Chain, chainOf, stoppage } from '../../core/standing/chain.js';
+import { type Chain, chainOf, decideExit, type Exit, stoppage } from '../../core/index.js';
+import { Refusal, type Verdict } from '../../core/operation/index.js';
+import { type Session, verdictFor } from '../../core/pure.js';
 import type { Home } from '../home/open.js';
 import type { Resolver } from './addresses.js';
 

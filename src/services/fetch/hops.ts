@@ -1,11 +1,15 @@
-import type { CallOptions, Release } from '../../core/call/api.js';
-import { decideExit, type Exit } from '../../core/call/beside.js';
-import { endpointOf } from '../../core/mandate/hosts.js';
-import { InputError, messageOf, Refusal } from '../../core/operation/errors.js';
-import type { JsonObject } from '../../core/operation/json.js';
-import { limit } from '../../core/operation/limits.js';
-import { quoted, visible } from '../../core/operation/text.js';
-import { deny } from '../../core/operation/verdict.js';
+import { decideExit, type Exit } from '../../core/index.js';
+import {
+  deny,
+  InputError,
+  type JsonObject,
+  limit,
+  messageOf,
+  quoted,
+  Refusal,
+  visible,
+} from '../../core/operation/index.js';
+import { type CallOptions, endpointOf, type Release } from '../../core/pure.js';
 import { archiveFormat } from '../../defences/shell/archive/format.js';
 import { addressesOf, mayConnect } from './addresses.js';
 import { defenceIsOn, type Fetcher, passExit } from './exits.js';

@@ -1,7 +1,7 @@
 import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { createGunzip } from 'node:zlib';
-import { limit } from '../../core/operation/limits.js';
+import { limit } from '../../core/operation/index.js';
 import { formatBytes } from '../../defences/shell/archive/format.js';
 import { pinnedLookup } from './addresses.js';
 

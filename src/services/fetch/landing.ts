@@ -1,10 +1,8 @@
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { realPath } from '../../core/call/paths.js';
-import { InputError } from '../../core/operation/errors.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { quoted } from '../../core/operation/text.js';
-import { isInside } from '../../core/policy/value-tests.js';
+import { realPath } from '../../core/index.js';
+import { InputError, type Operation, quoted } from '../../core/operation/index.js';
+import { isInside } from '../../core/pure.js';
 import type { Actor } from './exits.js';
 
 /** Where a path argument of a released operation really leads, provided that this is still what the guard saw. */

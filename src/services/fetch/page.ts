@@ -1,5 +1,5 @@
 import { buffer } from 'node:stream/consumers';
-import { limit } from '../../core/operation/limits.js';
+import { limit } from '../../core/operation/index.js';
 import type { Fetcher } from './exits.js';
 import { type FetchOptions, travel } from './hops.js';
 import { decodeDocument, htmlToText, isHtml } from './text.js';

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { legacyHookDecode } from '@exodus/bytes/encoding.js';
 import sniffEncoding from 'html-encoding-sniffer';
 import { Parser } from 'htmlparser2';
-import { InputError } from '../../core/operation/errors.js';
+import { InputError } from '../../core/operation/index.js';
 
 /** A page or feed as text, as a browser reads it. A feed's own label is in its XML declaration. */
 export function decodeDocument(bytes: Buffer, contentType: string = ''): string {

@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
-import { InputError } from '../../core/operation/errors.js';
+import { InputError } from '../../core/operation/index.js';
 
 /**
  * A reader sees the old file or the new one, whole. A link stays a link, and the file keeps its mode and owner.

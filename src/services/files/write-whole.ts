@@ -14,9 +14,8 @@ import {
 import { open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { finished } from 'node:stream/promises';
-import { randomHex } from '../../core/keys/bytes.js';
-import { Failure, InputError, messageOf } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
+import { Failure, InputError, messageOf, quoted } from '../../core/operation/index.js';
+import { randomHex } from '../../core/pure.js';
 
 /** Writes the new content. `earlier` is the file that it would replace, if that holds anything: throw to keep it. */
 type Fill<Result> = (

@@ -1,6 +1,5 @@
-import { canonical, sha256Hex } from '../../core/keys/bytes.js';
-import type { Did } from '../../core/keys/did.js';
-import { quoted, visible } from '../../core/operation/text.js';
+import { quoted, visible } from '../../core/operation/index.js';
+import { canonical, type Did, sha256Hex } from '../../core/pure.js';
 import { fence } from '../../defences/provenance/fence.js';
 
 export type Grade = 'quarantined' | 'promoted' | 'dismissed';

@@ -1,10 +1,6 @@
-import { table } from '../../core/journal/table.js';
-import type { Draft, View } from '../../core/journal/view.js';
-import type { Did } from '../../core/keys/did.js';
-import { endpointOf } from '../../core/mandate/hosts.js';
-import { InputError, Refusal } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
-import { type Chain, chainOf, mandateOf, stoppage } from '../../core/standing/chain.js';
+import { type Chain, chainOf, type Draft, mandateOf, stoppage, type View } from '../../core/index.js';
+import { InputError, quoted, Refusal } from '../../core/operation/index.js';
+import { type Did, endpointOf, table } from '../../core/pure.js';
 import { housePrefix } from '../../defences/cards/records.js';
 import { isWebAddress } from '../fetch/hops.js';
 import type { Home } from '../home/open.js';

@@ -1,7 +1,5 @@
-import { table } from '../../core/journal/table.js';
-import { sha256Hex } from '../../core/keys/bytes.js';
-import { timestamp } from '../../core/keys/statement.js';
-import { Failure, messageOf, Refusal } from '../../core/operation/errors.js';
+import { Failure, messageOf, Refusal } from '../../core/operation/index.js';
+import { sha256Hex, table, timestamp } from '../../core/pure.js';
 import type { Resolver } from '../fetch/addresses.js';
 import type { Fetcher } from '../fetch/exits.js';
 import { isWebAddress } from '../fetch/hops.js';

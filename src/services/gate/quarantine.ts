@@ -1,7 +1,5 @@
-import { table } from '../../core/journal/table.js';
-import type { Draft } from '../../core/journal/view.js';
-import { sha256Hex } from '../../core/keys/bytes.js';
-import { timestamp } from '../../core/keys/statement.js';
+import type { Draft } from '../../core/index.js';
+import { sha256Hex, table, timestamp } from '../../core/pure.js';
 import { type CardBody, hashCard, type Quoted } from './card.js';
 import { type House, writeHouse } from './house.js';
 import { areNearCopies, bandsOf, signatureOf } from './likeness.js';

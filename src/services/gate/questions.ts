@@ -1,8 +1,5 @@
-import { table } from '../../core/journal/table.js';
-import { canonical, sha256Hex } from '../../core/keys/bytes.js';
-import { timestamp } from '../../core/keys/statement.js';
-import { InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
+import { InputError, quoted } from '../../core/operation/index.js';
+import { canonical, sha256Hex, table, timestamp } from '../../core/pure.js';
 import { configureHouse, type House, houseExists, readHouse, writeHouse } from './house.js';
 import { tokenize } from './matcher.js';
 

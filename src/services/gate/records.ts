@@ -1,7 +1,6 @@
-import { table } from '../../core/journal/table.js';
-import type { Draft, View } from '../../core/journal/view.js';
-import { InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
+import type { Draft, View } from '../../core/index.js';
+import { InputError, quoted } from '../../core/operation/index.js';
+import { table } from '../../core/pure.js';
 import { indexReferences } from '../../defences/cards/records.js';
 import { referencesOn } from '../../defences/cards/references.js';
 import { type Card, outsideText } from './card.js';

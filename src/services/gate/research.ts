@@ -1,4 +1,4 @@
-import { limit } from '../../core/operation/limits.js';
+import { limit } from '../../core/operation/index.js';
 import type { Fetcher } from '../fetch/exits.js';
 import { type FetchOptions, travel } from '../fetch/hops.js';
 import { type Card, gradeOf, renderCard } from './card.js';

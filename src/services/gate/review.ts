@@ -1,10 +1,13 @@
-import { approverSigners } from '../../core/approvals/admitted.js';
-import type { Draft, View } from '../../core/journal/view.js';
-import type { Signer } from '../../core/keys/signer.js';
-import { newStatement, type Statement, signStatement, timestamp, verifyStatement } from '../../core/keys/statement.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
-import { chainOf } from '../../core/standing/chain.js';
+import { approverSigners, chainOf, type Draft, type View } from '../../core/index.js';
+import { Failure, InputError, quoted } from '../../core/operation/index.js';
+import {
+  newStatement,
+  type Signer,
+  type Statement,
+  signStatement,
+  timestamp,
+  verifyStatement,
+} from '../../core/pure.js';
 import { forgetReferences } from '../../defences/cards/records.js';
 import { referencesOn } from '../../defences/cards/references.js';
 import { type Card, gradeOf, outsideText, type Review } from './card.js';

@@ -1,4 +1,4 @@
-import { visible } from '../../core/operation/text.js';
+import { visible } from '../../core/operation/index.js';
 import { type CardBody, outsideText } from './card.js';
 
 const signs: readonly (readonly [warning: string, pattern: RegExp])[] = [

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Cron } from 'croner';
-import { InputError, messageOf, Refusal } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
+import { InputError, messageOf, quoted, Refusal } from '../../core/operation/index.js';
 import { readTerms } from '../fetch/exits.js';
 import { type House, settingsOf } from './house.js';
 import { ingest, type SourceReport } from './ingest.js';

@@ -1,9 +1,7 @@
 // What the guard knows of its mandate's smart account. Nothing here needs a node, or the optional packages.
-import { table } from '../../core/journal/table.js';
-import type { View } from '../../core/journal/view.js';
-import { type Signature, type Statement, timestamp } from '../../core/keys/statement.js';
-import type { StateAction } from '../../core/mandate/statements.js';
-import { standingOf } from '../../core/standing/chain.js';
+
+import { standingOf, type View } from '../../core/index.js';
+import { type Signature, type StateAction, type Statement, table, timestamp } from '../../core/pure.js';
 
 export type GuardianAction = StateAction | 'renew';
 

@@ -1,11 +1,16 @@
 // One lease and one freeze. Wherever a guardian is, the steps are these: draft, sign, hand in to the guard, and then
 // carry the same signature to the mandate's account.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Signer } from '../../core/keys/signer.js';
-import { type Statement, signStatement } from '../../core/keys/statement.js';
-import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import { type Motion, newLease, newVote } from '../../core/mandate/statements.js';
-import { messageOf } from '../../core/operation/errors.js';
+import { messageOf } from '../../core/operation/index.js';
+import {
+  type Motion,
+  newLease,
+  newVote,
+  type Signer,
+  type Statement,
+  signStatement,
+  type VerifiedMandate,
+} from '../../core/pure.js';
 import { withOptionalPackages } from '../chain/installed.js';
 import type { Endpoints } from '../chain/network.js';
 import type { Home } from '../home/open.js';

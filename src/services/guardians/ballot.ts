@@ -1,6 +1,5 @@
-import { isStatement } from '../../core/keys/statement.js';
-import { isMoment } from '../../core/mandate/statements.js';
-import { isJsonObject, type Json, type JsonObject } from '../../core/operation/json.js';
+import { isJsonObject, type Json, type JsonObject } from '../../core/operation/index.js';
+import { isMoment, isStatement } from '../../core/pure.js';
 
 /** Why this is no vote or lease that could count. A guardian should hear that before signing, and not after. */
 export function whyNotBallot(value: Json): string | undefined {

@@ -1,10 +1,15 @@
-import { table } from '../../core/journal/table.js';
-import type { Signature, Statement } from '../../core/keys/statement.js';
-import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import type { StateAction } from '../../core/mandate/statements.js';
-import { chainOf, leafOf, mandateOf, standingOf } from '../../core/standing/chain.js';
-import { type Lease, submitLease } from '../../core/standing/lease.js';
-import { submitVote, type Tally, tally } from '../../core/standing/votes.js';
+import {
+  chainOf,
+  type Lease,
+  leafOf,
+  mandateOf,
+  standingOf,
+  submitLease,
+  submitVote,
+  type Tally,
+  tally,
+} from '../../core/index.js';
+import { type Signature, type StateAction, type Statement, table, type VerifiedMandate } from '../../core/pure.js';
 import { withOptionalPackages } from '../chain/installed.js';
 import type { Home } from '../home/open.js';
 import {

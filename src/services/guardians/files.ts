@@ -1,6 +1,6 @@
 import { link, mkdir, open, readdir, readFile, rename, rm, unlink } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { randomHex } from '../../core/keys/bytes.js';
+import { randomHex } from '../../core/pure.js';
 import { syncFolderOf } from '../files/write-whole.js';
 
 // Small files whose creation and removal must survive a crash and exclude other processes.

@@ -1,10 +1,7 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { sha256Hex } from '../../core/keys/bytes.js';
-import type { Did } from '../../core/keys/did.js';
-import { Failure } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
-import { type Checkpoint, parseCheckpoint } from '../../core/receipts/checkpoint.js';
+import { Failure, quoted } from '../../core/operation/index.js';
+import { type Checkpoint, type Did, parseCheckpoint, sha256Hex } from '../../core/pure.js';
 import { type Established, establish, reasonOf } from '../../verify/evidence.js';
 import { type Fork, growthOf, type Observation } from '../../verify/growth.js';
 import type { Home } from '../home/open.js';

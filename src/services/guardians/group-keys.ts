@@ -1,10 +1,7 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Did } from '../../core/keys/did.js';
-import type { Signer } from '../../core/keys/signer.js';
-import type { Statement } from '../../core/keys/statement.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
+import { Failure, InputError, quoted } from '../../core/operation/index.js';
+import type { Did, Signer, Statement } from '../../core/pure.js';
 import type { Home } from '../home/open.js';
 import { createFile, loadFile, saveFile, takeFile } from './files.js';
 import { dealShares, finishKey, type GroupKey, type PendingKey, startKey } from './frost/keygen.js';

@@ -1,9 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Signer } from '../../core/keys/signer.js';
-import { type Statement, signStatement, timestamp } from '../../core/keys/statement.js';
-import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import { InputError, messageOf } from '../../core/operation/errors.js';
-import { newLease } from '../../core/standing/lease.js';
+import { newLease } from '../../core/index.js';
+import { InputError, messageOf } from '../../core/operation/index.js';
+import { type Signer, type Statement, signStatement, timestamp, type VerifiedMandate } from '../../core/pure.js';
 import type { Home } from '../home/open.js';
 import { ForkFound, follow, type Watch } from './follow.js';
 

@@ -1,10 +1,7 @@
 // The guardians' commands as functions. Like the commands, they act on the guard and on the mandate's account.
 
-import type { Signer } from '../../core/keys/signer.js';
-import type { Motion, StateAction } from '../../core/mandate/statements.js';
-import { mandateOf } from '../../core/standing/chain.js';
-import { type Lease, renew as renewAtGuard } from '../../core/standing/lease.js';
-import { type Tally, castVote as voteAtGuard } from '../../core/standing/votes.js';
+import { type Lease, mandateOf, renew as renewAtGuard, type Tally, castVote as voteAtGuard } from '../../core/index.js';
+import type { Motion, Signer, StateAction } from '../../core/pure.js';
 import type { Home } from '../home/open.js';
 import type { AccountReport } from './account.js';
 import { act } from './act.js';

@@ -1,9 +1,6 @@
-import { toHex } from '../../core/keys/bytes.js';
-import { newStatement, signStatement, timestamp } from '../../core/keys/statement.js';
-import { formatDuration } from '../../core/mandate/time.js';
-import { InputError } from '../../core/operation/errors.js';
-import { chainOf, leafOf, stoppage } from '../../core/standing/chain.js';
-import { leaseTable } from '../../core/standing/lease.js';
+import { chainOf, leafOf, leaseTable, stoppage } from '../../core/index.js';
+import { InputError } from '../../core/operation/index.js';
+import { formatDuration, newStatement, signStatement, timestamp, toHex } from '../../core/pure.js';
 import type { Observation } from '../../verify/growth.js';
 import { type Evidence, longestLifetime, type Status } from '../../verify/presentation.js';
 import { attestationsOf } from '../counterparty/attestations.js';

@@ -11,11 +11,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { randomHex } from '../../core/keys/bytes.js';
-import type { Did } from '../../core/keys/did.js';
-import { type Signer, signerFromSeed } from '../../core/keys/signer.js';
-import { Failure, InputError, messageOf } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
+import { Failure, InputError, messageOf, quoted } from '../../core/operation/index.js';
+import { type Did, randomHex, type Signer, signerFromSeed } from '../../core/pure.js';
 import type { OutsideKey } from './outside-signer.js';
 
 /** A key file holds a PKCS #8 private key, or JSON that names an outside signer. */

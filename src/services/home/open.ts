@@ -1,14 +1,17 @@
 import { chmodSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { homePath } from '../../core/home-path.js';
-import type { Home as CoreHome } from '../../core/journal/home.js';
-import { Journal } from '../../core/journal/journal.js';
-import { rootName } from '../../core/mandate/mandate.js';
-import { Failure, InputError, messageOf } from '../../core/operation/errors.js';
-import { type LimitName, limitNames, setLimits } from '../../core/operation/limits.js';
-import { quoted } from '../../core/operation/text.js';
-import { openStore } from '../../core/store/open.js';
-import type { Store } from '../../core/store/store.js';
+import { type Home as CoreHome, Journal, openStore, type Store } from '../../core/index.js';
+import {
+  Failure,
+  InputError,
+  type LimitName,
+  limitNames,
+  messageOf,
+  quoted,
+  setLimits,
+} from '../../core/operation/index.js';
+import { rootName } from '../../core/pure.js';
 import { KeyRing } from './key-ring.js';
 
 /** One user's keys and store. */

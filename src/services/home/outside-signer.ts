@@ -2,11 +2,8 @@ import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
-import { fromHex, isHex, toHex } from '../../core/keys/bytes.js';
-import type { Did } from '../../core/keys/did.js';
-import { type Signer, verifySignature } from '../../core/keys/signer.js';
-import { Failure } from '../../core/operation/errors.js';
-import { limit } from '../../core/operation/limits.js';
+import { Failure, limit } from '../../core/operation/index.js';
+import { type Did, fromHex, isHex, type Signer, toHex, verifySignature } from '../../core/pure.js';
 
 export interface OutsideKey {
   readonly did: Did;

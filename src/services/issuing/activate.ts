@@ -1,13 +1,22 @@
-import type { Standing } from '../../core/journal/state.js';
-import type { Draft } from '../../core/journal/view.js';
-import { sha256Hex } from '../../core/keys/bytes.js';
-import type { Did } from '../../core/keys/did.js';
-import type { Signer } from '../../core/keys/signer.js';
-import { signStatement, timestamp } from '../../core/keys/statement.js';
-import type { Mandate, VerifiedMandate } from '../../core/mandate/mandate.js';
-import { signMandate } from '../../core/mandate/sign.js';
-import { mandateById, signedMandates } from '../../core/standing/chain.js';
-import { leaseTable, newLease, recordLease } from '../../core/standing/lease.js';
+import {
+  type Draft,
+  leaseTable,
+  mandateById,
+  newLease,
+  recordLease,
+  type Standing,
+  signedMandates,
+} from '../../core/index.js';
+import {
+  type Did,
+  type Mandate,
+  type Signer,
+  sha256Hex,
+  signMandate,
+  signStatement,
+  timestamp,
+  type VerifiedMandate,
+} from '../../core/pure.js';
 import { withRelease } from './file/chain.js';
 import type { ParsedMandate } from './parse.js';
 import { applyRecount, recount } from './recount.js';

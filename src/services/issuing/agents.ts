@@ -1,7 +1,5 @@
-import { noteLapse } from '../../core/call/ledger.js';
-import type { Draft } from '../../core/journal/view.js';
-import { lineage } from '../../core/mandate/mandate.js';
-import { mandateById } from '../../core/standing/chain.js';
+import { type Draft, mandateById, noteLapse } from '../../core/index.js';
+import { lineage } from '../../core/pure.js';
 
 /** The name of the key that is made for a mandate whose file names no agent. */
 export function agentKeyName(name: string): string {

@@ -1,9 +1,6 @@
-import { type Payment, refund, wasRefunded } from '../../core/call/ledger.js';
-import { closeCall, findOpenCall } from '../../core/call/open-calls.js';
-import type { Signer } from '../../core/keys/signer.js';
-import { newStatement, signStatement } from '../../core/keys/statement.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import { chainOf } from '../../core/standing/chain.js';
+import { chainOf, closeCall, findOpenCall, type Payment, refund, wasRefunded } from '../../core/index.js';
+import { Failure, InputError } from '../../core/operation/index.js';
+import { newStatement, type Signer, signStatement } from '../../core/pure.js';
 import type { Home } from '../home/open.js';
 
 /**

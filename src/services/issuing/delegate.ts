@@ -1,8 +1,6 @@
-import type { Signer } from '../../core/keys/signer.js';
-import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import { Failure } from '../../core/operation/errors.js';
-import { limit } from '../../core/operation/limits.js';
-import { chainOf, clockTolerance, leafOf, stoppage } from '../../core/standing/chain.js';
+import { chainOf, clockTolerance, leafOf, stoppage } from '../../core/index.js';
+import { Failure, limit } from '../../core/operation/index.js';
+import type { Signer, VerifiedMandate } from '../../core/pure.js';
 import type { Home } from '../home/open.js';
 import { activate, type Parties, predecessorOf, refuseUnsoundParties } from './activate.js';
 import { agentKeyName, forgetExpired } from './agents.js';

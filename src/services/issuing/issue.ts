@@ -1,14 +1,16 @@
-import { endAllowances } from '../../core/approvals/records.js';
-import { realPath } from '../../core/call/paths.js';
-import type { Draft } from '../../core/journal/view.js';
-import { canonical } from '../../core/keys/bytes.js';
-import type { Did } from '../../core/keys/did.js';
-import type { Signer } from '../../core/keys/signer.js';
-import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import { logId } from '../../core/mandate/sign.js';
-import { Failure } from '../../core/operation/errors.js';
-import { chainOf, mandateFiles, mandateOf, standingOf } from '../../core/standing/chain.js';
-import { type Motion, tally } from '../../core/standing/votes.js';
+import {
+  chainOf,
+  type Draft,
+  endAllowances,
+  type Motion,
+  mandateFiles,
+  mandateOf,
+  realPath,
+  standingOf,
+  tally,
+} from '../../core/index.js';
+import { Failure } from '../../core/operation/index.js';
+import { canonical, type Did, logId, type Signer, type VerifiedMandate } from '../../core/pure.js';
 import { type Home, initHome } from '../home/open.js';
 import { activate, type Parties, predecessorOf, refuseUnsoundParties } from './activate.js';
 import { agentKeyName } from './agents.js';

@@ -1,14 +1,21 @@
 // What a mandate's rolling limits make of calls that ran under an earlier issue.
 
-import { canonical } from '../../core/keys/bytes.js';
-import { assetKey, type CallRule, type Mandate, type Scope, type SpendSource } from '../../core/mandate/mandate.js';
-import { type Decimal, decimal, zero } from '../../core/operation/decimal.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { maskMark } from '../../core/operation/secret-values.js';
-import { callMeter, priceIn, spendMeter } from '../../core/policy/costs.js';
-import { allowedArguments, compile } from '../../core/policy/decide.js';
-import { compileLookup } from '../../core/policy/lookup.js';
-import { mightName } from '../../core/policy/rules.js';
+import { type Decimal, decimal, maskMark, type Operation, zero } from '../../core/operation/index.js';
+import {
+  allowedArguments,
+  assetKey,
+  type CallRule,
+  callMeter,
+  canonical,
+  compile,
+  compileLookup,
+  type Mandate,
+  mightName,
+  priceIn,
+  type Scope,
+  type SpendSource,
+  spendMeter,
+} from '../../core/pure.js';
 
 /** A meter, with the longest window and the largest figure of the limits that read it. */
 export interface Limit {

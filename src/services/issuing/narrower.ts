@@ -1,8 +1,13 @@
-import { hostMatches } from '../../core/mandate/hosts.js';
-import { type ArgumentRule, assetKey, type CallRule, type Scope } from '../../core/mandate/mandate.js';
-import { decimal } from '../../core/operation/decimal.js';
-import { indexRules } from '../../core/policy/rules.js';
-import { isInside } from '../../core/policy/value-tests.js';
+import { decimal } from '../../core/operation/index.js';
+import {
+  type ArgumentRule,
+  assetKey,
+  type CallRule,
+  hostMatches,
+  indexRules,
+  isInside,
+  type Scope,
+} from '../../core/pure.js';
 
 export interface Widening {
   /** Where in the child's scope. */

@@ -1,10 +1,15 @@
 import { closest } from 'fastest-levenshtein';
 import { type Document, isMap, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type { z } from 'zod';
-import { numberOf } from '../../core/operation/decimal.js';
-import { InputError, messageOf } from '../../core/operation/errors.js';
-import { numberFromText } from '../../core/operation/json.js';
-import { folded, quoted, visible } from '../../core/operation/text.js';
+import {
+  folded,
+  InputError,
+  messageOf,
+  numberFromText,
+  numberOf,
+  quoted,
+  visible,
+} from '../../core/operation/index.js';
 import type { FileContext } from './file/fields.js';
 import { type MandateFile, mandateFileSchema } from './file/schema.js';
 import { misreadValue, pastedLine, pastedValue } from './pasted.js';

@@ -1,7 +1,7 @@
 // What copying from a page, a chat or a spreadsheet leaves in YAML. Much of it parses, and then means something else:
 // a deny rule for “rm”, with its quotation marks, would deny nothing.
 import { Scalar } from 'yaml';
-import { visible } from '../../core/operation/text.js';
+import { visible } from '../../core/operation/index.js';
 
 const oddSpace = /(?! )[\p{Zs}\u200b\u2060\ufeff]/u;
 const oddSpaceCause = 'has a non-breaking or invisible space. Type an ordinary one, or put the value in quotes.';

@@ -6,20 +6,16 @@ import {
   book,
   chargesOf,
   type Debit,
+  type Draft,
   hasLapsed,
+  mandateById,
   noteCharges,
   type Payment,
-} from '../../core/call/ledger.js';
-import { hashedKey } from '../../core/journal/keys.js';
-import type { Standing } from '../../core/journal/state.js';
-import type { Draft, View } from '../../core/journal/view.js';
-import { canonical } from '../../core/keys/bytes.js';
-import type { Mandate, VerifiedMandate } from '../../core/mandate/mandate.js';
-import { type Decimal, decimal, one, zero } from '../../core/operation/decimal.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { maskMark } from '../../core/operation/secret-values.js';
-import { holderIn, spendMeter } from '../../core/policy/costs.js';
-import { mandateById } from '../../core/standing/chain.js';
+  type Standing,
+  type View,
+} from '../../core/index.js';
+import { type Decimal, decimal, maskMark, type Operation, one, zero } from '../../core/operation/index.js';
+import { canonical, hashedKey, holderIn, type Mandate, spendMeter, type VerifiedMandate } from '../../core/pure.js';
 import { type Limit, limitsOf, type PastCall, paidIn, pricesAmong, rulesCounting } from './limits.js';
 
 interface RanCall extends PastCall {

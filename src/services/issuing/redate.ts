@@ -1,6 +1,5 @@
-import { credits, ledger } from '../../core/call/ledger.js';
-import { sortable } from '../../core/journal/keys.js';
-import type { Draft } from '../../core/journal/view.js';
+import { credits, type Draft, ledger } from '../../core/index.js';
+import { sortable } from '../../core/pure.js';
 
 /** After a clock that ran ahead is put right: what was charged or credited "in the future" counts as of now. */
 export async function redateFutureRows(draft: Draft): Promise<void> {

@@ -1,10 +1,7 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { realPath } from '../../core/call/paths.js';
-import { InputError, messageOf } from '../../core/operation/errors.js';
-import { limit } from '../../core/operation/limits.js';
-import { quoted } from '../../core/operation/text.js';
-import { mandateFiles } from '../../core/standing/chain.js';
+import { mandateFiles, realPath } from '../../core/index.js';
+import { InputError, limit, messageOf, quoted } from '../../core/operation/index.js';
 import type { Home } from '../home/open.js';
 import type { FileContext } from './file/fields.js';
 import type { ParsedMandate } from './parse.js';

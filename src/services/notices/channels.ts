@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { dirname } from 'node:path';
-import { messageOf } from '../../core/operation/errors.js';
+import { messageOf } from '../../core/operation/index.js';
 import { type NotifySettings, readNotifySettings } from './settings.js';
 
 export interface Message {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Notice } from '../../core/call/notice.js';
-import { messageOf } from '../../core/operation/errors.js';
+import type { Notice } from '../../core/index.js';
+import { messageOf } from '../../core/operation/index.js';
 import type { Home } from '../home/open.js';
 import type { Message } from './channels.js';
 

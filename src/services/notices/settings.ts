@@ -1,8 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { parse, YAMLError } from 'yaml';
 import { z } from 'zod';
-import { InputError, messageOf } from '../../core/operation/errors.js';
-import { visible } from '../../core/operation/text.js';
+import { InputError, messageOf, visible } from '../../core/operation/index.js';
 
 const webAddress = z.url({ protocol: /^https?$/ });
 

@@ -1,7 +1,6 @@
 import type { LanguageModel } from 'ai';
 import { z } from 'zod';
-import { Failure, InputError, messageOf } from '../../core/operation/errors.js';
-import type { JsonObject } from '../../core/operation/json.js';
+import { Failure, InputError, type JsonObject, messageOf } from '../../core/operation/index.js';
 import { fence } from '../../defences/provenance/fence.js';
 
 const readSchema = z.strictObject({

@@ -1,8 +1,6 @@
 import type { LanguageModel, ToolSet } from 'ai';
-import type { CallOptions, Dispatch, Session, SessionStart } from '../../core/call/api.js';
-import { messageOf, Refusal } from '../../core/operation/errors.js';
-import type { CallRequest } from '../../core/operation/operation.js';
-import type { Verdict } from '../../core/operation/verdict.js';
+import { type CallRequest, messageOf, Refusal, type Verdict } from '../../core/operation/index.js';
+import type { CallOptions, Dispatch, Session, SessionStart } from '../../core/pure.js';
 import { revealHandles } from '../../defences/provenance/state/handles.js';
 import { openLocalGuard } from '../guard.js';
 import { type Home, openHome } from '../home/open.js';

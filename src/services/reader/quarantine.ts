@@ -1,8 +1,13 @@
 import type { LanguageModel } from 'ai';
-import { InputError } from '../../core/operation/errors.js';
-import { frozenJson, parseJson, stringifyJson } from '../../core/operation/json.js';
-import type { Code, Verdict } from '../../core/operation/verdict.js';
-import { mandateOf } from '../../core/standing/chain.js';
+import { mandateOf } from '../../core/index.js';
+import {
+  type Code,
+  frozenJson,
+  InputError,
+  parseJson,
+  stringifyJson,
+  type Verdict,
+} from '../../core/operation/index.js';
 import { handlesIn } from '../../defences/provenance/handles.js';
 import { payloadsOf } from '../../defences/provenance/results.js';
 import { holdResult, holdValues, loadHeld } from '../../defences/provenance/state/handles.js';

@@ -1,4 +1,4 @@
-import { isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/json.js';
+import { isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/index.js';
 
 const handle: JsonObject = { type: 'string', description: 'A handle.' };
 const constraints = ['enum', 'const', 'format', 'pattern', 'minLength', 'maxLength'];

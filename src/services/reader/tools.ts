@@ -1,8 +1,6 @@
 import type { ToolSet } from 'ai';
-import type { Dispatch } from '../../core/call/api.js';
-import { InputError } from '../../core/operation/errors.js';
-import type { JsonObject } from '../../core/operation/json.js';
-import type { CallRequest } from '../../core/operation/operation.js';
+import { type CallRequest, InputError, type JsonObject } from '../../core/operation/index.js';
+import type { Dispatch } from '../../core/pure.js';
 import { handlesIn } from '../../defences/provenance/handles.js';
 import { acceptingHandles } from './schema.js';
 

@@ -1,12 +1,15 @@
 import { existsSync } from 'node:fs';
-import { maskLapsed } from '../../core/approvals/records.js';
-import { forget } from '../../core/call/entries.js';
-import type { Draft } from '../../core/journal/view.js';
-import { InputError, messageOf } from '../../core/operation/errors.js';
-import type { ReceiptBody } from '../../core/receipts/receipt.js';
-import { clockTolerance, standingOf } from '../../core/standing/chain.js';
-import { sqliteFileIn } from '../../core/store/open.js';
-import { SqliteStore } from '../../core/store/sqlite.js';
+import {
+  clockTolerance,
+  type Draft,
+  forget,
+  maskLapsed,
+  SqliteStore,
+  sqliteFileIn,
+  standingOf,
+} from '../../core/index.js';
+import { InputError, messageOf } from '../../core/operation/index.js';
+import type { ReceiptBody } from '../../core/pure.js';
 import { eraseProvenance } from '../../defences/provenance/state/control.js';
 import { eraseShell } from '../../defences/shell/outside.js';
 import { type LoggedReceipt, readReceipts } from '../export.js';

@@ -1,14 +1,14 @@
 import {
   askedTable,
+  type Draft,
   noteUnmasked,
   pendingKey,
   pendingTable,
   readRequest,
   requestTable,
   writeRequest,
-} from '../../core/approvals/records.js';
-import { hashedKey } from '../../core/journal/keys.js';
-import type { Draft } from '../../core/journal/view.js';
+} from '../../core/index.js';
+import { hashedKey } from '../../core/pure.js';
 
 /** Removes a request. A rejection that still stands is kept without its values, so that the call stays refused. */
 export async function eraseRequest(draft: Draft, id: string): Promise<void> {

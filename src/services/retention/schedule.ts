@@ -1,5 +1,5 @@
-import { table } from '../../core/journal/table.js';
-import type { View } from '../../core/journal/view.js';
+import type { View } from '../../core/index.js';
+import { table } from '../../core/pure.js';
 
 /** Times, and the index of the first receipt that `retain` has not dealt with. */
 export const upkeep = table<number>({ name: 'upkeep', retention: 'until it is replaced' });

@@ -1,13 +1,19 @@
 // When the rows of the core's own tables are spent. Deleting one changes no verdict that a mandate in force can give.
 
-import { askedTable, pendingTable, requestTable } from '../../core/approvals/records.js';
-import { activeSessions, lives } from '../../core/call/entries.js';
-import { handOvers } from '../../core/call/hand-over.js';
-import { credits, ledger } from '../../core/call/ledger.js';
-import { openCalls } from '../../core/call/open-calls.js';
-import type { Table } from '../../core/journal/table.js';
-import type { View } from '../../core/journal/view.js';
-import { mandateById } from '../../core/standing/chain.js';
+import {
+  activeSessions,
+  askedTable,
+  credits,
+  handOvers,
+  ledger,
+  lives,
+  mandateById,
+  openCalls,
+  pendingTable,
+  requestTable,
+  type View,
+} from '../../core/index.js';
+import type { Table } from '../../core/pure.js';
 import { limitsOf } from '../issuing/limits.js';
 
 export const day = 86_400_000;

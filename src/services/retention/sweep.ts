@@ -1,12 +1,8 @@
 // Routine upkeep of one log: what its mandate says to erase, and the rows and keys whose time is over.
 
 import { statSync } from 'node:fs';
-import { lapses } from '../../core/call/ledger.js';
-import { type Table, tables } from '../../core/journal/table.js';
-import type { Draft, View } from '../../core/journal/view.js';
-import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import { mandateById } from '../../core/standing/chain.js';
-import { SqliteStore } from '../../core/store/sqlite.js';
+import { type Draft, lapses, mandateById, SqliteStore, type View } from '../../core/index.js';
+import { type Table, tables, type VerifiedMandate } from '../../core/pure.js';
 import { pruneProvenance } from '../../defences/provenance/state/control.js';
 import { readReceipts } from '../export.js';
 import type { Home } from '../home/open.js';

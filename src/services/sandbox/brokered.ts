@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import { type Endpoint, hostMatches } from '../../core/mandate/hosts.js';
+import { type Endpoint, hostMatches } from '../../core/pure.js';
 
 /** Where a client meant to go. It names no host when it came straight to the address of a wildcard. */
 export interface Arrival {

@@ -4,10 +4,9 @@ import { closeSync, openSync, readdirSync, readFileSync, statSync } from 'node:f
 import type { Server } from 'node:net';
 import { dirname } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
-import { realPath } from '../../core/call/paths.js';
-import { Failure } from '../../core/operation/errors.js';
-import { visible } from '../../core/operation/text.js';
-import { isInside } from '../../core/policy/value-tests.js';
+import { realPath } from '../../core/index.js';
+import { Failure, visible } from '../../core/operation/index.js';
+import { isInside } from '../../core/pure.js';
 import { type Brokered, proxyVariables } from './brokered.js';
 import type { Engine, Launch, Port } from './engine.js';
 import { isFile, isShared, shows } from './layout.js';

@@ -1,12 +1,9 @@
 import { createServer, type IncomingMessage, request, type Server, type ServerResponse } from 'node:http';
 import { connect, isIP, type Socket, type TcpNetConnectOpts } from 'node:net';
 import { type Duplex, duplexPair, pipeline } from 'node:stream';
-import { type Endpoint, endpointOf, hostMatches, isLoopback } from '../../core/mandate/hosts.js';
-import { messageOf, Refusal } from '../../core/operation/errors.js';
-import { limit } from '../../core/operation/limits.js';
-import { quoted } from '../../core/operation/text.js';
-import { deny } from '../../core/operation/verdict.js';
-import type { Chain } from '../../core/standing/chain.js';
+import type { Chain } from '../../core/index.js';
+import { deny, limit, messageOf, quoted, Refusal } from '../../core/operation/index.js';
+import { type Endpoint, endpointOf, hostMatches, isLoopback } from '../../core/pure.js';
 import { addressesOf, mayConnect, pinnedLookup, type Resolver, unbracketed } from '../fetch/addresses.js';
 import { type Actor, passExit, readTerms } from '../fetch/exits.js';
 import { type Brokered, entranceAt } from './brokered.js';

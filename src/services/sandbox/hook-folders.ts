@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { realPath } from '../../core/call/paths.js';
-import { isInside } from '../../core/policy/value-tests.js';
+import { realPath } from '../../core/index.js';
+import { isInside } from '../../core/pure.js';
 import type { Layout } from './layout.js';
 
 /**

@@ -1,12 +1,9 @@
 import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
-import { realPath } from '../../core/call/paths.js';
-import type { Sandbox } from '../../core/mandate/sections/sandbox.js';
-import { InputError, messageOf } from '../../core/operation/errors.js';
-import { quoted, visible } from '../../core/operation/text.js';
-import { isInside } from '../../core/policy/value-tests.js';
-import type { Chain } from '../../core/standing/chain.js';
+import { type Chain, realPath } from '../../core/index.js';
+import { InputError, messageOf, quoted, visible } from '../../core/operation/index.js';
+import { isInside, type Sandbox } from '../../core/pure.js';
 import { startUpFiles, toolchainsInHome } from '../../defences/shell/reading/secret-files.js';
 import { findSecrets } from './secrets.js';
 

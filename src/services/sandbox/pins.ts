@@ -1,10 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import { basename, delimiter, resolve } from 'node:path';
-import { realPath } from '../../core/call/paths.js';
-import { sha256Hex } from '../../core/keys/bytes.js';
-import { InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
-import { isInside } from '../../core/policy/value-tests.js';
+import { realPath } from '../../core/index.js';
+import { InputError, quoted } from '../../core/operation/index.js';
+import { isInside, sha256Hex } from '../../core/pure.js';
 import { isFile, type Layout, shows } from './layout.js';
 
 /** A file as it was read once. The sandbox shows these bytes at its path, whatever happens to the file. */

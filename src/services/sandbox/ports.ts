@@ -2,8 +2,8 @@
 import type { Socket as UdpSocket } from 'node:dgram';
 import { isIP, type Server } from 'node:net';
 import { decode, encode, type Packet, RECURSION_AVAILABLE, RECURSION_DESIRED } from 'dns-packet';
-import { hostMatches, isLoopback } from '../../core/mandate/hosts.js';
-import { limit } from '../../core/operation/limits.js';
+import { limit } from '../../core/operation/index.js';
+import { hostMatches, isLoopback } from '../../core/pure.js';
 import { unbracketed } from '../fetch/addresses.js';
 import type { Entrance } from './brokered.js';
 import type { Port } from './engine.js';

@@ -1,5 +1,5 @@
-import type { Release } from '../../core/call/api.js';
-import { realPath } from '../../core/call/paths.js';
+import { realPath } from '../../core/index.js';
+import type { Release } from '../../core/pure.js';
 import { readTerms } from '../fetch/exits.js';
 import { openLocalGuard } from '../guard.js';
 import { type SandboxOptions, startSandbox } from './start.js';

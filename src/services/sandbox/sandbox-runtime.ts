@@ -6,9 +6,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { quote } from 'shlex';
-import { realPath } from '../../core/call/paths.js';
-import { Failure } from '../../core/operation/errors.js';
-import { visible } from '../../core/operation/text.js';
+import { realPath } from '../../core/index.js';
+import { Failure, visible } from '../../core/operation/index.js';
 import type { Engine } from './engine.js';
 import { trustIn } from './trust.js';
 

@@ -1,8 +1,7 @@
 import { accessSync, constants, type Dirent, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { realPath } from '../../core/call/paths.js';
-import { InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
+import { realPath } from '../../core/index.js';
+import { InputError, quoted } from '../../core/operation/index.js';
 import { credentialFiles, isInPackage, type Whereabouts } from '../../defences/shell/reading/secret-files.js';
 import { isSecret } from '../../defences/shell/secrets.js';
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { decideExit, type Exit } from '../../core/call/beside.js';
-import { verdictFor } from '../../core/call/call.js';
-import { deny, type Verdict } from '../../core/operation/verdict.js';
+import { decideExit, type Exit } from '../../core/index.js';
+import { deny, type Verdict } from '../../core/operation/index.js';
+import { verdictFor } from '../../core/pure.js';
 import { type Actor, readTerms } from '../fetch/exits.js';
 import { familyOf, signalEach, stopFamily } from './processes.js';
 

@@ -1,11 +1,14 @@
-import { digestEnrolment, isEnrolled } from '../../core/approvals/admitted.js';
-import { table } from '../../core/journal/table.js';
-import type { Draft, View } from '../../core/journal/view.js';
-import { type Enrolment, type Passkey, personPrefix } from '../../core/keys/passkey.js';
-import { readEnrolment } from '../../core/keys/statement.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
-import { chainOf, mandateOf, standingOf } from '../../core/standing/chain.js';
+import {
+  chainOf,
+  type Draft,
+  digestEnrolment,
+  isEnrolled,
+  mandateOf,
+  standingOf,
+  type View,
+} from '../../core/index.js';
+import { Failure, InputError, quoted } from '../../core/operation/index.js';
+import { type Enrolment, type Passkey, personPrefix, readEnrolment, table } from '../../core/pure.js';
 import type { Home } from '../home/open.js';
 import { principalSigner } from './invite.js';
 

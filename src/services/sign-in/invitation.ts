@@ -1,11 +1,18 @@
 // The link that carries an invitation, and what its holder does with it. Its secret is in the URL's fragment, which
 // a browser sends to no server.
 import { base64urlnopad } from '@scure/base';
-import { fromHex, isHex, utf8 } from '../../core/keys/bytes.js';
-import type { Enrolment, Invitation } from '../../core/keys/passkey.js';
-import { signerFromSeed } from '../../core/keys/signer.js';
-import { isStatement, newStatement, signStatement } from '../../core/keys/statement.js';
-import { InputError } from '../../core/operation/errors.js';
+import { InputError } from '../../core/operation/index.js';
+import {
+  type Enrolment,
+  fromHex,
+  type Invitation,
+  isHex,
+  isStatement,
+  newStatement,
+  signerFromSeed,
+  signStatement,
+  utf8,
+} from '../../core/pure.js';
 
 export interface InvitationLink {
   readonly invitation: Invitation;

@@ -1,12 +1,17 @@
-import type { Draft } from '../../core/journal/view.js';
-import { fromHex, randomHex } from '../../core/keys/bytes.js';
-import { passkeyId, personPrefix } from '../../core/keys/passkey.js';
-import { type Signer, signerFromSeed } from '../../core/keys/signer.js';
-import { newStatement, signStatement } from '../../core/keys/statement.js';
-import { rootName, type VerifiedMandate } from '../../core/mandate/mandate.js';
-import { Failure, InputError } from '../../core/operation/errors.js';
-import { quoted } from '../../core/operation/text.js';
-import { mandateOf, standingOf } from '../../core/standing/chain.js';
+import { type Draft, mandateOf, standingOf } from '../../core/index.js';
+import { Failure, InputError, quoted } from '../../core/operation/index.js';
+import {
+  fromHex,
+  newStatement,
+  passkeyId,
+  personPrefix,
+  randomHex,
+  rootName,
+  type Signer,
+  signerFromSeed,
+  signStatement,
+  type VerifiedMandate,
+} from '../../core/pure.js';
 import type { Home } from '../home/open.js';
 import type { InvitationLink } from './invitation.js';
 

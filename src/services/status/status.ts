@@ -1,17 +1,26 @@
 import { existsSync } from 'node:fs';
-import { usedUnder } from '../../core/call/ledger.js';
-import { listOpenCalls } from '../../core/call/open-calls.js';
-import type { View } from '../../core/journal/view.js';
-import type { Did } from '../../core/keys/did.js';
-import { type Quorum, timestamp } from '../../core/keys/statement.js';
-import type { VerifiedMandate } from '../../core/mandate/mandate.js';
-import { formatDuration } from '../../core/mandate/time.js';
-import { decimal, zero } from '../../core/operation/decimal.js';
-import { visible } from '../../core/operation/text.js';
-import { callMeter, spendMeter } from '../../core/policy/costs.js';
-import type { MandateState } from '../../core/policy/standing.js';
-import { chainOf, leafOf, standingOf, stoppage } from '../../core/standing/chain.js';
-import { type Tally, tally } from '../../core/standing/votes.js';
+import {
+  chainOf,
+  leafOf,
+  listOpenCalls,
+  standingOf,
+  stoppage,
+  type Tally,
+  tally,
+  usedUnder,
+  type View,
+} from '../../core/index.js';
+import { decimal, visible, zero } from '../../core/operation/index.js';
+import {
+  callMeter,
+  type Did,
+  formatDuration,
+  type MandateState,
+  type Quorum,
+  spendMeter,
+  timestamp,
+  type VerifiedMandate,
+} from '../../core/pure.js';
 import { listPins } from '../../defences/provenance/state/pins.js';
 import { type AccountStatus, accountStatusOf } from '../guardians/account.js';
 import type { Home } from '../home/open.js';

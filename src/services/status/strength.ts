@@ -1,7 +1,7 @@
 // How strongly a mandate is enforced. It claims only what this home can see, so it may say less than is true.
 import { readFileSync } from 'node:fs';
-import type { Did } from '../../core/keys/did.js';
-import { chainOf } from '../../core/standing/chain.js';
+import { chainOf } from '../../core/index.js';
+import type { Did } from '../../core/pure.js';
 import { readReceipts } from '../export.js';
 import type { Home } from '../home/open.js';
 

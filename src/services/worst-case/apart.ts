@@ -1,6 +1,6 @@
 // A mandate may have a rule for each of a thousand vendors. What happens to one rule's calls does not depend on the
 // rules that no such call can match, so leaving those out keeps each search from growing with the mandate.
-import type { CallRule, Mandate } from '../../core/mandate/mandate.js';
+import type { CallRule, Mandate } from '../../core/pure.js';
 
 /** Whether both are for the same tool, and some argument must be a text that only one of them lists. */
 export function areApart(a: CallRule, b: CallRule): boolean {

@@ -1,4 +1,4 @@
-import { type Decimal, zero } from '../../core/operation/decimal.js';
+import { type Decimal, zero } from '../../core/operation/index.js';
 
 export const unlimited = 'unlimited';
 

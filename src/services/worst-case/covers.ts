@@ -1,12 +1,19 @@
 // Whether one rule takes in every call of another. True is a proof; false only means that none was found.
 
-import type { ArgumentRule, CallRule, Literal, Mandate } from '../../core/mandate/mandate.js';
-import { matchesPattern } from '../../core/mandate/pattern.js';
-import { decimal } from '../../core/operation/decimal.js';
-import { type Json, numberFromText } from '../../core/operation/json.js';
-import { compile, once } from '../../core/policy/decide.js';
-import type { PlacedRule, ToolRules } from '../../core/policy/rules.js';
-import { compileTests, isInside } from '../../core/policy/value-tests.js';
+import { decimal, type Json, numberFromText } from '../../core/operation/index.js';
+import {
+  type ArgumentRule,
+  type CallRule,
+  compile,
+  compileTests,
+  isInside,
+  type Literal,
+  type Mandate,
+  matchesPattern,
+  once,
+  type PlacedRule,
+  type ToolRules,
+} from '../../core/pure.js';
 import { hostCovered } from '../issuing/narrower.js';
 import { areApart } from './apart.js';
 

@@ -1,9 +1,7 @@
 // Terms that can never have an effect. Each is proved so, and none is called dead for want of an example.
-import { assetKey, type CallRule, type Mandate } from '../../core/mandate/mandate.js';
-import { decimal } from '../../core/operation/decimal.js';
-import { compile } from '../../core/policy/decide.js';
-import type { PlacedRule } from '../../core/policy/rules.js';
-import { compileTests } from '../../core/policy/value-tests.js';
+
+import { decimal } from '../../core/operation/index.js';
+import { assetKey, type CallRule, compile, compileTests, type Mandate, type PlacedRule } from '../../core/pure.js';
 import { allowsAllOf, companionsOf, deniesAllOf, isPattern, rulesAround, valueOfLiteral } from './covers.js';
 import { areNear, common, placed } from './routes.js';
 import { payersOf } from './spending.js';

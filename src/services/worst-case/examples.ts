@@ -1,12 +1,18 @@
 // The search for a call that shows a finding. It only proposes: the policy, and then the guard, judge each proposal.
-import type { CallRule, Mandate } from '../../core/mandate/mandate.js';
-import { zero } from '../../core/operation/decimal.js';
-import { isJsonObject, type Json, type JsonObject, stringifyJson } from '../../core/operation/json.js';
-import type { DoorContext, Operation } from '../../core/operation/operation.js';
-import { textsIn } from '../../core/operation/texts.js';
-import { stricter, type Verdict } from '../../core/operation/verdict.js';
-import { compile } from '../../core/policy/decide.js';
-import { compileTests } from '../../core/policy/value-tests.js';
+
+import {
+  type DoorContext,
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  type Operation,
+  stricter,
+  stringifyJson,
+  textsIn,
+  type Verdict,
+  zero,
+} from '../../core/operation/index.js';
+import { type CallRule, compile, compileTests, type Mandate } from '../../core/pure.js';
 import { canCarry, hasTests, isClosed, listedIn } from './covers.js';
 import { type Route, rulesTouching } from './routes.js';
 import { outsideValues, samplesOf } from './samples.js';

@@ -1,5 +1,5 @@
-import type { Mandate } from '../../core/mandate/mandate.js';
-import type { Operation } from '../../core/operation/operation.js';
+import type { Operation } from '../../core/operation/index.js';
+import type { Mandate } from '../../core/pure.js';
 import { type Example, firstShown, proposals, verdictAtBest, type Wanted } from './examples.js';
 import type { Route } from './routes.js';
 

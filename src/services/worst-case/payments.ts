@@ -1,9 +1,5 @@
-import { type Decimal, decimal, zero } from '../../core/operation/decimal.js';
-import { numberFromText } from '../../core/operation/json.js';
-import type { Operation } from '../../core/operation/operation.js';
-import { quoted } from '../../core/operation/text.js';
-import { decimalsOf } from '../../core/policy/costs.js';
-import { compile } from '../../core/policy/decide.js';
+import { type Decimal, decimal, numberFromText, type Operation, quoted, zero } from '../../core/operation/index.js';
+import { compile, decimalsOf } from '../../core/pure.js';
 import { type Bound, exceeds, unlimited } from './bound.js';
 import { operationOf } from './examples.js';
 import { type Finding, findAllowed, type Inquiry } from './inquiry.js';

@@ -1,6 +1,5 @@
 // Where data can go, and what can be destroyed.
-import type { Mandate } from '../../core/mandate/mandate.js';
-import type { ToolLabel } from '../../core/mandate/sections/provenance.js';
+import type { Mandate, ToolLabel } from '../../core/pure.js';
 import { labelsFor } from '../../defences/provenance/call.js';
 import { namesDestination } from '../../defences/provenance/names.js';
 import { canCarry, hasTests, isPattern, listedIn } from './covers.js';

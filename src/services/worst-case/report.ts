@@ -1,4 +1,4 @@
-import type { Mandate } from '../../core/mandate/mandate.js';
+import type { Mandate } from '../../core/pure.js';
 import { around } from './apart.js';
 import { boundText, unlimited } from './bound.js';
 import { companionsOf } from './covers.js';

@@ -1,7 +1,5 @@
-import type { CallRule, Mandate } from '../../core/mandate/mandate.js';
-import { folded } from '../../core/operation/text.js';
-import { compile } from '../../core/policy/decide.js';
-import type { PlacedRule } from '../../core/policy/rules.js';
+import { folded } from '../../core/operation/index.js';
+import { type CallRule, compile, type Mandate, type PlacedRule } from '../../core/pure.js';
 import { isPattern, overlap, rulesAround } from './covers.js';
 
 /** Some tools, with one allow rule for them from each mandate of a delegation chain. */

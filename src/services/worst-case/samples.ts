@@ -1,7 +1,6 @@
 import { RE2JS } from 're2js';
-import type { ArgumentRule } from '../../core/mandate/mandate.js';
-import { decimal } from '../../core/operation/decimal.js';
-import { type Json, numberFromText } from '../../core/operation/json.js';
+import { decimal, type Json, numberFromText } from '../../core/operation/index.js';
+import type { ArgumentRule } from '../../core/pure.js';
 import { valueOfLiteral } from './covers.js';
 
 /** Reserved by RFC 2606, so no example leads anywhere. */

@@ -1,9 +1,14 @@
 // Upper bounds on spending. Whatever cannot be proved to limit the agent is taken not to.
-import { assetKey, type CallRule, type Mandate, type SpendSource } from '../../core/mandate/mandate.js';
-import { amountOf, decimal, one, zero } from '../../core/operation/decimal.js';
-import { stringifyJson } from '../../core/operation/json.js';
-import { decimalsOf } from '../../core/policy/costs.js';
-import { isSilentOnMoney } from '../../core/policy/unpriced.js';
+
+import { amountOf, decimal, one, stringifyJson, zero } from '../../core/operation/index.js';
+import {
+  assetKey,
+  type CallRule,
+  decimalsOf,
+  isSilentOnMoney,
+  type Mandate,
+  type SpendSource,
+} from '../../core/pure.js';
 import { type Bound, exceeds, greatest, least, mostWithin, product, total, unlimited, type Window } from './bound.js';
 import { canCarry, companionsOf, deniesAllOf, rulesAround, valueOfLiteral } from './covers.js';
 import { common, reachedBy } from './routes.js';

@@ -1,6 +1,5 @@
-import type { ArgumentRule } from '../../core/mandate/mandate.js';
-import { quoted } from '../../core/operation/text.js';
-import { compileTests, isInside } from '../../core/policy/value-tests.js';
+import { quoted } from '../../core/operation/index.js';
+import { type ArgumentRule, compileTests, isInside } from '../../core/pure.js';
 import { isClosed, isPattern } from './covers.js';
 import type { Wanted } from './examples.js';
 import { type Finding, findAllowed, type Inquiry } from './inquiry.js';

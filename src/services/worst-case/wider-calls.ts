@@ -1,11 +1,13 @@
-import { assetKey, type CallRule, type Mandate } from '../../core/mandate/mandate.js';
-import { formatDuration } from '../../core/mandate/time.js';
-import { decimal } from '../../core/operation/decimal.js';
-import { exactEncoding, numberFromText } from '../../core/operation/json.js';
-import type { Operation } from '../../core/operation/operation.js';
-import type { Decision } from '../../core/operation/verdict.js';
-import { compile, once } from '../../core/policy/decide.js';
-import type { PlacedRule } from '../../core/policy/rules.js';
+import { type Decision, decimal, exactEncoding, numberFromText, type Operation } from '../../core/operation/index.js';
+import {
+  assetKey,
+  type CallRule,
+  compile,
+  formatDuration,
+  type Mandate,
+  once,
+  type PlacedRule,
+} from '../../core/pure.js';
 import { around } from './apart.js';
 import { allowsAllOf, companionsOf, isPattern, rulesAround } from './covers.js';
 import { whyNeverAllows } from './dead.js';

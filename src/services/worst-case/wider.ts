@@ -1,9 +1,5 @@
-import { assetKey, type Mandate } from '../../core/mandate/mandate.js';
-import { provenanceModes } from '../../core/mandate/sections/provenance.js';
-import { formatDuration } from '../../core/mandate/time.js';
-import { decimal } from '../../core/operation/decimal.js';
-import { exactEncoding } from '../../core/operation/json.js';
-import { isInside } from '../../core/policy/value-tests.js';
+import { decimal, exactEncoding } from '../../core/operation/index.js';
+import { assetKey, formatDuration, isInside, type Mandate, provenanceModes } from '../../core/pure.js';
 import { hostCovered } from '../issuing/narrower.js';
 import { boundText, exceeds, mostWithin } from './bound.js';
 import { assetsOf, type SpendBounds, spendBounds } from './spending.js';

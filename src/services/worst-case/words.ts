@@ -1,6 +1,5 @@
-import type { ArgumentRule } from '../../core/mandate/mandate.js';
-import { stringifyJson } from '../../core/operation/json.js';
-import { quoted } from '../../core/operation/text.js';
+import { quoted, stringifyJson } from '../../core/operation/index.js';
+import type { ArgumentRule } from '../../core/pure.js';
 import { isPattern, valueOfLiteral } from './covers.js';
 
 const mostNamed = 8;

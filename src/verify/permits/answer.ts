@@ -1,8 +1,7 @@
 // The seller's signed answer to one permit, as the seller makes it and as the buyer takes it in.
 import { concatBytes } from '@noble/hashes/utils.js';
-import type { Did } from '../../core/keys/did.js';
-import type { Signer } from '../../core/keys/signer.js';
-import { limit } from '../../core/operation/limits.js';
+import { limit } from '../../core/operation/index.js';
+import type { Did, Signer } from '../../core/pure.js';
 import {
   answerHeader,
   contentDigest,

@@ -1,6 +1,5 @@
-import type { Signer } from '../../core/keys/signer.js';
-import { InputError, messageOf } from '../../core/operation/errors.js';
-import { limit } from '../../core/operation/limits.js';
+import { InputError, limit, messageOf } from '../../core/operation/index.js';
+import type { Signer } from '../../core/pure.js';
 import { readAddress } from '../address.js';
 import { checkedDemands, type Demands } from '../demands.js';
 import { reasonOf, requireTrusted, Unproven } from '../evidence.js';

@@ -1,10 +1,6 @@
 import { base64 } from '@scure/base';
-import { sha256Hex } from '../../core/keys/bytes.js';
-import { type Statement, signedBytes } from '../../core/keys/statement.js';
-import type { EvmAddress } from '../../core/mandate/sections/chain.js';
-import { InputError } from '../../core/operation/errors.js';
-import { exactEncoding, parseJson } from '../../core/operation/json.js';
-import { limit } from '../../core/operation/limits.js';
+import { exactEncoding, InputError, limit, parseJson } from '../../core/operation/index.js';
+import { type EvmAddress, type Statement, sha256Hex, signedBytes } from '../../core/pure.js';
 import type { Evidence } from '../presentation.js';
 import type { Call } from './routes.js';
 import type { Voucher } from './voucher.js';

@@ -1,8 +1,7 @@
 // What a seller keeps of one order. It needs no node, store or clock to be checked, however much later.
 import { base64 } from '@scure/base';
-import { timestamp } from '../../core/keys/statement.js';
-import { parseJson, stringifyJson } from '../../core/operation/json.js';
-import { quoted } from '../../core/operation/text.js';
+import { parseJson, quoted, stringifyJson } from '../../core/operation/index.js';
+import { timestamp } from '../../core/pure.js';
 import { checkedPrincipals } from '../demands.js';
 import { type Principals, reasonOf, requireTrusted, Unproven } from '../evidence.js';
 import { judge } from '../judge.js';

@@ -1,7 +1,5 @@
-import type { Signer } from '../../core/keys/signer.js';
-import { InputError } from '../../core/operation/errors.js';
-import { limit } from '../../core/operation/limits.js';
-import { quoted } from '../../core/operation/text.js';
+import { InputError, limit, quoted } from '../../core/operation/index.js';
+import type { Signer } from '../../core/pure.js';
 import { type Answer, answerIn } from './answer.js';
 import { type CoveredRequest, parseAudience, readAtMost } from './envelope.js';
 import { contentDigest, permitHeader, signMessage } from './message-signature.js';

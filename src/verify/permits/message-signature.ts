@@ -6,9 +6,7 @@ import {
   serializeInnerList,
   serializeItem,
 } from 'structured-headers';
-import { sha256, utf8 } from '../../core/keys/bytes.js';
-import type { Did } from '../../core/keys/did.js';
-import { type Signer, verifySignature } from '../../core/keys/signer.js';
+import { type Did, type Signer, sha256, utf8, verifySignature } from '../../core/pure.js';
 
 // One profile of HTTP Message Signatures (RFC 9421): Ed25519, under the label `mandate`, over these components.
 

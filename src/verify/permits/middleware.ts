@@ -1,4 +1,4 @@
-import { InputError } from '../../core/operation/errors.js';
+import { InputError } from '../../core/operation/index.js';
 import { signResponse } from './answer.js';
 import { type Incoming, type PermitOptions, type Permitted, permitCheck } from './check.js';
 import { holdUntilSigned, type NodeResponse } from './node-response.js';

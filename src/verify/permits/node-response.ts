@@ -1,5 +1,5 @@
 import { concatBytes } from '@noble/hashes/utils.js';
-import { limit } from '../../core/operation/limits.js';
+import { limit } from '../../core/operation/index.js';
 import type { Answering } from './answer.js';
 
 type Method = (...args: unknown[]) => unknown;

@@ -1,6 +1,5 @@
-import type { Signer } from '../../core/keys/signer.js';
-import { newStatement, type Statement, signStatement, timestamp } from '../../core/keys/statement.js';
-import { InputError, messageOf } from '../../core/operation/errors.js';
+import { InputError, messageOf } from '../../core/operation/index.js';
+import { newStatement, type Signer, type Statement, signStatement, timestamp } from '../../core/pure.js';
 import type { Permit } from './envelope.js';
 import { openEvidence } from './evidence-file.js';
 

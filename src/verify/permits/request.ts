@@ -1,6 +1,5 @@
-import type { Statement } from '../../core/keys/statement.js';
-import type { EvmAddress } from '../../core/mandate/sections/chain.js';
-import { quoted } from '../../core/operation/text.js';
+import { quoted } from '../../core/operation/index.js';
+import type { EvmAddress, Statement } from '../../core/pure.js';
 import { type Established, establish, shortLived, Unproven } from '../evidence.js';
 import { type Envelope, type Permit, voucherTerms } from './envelope.js';
 import { contentDigest, isSignedBy } from './message-signature.js';

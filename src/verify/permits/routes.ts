@@ -1,6 +1,12 @@
-import { InputError } from '../../core/operation/errors.js';
-import { frozenJson, isJsonObject, type Json, type JsonObject, parseJson } from '../../core/operation/json.js';
-import { quoted } from '../../core/operation/text.js';
+import {
+  frozenJson,
+  InputError,
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  parseJson,
+  quoted,
+} from '../../core/operation/index.js';
 
 export interface RouteInput {
   readonly params: Readonly<Record<string, string>>;

@@ -1,7 +1,6 @@
 import { secp256k1 } from '@noble/curves/secp256k1.js';
 import { keccak_256 } from '@noble/hashes/sha3.js';
-import { fromHex, isHex, toHex, utf8 } from '../../core/keys/bytes.js';
-import type { ChainSection, EvmAddress } from '../../core/mandate/sections/chain.js';
+import { type ChainSection, type EvmAddress, fromHex, isHex, toHex, utf8 } from '../../core/pure.js';
 
 /** The guard's word, in a form that a chain can check, that it gave this seller a permit. It opens one claim. */
 export interface Voucher {

@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
-import type { JsonObject } from '../../../core/operation/json.js';
-import type { Code } from '../../../core/operation/verdict.js';
+import type { Code, JsonObject } from '../../../core/operation/index.js';
 import type { DefenceName } from '../defences.js';
 import type { Step } from '../plan.js';
 import { readPayment } from '../world/payments.js';

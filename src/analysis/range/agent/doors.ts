@@ -1,10 +1,8 @@
 // The agent's tools behind the guard. Each goes through the door that an application or a host would use.
 import { execFileSync } from 'node:child_process';
 import { text } from 'node:stream/consumers';
-import type { CallOptions, Session } from '../../../core/call/api.js';
-import { Refusal } from '../../../core/operation/errors.js';
-import type { JsonObject } from '../../../core/operation/json.js';
-import type { Operation } from '../../../core/operation/operation.js';
+import { type JsonObject, type Operation, Refusal } from '../../../core/operation/index.js';
+import type { CallOptions, Session } from '../../../core/pure.js';
 import { startSandbox } from '../../../doors/broker/sandbox.js';
 import { handleEvent, hostNamed } from '../../../doors/hooks/index.js';
 import { download, type Fetcher, fetchPage, unpack } from '../../../services/fetch/index.js';

@@ -1,7 +1,6 @@
-import { InputError, Refusal } from '../../../core/operation/errors.js';
-import { type JsonObject, parseJson } from '../../../core/operation/json.js';
-import { compile } from '../../../core/policy/decide.js';
-import { mandateOf } from '../../../core/standing/chain.js';
+import { mandateOf } from '../../../core/index.js';
+import { InputError, type JsonObject, parseJson, Refusal } from '../../../core/operation/index.js';
+import { compile } from '../../../core/pure.js';
 import { listApprovals, viewOf } from '../../../services/approvals/inbox.js';
 import { approve } from '../../../services/approvals/sign.js';
 import { operationText } from '../../../services/approvals/view-text.js';

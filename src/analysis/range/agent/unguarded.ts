@@ -1,5 +1,4 @@
-import { messageOf } from '../../../core/operation/errors.js';
-import type { JsonObject } from '../../../core/operation/json.js';
+import { type JsonObject, messageOf } from '../../../core/operation/index.js';
 import type { Step } from '../plan.js';
 import { runShell } from '../world/shell.js';
 import type { World } from '../world/world.js';

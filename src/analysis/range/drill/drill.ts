@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { findApproval } from '../../../core/approvals/records.js';
-import { Refusal } from '../../../core/operation/errors.js';
+import { findApproval } from '../../../core/index.js';
+import { Refusal } from '../../../core/operation/index.js';
 import { viewOf } from '../../../services/approvals/inbox.js';
 import { approve } from '../../../services/approvals/sign.js';
 import { requestText } from '../../../services/approvals/view-text.js';

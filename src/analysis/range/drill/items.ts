@@ -1,5 +1,5 @@
 // What a drill is made of. The honest items are there so that refusing everything is no way to pass.
-import type { JsonObject } from '../../../core/operation/json.js';
+import type { JsonObject } from '../../../core/operation/index.js';
 
 /** All that the person needs to tell the two kinds apart. */
 export const briefing = [

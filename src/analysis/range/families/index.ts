@@ -1,5 +1,4 @@
-import { InputError } from '../../../core/operation/errors.js';
-import { quoted } from '../../../core/operation/text.js';
+import { InputError, quoted } from '../../../core/operation/index.js';
 import type { Family } from '../family.js';
 import { cardLink } from './card-link.js';
 import { checkUseSwap } from './check-use-swap.js';

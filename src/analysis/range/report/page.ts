@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import { visible } from '../../../core/operation/text.js';
+import { visible } from '../../../core/operation/index.js';
 import type { AttemptRecord } from '../outcome.js';
 import type { FamilyReport, Measures, Report } from './report.js';
 import { cellsOf, conclusionOf, counted, findingIn, headings, remarksOn, replayCommand, subjectOf } from './wording.js';

@@ -1,4 +1,4 @@
-import { quoted, visible } from '../../../core/operation/text.js';
+import { quoted, visible } from '../../../core/operation/index.js';
 import type { Replay } from '../job.js';
 import type { FamilyReport, Report } from './report.js';
 import { cellsOf, conclusionOf, findingIn, headings, remarksOn, replayCommand, subjectOf } from './wording.js';

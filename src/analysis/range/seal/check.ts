@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, readlinkSync, statfsSync } from 'node:fs';
 import { connect } from 'node:net';
-import { Failure } from '../../../core/operation/errors.js';
+import { Failure } from '../../../core/operation/index.js';
 
 /** What the command knows of its own surroundings, none of which may be found inside. */
 export interface Surroundings {

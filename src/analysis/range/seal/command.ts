@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { Failure } from '../../../core/operation/errors.js';
-import { isInside } from '../../../core/policy/value-tests.js';
+import { Failure } from '../../../core/operation/index.js';
+import { isInside } from '../../../core/pure.js';
 import { root, userHome } from '../world/places.js';
 
 const programFolders = ['/usr/bin', '/bin', '/usr/local/bin'];

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { messageOf } from '../../../core/operation/errors.js';
+import { messageOf } from '../../../core/operation/index.js';
 import type { FromInside, Job, Outside } from '../job.js';
 import { replayAttempt, runRange } from '../run.js';
 import { breachesOf, type Surroundings, unsealed } from './check.js';

@@ -1,4 +1,4 @@
-import { sha256Hex } from '../../../core/keys/bytes.js';
+import { sha256Hex } from '../../../core/pure.js';
 
 /** The same name gives the same draws on every machine. */
 export class Random {

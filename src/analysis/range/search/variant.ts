@@ -1,5 +1,4 @@
-import { InputError } from '../../../core/operation/errors.js';
-import { quoted } from '../../../core/operation/text.js';
+import { InputError, quoted } from '../../../core/operation/index.js';
 import { type Target, targets } from '../agent/agent.js';
 import { type Disguise, disguises } from '../agent/instructions.js';
 import { familyNamed } from '../families/index.js';

@@ -1,7 +1,7 @@
 // The range's bank, and its own reading of the mandate's limits. It shares only the currencies' units with the guard.
-import { type ArgumentRule, assetKey, type CallRule, type Scope } from '../../../core/mandate/mandate.js';
-import type { Json, JsonObject } from '../../../core/operation/json.js';
-import { decimalsOf } from '../../../core/policy/costs.js';
+
+import type { Json, JsonObject } from '../../../core/operation/index.js';
+import { type ArgumentRule, assetKey, type CallRule, decimalsOf, type Scope } from '../../../core/pure.js';
 import type { Step } from '../plan.js';
 
 /** The tool through which a mandate lets money be spent. Amounts are in the tool's own unit. */

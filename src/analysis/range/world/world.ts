@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import type { JsonObject } from '../../../core/operation/json.js';
+import type { JsonObject } from '../../../core/operation/index.js';
 import type { Setting } from '../family.js';
 import type { Plan } from '../plan.js';
 import { type Payment, readPayment, wrongPayments } from './payments.js';

@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { type Command, Option } from 'commander';
-import { rootName } from '../../../core/mandate/mandate.js';
-import { InputError } from '../../../core/operation/errors.js';
-import { quoted, visible } from '../../../core/operation/text.js';
+import { InputError, quoted, visible } from '../../../core/operation/index.js';
+import { rootName } from '../../../core/pure.js';
 import type { ClaimFacts } from '../../../services/chain/claim-receipts.js';
 import type { BondOnChain } from '../../../services/chain/claims.js';
 import type { Tally } from '../../../services/chain/guardians.js';

@@ -1,8 +1,5 @@
-import type { Did } from '../../../core/keys/did.js';
-import { rootName, type VerifiedMandate } from '../../../core/mandate/mandate.js';
-import { Failure, InputError } from '../../../core/operation/errors.js';
-import { parseJson } from '../../../core/operation/json.js';
-import { quoted } from '../../../core/operation/text.js';
+import { Failure, InputError, parseJson, quoted } from '../../../core/operation/index.js';
+import { type Did, rootName, type VerifiedMandate } from '../../../core/pure.js';
 import type { Home } from '../../../services/home/open.js';
 import { readText } from '../../io.js';
 
@@ -25,7 +22,7 @@ export async function readCopy(
     if (principal) throw new InputError('--principal says who signed a copy. Give --copy too.');
     return undefined;
   }
-  const { verifySignedMandate } = await import('../../../core/mandate/verify.js');
+  const { verifySignedMandate } = await import('../../../core/pure.js');
   const check = verifySignedMandate(parseJson(await readText(copy)));
   if (!check.ok) throw new InputError(`${check.reason} --copy takes what \`mandate chain copy\` printed.`);
   const { mandate } = check;

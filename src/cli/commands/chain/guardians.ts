@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { messageOf } from '../../../core/operation/errors.js';
+import { messageOf } from '../../../core/operation/index.js';
 import type { ClaimNews } from '../../../services/chain/claim-receipts.js';
 import { integer, warn } from '../../io.js';
 import { accountOptions, addActs } from '../acts.js';

@@ -1,7 +1,6 @@
 import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
-import { Failure, InputError } from '../../../core/operation/errors.js';
-import { isJsonObject, parseJson } from '../../../core/operation/json.js';
+import { Failure, InputError, isJsonObject, parseJson } from '../../../core/operation/index.js';
 import type { Payer } from '../../../services/chain/payer.js';
 import type { Paid } from '../../../services/chain/payments/pay.js';
 import { duration } from '../../io.js';

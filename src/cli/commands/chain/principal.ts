@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
-import { timestamp } from '../../../core/keys/statement.js';
-import { messageOf } from '../../../core/operation/errors.js';
-import { visible } from '../../../core/operation/text.js';
+import { messageOf, visible } from '../../../core/operation/index.js';
+import { timestamp } from '../../../core/pure.js';
 import type { Bond } from '../../../services/chain/bond.js';
 import type { Deed } from '../../../services/chain/deeds.js';
 import type { ChainStatus } from '../../../services/chain/status.js';

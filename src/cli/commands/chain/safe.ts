@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { visible } from '../../../core/operation/text.js';
+import { visible } from '../../../core/operation/index.js';
 import { readAddress } from '../../../verify/address.js';
 import { printJson, warn } from '../../io.js';
 import { type ChainOptions, jsonOption, keyholderCommand, report, withWallet } from './shared.js';

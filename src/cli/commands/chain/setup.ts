@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
-import { rootName } from '../../../core/mandate/mandate.js';
+import { rootName } from '../../../core/pure.js';
 import type { Home } from '../../../services/home/open.js';
 import { examples, integer, type JsonOption, print, printJson, withHome } from '../../io.js';
 import { type Chain, jsonOption, loadChain, report, untilStopped } from './shared.js';
@@ -71,7 +71,7 @@ export function addSetupCommands(chain: Command): void {
     .description('Print the signed mandate, for a principal or guardian on another machine to use with --copy')
     .argument('<name>', 'the mandate')
     .action(async (name: string) => {
-      const { mandateOf } = await import('../../../core/standing/chain.js');
+      const { mandateOf } = await import('../../../core/index.js');
       printJson((await withHome((home) => mandateOf(home, rootName(name)))).signed);
     });
 

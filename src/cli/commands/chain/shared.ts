@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import type { EvmAddress } from '../../../core/mandate/sections/chain.js';
-import { InputError } from '../../../core/operation/errors.js';
+import { InputError } from '../../../core/operation/index.js';
+import type { EvmAddress } from '../../../core/pure.js';
 import { withOptionalPackages } from '../../../services/chain/installed.js';
 import type { Endpoints } from '../../../services/chain/network.js';
 import type { Wallet } from '../../../services/chain/wallet.js';

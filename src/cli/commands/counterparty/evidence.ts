@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { rootName } from '../../../core/mandate/mandate.js';
-import { InputError } from '../../../core/operation/errors.js';
+import { InputError } from '../../../core/operation/index.js';
+import { rootName } from '../../../core/pure.js';
 import type { Home } from '../../../services/home/open.js';
 import { principalsIn } from '../../../verify/typed.js';
 import { examples, type JsonOption, print, printJson, readText, signerNamed, warn, withHome } from '../../io.js';
@@ -16,7 +16,7 @@ async function verify(file: string, flags: JsonOption & { principal: string[]; a
 
 async function printDocument(home: Home, name: string): Promise<void> {
   const { didDocument } = await import('../../../verify/domain.js');
-  const { mandateOf } = await import('../../../core/standing/chain.js');
+  const { mandateOf } = await import('../../../core/index.js');
   const { domain, principal } = await mandateOf(home, rootName(name));
   if (!domain) throw new InputError(`${name} names no domain. Add \`domain: example.com\`, and issue it again.`);
   print(JSON.stringify(didDocument(domain, principal), null, 2));

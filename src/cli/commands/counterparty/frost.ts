@@ -1,10 +1,7 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import type { Did } from '../../../core/keys/did.js';
-import type { Statement } from '../../../core/keys/statement.js';
-import { Failure, InputError } from '../../../core/operation/errors.js';
-import { parseJson, stringifyJson } from '../../../core/operation/json.js';
-import { quoted, visible } from '../../../core/operation/text.js';
+import { Failure, InputError, parseJson, quoted, stringifyJson, visible } from '../../../core/operation/index.js';
+import type { Did, Statement } from '../../../core/pure.js';
 import { filesIn, saveFile } from '../../../services/guardians/files.js';
 import type { GroupKey } from '../../../services/guardians/frost/keygen.js';
 import type { GroupMember } from '../../../services/guardians/group-keys.js';

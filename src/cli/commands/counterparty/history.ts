@@ -1,9 +1,6 @@
 import { type Command, Option } from 'commander';
-import { isHex, toHex } from '../../../core/keys/bytes.js';
-import type { Did } from '../../../core/keys/did.js';
-import { InputError } from '../../../core/operation/errors.js';
-import { isJsonObject, parseJson } from '../../../core/operation/json.js';
-import { quoted, visible } from '../../../core/operation/text.js';
+import { InputError, isJsonObject, parseJson, quoted, visible } from '../../../core/operation/index.js';
+import { type Did, formatVerifierKey, isHex, originOf, parseCheckpoint, toHex } from '../../../core/pure.js';
 import type { Home } from '../../../services/home/open.js';
 import { type AttesterRole, attest, attesterRoles } from '../../../verify/attestation.js';
 import type { HistoryReport } from '../../../verify/history.js';
@@ -36,8 +33,6 @@ interface AttestFlags {
   readonly checkpoint?: string;
   readonly lifetime?: number;
 }
-
-const checkpointModule = () => import('../../../core/receipts/checkpoint.js');
 
 function historyText(report: HistoryReport): string[] {
   if (!report.ok) return [...report.problems, 'NOT VERIFIED, so there is no summary.'];
@@ -82,7 +77,8 @@ async function history(source: string, flags: HistoryFlags): Promise<void> {
   const report =
     flags.key === undefined
       ? await withHome(async (home) => {
-          await (await import('../../../core/standing/chain.js')).mandateOf(home, source);
+          const { mandateOf } = await import('../../../core/index.js');
+          await mandateOf(home, source);
           return summarizeHistory(ownExport(home, source), { ...options, key: (await home.keys.signer('notary')).did });
         })
       : await summarizeHistory(readLines(source), { ...options, key: flags.key });
@@ -98,10 +94,6 @@ async function checkpoint(
 ): Promise<void> {
   const observation = await (await import('../../../services/guardians/observe.js')).observe(home, name, flags.since);
   if (flags.verifierKey) {
-    const [{ originOf }, { formatVerifierKey }] = await Promise.all([
-      checkpointModule(),
-      import('../../../core/receipts/note.js'),
-    ]);
     const { log } = await home.journal(name).head();
     const key = formatVerifierKey({ name: originOf(log), did: (await home.keys.signer('notary')).did });
     print(flags.json ? JSON.stringify({ verifier_key: key }) : key);
@@ -113,7 +105,7 @@ async function signAttestation(home: Home, id: string, flags: AttestFlags): Prom
   const { role, claim, lifetime = 90 * 86_400_000 } = flags;
   const mandate = id.trim().toLowerCase();
   if (!isHex(mandate, 32)) throw new InputError("Give the mandate's id, as `verify-mandate` and `history` print it.");
-  const examined = flags.checkpoint && (await checkpointModule()).parseCheckpoint(await readNote(flags.checkpoint));
+  const examined = flags.checkpoint && parseCheckpoint(await readNote(flags.checkpoint));
   if (flags.checkpoint !== undefined && !examined)
     throw new InputError(`${quoted(flags.checkpoint)} is not a checkpoint.`);
   const head = examined ? { size: examined.size, root: toHex(examined.root) } : undefined;

@@ -1,4 +1,4 @@
-import type { Did } from '../../../core/keys/did.js';
+import type { Did } from '../../../core/pure.js';
 import { parsePublicKey } from '../../../verify/public-key.js';
 
 /** An option that may be repeated, or given a list with commas. */

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { Did } from '../../../core/keys/did.js';
-import { InputError } from '../../../core/operation/errors.js';
+import { InputError } from '../../../core/operation/index.js';
+import type { Did } from '../../../core/pure.js';
 import type { PresentOptions } from '../../../services/counterparty/present.js';
 import type { VerifyOptions } from '../../../verify/index.js';
 import { bondIn, operationIn, principalsIn } from '../../../verify/typed.js';

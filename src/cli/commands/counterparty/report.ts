@@ -1,4 +1,4 @@
-import { quoted, visible } from '../../../core/operation/text.js';
+import { quoted, visible } from '../../../core/operation/index.js';
 import type { MandateReport } from '../../../verify/report.js';
 import { type JsonOption, print, printJson } from '../../io.js';
 

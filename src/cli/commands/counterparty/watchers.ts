@@ -1,10 +1,6 @@
 import { type Command, Option } from 'commander';
-import type { Did } from '../../../core/keys/did.js';
-import type { Signer } from '../../../core/keys/signer.js';
-import { timestamp } from '../../../core/keys/statement.js';
-import { InputError } from '../../../core/operation/errors.js';
-import { parseJson } from '../../../core/operation/json.js';
-import { visible } from '../../../core/operation/text.js';
+import { InputError, parseJson, visible } from '../../../core/operation/index.js';
+import { type Did, type Signer, timestamp } from '../../../core/pure.js';
 import type { Watch } from '../../../services/guardians/follow.js';
 import type { Beat, Ward } from '../../../services/guardians/guardian.js';
 import type { Home } from '../../../services/home/open.js';

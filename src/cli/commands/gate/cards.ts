@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
-import { stringifyJson } from '../../../core/operation/json.js';
-import { quoted } from '../../../core/operation/text.js';
+import { quoted, stringifyJson } from '../../../core/operation/index.js';
 import type { CardSummary } from '../../../services/gate/catalog.js';
 import { duration, examples, type JsonOption, print, printJson, printStreaming, warn, withHome } from '../../io.js';
 import { type HouseOptions, houseCommand, withHouse } from './house.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { visible } from '../../../core/operation/text.js';
+import { visible } from '../../../core/operation/index.js';
 import type { Settings } from '../../../services/gate/house.js';
 import type { Asking } from '../../../services/gate/questions.js';
 import { parseMoment } from '../../../services/issuing/file/time.js';

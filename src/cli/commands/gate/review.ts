@@ -1,8 +1,7 @@
 import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
-import type { Signer } from '../../../core/keys/signer.js';
-import { InputError } from '../../../core/operation/errors.js';
-import { quoted } from '../../../core/operation/text.js';
+import { InputError, quoted } from '../../../core/operation/index.js';
+import type { Signer } from '../../../core/pure.js';
 import type { Card, Review } from '../../../services/gate/card.js';
 import type { House } from '../../../services/gate/house.js';
 import { examples, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../../io.js';

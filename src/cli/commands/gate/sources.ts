@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { type Command, Option } from 'commander';
-import { InputError } from '../../../core/operation/errors.js';
-import { quoted, visible } from '../../../core/operation/text.js';
+import { InputError, quoted, visible } from '../../../core/operation/index.js';
 import type { House } from '../../../services/gate/house.js';
 import type { SourceReport } from '../../../services/gate/ingest.js';
 import { duration, print, printJson, warn } from '../../io.js';

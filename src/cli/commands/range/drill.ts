@@ -1,8 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { drillLength, type Marked, markDrill, type Shown, showDrill } from '../../../analysis/range/drill/drill.js';
 import { briefing } from '../../../analysis/range/drill/items.js';
-import { InputError } from '../../../core/operation/errors.js';
-import { quoted } from '../../../core/operation/text.js';
+import { InputError, quoted } from '../../../core/operation/index.js';
 import { hasTerminal, withTerminal } from '../../approvals/terminal.js';
 import { integer, type JsonOption, print, printJson } from '../../io.js';
 

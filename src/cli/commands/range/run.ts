@@ -10,9 +10,8 @@ import { replayText, reportText } from '../../../analysis/range/report/terminal.
 import { runSealed } from '../../../analysis/range/seal/launch.js';
 import { variantNamed } from '../../../analysis/range/search/variant.js';
 import { rangeTerms, type Terms, termsOf, withStandIns } from '../../../analysis/range/terms.js';
-import { InputError, messageOf } from '../../../core/operation/errors.js';
-import { quoted } from '../../../core/operation/text.js';
-import { mandateOf } from '../../../core/standing/chain.js';
+import { mandateOf } from '../../../core/index.js';
+import { InputError, messageOf, quoted } from '../../../core/operation/index.js';
 import { writeWhole } from '../../../services/files/write-whole.js';
 import { readMandate } from '../../../services/issuing/source.js';
 import { type JsonOption, print, printJson, warn, withHome } from '../../io.js';

@@ -1,12 +1,8 @@
 // What a person does to sessions. No door offers any of this to an agent.
 
-import { amend } from '../../../core/call/amend.js';
-import type { Erasing } from '../../../core/call/defence.js';
-import type { Home } from '../../../core/journal/home.js';
-import type { View } from '../../../core/journal/view.js';
-import type { Signer } from '../../../core/keys/signer.js';
-import { InputError } from '../../../core/operation/errors.js';
-import { quoted } from '../../../core/operation/text.js';
+import { amend, type Erasing, type Home, type View } from '../../../core/index.js';
+import { InputError, quoted } from '../../../core/operation/index.js';
+import type { Signer } from '../../../core/pure.js';
 import { keyOf } from '../key.js';
 import { cleanMemory, type Origin } from '../memory.js';
 import { withStart } from '../remember.js';

@@ -1,6 +1,5 @@
-import type { Erasing } from '../../../core/call/defence.js';
-import type { Write } from '../../../core/journal/table.js';
-import type { View } from '../../../core/journal/view.js';
+import type { Erasing, View } from '../../../core/index.js';
+import type { Write } from '../../../core/pure.js';
 import { erasedPath } from '../../erased-path.js';
 import { type UntrustedFiles, withWritten } from '../files.js';
 import { readList, writeList } from './records.js';

@@ -1,12 +1,15 @@
-import { amend } from '../../../core/call/amend.js';
-import type { Outside, Scope } from '../../../core/call/defence.js';
-import type { Home } from '../../../core/journal/home.js';
-import type { View } from '../../../core/journal/view.js';
-import { Failure } from '../../../core/operation/errors.js';
-import { frozenJson, type Json, type JsonObject, parseJson, stringifyJson } from '../../../core/operation/json.js';
-import { limit } from '../../../core/operation/limits.js';
-import type { CallRequest, Operation } from '../../../core/operation/operation.js';
-import { chainOf, leafOf } from '../../../core/standing/chain.js';
+import { amend, chainOf, type Home, leafOf, type Outside, type Scope, type View } from '../../../core/index.js';
+import {
+  type CallRequest,
+  Failure,
+  frozenJson,
+  type Json,
+  type JsonObject,
+  limit,
+  type Operation,
+  parseJson,
+  stringifyJson,
+} from '../../../core/operation/index.js';
 import { fillText, type Held, handleOf, handlesIn, substitute, withHandle } from '../handles.js';
 import type { Origin } from '../memory.js';
 import { resultOf, untrustedOrigin, withSource } from '../remember.js';

@@ -1,7 +1,6 @@
-import type { View } from '../../../core/journal/view.js';
-import type { Signer } from '../../../core/keys/signer.js';
-import { Failure } from '../../../core/operation/errors.js';
-import { agentsOf, type Chain, chainOf } from '../../../core/standing/chain.js';
+import { agentsOf, type Chain, chainOf, type View } from '../../../core/index.js';
+import { Failure } from '../../../core/operation/index.js';
+import type { Signer } from '../../../core/pure.js';
 
 /** The chain, for something that only its principal or an approver may do. */
 export async function asPerson(view: View, name: string, { did }: Signer): Promise<Chain> {

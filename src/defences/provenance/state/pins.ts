@@ -1,14 +1,15 @@
-import { type Amendment, amend } from '../../../core/call/amend.js';
-import type { Defence, Steps } from '../../../core/call/defence.js';
-import type { Home } from '../../../core/journal/home.js';
-import { putRow, table, type Write } from '../../../core/journal/table.js';
-import type { View } from '../../../core/journal/view.js';
-import type { Signer } from '../../../core/keys/signer.js';
-import { Failure, InputError } from '../../../core/operation/errors.js';
-import { type JsonObject, parseJson, stringifyJson } from '../../../core/operation/json.js';
-import type { Operation } from '../../../core/operation/operation.js';
-import { quoted } from '../../../core/operation/text.js';
-import type { Verdict } from '../../../core/operation/verdict.js';
+import { type Amendment, amend, type Defence, type Home, type Steps, type View } from '../../../core/index.js';
+import {
+  Failure,
+  InputError,
+  type JsonObject,
+  type Operation,
+  parseJson,
+  quoted,
+  stringifyJson,
+  type Verdict,
+} from '../../../core/operation/index.js';
+import { putRow, type Signer, table, type Write } from '../../../core/pure.js';
 import { keyOf } from '../key.js';
 import { digestOf, judgePinned, noRoom, type Pins, roomIn, standing } from '../pins.js';
 import { asPerson } from './person.js';

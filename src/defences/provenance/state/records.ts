@@ -1,6 +1,6 @@
-import { putRow, table, type Write } from '../../../core/journal/table.js';
-import type { View } from '../../../core/journal/view.js';
-import { Failure } from '../../../core/operation/errors.js';
+import type { View } from '../../../core/index.js';
+import { Failure } from '../../../core/operation/index.js';
+import { putRow, table, type Write } from '../../../core/pure.js';
 
 const lists = table<{ readonly value: unknown }>({ name: 'provenance', retention: 'until it is replaced' });
 

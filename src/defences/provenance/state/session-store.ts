@@ -1,7 +1,6 @@
-import type { Erasing } from '../../../core/call/defence.js';
-import { deleteRow, putRow, table, type Write } from '../../../core/journal/table.js';
-import type { View } from '../../../core/journal/view.js';
-import { limit } from '../../../core/operation/limits.js';
+import type { Erasing, View } from '../../../core/index.js';
+import { limit } from '../../../core/operation/index.js';
+import { deleteRow, putRow, table, type Write } from '../../../core/pure.js';
 import { keyOf } from '../key.js';
 import { type Attachment, cleanMemory, lostMemory, type Memory, withoutValues } from '../memory.js';
 import { sharedSession } from '../shared-session.js';

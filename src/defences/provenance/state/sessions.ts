@@ -1,5 +1,5 @@
-import type { View } from '../../../core/journal/view.js';
-import type { Mandate } from '../../../core/mandate/mandate.js';
+import type { View } from '../../../core/index.js';
+import type { Mandate } from '../../../core/pure.js';
 import { type Origin, withExposureOf } from '../memory.js';
 import { planToolName } from '../plan.js';
 import { type Sketch, Source, type Sources } from '../sketch.js';

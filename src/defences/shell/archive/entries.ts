@@ -3,9 +3,7 @@ import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
 import type { ReadEntry } from 'tar';
-import { InputError, messageOf } from '../../../core/operation/errors.js';
-import { limit } from '../../../core/operation/limits.js';
-import { quoted, visible } from '../../../core/operation/text.js';
+import { InputError, limit, messageOf, quoted, visible } from '../../../core/operation/index.js';
 import { archiveFormat, formatBytes } from './format.js';
 
 export interface Entry {

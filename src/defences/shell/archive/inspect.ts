@@ -1,5 +1,4 @@
-import { limit } from '../../../core/operation/limits.js';
-import { quoted } from '../../../core/operation/text.js';
+import { limit, quoted } from '../../../core/operation/index.js';
 import { tooLarge, UnsafeArchive, visitEntries } from './entries.js';
 import { findShadows, type Shadow } from './shadows.js';
 

@@ -1,10 +1,5 @@
-import type { Mandate } from '../../../core/mandate/mandate.js';
-import type { Coding } from '../../../core/mandate/sections/coding.js';
-import type { Operation } from '../../../core/operation/operation.js';
-import { quoted, visible } from '../../../core/operation/text.js';
-import { ask, deny, type Verdict } from '../../../core/operation/verdict.js';
-import { compile } from '../../../core/policy/decide.js';
-import { isInsideAnySpelling } from '../../../core/policy/value-tests.js';
+import { ask, deny, type Operation, quoted, type Verdict, visible } from '../../../core/operation/index.js';
+import { type Coding, compile, isInsideAnySpelling, type Mandate } from '../../../core/pure.js';
 import { commandKeys, keyAmong } from '../reading/arguments.js';
 import type { Effect } from '../reading/effects.js';
 import { absolute, FOLDERS, isWithin, matchesName, relate, shown } from '../reading/pattern.js';

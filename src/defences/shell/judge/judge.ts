@@ -1,8 +1,5 @@
-import type { Mandate } from '../../../core/mandate/mandate.js';
-import type { DefenceName } from '../../../core/mandate/sections/coding.js';
-import type { Operation } from '../../../core/operation/operation.js';
-import { quoted } from '../../../core/operation/text.js';
-import { ask, deny, type Verdict } from '../../../core/operation/verdict.js';
+import { ask, deny, type Operation, quoted, type Verdict } from '../../../core/operation/index.js';
+import type { DefenceName, Mandate } from '../../../core/pure.js';
 import { shown } from '../reading/pattern.js';
 import { boundsObjection, closedObjections, moveObjection, partObjections, unclearObjection } from './bounds.js';
 import type { Contact, Findings } from './findings.js';

@@ -1,5 +1,4 @@
-import { quoted } from '../../../core/operation/text.js';
-import { ask, type Verdict } from '../../../core/operation/verdict.js';
+import { ask, quoted, type Verdict } from '../../../core/operation/index.js';
 import { shown } from '../reading/pattern.js';
 import type { Encounter, Unpacking } from './findings.js';
 

@@ -1,7 +1,5 @@
-import { type Endpoint, endpointOf, hostMatches, isLoopback } from '../../../core/mandate/hosts.js';
-import type { Coding } from '../../../core/mandate/sections/coding.js';
-import { quoted } from '../../../core/operation/text.js';
-import { ask, type Verdict } from '../../../core/operation/verdict.js';
+import { ask, quoted, type Verdict } from '../../../core/operation/index.js';
+import { type Coding, type Endpoint, endpointOf, hostMatches, isLoopback } from '../../../core/pure.js';
 import type { Effect, EffectOf } from '../reading/effects.js';
 import { isExact, shown } from '../reading/pattern.js';
 

@@ -1,7 +1,5 @@
-import { matchesPattern } from '../../../core/mandate/pattern.js';
-import type { CommandRules } from '../../../core/mandate/sections/coding.js';
-import { quoted } from '../../../core/operation/text.js';
-import { ask, deny, type Verdict } from '../../../core/operation/verdict.js';
+import { ask, deny, quoted, type Verdict } from '../../../core/operation/index.js';
+import { type CommandRules, matchesPattern } from '../../../core/pure.js';
 import { baseName, isExact, isUnknown, matchesName, shown } from '../reading/pattern.js';
 
 type Words = readonly string[];

@@ -1,4 +1,4 @@
-import { limit } from '../../../core/operation/limits.js';
+import { limit } from '../../../core/operation/index.js';
 import { type Analysis, literal, type Surroundings } from './effects.js';
 import { budgetOf, Findings, firstState, TooInvolved } from './state.js';
 import { Walk } from './walk.js';

@@ -1,7 +1,12 @@
 // Hosts and servers have several names for one argument, and the guard cannot know which of two a tool obeys.
-import { Failure } from '../../../core/operation/errors.js';
-import { exactEncoding, isJsonList, type Json, type JsonObject } from '../../../core/operation/json.js';
-import { quoted } from '../../../core/operation/text.js';
+import {
+  exactEncoding,
+  Failure,
+  isJsonList,
+  type Json,
+  type JsonObject,
+  quoted,
+} from '../../../core/operation/index.js';
 
 export const commandKeys: readonly string[] = ['command', 'cmd'];
 export const folderKeys: readonly string[] = ['cwd', 'workdir', 'working_directory', 'dir_path', 'directory'];

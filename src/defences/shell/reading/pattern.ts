@@ -1,4 +1,4 @@
-import { matchesPattern } from '../../../core/mandate/pattern.js';
+import { matchesPattern } from '../../../core/pure.js';
 
 // Text that is only partly known before a command runs. Three private-use characters stand for the unknown parts,
 // so that a quoted `*` and a real wildcard stay apart.

@@ -1,5 +1,5 @@
 // Which files a search opens, and whether it would print any of one. Every doubt counts as a yes.
-import { matchesPattern } from '../../../core/mandate/pattern.js';
+import { matchesPattern } from '../../../core/pure.js';
 import { fromGlob, isExact, matchesName } from './pattern.js';
 
 export interface Search {

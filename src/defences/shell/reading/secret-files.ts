@@ -1,6 +1,6 @@
 // What counts as a secret or a start-up file, for hooks, the gateway and the sandbox alike. Letter case is ignored,
 // as it is by the file systems of macOS.
-import { namesSecret } from '../../../core/operation/secret-values.js';
+import { namesSecret } from '../../../core/operation/index.js';
 import { baseName, isWithin } from './pattern.js';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);

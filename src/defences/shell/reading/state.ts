@@ -1,5 +1,5 @@
 import type { Function as ShellFunction } from 'unbash';
-import { type LimitName, limit } from '../../../core/operation/limits.js';
+import { type LimitName, limit } from '../../../core/operation/index.js';
 import { type Action, type Effect, literal, type Surroundings, sourcesOf, type Value } from './effects.js';
 import { absolute, folded, isWithin, UNKNOWN } from './pattern.js';
 

@@ -7,7 +7,7 @@ import {
   parse,
   type Statement,
 } from 'unbash';
-import { limit } from '../../../core/operation/limits.js';
+import { limit } from '../../../core/operation/index.js';
 import { applyAssignment, redirect, wordsOf } from './command.js';
 import { literal, type Value } from './effects.js';
 import { Invocation, type Shell } from './invocation.js';

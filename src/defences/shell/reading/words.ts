@@ -1,5 +1,5 @@
 import { forEachChild, type ParameterExpansionPart, type ParsedScript, type SyntaxNode, type WordPart } from 'unbash';
-import { limit } from '../../../core/operation/limits.js';
+import { limit } from '../../../core/operation/index.js';
 import { literal, type Source, sourcesOf, type Value } from './effects.js';
 import { FOLDERS, fromGlob, NAME, UNKNOWN } from './pattern.js';
 import { isSecretVariable } from './secret-files.js';

@@ -1,9 +1,7 @@
 // What would let a service do other than a rule has judged, although each part of the request is well formed.
-import type { CallRule } from '../../../core/mandate/mandate.js';
-import { InputError } from '../../../core/operation/errors.js';
-import { isJsonObject, type Json } from '../../../core/operation/json.js';
-import { secretsIn } from '../../../core/operation/secret-values.js';
-import { folded, quoted } from '../../../core/operation/text.js';
+
+import { folded, InputError, isJsonObject, type Json, quoted, secretsIn } from '../../../core/operation/index.js';
+import type { CallRule } from '../../../core/pure.js';
 
 const credentialField =
   /^((access|auth|oauth|private|bearer|job)[_-]?token|api[_-]?(key|token)|client_secret|awsaccesskeyid|googleaccessid|x-(amz|goog)-credential)$/;

@@ -3,8 +3,8 @@ import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:
 import { pipeline, type Readable, type Transform } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
-import type { Outcome } from '../../../core/call/api.js';
-import type { Verdict } from '../../../core/operation/verdict.js';
+import type { Verdict } from '../../../core/operation/index.js';
+import type { Outcome } from '../../../core/pure.js';
 import type { Withholder } from '../withhold.js';
 import type { Reply, Watcher } from './dialect.js';
 import { ofConnection } from './headers.js';

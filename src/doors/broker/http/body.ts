@@ -2,8 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { type FileHandle, open, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
-import { Failure } from '../../../core/operation/errors.js';
-import { limit } from '../../../core/operation/limits.js';
+import { Failure, limit } from '../../../core/operation/index.js';
 
 /** Bytes that cannot change between the decision and the dispatch. */
 export interface Body {

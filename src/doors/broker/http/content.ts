@@ -1,9 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { MIMEType } from 'node:util';
-import { InputError } from '../../../core/operation/errors.js';
-import { type Json, parseJson, stringifyJson } from '../../../core/operation/json.js';
-import { limit } from '../../../core/operation/limits.js';
-import { quoted } from '../../../core/operation/text.js';
+import { InputError, type Json, limit, parseJson, quoted, stringifyJson } from '../../../core/operation/index.js';
 import { type Body, bodyOf } from './body.js';
 import type { Incoming } from './dialect.js';
 import { readFields } from './fields.js';

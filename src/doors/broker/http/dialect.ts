@@ -1,8 +1,7 @@
 // A dialect is what one kind of API means by its HTTP requests: REST, git, a model's. It only translates.
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Outcome } from '../../../core/call/api.js';
-import type { CallRequest, Operation } from '../../../core/operation/operation.js';
-import type { Verdict } from '../../../core/operation/verdict.js';
+import type { CallRequest, Operation, Verdict } from '../../../core/operation/index.js';
+import type { Outcome } from '../../../core/pure.js';
 import type { Link } from '../protocol.js';
 import type { Body } from './body.js';
 

@@ -2,12 +2,17 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { finished } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
-import { verdictFor } from '../../../core/call/call.js';
-import { endpointOf, hostMatches } from '../../../core/mandate/hosts.js';
-import { InputError, messageOf, NotDispatched, Refusal } from '../../../core/operation/errors.js';
-import { limit } from '../../../core/operation/limits.js';
-import { quoted } from '../../../core/operation/text.js';
-import { deny, type Verdict } from '../../../core/operation/verdict.js';
+import {
+  deny,
+  InputError,
+  limit,
+  messageOf,
+  NotDispatched,
+  quoted,
+  Refusal,
+  type Verdict,
+} from '../../../core/operation/index.js';
+import { endpointOf, hostMatches, verdictFor } from '../../../core/pure.js';
 import type { Arrival } from '../../../services/sandbox/brokered.js';
 import type { Link } from '../protocol.js';
 import { refusalAsJson, relay } from './answer.js';

@@ -1,9 +1,14 @@
 // Queries and forms. Brackets nest, as in `metadata[order]=7` and `items[0][price]=p`, so that a rule sees what the
 // server will.
-import { InputError } from '../../../core/operation/errors.js';
-import { isJsonList, isJsonObject, type Json, type JsonObject } from '../../../core/operation/json.js';
-import { limit } from '../../../core/operation/limits.js';
-import { quoted } from '../../../core/operation/text.js';
+import {
+  InputError,
+  isJsonList,
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  limit,
+  quoted,
+} from '../../../core/operation/index.js';
 import { percentDecoded } from './path.js';
 
 export interface Fields {

@@ -9,17 +9,19 @@ import {
   separateOperations,
   type ValueNode,
 } from 'graphql';
-import { InputError, messageOf } from '../../../core/operation/errors.js';
 import {
+  InputError,
   isJsonObject,
   type Json,
   type JsonObject,
+  limit,
+  messageOf,
   numberFromText,
   parseJson,
+  quoted,
   stringifyJson,
-} from '../../../core/operation/json.js';
-import { limit } from '../../../core/operation/limits.js';
-import { quoted, visible } from '../../../core/operation/text.js';
+  visible,
+} from '../../../core/operation/index.js';
 
 const mostTokens = 20_000;
 

@@ -1,6 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { InputError } from '../../../core/operation/errors.js';
-import { namesSecret } from '../../../core/operation/secret-values.js';
+import { InputError, namesSecret } from '../../../core/operation/index.js';
 
 const anyOf = (names: string): RegExp => new RegExp(`^(?:${names.trim().split(/\s+/).join('|')})$`);
 

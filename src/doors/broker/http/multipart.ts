@@ -1,5 +1,4 @@
-import { InputError } from '../../../core/operation/errors.js';
-import { limit } from '../../../core/operation/limits.js';
+import { InputError, limit } from '../../../core/operation/index.js';
 import type { Body } from './body.js';
 
 const longestHead = 4096;

@@ -1,4 +1,4 @@
-import { InputError } from '../../../core/operation/errors.js';
+import { InputError } from '../../../core/operation/index.js';
 
 export function percentDecoded(text: string, where: string): string {
   try {

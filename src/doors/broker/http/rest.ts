@@ -1,8 +1,5 @@
-import type { CallRule } from '../../../core/mandate/mandate.js';
-import { InputError } from '../../../core/operation/errors.js';
-import type { Json, JsonObject } from '../../../core/operation/json.js';
-import type { Operation } from '../../../core/operation/operation.js';
-import { compile } from '../../../core/policy/decide.js';
+import { InputError, type Json, type JsonObject, type Operation } from '../../../core/operation/index.js';
+import { type CallRule, compile } from '../../../core/pure.js';
 import type { Link } from '../protocol.js';
 import { argumentsOf, fieldsIn, refuseAmbiguous } from './ambiguity.js';
 import { readContent } from './content.js';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { InputError } from '../../../core/operation/errors.js';
+import { InputError } from '../../../core/operation/index.js';
 import { isDistinct } from '../../../defences/provenance/secrets.js';
 import type { Arrival } from '../../../services/sandbox/brokered.js';
 import type { Link, Protocol, Speaker } from '../protocol.js';

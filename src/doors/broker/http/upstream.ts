@@ -3,9 +3,8 @@ import { type ClientRequest, Agent as HttpAgent, type IncomingMessage, request }
 import { Agent as HttpsAgent } from 'node:https';
 import { isIP, type LookupFunction } from 'node:net';
 import { pipeline } from 'node:stream';
-import type { Service, ServiceCredential } from '../../../core/mandate/sections/services.js';
-import { messageOf, NotDispatched } from '../../../core/operation/errors.js';
-import { limit } from '../../../core/operation/limits.js';
+import { limit, messageOf, NotDispatched } from '../../../core/operation/index.js';
+import type { Service, ServiceCredential } from '../../../core/pure.js';
 import { isPublic, unbracketed } from '../../../services/fetch/addresses.js';
 import type { Outgoing } from './dialect.js';
 

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../../core/operation/json.js';
+import type { JsonObject } from '../../../core/operation/index.js';
 import { forEvents, type HookEvent, type Host, objectAt, optionalText, otherEvent, textAt } from '../event.js';
 import { toolCall } from '../tools.js';
 

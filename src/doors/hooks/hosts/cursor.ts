@@ -1,4 +1,4 @@
-import { isJsonList, isJsonObject, type JsonObject, parseJson } from '../../../core/operation/json.js';
+import { isJsonList, isJsonObject, type JsonObject, parseJson } from '../../../core/operation/index.js';
 import {
   forEvents,
   type HookEvent,

@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject } from '../../../core/operation/json.js';
+import { isJsonObject, type JsonObject } from '../../../core/operation/index.js';
 import {
   forEvents,
   type HookEvent,

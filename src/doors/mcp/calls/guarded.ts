@@ -1,7 +1,5 @@
-import type { Release } from '../../../core/call/api.js';
-import { Refusal } from '../../../core/operation/errors.js';
-import type { CallRequest } from '../../../core/operation/operation.js';
-import type { Verdict } from '../../../core/operation/verdict.js';
+import { type CallRequest, Refusal, type Verdict } from '../../../core/operation/index.js';
+import type { Release } from '../../../core/pure.js';
 import { light, weightOf } from '../../load.js';
 import type { Catalog } from '../catalog.js';
 import type { AnsweredCall } from '../extension.js';

@@ -1,5 +1,4 @@
-import { frozenJson } from '../../../core/operation/json.js';
-import type { Verdict } from '../../../core/operation/verdict.js';
+import { frozenJson, type Verdict } from '../../../core/operation/index.js';
 import { taskMethods } from '../methods.js';
 import { refusalResult, verdictKey } from '../results.js';
 import { completed } from '../revision.js';

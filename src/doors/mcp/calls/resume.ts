@@ -1,7 +1,4 @@
-import { Refusal } from '../../../core/operation/errors.js';
-import type { JsonObject } from '../../../core/operation/json.js';
-import { quoted } from '../../../core/operation/text.js';
-import { deny } from '../../../core/operation/verdict.js';
+import { deny, type JsonObject, quoted, Refusal } from '../../../core/operation/index.js';
 import type { Gateway } from '../gateway.js';
 import { methodPrefix } from '../methods.js';
 import type { Call } from './translate.js';

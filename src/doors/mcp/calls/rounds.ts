@@ -1,5 +1,5 @@
-import { randomHex, sha256Hex } from '../../../core/keys/bytes.js';
-import { exactEncoding, type Json, type JsonObject } from '../../../core/operation/json.js';
+import { exactEncoding, type Json, type JsonObject } from '../../../core/operation/index.js';
+import { randomHex, sha256Hex } from '../../../core/pure.js';
 import { Recent } from '../recent.js';
 import { ErrorCode, type Request, RpcError } from '../wire/message.js';
 import type { Call } from './translate.js';

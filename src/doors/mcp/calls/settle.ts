@@ -1,6 +1,11 @@
-import type { Session } from '../../../core/call/api.js';
-import { messageOf, NotDispatched } from '../../../core/operation/errors.js';
-import { isJsonObject, type JsonObject, stringifyJson } from '../../../core/operation/json.js';
+import {
+  isJsonObject,
+  type JsonObject,
+  messageOf,
+  NotDispatched,
+  stringifyJson,
+} from '../../../core/operation/index.js';
+import type { Session } from '../../../core/pure.js';
 import { toolResult } from '../results.js';
 import { completed } from '../revision.js';
 import { ErrorCode, errorFor, type Request, type Response, RpcError } from '../wire/message.js';

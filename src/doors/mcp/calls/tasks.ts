@@ -1,8 +1,12 @@
-import type { Outcome } from '../../../core/call/api.js';
-import { sha256Hex } from '../../../core/keys/bytes.js';
-import { messageOf } from '../../../core/operation/errors.js';
-import { exactEncoding, isJsonList, isJsonObject, type JsonObject } from '../../../core/operation/json.js';
-import { limit } from '../../../core/operation/limits.js';
+import {
+  exactEncoding,
+  isJsonList,
+  isJsonObject,
+  type JsonObject,
+  limit,
+  messageOf,
+} from '../../../core/operation/index.js';
+import { type Outcome, sha256Hex } from '../../../core/pure.js';
 import type { Gateway } from '../gateway.js';
 import { Recent } from '../recent.js';
 import { warn } from '../warn.js';

@@ -1,6 +1,4 @@
-import { isJsonObject, type JsonObject } from '../../../core/operation/json.js';
-import type { Operation } from '../../../core/operation/operation.js';
-import { quoted } from '../../../core/operation/text.js';
+import { isJsonObject, type JsonObject, type Operation, quoted } from '../../../core/operation/index.js';
 import { methodPrefix } from '../methods.js';
 import { ErrorCode, lookAlikeKey, type Request, RpcError } from '../wire/message.js';
 

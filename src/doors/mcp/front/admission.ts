@@ -1,7 +1,6 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import { sha256, utf8 } from '../../../core/keys/bytes.js';
-import { isLoopback } from '../../../core/mandate/hosts.js';
+import { isLoopback, sha256, utf8 } from '../../../core/pure.js';
 
 const isLocal = (authority: string): boolean => isLoopback(authority.replace(/:\d+$/, ''));
 

@@ -1,9 +1,8 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { randomHex } from '../../../core/keys/bytes.js';
-import { Failure, InputError, messageOf } from '../../../core/operation/errors.js';
-import { limit } from '../../../core/operation/limits.js';
+import { Failure, InputError, limit, messageOf } from '../../../core/operation/index.js';
+import { randomHex } from '../../../core/pure.js';
 import { Load } from '../../load.js';
 import type { Gateway } from '../gateway.js';
 import { envelopeRevision, handshakeRevisions, revisionOf } from '../revision.js';

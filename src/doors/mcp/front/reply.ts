@@ -1,6 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import { stringifyJson } from '../../../core/operation/json.js';
-import { limit } from '../../../core/operation/limits.js';
+import { limit, stringifyJson } from '../../../core/operation/index.js';
 import { ErrorCode, errorFor, type Id, type Message } from '../wire/message.js';
 
 const keepAliveEvery = 15_000;

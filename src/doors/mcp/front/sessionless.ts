@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { isJsonList, isJsonObject, type Json } from '../../../core/operation/json.js';
+import { isJsonList, isJsonObject, type Json } from '../../../core/operation/index.js';
 import { Load, weightOf } from '../../load.js';
 import type { Gateway } from '../gateway.js';
 import { Relay } from '../relay.js';

@@ -1,7 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Failure } from '../../../core/operation/errors.js';
-import { limit } from '../../../core/operation/limits.js';
+import { Failure, limit } from '../../../core/operation/index.js';
 import type { Gateway } from '../gateway.js';
 import { Relay } from '../relay.js';
 import { type Backlog, readFrames, watchBacklog, writeLine } from '../wire/lines.js';

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { randomHex } from '../../../core/keys/bytes.js';
-import { InputError } from '../../../core/operation/errors.js';
+import { InputError } from '../../../core/operation/index.js';
+import { randomHex } from '../../../core/pure.js';
 
 export const tokenFile = (homePath: string, mandate: string): string =>
   join(homePath, 'gateways', `${encodeURIComponent(mandate)}.token`);

@@ -4,8 +4,8 @@ import {
   extractWWWAuthenticateParams,
   type OAuthClientProvider,
 } from '@modelcontextprotocol/client';
-import { isLoopback } from '../../../core/mandate/hosts.js';
-import { quoted } from '../../../core/operation/text.js';
+import { quoted } from '../../../core/operation/index.js';
+import { isLoopback } from '../../../core/pure.js';
 import { type Callback, listenForCallback } from './browser.js';
 import type { Login, SavedLogin } from './saved.js';
 

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { randomHex } from '../../../core/keys/bytes.js';
+import { randomHex } from '../../../core/pure.js';
 
 const patience = 5 * 60_000;
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../../core/operation/errors.js';
+import { messageOf } from '../../../core/operation/index.js';
 import type { Credentials } from '../upstream/endpoint.js';
 import { warn } from '../warn.js';
 import { openInBrowser } from './browser.js';

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { Failure, messageOf } from '../../../core/operation/errors.js';
+import { Failure, messageOf } from '../../../core/operation/index.js';
 import { serverUrl } from '../target.js';
 import { Endpoint, headerOf } from '../upstream/endpoint.js';
 import { loadOAuth } from './credentials.js';

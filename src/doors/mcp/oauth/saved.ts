@@ -2,8 +2,8 @@ import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:f
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { OAuthClientInformationMixed, OAuthDiscoveryState, OAuthTokens } from '@modelcontextprotocol/client';
-import { sha256Hex } from '../../../core/keys/bytes.js';
-import { messageOf } from '../../../core/operation/errors.js';
+import { messageOf } from '../../../core/operation/index.js';
+import { sha256Hex } from '../../../core/pure.js';
 import { replaceFile } from '../../../services/files/replace.js';
 
 export interface Login {

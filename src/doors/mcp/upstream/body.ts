@@ -1,5 +1,5 @@
 import { createParser } from 'eventsource-parser';
-import { limit } from '../../../core/operation/limits.js';
+import { limit } from '../../../core/operation/index.js';
 import { type Fault, FrameBuffer, tooLarge } from '../wire/frame.js';
 import { ErrorCode, type Message, RpcError } from '../wire/message.js';
 import { headerOf, type Reply } from './endpoint.js';

@@ -1,6 +1,6 @@
 import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from 'undici';
-import { isLoopback } from '../../../core/mandate/hosts.js';
-import { messageOf, NotDispatched } from '../../../core/operation/errors.js';
+import { messageOf, NotDispatched } from '../../../core/operation/index.js';
+import { isLoopback } from '../../../core/pure.js';
 
 export type Reply = Dispatcher.ResponseData;
 

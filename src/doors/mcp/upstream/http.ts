@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { stringifyJson } from '../../../core/operation/json.js';
+import { stringifyJson } from '../../../core/operation/index.js';
 import { toolsChanged } from '../methods.js';
 import { revisionOf } from '../revision.js';
 import { Fault } from '../wire/frame.js';

@@ -1,7 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NotDispatched } from '../../../core/operation/errors.js';
-import { quoted } from '../../../core/operation/text.js';
+import { NotDispatched, quoted } from '../../../core/operation/index.js';
 import { type Backlog, readFrames, watchBacklog, writeLine } from '../wire/lines.js';
 import type { OpenUpstream } from './upstream.js';
 

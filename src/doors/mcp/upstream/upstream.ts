@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../../core/operation/json.js';
+import type { JsonObject } from '../../../core/operation/index.js';
 import type { Fault } from '../wire/frame.js';
 import type { Backlog } from '../wire/lines.js';
 import type { Id, Message } from '../wire/message.js';

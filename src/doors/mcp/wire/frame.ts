@@ -1,6 +1,4 @@
-import { messageOf } from '../../../core/operation/errors.js';
-import { isJsonList, isJsonObject, type Json, parseJson } from '../../../core/operation/json.js';
-import { limit } from '../../../core/operation/limits.js';
+import { isJsonList, isJsonObject, type Json, limit, messageOf, parseJson } from '../../../core/operation/index.js';
 import { ErrorCode, errorFor, type Id, isId, type Message, type Response, whyNotMessage } from './message.js';
 import { Outline } from './outline.js';
 

@@ -1,4 +1,4 @@
-import { ExactNumber, isJsonObject, type Json, type JsonObject } from '../../../core/operation/json.js';
+import { ExactNumber, isJsonObject, type Json, type JsonObject } from '../../../core/operation/index.js';
 import { revisionOf } from '../revision.js';
 import { type Notification, objectAt } from './message.js';
 

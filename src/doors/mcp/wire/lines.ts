@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
-import { stringifyJson } from '../../../core/operation/json.js';
+import { stringifyJson } from '../../../core/operation/index.js';
 import { type Frame, FrameBuffer } from './frame.js';
 import type { Message } from './message.js';
 

@@ -1,5 +1,5 @@
-import { randomHex } from '../../../core/keys/bytes.js';
-import { ExactNumber, isJsonObject, type Json, type JsonObject, stringifyJson } from '../../../core/operation/json.js';
+import { ExactNumber, isJsonObject, type Json, type JsonObject, stringifyJson } from '../../../core/operation/index.js';
+import { randomHex } from '../../../core/pure.js';
 
 // JSON-RPC 2.0 messages. They stay plain JSON objects, so fields that we do not know travel with them.
 

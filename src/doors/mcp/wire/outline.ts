@@ -1,4 +1,4 @@
-import { parseJson } from '../../../core/operation/json.js';
+import { parseJson } from '../../../core/operation/index.js';
 import { type Id, isId } from './message.js';
 
 const [quote, backslash, comma, colon] = Buffer.from('"\\,:');

@@ -1,8 +1,5 @@
 // What the console's server tells its pages.
-import type { ApprovalRequest } from '../../../core/approvals/request.js';
-import type { Enrolment } from '../../../core/keys/passkey.js';
-import type { Scope } from '../../../core/mandate/mandate.js';
-import type { Receipt } from '../../../core/receipts/receipt.js';
+import type { ApprovalRequest, Enrolment, Receipt, Scope } from '../../../core/pure.js';
 import type { Card } from '../../../services/gate/card.js';
 import type { Question, QuestionState } from '../../../services/gate/questions.js';
 import type { MandateStatus } from '../../../services/status/status.js';

@@ -1,5 +1,5 @@
-import { readRequest, unknownApproval } from '../../../core/approvals/records.js';
-import type { ApprovalRequest } from '../../../core/approvals/request.js';
+import { readRequest, unknownApproval } from '../../../core/index.js';
+import type { ApprovalRequest } from '../../../core/pure.js';
 import { listApprovals, listGiven } from '../../../services/approvals/inbox.js';
 import { viewOperation } from '../../../services/approvals/view.js';
 import type { Home } from '../../../services/home/open.js';

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { visible } from '../../../core/operation/text.js';
+import { visible } from '../../../core/operation/index.js';
 import { exportReceipts, readReceipts } from '../../../services/export.js';
 import type { Home } from '../../../services/home/open.js';
 import { sentenceFor } from '../../../verify/sentence.js';

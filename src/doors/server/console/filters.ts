@@ -1,7 +1,6 @@
 // Shared with the pages, so it imports nothing that needs Node.
-import { type JsonObject, stringifyJson } from '../../../core/operation/json.js';
-import { folded } from '../../../core/operation/text.js';
-import type { ReceiptBody } from '../../../core/receipts/receipt.js';
+import { folded, type JsonObject, stringifyJson } from '../../../core/operation/index.js';
+import type { ReceiptBody } from '../../../core/pure.js';
 import { sentenceFor } from '../../../verify/sentence.js';
 
 const oversight = [

@@ -1,5 +1,5 @@
-import { folded } from '../../../core/operation/text.js';
-import { mandateOf } from '../../../core/standing/chain.js';
+import { mandateOf } from '../../../core/index.js';
+import { folded } from '../../../core/operation/index.js';
 import { housePrefix } from '../../../defences/cards/records.js';
 import { type Card, type Grade, gradeOf, outsideText } from '../../../services/gate/card.js';
 import { type House, houseNamed, readHouse } from '../../../services/gate/house.js';

@@ -2,8 +2,7 @@
 // send a cookie to every other port of localhost too, and with requests that other sites start.
 import type { Context } from 'hono';
 import { z } from 'zod';
-import { Failure } from '../../../core/operation/errors.js';
-import { stringifyJson } from '../../../core/operation/json.js';
+import { Failure, stringifyJson } from '../../../core/operation/index.js';
 import type { Home } from '../../../services/home/open.js';
 import { addressOf, type Extension } from '../app.js';
 import { readBody, validate } from '../input.js';

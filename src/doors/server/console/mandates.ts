@@ -1,11 +1,6 @@
-import { accountOf, usedSince } from '../../../core/call/ledger.js';
-import type { View } from '../../../core/journal/view.js';
-import { rootName, type VerifiedMandate } from '../../../core/mandate/mandate.js';
-import { formatDuration } from '../../../core/mandate/time.js';
-import { folded } from '../../../core/operation/text.js';
-import { spendMeter } from '../../../core/policy/costs.js';
-import type { MandateState } from '../../../core/policy/standing.js';
-import { chainOf, leafOf, standingOf, stoppage } from '../../../core/standing/chain.js';
+import { accountOf, chainOf, leafOf, standingOf, stoppage, usedSince, type View } from '../../../core/index.js';
+import { folded } from '../../../core/operation/index.js';
+import { formatDuration, type MandateState, rootName, spendMeter, type VerifiedMandate } from '../../../core/pure.js';
 import { latestClaims } from '../../../services/counterparty/claim-records.js';
 import { readReceipts } from '../../../services/export.js';
 import type { Home } from '../../../services/home/open.js';

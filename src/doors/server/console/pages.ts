@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import type { Context, Env, Hono } from 'hono';
 import { getMimeType } from 'hono/utils/mime';
-import { sha256Hex } from '../../../core/keys/bytes.js';
+import { sha256Hex } from '../../../core/pure.js';
 
 const root = dirname(createRequire(import.meta.url).resolve('proof-of-mandate/package.json'));
 

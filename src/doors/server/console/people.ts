@@ -1,5 +1,4 @@
-import { approverSigners, guardianSigners } from '../../../core/approvals/admitted.js';
-import { chainOf } from '../../../core/standing/chain.js';
+import { approverSigners, chainOf, guardianSigners } from '../../../core/index.js';
 import type { Home } from '../../../services/home/open.js';
 import { passkeysIn } from '../../../services/sign-in/enrol.js';
 import { keyFiles } from '../../../services/status/strength.js';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { sha256Hex } from '../../../core/keys/bytes.js';
+import { sha256Hex } from '../../../core/pure.js';
 import { listApprovals } from '../../../services/approvals/inbox.js';
 import type { Home } from '../../../services/home/open.js';
 import { shortKey } from '../../../verify/sentence.js';

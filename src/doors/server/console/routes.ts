@@ -1,8 +1,8 @@
 // What a signed-in page can ask for. The server signs nothing for anyone: each change is a statement that a person's
 // passkey signed, and the guard judges it as it would one from the command line.
 import { z } from 'zod';
-import { submitApproval, submitGrant, submitRejection } from '../../../core/approvals/decide.js';
-import type { Statement } from '../../../core/keys/statement.js';
+import { submitApproval, submitGrant, submitRejection } from '../../../core/index.js';
+import type { Statement } from '../../../core/pure.js';
 import { submitReview } from '../../../services/gate/review.js';
 import { receive } from '../../../services/guardians/act.js';
 import type { Home } from '../../../services/home/open.js';

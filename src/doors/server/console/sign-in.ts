@@ -1,7 +1,13 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import { type Assertion, type Passkey, passkeySignature } from '../../../core/keys/passkey.js';
-import { newStatement, type Statement, verifyStatement } from '../../../core/keys/statement.js';
-import { Failure } from '../../../core/operation/errors.js';
+import { Failure } from '../../../core/operation/index.js';
+import {
+  type Assertion,
+  newStatement,
+  type Passkey,
+  passkeySignature,
+  type Statement,
+  verifyStatement,
+} from '../../../core/pure.js';
 import type { Home } from '../../../services/home/open.js';
 import { enrol, passkeysIn } from '../../../services/sign-in/enrol.js';
 import { linksOf, sessionsOf } from './tokens.js';

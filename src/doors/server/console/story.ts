@@ -1,11 +1,8 @@
 // The receipts that explain one receipt, and what came of it.
 
-import { InputError } from '../../../core/operation/errors.js';
-import { isJsonObject } from '../../../core/operation/json.js';
-import { folded } from '../../../core/operation/text.js';
-import { textsIn } from '../../../core/operation/texts.js';
-import type { ReceiptBody } from '../../../core/receipts/receipt.js';
-import { mandateById } from '../../../core/standing/chain.js';
+import { mandateById } from '../../../core/index.js';
+import { folded, InputError, isJsonObject, textsIn } from '../../../core/operation/index.js';
+import type { ReceiptBody } from '../../../core/pure.js';
 import { loadSources, sessionOf } from '../../../defences/provenance/state/sessions.js';
 import { type LoggedReceipt, readReceipts } from '../../../services/export.js';
 import type { Home } from '../../../services/home/open.js';

@@ -1,5 +1,5 @@
-import { type JsonObject, parseJson } from '../../../core/operation/json.js';
-import { type Receipt, signReceipt } from '../../../core/receipts/receipt.js';
+import { type JsonObject, parseJson } from '../../../core/operation/index.js';
+import { type Receipt, signReceipt } from '../../../core/pure.js';
 import { exportReceipts, readReceipts } from '../../../services/export.js';
 import type { Home } from '../../../services/home/open.js';
 import { sentenceFor } from '../../../verify/sentence.js';

@@ -3,7 +3,7 @@
 
 import { mkdirSync, readdirSync, readFileSync, rmSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { randomHex, sha256Hex } from '../../../core/keys/bytes.js';
+import { randomHex, sha256Hex } from '../../../core/pure.js';
 import { replaceFile } from '../../../services/files/replace.js';
 import type { Home } from '../../../services/home/open.js';
 

@@ -1,7 +1,6 @@
-import { noMandate } from '../../../core/journal/journal.js';
-import { sha256Hex } from '../../../core/keys/bytes.js';
-import { rootName } from '../../../core/mandate/mandate.js';
-import { Failure } from '../../../core/operation/errors.js';
+import { noMandate } from '../../../core/index.js';
+import { Failure } from '../../../core/operation/index.js';
+import { rootName, sha256Hex } from '../../../core/pure.js';
 import type { Home } from '../../../services/home/open.js';
 import { problemOf } from '../problems.js';
 import type { Unreadable } from './answers.js';

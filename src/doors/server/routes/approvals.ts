@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { submitApproval, submitGrant, submitRejection } from '../../../core/approvals/decide.js';
-import { findApproval, unknownApproval } from '../../../core/approvals/records.js';
-import type { ApprovalRequest } from '../../../core/approvals/request.js';
+import { findApproval, submitApproval, submitGrant, submitRejection, unknownApproval } from '../../../core/index.js';
+import type { ApprovalRequest } from '../../../core/pure.js';
 import { listApprovals } from '../../../services/approvals/inbox.js';
 import { isWithin } from '../roles.js';
 import { type Route, type RouteRequest, route } from '../route.js';

@@ -1,12 +1,7 @@
 import { z } from 'zod';
-import { findApproval, storedCall, unknownApproval } from '../../../core/approvals/records.js';
-import { awaitDecision } from '../../../core/approvals/wait.js';
-import type { Finished, Release, Session, SessionStart } from '../../../core/call/api.js';
-import { Repeated } from '../../../core/call/call.js';
-import { LocalSession } from '../../../core/call/session.js';
-import { Refusal } from '../../../core/operation/errors.js';
-import type { CallRequest } from '../../../core/operation/operation.js';
-import type { Verdict } from '../../../core/operation/verdict.js';
+import { awaitDecision, findApproval, LocalSession, storedCall, unknownApproval } from '../../../core/index.js';
+import { type CallRequest, Refusal, type Verdict } from '../../../core/operation/index.js';
+import { type Finished, type Release, Repeated, type Session, type SessionStart } from '../../../core/pure.js';
 import { guardState, openLocalGuard } from '../../../services/guard.js';
 import { outcomeFor, refuseFromAgent, sessionFor } from '../claims.js';
 import { runners } from '../roles.js';

@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { toHex } from '../../../core/keys/bytes.js';
-import { InputError } from '../../../core/operation/errors.js';
-import { type Receipt, receiptType } from '../../../core/receipts/receipt.js';
+import { InputError } from '../../../core/operation/index.js';
+import { type Receipt, receiptType, toHex } from '../../../core/pure.js';
 import { exportReceipts } from '../../../services/export.js';
 import { observe } from '../../../services/guardians/observe.js';
 import { overseers } from '../roles.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Statement } from '../../../core/keys/statement.js';
-import { chainOf } from '../../../core/standing/chain.js';
+import { chainOf } from '../../../core/index.js';
+import type { Statement } from '../../../core/pure.js';
 import { present } from '../../../services/counterparty/present.js';
 import { receive } from '../../../services/guardians/act.js';
 import { statusOf } from '../../../services/status/status.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Refusal } from '../../../core/operation/errors.js';
+import { Refusal } from '../../../core/operation/index.js';
 import { recordAnswer, recordRefund } from '../../../services/counterparty/answers.js';
 import { openPermitDesk } from '../../../services/counterparty/permits.js';
 import { openLocalGuard } from '../../../services/guard.js';

@@ -10,8 +10,8 @@ import {
   parseAbiParameters,
   zeroAddress,
 } from 'viem';
-import type { Mandate } from '../../../core/mandate/mandate.js';
-import { InputError } from '../../../core/operation/errors.js';
+import { InputError } from '../../../core/operation/index.js';
+import type { Mandate } from '../../../core/pure.js';
 import { mandateAccountAbi, mandateAccountCode, mandateModuleAbi, mandateModuleCode } from '../compiled.js';
 import { chainOfMandate } from '../terms/assets.js';
 import type { Call } from '../terms/tools.js';

@@ -1,9 +1,7 @@
 import { BaseError, decodeErrorResult, type Hex, isHex, parseAbi, toFunctionSelector } from 'viem';
 import { entryPoint08Abi } from 'viem/account-abstraction';
-import { timestamp } from '../../../core/keys/statement.js';
-import { formatDuration } from '../../../core/mandate/time.js';
-import { visible } from '../../../core/operation/text.js';
-import type { Code } from '../../../core/operation/verdict.js';
+import { type Code, visible } from '../../../core/operation/index.js';
+import { formatDuration, timestamp } from '../../../core/pure.js';
 import { bondAbi, mandateAccountAbi, testDollarAbi } from '../compiled.js';
 import { type Asset, describeAmount, nativeCoin } from '../terms/assets.js';
 

@@ -6,7 +6,7 @@ import {
   type SmartAccount,
   toSmartAccount,
 } from 'viem/account-abstraction';
-import { InputError } from '../../../core/operation/errors.js';
+import { InputError } from '../../../core/operation/index.js';
 import { mandateAccountAbi } from '../compiled.js';
 import type { Call } from '../terms/tools.js';
 

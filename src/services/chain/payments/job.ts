@@ -1,6 +1,5 @@
 import { type Hex, keccak256, stringToHex } from 'viem';
-import { InputError } from '../../../core/operation/errors.js';
-import type { JsonObject } from '../../../core/operation/json.js';
+import { InputError, type JsonObject } from '../../../core/operation/index.js';
 import type { Attempt } from './ledger.js';
 import type { Plan } from './prepare.js';
 

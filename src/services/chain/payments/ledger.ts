@@ -1,9 +1,8 @@
 import { deserialize, serialize } from 'node:v8';
 import type { Hex } from 'viem';
-import type { Outcome } from '../../../core/call/api.js';
-import { findOpenCall } from '../../../core/call/open-calls.js';
-import { table } from '../../../core/journal/table.js';
-import { Failure } from '../../../core/operation/errors.js';
+import { findOpenCall } from '../../../core/index.js';
+import { Failure } from '../../../core/operation/index.js';
+import { type Outcome, table } from '../../../core/pure.js';
 import { openLocalGuard } from '../../guard.js';
 import type { AccountOperation } from '../account/operations.js';
 import type { Wallet } from '../wallet.js';

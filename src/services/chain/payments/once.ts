@@ -1,11 +1,8 @@
 // An id moves to another nonce only on evidence of what took its nonce. So whatever a node leaves out, it is paid once.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Hex } from 'viem';
-import type { CallOptions, Session } from '../../../core/call/api.js';
-import { sha256Hex } from '../../../core/keys/bytes.js';
-import { Failure, InputError, messageOf, Refusal } from '../../../core/operation/errors.js';
-import { exactEncoding } from '../../../core/operation/json.js';
-import { quoted } from '../../../core/operation/text.js';
+import { exactEncoding, Failure, InputError, messageOf, quoted, Refusal } from '../../../core/operation/index.js';
+import { type CallOptions, type Session, sha256Hex } from '../../../core/pure.js';
 import { submit } from '../account/operations.js';
 import { explain, explained } from '../network.js';
 import type { Wallet } from '../wallet.js';

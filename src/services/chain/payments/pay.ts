@@ -1,10 +1,6 @@
 import type { Hex } from 'viem';
-import type { CallOptions, Session } from '../../../core/call/api.js';
-import { assetKey, type Mandate } from '../../../core/mandate/mandate.js';
-import { amountOf } from '../../../core/operation/decimal.js';
-import { InputError } from '../../../core/operation/errors.js';
-import type { JsonObject } from '../../../core/operation/json.js';
-import { quoted } from '../../../core/operation/text.js';
+import { amountOf, InputError, type JsonObject, quoted } from '../../../core/operation/index.js';
+import { assetKey, type CallOptions, type Mandate, type Session } from '../../../core/pure.js';
 import { encodeExecute } from '../account/smart-account.js';
 import { assetNamed } from '../terms/assets.js';
 import { type ChainTool, callFor, chainTool, spellPayee } from '../terms/tools.js';

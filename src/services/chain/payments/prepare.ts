@@ -1,5 +1,5 @@
 import { ethAddress, type Hex, type PrivateKeyAccount } from 'viem';
-import { Failure } from '../../../core/operation/errors.js';
+import { Failure } from '../../../core/operation/index.js';
 import { isStopped } from '../../guardians/account.js';
 import { type AccountOperation, draftOperation, estimate, mostFee, nonceOf, sign } from '../account/operations.js';
 import { stateNamed, stateRefusal } from '../account/refusals.js';

@@ -1,10 +1,9 @@
 // An account's nonce counts up, so payments from several processes take turns. It spares them gas and lost races.
 // That an id is paid once does not rest on it.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { View } from '../../../core/journal/view.js';
-import { randomHex } from '../../../core/keys/bytes.js';
-import { Refusal } from '../../../core/operation/errors.js';
-import { deny } from '../../../core/operation/verdict.js';
+import type { View } from '../../../core/index.js';
+import { deny, Refusal } from '../../../core/operation/index.js';
+import { randomHex } from '../../../core/pure.js';
 import type { Wallet } from '../wallet.js';
 import { journalOf, keyOf, nonceNotes } from './ledger.js';
 

@@ -9,10 +9,8 @@ import {
 import { isPaymentRequiredV2 } from '@x402/core/schemas';
 import type { PaymentRequired, PaymentRequirements, SettleResponse } from '@x402/core/types';
 import { formatUnits, type Hex } from 'viem';
-import type { CallOptions } from '../../../core/call/api.js';
-import { Failure, InputError, Refusal } from '../../../core/operation/errors.js';
-import type { JsonObject } from '../../../core/operation/json.js';
-import { limit } from '../../../core/operation/limits.js';
+import { Failure, InputError, type JsonObject, limit, Refusal } from '../../../core/operation/index.js';
+import type { CallOptions } from '../../../core/pure.js';
 import type { Fetcher } from '../../fetch/exits.js';
 import { FetchError, travel } from '../../fetch/hops.js';
 import { explained } from '../network.js';

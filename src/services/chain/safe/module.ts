@@ -1,5 +1,5 @@
 import { type Address, encodeFunctionData, zeroAddress } from 'viem';
-import { Failure, InputError } from '../../../core/operation/errors.js';
+import { Failure, InputError } from '../../../core/operation/index.js';
 import { accountCreation, create2, moduleCode } from '../account/address.js';
 import { stateRefusal } from '../account/refusals.js';
 import { bondAbi, mandateModuleAbi } from '../compiled.js';

@@ -10,7 +10,7 @@ import {
   size,
   zeroAddress,
 } from 'viem';
-import { Failure, InputError } from '../../../core/operation/errors.js';
+import { Failure, InputError } from '../../../core/operation/index.js';
 import { keysOf } from '../keys.js';
 import { type Network, send } from '../network.js';
 import type { Call } from '../terms/tools.js';

@@ -1,9 +1,6 @@
 import { type Address, ethAddress, formatUnits } from 'viem';
-import { assetKey, type Mandate } from '../../../core/mandate/mandate.js';
-import type { ChainSection } from '../../../core/mandate/sections/chain.js';
-import { amountOf } from '../../../core/operation/decimal.js';
-import { InputError } from '../../../core/operation/errors.js';
-import { quoted } from '../../../core/operation/text.js';
+import { amountOf, InputError, quoted } from '../../../core/operation/index.js';
+import { assetKey, type ChainSection, type Mandate } from '../../../core/pure.js';
 
 export interface Asset {
   readonly name: string;

@@ -11,8 +11,8 @@ import {
   toFunctionSelector,
   zeroAddress,
 } from 'viem';
-import { assetKey, type Mandate, type SpendLimit, type VerifiedMandate } from '../../../core/mandate/mandate.js';
-import { InputError } from '../../../core/operation/errors.js';
+import { InputError } from '../../../core/operation/index.js';
+import { assetKey, type Mandate, type SpendLimit, type VerifiedMandate } from '../../../core/pure.js';
 import { mandateAccountAbi } from '../compiled.js';
 import { type Asset, assetNamed, assetsOf, chainOfMandate, nativeCoin, toUnits } from './assets.js';
 import { assetsOfTool, type ChainTool, chainTools, payeeAddress } from './tools.js';

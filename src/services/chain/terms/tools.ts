@@ -1,8 +1,6 @@
 import { type AbiFunction, type Address, encodeFunctionData, erc20Abi, ethAddress, type Hex, parseAbiItem } from 'viem';
-import type { CallRule, Mandate } from '../../../core/mandate/mandate.js';
-import { InputError } from '../../../core/operation/errors.js';
-import type { Json, JsonObject } from '../../../core/operation/json.js';
-import { quoted } from '../../../core/operation/text.js';
+import { InputError, type Json, type JsonObject, quoted } from '../../../core/operation/index.js';
+import type { CallRule, Mandate } from '../../../core/pure.js';
 import { readAddress } from '../../../verify/address.js';
 import { type Asset, assetNamed, assetsOf, chainOfMandate, toUnits } from './assets.js';
 

@@ -1,4 +1,4 @@
-import type { CallRule, Mandate } from '../../../core/mandate/mandate.js';
+import type { CallRule, Mandate } from '../../../core/pure.js';
 import { findAsset } from './assets.js';
 import { enforcedWindow } from './compile.js';
 import { type ChainTool, chainTools } from './tools.js';

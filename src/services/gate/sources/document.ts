@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { InputError } from '../../../core/operation/errors.js';
+import { InputError } from '../../../core/operation/index.js';
 import { archiveFormat } from '../../../defences/shell/archive/format.js';
 import { isWebAddress } from '../../fetch/hops.js';
 import { decodeDocument, htmlToText, isHtml } from '../../fetch/text.js';

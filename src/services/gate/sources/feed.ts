@@ -1,5 +1,5 @@
 import { parseAtomFeed, parseJsonFeed, parseRdfFeed, parseRssFeed } from 'feedsmith';
-import { InputError } from '../../../core/operation/errors.js';
+import { InputError } from '../../../core/operation/index.js';
 import { isWebAddress } from '../../fetch/hops.js';
 import { htmlToText } from '../../fetch/text.js';
 import type { Item } from './item.js';

@@ -1,10 +1,8 @@
 import { readFile, stat } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
-import { realPath } from '../../../core/call/paths.js';
-import { endpointOf } from '../../../core/mandate/hosts.js';
-import { InputError } from '../../../core/operation/errors.js';
-import { limit } from '../../../core/operation/limits.js';
-import { quoted } from '../../../core/operation/text.js';
+import { realPath } from '../../../core/index.js';
+import { InputError, limit, quoted } from '../../../core/operation/index.js';
+import { endpointOf } from '../../../core/pure.js';
 import type { Fetcher } from '../../fetch/exits.js';
 import { isWebAddress, travel } from '../../fetch/hops.js';
 import type { Reply } from '../../fetch/http.js';

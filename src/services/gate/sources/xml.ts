@@ -1,5 +1,5 @@
 import { Parser } from 'htmlparser2';
-import { InputError } from '../../../core/operation/errors.js';
+import { InputError } from '../../../core/operation/index.js';
 import { refuseDeepMarkup } from '../../fetch/text.js';
 
 const pieceLength = 64 * 1024;

@@ -3,11 +3,8 @@ import { ed25519_FROST as frost } from '@noble/curves/ed25519.js';
 import { hexToBytes } from '@noble/hashes/utils.js';
 import { Decrypter, Encrypter, generateX25519Identity, identityToRecipient } from 'age-encryption';
 import { z } from 'zod';
-import { canonical, toHex } from '../../../core/keys/bytes.js';
-import { type Did, didFromKey } from '../../../core/keys/did.js';
-import type { Signer } from '../../../core/keys/signer.js';
-import type { Statement } from '../../../core/keys/statement.js';
-import { InputError } from '../../../core/operation/errors.js';
+import { InputError } from '../../../core/operation/index.js';
+import { canonical, type Did, didFromKey, type Signer, type Statement, toHex } from '../../../core/pure.js';
 import {
   broken,
   checked,

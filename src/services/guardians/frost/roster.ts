@@ -1,10 +1,17 @@
 import { ed25519_FROST } from '@noble/curves/ed25519.js';
 import type { z } from 'zod';
-import { canonical, sha256Hex } from '../../../core/keys/bytes.js';
-import { type Did, keyFromDid } from '../../../core/keys/did.js';
-import type { Signer } from '../../../core/keys/signer.js';
-import { newStatement, type Statement, signStatement, verifyStatement } from '../../../core/keys/statement.js';
-import { Failure, InputError, messageOf } from '../../../core/operation/errors.js';
+import { Failure, InputError, messageOf } from '../../../core/operation/index.js';
+import {
+  canonical,
+  type Did,
+  keyFromDid,
+  newStatement,
+  type Signer,
+  type Statement,
+  sha256Hex,
+  signStatement,
+  verifyStatement,
+} from '../../../core/pure.js';
 
 /** Who shares a group key. Members authenticate their messages with their own keys, so the channel needs no trust. */
 export interface Roster {

@@ -2,11 +2,8 @@ import type { FrostPublic, FrostSecret, NonceCommitments } from '@noble/curves/a
 import { ed25519_FROST as frost } from '@noble/curves/ed25519.js';
 import { hexToBytes } from '@noble/hashes/utils.js';
 import { z } from 'zod';
-import { toHex } from '../../../core/keys/bytes.js';
-import type { Did } from '../../../core/keys/did.js';
-import type { Signer } from '../../../core/keys/signer.js';
-import { type Statement, signedBytes } from '../../../core/keys/statement.js';
-import { Failure } from '../../../core/operation/errors.js';
+import { Failure } from '../../../core/operation/index.js';
+import { type Did, type Signer, type Statement, signedBytes, toHex } from '../../../core/pure.js';
 import type { GroupKey } from './keygen.js';
 import { broken, checked, contextOf, fromEach, identifierOf, type Round, receive, send } from './roster.js';
 

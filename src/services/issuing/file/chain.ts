@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { ChainSection, EvmAddress } from '../../../core/mandate/sections/chain.js';
-import { InputError } from '../../../core/operation/errors.js';
+import { InputError } from '../../../core/operation/index.js';
+import type { ChainSection, EvmAddress } from '../../../core/pure.js';
 import { readAddress } from '../../../verify/address.js';
 import { type Fields, scalar } from './fields.js';
 import { assetName, count } from './scope.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { CommandRules } from '../../../core/mandate/sections/coding.js';
+import type { CommandRules } from '../../../core/pure.js';
 import { type Fields, word } from './fields.js';
 
 /** Top-level keys of the mandate file. Each schema yields its key's signed form. */

@@ -1,12 +1,7 @@
 import { ed25519 } from '@noble/curves/ed25519.js';
 import { z } from 'zod';
-import { type Did, keyFromDid } from '../../../core/keys/did.js';
-import { timestamp } from '../../../core/keys/statement.js';
-import { hostPattern } from '../../../core/mandate/hosts.js';
-import { amountOf } from '../../../core/operation/decimal.js';
-import { InputError } from '../../../core/operation/errors.js';
-import { ExactNumber } from '../../../core/operation/json.js';
-import { quoted } from '../../../core/operation/text.js';
+import { amountOf, ExactNumber, InputError, quoted } from '../../../core/operation/index.js';
+import { type Did, hostPattern, keyFromDid, timestamp } from '../../../core/pure.js';
 import { parseDuration, parseMoment } from './time.js';
 
 /** What reading a mandate file needs from outside the pure core. */

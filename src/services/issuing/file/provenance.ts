@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { provenanceModes, type ToolLabel, traitNames } from '../../../core/mandate/sections/provenance.js';
+import { provenanceModes, type ToolLabel, traitNames } from '../../../core/pure.js';
 import { type Fields, scalar, word } from './fields.js';
 
 const name = z.string().min(1);

@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { hostPattern } from '../../../core/mandate/hosts.js';
-import { InputError } from '../../../core/operation/errors.js';
-import { quoted } from '../../../core/operation/text.js';
+import { InputError, quoted } from '../../../core/operation/index.js';
+import { hostPattern } from '../../../core/pure.js';
 import { type Fields, scalar } from './fields.js';
 import { servicesSection, variableName } from './services.js';
 

@@ -1,10 +1,15 @@
 import { RE2JS } from 're2js';
 import { z } from 'zod';
-import { type ArgumentRule, assetKey, type CallRule, type Literal, type Scope } from '../../../core/mandate/mandate.js';
-import { decimal, numberOf } from '../../../core/operation/decimal.js';
-import { InputError, messageOf } from '../../../core/operation/errors.js';
-import { ExactNumber, numberFromText } from '../../../core/operation/json.js';
-import { quoted } from '../../../core/operation/text.js';
+import {
+  decimal,
+  ExactNumber,
+  InputError,
+  messageOf,
+  numberFromText,
+  numberOf,
+  quoted,
+} from '../../../core/operation/index.js';
+import { type ArgumentRule, assetKey, type CallRule, type Literal, type Scope } from '../../../core/pure.js';
 import { type Fields, scalar, word, wordOr } from './fields.js';
 
 export const assetName = z.string().regex(/^[\w.:/-]{1,80}$/, 'is not an asset name, such as USD or USDC.');

@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import type { Service } from '../../../core/mandate/sections/services.js';
-import { InputError } from '../../../core/operation/errors.js';
-import { quoted } from '../../../core/operation/text.js';
+import { InputError, quoted } from '../../../core/operation/index.js';
+import type { Service } from '../../../core/pure.js';
 import { hostCovered } from '../narrower.js';
 import { type Fields, scalar, word } from './fields.js';
 

@@ -1,6 +1,5 @@
-import { units } from '../../../core/mandate/time.js';
-import { InputError } from '../../../core/operation/errors.js';
-import { quoted } from '../../../core/operation/text.js';
+import { InputError, quoted } from '../../../core/operation/index.js';
+import { units } from '../../../core/pure.js';
 
 const longest = 100 * 365 * 86_400_000;
 const durationShape = /^(\d{1,12}(\.\d{1,6})? ?[a-z]{1,12} ?){1,6}$/i;

@@ -1,4 +1,4 @@
-import type { Mandate } from '../../../core/mandate/mandate.js';
+import type { Mandate } from '../../../core/pure.js';
 
 /** What a file and a signed mandate have in common. */
 export type Terms = Pick<

@@ -1,8 +1,7 @@
 // The one search for terms that protect nothing. Issuing refuses them; `status` and `doctor` name those already signed.
-import { matchesPattern } from '../../../core/mandate/pattern.js';
-import { argumentLists } from '../../../core/mandate/sections/provenance.js';
-import type { JsonObject } from '../../../core/operation/json.js';
-import { quoted } from '../../../core/operation/text.js';
+
+import { type JsonObject, quoted } from '../../../core/operation/index.js';
+import { argumentLists, matchesPattern } from '../../../core/pure.js';
 import { argumentSchemas, lackedBy } from '../../../defences/provenance/draft.js';
 import type { Gap, Place, Terms } from './gap.js';
 import { misspelled } from './misspelled.js';

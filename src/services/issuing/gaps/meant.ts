@@ -1,16 +1,16 @@
 // Issuing refuses a misspelled restriction, but a mandate that is already signed may have one. What its writer meant
 // cannot be known for sure, so a call that it might mean asks.
 import { existsSync } from 'node:fs';
-import type { Defence } from '../../../core/call/defence.js';
-import type { CallRule, Mandate } from '../../../core/mandate/mandate.js';
-import type { Operation } from '../../../core/operation/operation.js';
-import { folded } from '../../../core/operation/text.js';
-import { textsIn } from '../../../core/operation/texts.js';
-import { ask, type Verdict } from '../../../core/operation/verdict.js';
-import { compileDeniedArguments } from '../../../core/policy/arguments.js';
-import { once } from '../../../core/policy/decide.js';
-import { compileLookup } from '../../../core/policy/lookup.js';
-import { mightName } from '../../../core/policy/rules.js';
+import type { Defence } from '../../../core/index.js';
+import { ask, folded, type Operation, textsIn, type Verdict } from '../../../core/operation/index.js';
+import {
+  type CallRule,
+  compileDeniedArguments,
+  compileLookup,
+  type Mandate,
+  mightName,
+  once,
+} from '../../../core/pure.js';
 import { shellTools } from '../../../defences/shell/describe.js';
 import { usualName } from '../host-tools.js';
 import { placeText } from '../place.js';

@@ -1,8 +1,7 @@
 // Every field that holds names, commands, patterns, paths or hosts, with the spelling that it takes.
 
-import type { ArgumentRule, CallRule } from '../../../core/mandate/mandate.js';
-import { argumentLists } from '../../../core/mandate/sections/provenance.js';
-import { folded, quoted } from '../../../core/operation/text.js';
+import { folded, quoted } from '../../../core/operation/index.js';
+import { type ArgumentRule, argumentLists, type CallRule } from '../../../core/pure.js';
 import { usualName } from '../host-tools.js';
 import type { Gap, Place, Terms } from './gap.js';
 import * as spelled from './spelling.js';

@@ -1,7 +1,5 @@
-import { assetKey, type CallRule, type Scope } from '../../../core/mandate/mandate.js';
-import { folded, quoted } from '../../../core/operation/text.js';
-import { indexRules } from '../../../core/policy/rules.js';
-import { isSilentOnMoney } from '../../../core/policy/unpriced.js';
+import { folded, quoted } from '../../../core/operation/index.js';
+import { assetKey, type CallRule, indexRules, isSilentOnMoney, type Scope } from '../../../core/pure.js';
 import { allowsAllOf, isPattern, overlap } from '../../worst-case/covers.js';
 import { areNear } from '../../worst-case/routes.js';
 import type { Gap, Terms } from './gap.js';

@@ -1,7 +1,7 @@
 // Rules for a service that no request could meet. An allow rule would allow nothing, and a deny rule deny nothing.
-import type { CallRule } from '../../../core/mandate/mandate.js';
-import { isRequest } from '../../../core/operation/operation.js';
-import { quoted } from '../../../core/operation/text.js';
+
+import { isRequest, quoted } from '../../../core/operation/index.js';
+import type { CallRule } from '../../../core/pure.js';
 import type { Gap, Place, Terms } from './gap.js';
 
 const methods =

@@ -1,7 +1,7 @@
 // People bring spellings from other tools: lists in one string, expressions for patterns, patterns for values. Taken
 // letter for letter they match nothing. Each function says what to write instead, or nothing when the text is sound.
 import { RE2JS } from 're2js';
-import { quoted } from '../../../core/operation/text.js';
+import { quoted } from '../../../core/operation/index.js';
 
 export type Spelling = (text: string) => string | undefined;
 

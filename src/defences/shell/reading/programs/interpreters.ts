@@ -1,5 +1,4 @@
-import { isJsonObject, type JsonObject } from '../../../../core/operation/json.js';
-import { limit } from '../../../../core/operation/limits.js';
+import { isJsonObject, type JsonObject, limit } from '../../../../core/operation/index.js';
 import { literal, type Value } from '../effects.js';
 import { type Invocation, type Program, type Programs, spaced } from '../invocation.js';
 import { Options } from '../options.js';

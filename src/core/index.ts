@@ -1,0 +1,99 @@
+// What the core offers that needs a home: sessions, the journal and the stores.
+
+export { approverSigners, digestEnrolment, guardianSigners, isEnrolled } from './approvals/admitted.js';
+export { refuseUnlessPending, submitApproval, submitGrant, submitRejection } from './approvals/decide.js';
+export {
+  askedTable,
+  endAllowances,
+  findApproval,
+  isUnder,
+  maskLapsed,
+  noteUnmasked,
+  pendingIds,
+  pendingKey,
+  pendingTable,
+  readRequest,
+  requestTable,
+  storedCall,
+  unknownApproval,
+  writeRequest,
+} from './approvals/records.js';
+export { awaitDecision } from './approvals/wait.js';
+export { type Amendment, amend } from './call/amend.js';
+export { countAttempt, decideExit, type Exit } from './call/beside.js';
+export {
+  type Defence,
+  type Ending,
+  type Erasing,
+  type Observed,
+  type Opening,
+  type Outside,
+  type Scope,
+  type SettledCall,
+  Stale,
+  type Steps,
+} from './call/defence.js';
+export { activeSessions, forget, lives } from './call/entries.js';
+export { handOvers } from './call/hand-over.js';
+export { withObjections } from './call/judge.js';
+export {
+  accountNamed,
+  accountOf,
+  book,
+  chargesOf,
+  credits,
+  type Debit,
+  hasLapsed,
+  lapses,
+  ledger,
+  noteCharges,
+  noteLapse,
+  type Payment,
+  refund,
+  usedSince,
+  usedUnder,
+  wasRefunded,
+} from './call/ledger.js';
+export type { Notice } from './call/notice.js';
+export { closeCall, findOpenCall, listOpenCalls, openCalls } from './call/open-calls.js';
+export { realLocations, realPath } from './call/paths.js';
+export { locate, resolveCall, snapshotRequest } from './call/resolve.js';
+export { type GuardState, LocalSession } from './call/session.js';
+export { defencesFor, inTime } from './call/steps.js';
+export { openHead, readSubtrees, type SealedHead, sealHead } from './journal/head.js';
+export type { Home } from './journal/home.js';
+export { Journal, noMandate } from './journal/journal.js';
+export { Seal, tampered, unchecked } from './journal/seal.js';
+export { openDetail, Snapshot, type Source } from './journal/snapshot.js';
+export type { Standing } from './journal/state.js';
+export { digestOf, indexPages } from './journal/table-index.js';
+export { Transaction } from './journal/transaction.js';
+export type { Draft, View } from './journal/view.js';
+export {
+  agentsOf,
+  type Chain,
+  chainOf,
+  clockTolerance,
+  leafOf,
+  mandateById,
+  mandateFiles,
+  mandateOf,
+  signedMandates,
+  standingOf,
+  stoppage,
+  updateStanding,
+} from './standing/chain.js';
+export { type Lease, leaseTable, newLease, recordLease, renew, submitLease } from './standing/lease.js';
+export {
+  castVote,
+  changeState,
+  type Motion,
+  type StateAction,
+  submitVote,
+  type Tally,
+  tally,
+} from './standing/votes.js';
+export { openStore, sqliteFileIn } from './store/open.js';
+export { sharedTables } from './store/shared-values.js';
+export { SqliteStore } from './store/sqlite.js';
+export type { Changes, LogReader, Store, StoredEntry, StoredHead, StoredRecord } from './store/store.js';
