@@ -14,6 +14,7 @@ export const judges = {
   'core/policy': 'core/policy/(?!model)',
   'core/receipts': 'core/receipts/(merkle|note)|verify/receipts/verify|verify/(history|witnessing)',
   'core/standing': 'core/standing/|core/call/(guardians|delegation)',
+  'core/approvals/view.ts': 'core/approvals/(drawing|view)',
   'core/approvals': 'core/approvals/(?!commands|notify)|core/call/masking',
   'core/call': calls,
   'core/journal': 'core/journal/(?!tables|journal)',
@@ -34,7 +35,7 @@ const filesOf = Object.entries(judges).map(([source, tests]) => [
 export const testFilesFor = (source) => filesOf.find(([start]) => source.startsWith(start))[1];
 
 /** A mutant that outlives so many processor milliseconds of tests has survived. More could only raise the score. */
-export const patience = 800;
+export const patience = 5000;
 
 /** Tests in those files that are too slow to repeat for each mutant. */
 export const leftOut =

@@ -112,3 +112,14 @@ describe('under a budget, a call that no limit counts', () => {
     expect(decisions).toEqual(['ask', 'allow', 'allow']);
   });
 });
+
+test('a refusal says what the argument is and must be, and shortens a long list', () => {
+  const reason = (terms, a) => assess(scopeWith([{ tool: 't', args: { a: terms } }]), 't', { a }).verdict.reason;
+  const letters = [...'abcdefghi'];
+  expect([reason({ in: ['a'] }, 'x'), reason({ in: letters }, 1), reason({ in: letters.slice(1) }, null)]).toEqual([
+    'The argument "a" is "x", but must be "a".',
+    'The argument "a" is 1, but must be one of "a", "b", "c", "d", "e", "f", "g", "h" or 1 more.',
+    'The argument "a" is null, but must be one of "b", "c", "d", "e", "f", "g", "h", "i".',
+  ]);
+  expect(reason({ in: ['a'] }, 'x'.repeat(121))).toMatch('x…"');
+});
