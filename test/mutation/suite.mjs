@@ -14,7 +14,7 @@ export const judges = {
   'core/policy': 'core/policy/(?!model)',
   'core/receipts': 'core/receipts/(merkle|note)|verify/receipts/verify|verify/(history|witnessing)',
   'core/standing': 'core/standing/|core/call/(guardians|delegation)',
-  'core/approvals/view.ts': 'core/approvals/(drawing|view)',
+  'core/approvals/parts.ts': 'core/approvals/(drawing|view)',
   'core/approvals': 'core/approvals/(?!commands|notify)|core/call/masking',
   'core/call': calls,
   'core/journal': 'core/journal/(?!tables|journal)',
