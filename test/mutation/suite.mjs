@@ -19,6 +19,7 @@ export const judges = {
   'core/call': calls,
   'core/journal': 'core/journal/(?!tables|journal)',
   'core/store': 'core/store/',
+  core: 'core/journal/home',
   'defences/cards/judge.ts': 'defences/cards/judge',
   'defences/provenance/judge.ts': 'defences/provenance/judge',
   'defences/provenance/doubts.ts': 'defences/provenance/judge',
