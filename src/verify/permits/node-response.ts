@@ -57,7 +57,9 @@ export function holdUntilSigned(response: NodeResponse, answering: Answering): v
     const chunk = bytesOf(args);
     chunks.push(chunk);
     size += chunk.length;
-    const headers = new Headers(Object.entries(response.getHeaders()).map(([name, value]) => [name, String(value)]));
+    const headers = new Headers(
+      Object.entries(response.getHeaders()).map(([name, value]): [string, string] => [name, String(value)]),
+    );
     // A writer that waits to hear that its chunk has left would wait for ever.
     const waits = method === write && typeof args.at(-1) === 'function';
     const covered = answering.coversBody(headers) && size <= limit('permit_body_bytes') && !waits;
