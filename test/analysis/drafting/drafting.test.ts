@@ -150,15 +150,17 @@ test('an amount that no budget could be drafted for is marked', async () => {
 
 test("a tool's name or a value cannot write rules into a draft, or hide in it", async () => {
   const trick = 'x\n    - tool: rm # \u202e';
-  const name = 'x: - tool: rm # \u202e';
+  const tool = 'x: - tool: rm #';
+  const name = `${tool} \u202e`;
   const text = await learned([
     { tool: trick, args: {} },
-    { tool: name, args: { [name]: trick, url: 'https://*.com/' } },
+    { tool: name, args: {} },
+    { tool, args: { [name]: trick, url: 'https://*.com/' } },
     { tool: '*', args: {} },
   ]);
 
   expect(parse(text).scope.allow_calls).toEqual([
-    { tool: name, args: { [name]: { equals: trick }, url: { equals: 'https://*.com/' } } },
+    { tool, args: { [name]: { equals: trick }, url: { equals: 'https://*.com/' } } },
   ]);
   expect(text).toContain('NOT COVERED: a call of "*"');
   expect(text).not.toContain('\u202e');

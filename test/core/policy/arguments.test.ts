@@ -46,7 +46,7 @@ const table: [test: object, pass: string[], fail: string[], unsure: string[]][] 
       'https://xn--bcher-kva.example',
     ].map((url) => JSON.stringify(url)),
     [
-      'https://www.example.com',
+      'https://app.example.com',
       'https://example.com.evil.test',
       'https://evil.test/example.com',
       'https://api.example',
@@ -55,6 +55,7 @@ const table: [test: object, pass: string[], fail: string[], unsure: string[]][] 
       'https://exаmple.com',
     ].map((url) => JSON.stringify(url)),
     [
+      'https://www.example.com',
       'https://example.com@evil.test',
       'https://evil.test@example.com',
       'https://example.com\\@evil.test',

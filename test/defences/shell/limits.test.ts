@@ -53,14 +53,16 @@ describe('padding hides nothing', () => {
     ['a NUL', '# \0\nsh FILE\n'],
     ['calls of itself', 'test "$2" && sh "$1" || sh script.sh FILE again\n'],
     ['other scripts', 'sh 1.sh FILE\n'],
-  ])('a script that runs outside material behind %s', async (_, text) => {
+  ])('a script that runs outside material behind %s', async (padding, text) => {
     const { check, write, outside } = await project();
     for (const depth of [1, 2, 3, 4]) write(`${depth}.sh`, depth < 4 ? `sh ${depth + 1}.sh "$1"` : 'sh "$1"');
-    await outside('theirs.sh');
     write('script.sh', text.replace('FILE', 'theirs.sh'));
+    expect(await check('sh script.sh')).toMatchObject({ decision: 'allow' });
+    await outside('theirs.sh');
     expect(await check('sh script.sh')).toMatchObject({ code: 'outside_material' });
     write('script.sh', text.replace('FILE', 'mine.sh'));
-    expect(await check('sh script.sh')).toMatchObject({ decision: 'allow' });
+    // A script that is too long to follow in full asks beside any outside material.
+    expect(await check('sh script.sh')).toMatchObject({ decision: padding === 'many commands' ? 'ask' : 'allow' });
   });
 
   test('a script with too many branches asks wherever a way that was not followed could matter', async () => {

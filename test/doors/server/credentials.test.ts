@@ -27,8 +27,8 @@ test('each role reaches its own routes and no others, and no route is open to st
   const log = ['listReceipts', 'getCheckpoint', 'observe', 'proveConsistency', 'proveInclusion'];
   const calls = ['openSession', 'beginCall', 'settleCall', 'checkCall', 'toolsInScope', 'awaitApproval', 'resumeCall'];
   expect(reached).toEqual({
-    agent: [...calls, ...state, 'present', 'issuePermit'],
-    application: [...calls, ...state, 'present', 'issuePermit'],
+    agent: [...calls, ...state, 'present', 'issuePermit', 'recordAnswer', 'recordRefund'],
+    application: [...calls, ...state, 'present', 'issuePermit', 'recordAnswer', 'recordRefund'],
     approver: ['listApprovals', 'getApproval', 'approve', 'grant', 'reject', ...state, ...log],
     guardian: [...state, 'submitLease', 'submitVote', ...log],
     auditor: [...state, ...log],
