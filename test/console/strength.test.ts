@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { passed, recordExit } from '../../src/services/fetch/exits.js';
+import { passExit } from '../../src/services/fetch/exits.js';
 import { judgeStrength, strengthOf } from '../../src/services/status/strength.js';
 import { bank, payouts } from '../support/bank.js';
 import { scratchHome } from '../support/home.js';
@@ -17,7 +17,7 @@ test('a mandate is unreachable while its agent runs in the sandbox, and not afte
   const { home, issue, guard } = await scratchHome();
   await issue(payouts());
   const level = async () => (await strengthOf(home, 'payouts')).level;
-  const sandbox = (event) => recordExit({ home, mandate: 'payouts' }, { layer: 'runtime', event }, {}, () => passed);
+  const sandbox = (event) => passExit({ home, mandate: 'payouts' }, { layer: 'runtime', event }, {});
   const pay = async () => bank().pay(await guard('payouts'), 1);
   expect(await level()).toBe('cooperative');
   await sandbox('start');
