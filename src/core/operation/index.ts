@@ -1,6 +1,7 @@
 // The words that every part shares: operations, verdicts, errors, exact JSON and limits. It loads in no time.
 
 export * from './decimal.js';
+export * from './effect.js';
 export * from './errors.js';
 export * from './json.js';
 export * from './limits.js';
