@@ -6,6 +6,7 @@ import type { Operation, OperationContext } from '../operation/operation.js';
 type Part = { readonly title: string; readonly depth?: number };
 
 const contextParts: Readonly<Record<keyof OperationContext, Part>> = {
+  effect: { title: 'Kind of effect' },
   server: { title: 'Server' },
   builtin: { title: "The host's own tool" },
   cwd: { title: 'Working folder' },

@@ -110,7 +110,7 @@ export async function storedCall(view: View, name: string, id: string): Promise<
   const request = await readRequest(view, id);
   if (request?.name !== name) throw unknownApproval(id);
   const { tool, args, context } = request.operation;
-  const { paths: _paths, layers: _layers, files, ...door } = context;
+  const { paths: _paths, layers: _layers, effect: _effect, files, ...door } = context;
   return { ...door, tool, args, files: files && Object.keys(files) };
 }
 

@@ -68,9 +68,10 @@ export function recordDecision(
 ): Verdict & { readonly receipt: number } {
   const { reason, receipt: _, ...said } = verdict;
   const { tool, context } = detail.operation ?? {};
+  const effect = context?.effect;
   const operation = verdict.code === 'secret_in_arguments' ? { tool } : detail.operation;
   const named = detail.operation && publicName(detail.operation);
-  const body = { ...said, tool: named, ...fields, mandate, kind: 'decision', server: context?.server };
+  const body = { ...said, tool: named, ...fields, mandate, kind: 'decision', server: context?.server, effect };
   if (verdict.decision === 'allow') return { ...verdict, receipt: draft.append(body, { ...detail, reason }) };
   // Doors print a refusal, and hosts keep it.
   const told = maskValues({ operation, reason }).reason;

@@ -1,6 +1,7 @@
 import type { Write } from '../journal/table.js';
 import type { View } from '../journal/view.js';
 import type { VerifiedMandate } from '../mandate/mandate.js';
+import type { EffectKind } from '../operation/effect.js';
 import type { Json } from '../operation/json.js';
 import type { CallRequest, Operation } from '../operation/operation.js';
 import type { Verdict } from '../operation/verdict.js';
@@ -48,6 +49,7 @@ export interface Observation<Found> {
   /** Of a call: what an approval is bound to. It joins `context.layers[name]`, and the files join as hashes. */
   readonly context?: Json;
   readonly files?: readonly string[];
+  readonly effect?: EffectKind;
 }
 
 /** A session was opened, or opened again with a further prompt. */

@@ -172,7 +172,9 @@ async function observeCall(given: CallRequest, chain: Chain, active: readonly Ac
   const findings = [];
   for (const { defence, scope } of active) {
     if (!defence.call) continue;
-    const { found, context, files: more = [] } = (await defence.call.observe?.(operation, scope, outside)) ?? {};
+    const observed = await defence.call.observe?.(operation, scope, outside);
+    const { found, context, effect, files: more = [] } = observed ?? {};
+    if (effect) operation = withContext(operation, { effect });
     findings.push({ defence, scope, steps: defence.call, found });
     files = files.concat(more);
     if (context === undefined) continue;

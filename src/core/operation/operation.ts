@@ -1,4 +1,5 @@
 import { sha256Hex } from '../keys/bytes.js';
+import type { EffectKind } from './effect.js';
 import { exactEncoding, type Json, type JsonObject } from './json.js';
 
 /** What a door calls an MCP server whose name it was not told. */
@@ -35,6 +36,8 @@ export interface CallRequest extends DoorContext {
 
 /** Filled by resolve. All of it is digested, and all of it is shown to an approver. */
 export interface OperationContext extends DoorContext {
+  /** What the call does, as a service's routes or a defence found it. */
+  readonly effect?: EffectKind;
   /** For each path that a rule judges, every real location that a tool could take it to mean. */
   readonly paths?: Readonly<Record<string, readonly string[]>>;
   /** The SHA-256 of each file that the operation will run or send, by real path; null when it does not exist. */
