@@ -1,6 +1,6 @@
 // What becomes of an ask: an approval or a grant answers it, or it is put to a person.
 
-import type { Case } from '../call/judge.js';
+import { type Case, spentBy } from '../call/judge.js';
 import type { Notice } from '../call/notice.js';
 import { hashedKey } from '../journal/keys.js';
 import type { Draft } from '../journal/view.js';
@@ -162,6 +162,7 @@ async function fileRequest(draft: Draft, tried: Case, asked: Verdict, asking: As
     requester,
     code: asked.code,
     reason: asked.reason,
+    spends: spentBy(tried),
     note: asking.note && asking.note.length > longestNote ? `${asking.note.slice(0, longestNote)}… (cut)` : asking.note,
     previous: asking.approval ?? (await likelyPrevious(draft, toolKey, tried)),
     receipt: draft.size,

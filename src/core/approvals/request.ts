@@ -1,6 +1,7 @@
 import type { Statement } from '../keys/statement.js';
 import type { Operation } from '../operation/operation.js';
 import type { Code } from '../operation/verdict.js';
+import type { Sum } from '../policy/costs.js';
 
 export type ApprovalStatus = 'pending' | 'approved' | 'rejected' | 'used' | 'expired';
 
@@ -45,6 +46,8 @@ export interface ApprovalRequest {
   /** Why the guard asks. */
   readonly code: Code;
   readonly reason: string;
+  /** What the mandate counts the call as spending. */
+  readonly spends?: readonly Sum[];
   /** The agent's own words. They are not part of the operation, and prove nothing. */
   readonly note?: string;
   /** The request that this one differs from, when the operation changed. */

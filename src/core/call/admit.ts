@@ -19,7 +19,7 @@ import { leafOf, standingOf, stoppage } from '../standing/chain.js';
 import type { CallOptions, Finished } from './api.js';
 import { type Entry, forget, keep, keptOf, type Life, lifeOf, noteActive, setLife } from './entries.js';
 import { findHandOver, handOver } from './hand-over.js';
-import { type Case, judge, takenOver } from './judge.js';
+import { type Case, judge, spentBy, takenOver } from './judge.js';
 import { accountOf, book, type Debit, noteCharges, type Payment } from './ledger.js';
 import type { Notice } from './notice.js';
 import { findOpenCall, openCall } from './open-calls.js';
@@ -170,8 +170,7 @@ export async function admit(
 
   const evidence = answer.use?.();
   const payment = await reserve(draft, tried);
-  const spending = tried.rulings.find(({ costs }) => costs.spending.length > 0)?.costs.spending;
-  const spent = spending?.map(({ asset, amount }) => ({ asset, amount: amount.toFixed() }));
+  const spent = spentBy(tried);
   const salt = spent && randomHex(saltBytes);
   const verdict = recordDecision(
     draft,

@@ -2,7 +2,7 @@ import type { View } from '../journal/view.js';
 import type { Decimal } from '../operation/decimal.js';
 import type { Operation } from '../operation/operation.js';
 import { stricter, type Verdict } from '../operation/verdict.js';
-import { type Budget, noCosts } from '../policy/costs.js';
+import { type Budget, noCosts, type Sum } from '../policy/costs.js';
 import { compile, type Ruling } from '../policy/decide.js';
 import { type Chain, standingFacts, standingOf, stoppage } from '../standing/chain.js';
 import { usedUnder } from './ledger.js';
@@ -16,6 +16,11 @@ export interface Case {
   readonly rulings: readonly Ruling[];
   readonly observers: readonly Observer<Operation, Verdict>[];
 }
+
+export const spentBy = ({ rulings }: Case): Sum[] | undefined =>
+  rulings
+    .find(({ costs }) => costs.spending.length > 0)
+    ?.costs.spending.map(({ asset, amount }) => ({ asset, amount: amount.toFixed() }));
 
 /** The case as a second door sees it: the first has charged it, and has had it approved if the rules ask. */
 export function takenOver(first: Case, session: string): Case {

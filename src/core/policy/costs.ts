@@ -30,6 +30,8 @@ export interface Spending {
   readonly amount: Decimal;
 }
 
+export type Sum = { readonly asset: string; readonly amount: string };
+
 export interface Costs {
   readonly spending: readonly Spending[];
   readonly charges: readonly Charge[];
