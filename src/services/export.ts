@@ -88,7 +88,8 @@ export async function* readReceipts(home: Home, name: string, range: ReceiptRang
 
 /** What an allowed call spent, without its other values. */
 function spendingIn(body: ReceiptBody, values: string | undefined): Disclosure | undefined {
-  if (body.kind !== 'decision' || body.decision !== 'allow' || values === undefined) return undefined;
+  const spends = body.kind === 'decision' ? body.decision === 'allow' : body.spending !== undefined;
+  if (!spends || values === undefined) return undefined;
   const { spent, spending_salt: salt = '0'.repeat(saltBytes * 2) } = JSON.parse(values);
   return { salt, values: JSON.stringify({ spent }) };
 }

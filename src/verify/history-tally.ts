@@ -87,8 +87,11 @@ export class Tally {
     this.#from ||= time;
     this.#to = time;
     if (kind === 'decision') this.#decided(receipt);
-    else if (kind === 'outcome') this.#settled(body);
-    else if (kind === 'answer') bump(this.#outcomes, `seller_${body.answer}`);
+    else if (kind === 'outcome') {
+      // A call that was settled to its reported usage spent that, and not what it reserved.
+      if (body.spending !== undefined) this.#paid(body.call, receipt);
+      this.#settled(body);
+    } else if (kind === 'answer') bump(this.#outcomes, `seller_${body.answer}`);
     else if (kind === 'claim') this.#claimed(body);
     else if (kind === 'lease') this.#leases += 1;
     else if (kind === 'attestation') this.#attestations.push(...readAttestation(body.statement));
@@ -107,7 +110,8 @@ export class Tally {
     if (stage === 'awarded') this.#awards.push([String(asset), decimal(String(award))]);
   }
 
-  #decided({ body, disclosure, spending }: Receipt): void {
+  #decided(receipt: Receipt): void {
+    const { body } = receipt;
     if (body.decision === 'ask') this.#calls.asked += 1;
     else if (body.decision !== 'allow') {
       this.#calls.denied += 1;
@@ -117,15 +121,19 @@ export class Tally {
       if (body.continues === undefined) this.#calls.allowed += 1;
       if (body.approval !== undefined) this.#calls.approved += 1;
       this.#open.add(body.index);
-      const shown = disclosure ?? spending;
-      if (!shown) this.#payments = undefined;
-      const { spent } = JSON.parse(shown?.values ?? '{}') as { spent?: Spent };
-      if (spent)
-        this.#payments?.set(
-          body.index,
-          spent.map(({ asset, amount }) => [asset, decimal(amount)]),
-        );
+      this.#paid(body.index, receipt);
     }
+  }
+
+  #paid(call: unknown, { disclosure, spending }: Receipt): void {
+    const shown = disclosure ?? spending;
+    if (!shown) this.#payments = undefined;
+    const { spent } = JSON.parse(shown?.values ?? '{}') as { spent?: Spent };
+    if (spent)
+      this.#payments?.set(
+        call,
+        spent.map(({ asset, amount }) => [asset, decimal(amount)]),
+      );
   }
 
   #settled({ call, status }: ReceiptBody): void {

@@ -63,6 +63,9 @@ export interface Release {
   readonly verdict: Verdict & { readonly receipt: number };
 }
 
+/** For each amount under the operation's argument `usage`, what the service reported in its place. */
+export type Usage = Readonly<Record<string, { readonly reserved: string; readonly used: string }>>;
+
 export interface Outcome {
   /**
    * `not_dispatched` gives the money back, so it needs proof that the operation never left. `paused` gives nothing
@@ -72,6 +75,7 @@ export interface Outcome {
   readonly status: 'done' | 'failed' | 'unknown' | 'not_dispatched' | 'paused' | 'permitted';
   /** What the tool answered, or its error's message: whatever the agent is about to read. */
   readonly result?: unknown;
+  readonly usage?: Usage;
   /** The tool needs another round trip: see `CallOptions.handOver`. */
   readonly handOver?: string;
   /** The call's id, without which its result is not kept for a further entry. */

@@ -132,3 +132,16 @@ export async function refund(draft: Draft, receipt: number, { time, debits }: Pa
   for (const { account, amount } of [...debits, ...recounted])
     draft.put(credits, `${rowKey(account, time)}\t${receipt}`, amount);
 }
+
+/** Changes what a call was charged, for good. Only the rows of calls that began while it ran have to follow. */
+export async function rebook(draft: Draft, receipt: number, { time, debits }: Payment, to: (amount: string) => string) {
+  for (const { account, amount } of debits) {
+    const rows = await draft.list(ledger, { after: rowKey(account, time - 1), before: `${account}\n` });
+    // A row that was swept lies before every window.
+    if (rows[0]?.key !== rowKey(account, time)) continue;
+    for (const { key, value } of rows) draft.put(ledger, key, decimal(value).minus(amount).plus(to(amount)).toFixed());
+  }
+  draft.put(refunds, sortable(receipt), true);
+  const settled = debits.map(({ account, amount }) => ({ account, amount: to(amount) }));
+  noteCharges(draft, receipt, { ...(await chargesOf(draft, receipt)), debits: settled });
+}

@@ -14,6 +14,7 @@ import { refund } from './ledger.js';
 import { closeCall, findOpenCall, type OpenCall, openCall } from './open-calls.js';
 import type { GuardState } from './session.js';
 import { defencesFor, inTime, load, observe, record } from './steps.js';
+import { settleToUsage } from './usage.js';
 
 /** Results can be huge and private, so only their hash is kept. One that is not JSON, such as a stream, has none. */
 export function hashResult(result: unknown): string | undefined {
@@ -126,7 +127,9 @@ export async function settling(
     if (status === 'unknown') openCall(draft, { ...call, unanswered: true });
     else closeCall(draft, receipt);
     if (status === 'not_dispatched' && payment) await refund(draft, receipt, payment);
-    draft.append({ mandate, kind: 'outcome', call: receipt, status }, hash ? { result_sha256: hash } : undefined);
+    const used = outcome.usage && (await settleToUsage(draft, call, outcome.usage));
+    const detail = hash || used ? { result_sha256: hash, ...used?.detail } : undefined;
+    draft.append({ mandate, kind: 'outcome', call: receipt, status, spending: used?.spending }, detail);
     if (released && token !== undefined && status !== 'not_dispatched')
       await handOver(draft, mandate, token, released.operation, { receipt, session, approved, whileOpen: false });
     const unread = status === 'paused' ? undefined : outcome.result;

@@ -18,7 +18,8 @@ export function credit(home: Home, name: string, receipt: number, reason: string
       throw new InputError(
         `Receipt ${receipt} is not a call that spent anything. \`mandate log ${name}\` shows those that did.`,
       );
-    if (await wasRefunded(draft, receipt)) throw new InputError(`Receipt ${receipt} was credited already.`);
+    if (await wasRefunded(draft, receipt))
+      throw new InputError(`Receipt ${receipt} was credited already, or settled to its reported usage.`);
     if (open) closeCall(draft, receipt);
     if (payment) await refund(draft, receipt, payment);
     const statement = await signStatement(newStatement('credit', root.id, { receipt }, draft.now), principal);

@@ -15,7 +15,15 @@ import {
   type View,
 } from '../../core/index.js';
 import { type Decimal, decimal, maskMark, type Operation, one, zero } from '../../core/operation/index.js';
-import { canonical, hashedKey, holderIn, type Mandate, spendMeter, type VerifiedMandate } from '../../core/pure.js';
+import {
+  canonical,
+  hashedKey,
+  holderIn,
+  type Mandate,
+  spendMeter,
+  type Usage,
+  type VerifiedMandate,
+} from '../../core/pure.js';
 import { type Limit, limitsOf, type PastCall, paidIn, pricesAmong, rulesCounting } from './limits.js';
 
 interface RanCall extends PastCall {
@@ -89,6 +97,13 @@ function shareOf(call: RanCall, mandate: Mandate, limit: Limit, since: number): 
   return { limit, receipt, time, amount: amount ?? most, holder, isGuess: !amount || (by !== undefined && !holder) };
 }
 
+/** A call that reserved the most that it might use counts for what it did use. */
+function asUsed(operation: Operation, usage: Usage | undefined): Operation {
+  if (!usage) return operation;
+  const used = Object.fromEntries(Object.entries(usage).map(([unit, amounts]) => [unit, amounts.used]));
+  return { ...operation, args: { ...operation.args, usage: used } };
+}
+
 async function sharesIn(
   view: View,
   mandate: Mandate,
@@ -100,6 +115,7 @@ async function sharesIn(
   const shares: Share[] = [];
   const [neverLeft, credited, released] = [new Set<unknown>(), new Set<unknown>(), new Set<unknown>()];
   const continued = new Map<number, unknown>();
+  const reported = new Map<unknown, Usage | undefined>();
   let [time, inForce]: [number, unknown] = [view.now, standing?.id];
   for await (const { body, values } of view.history()) {
     // What is dated after a later receipt ran under a clock that has since been put right.
@@ -107,6 +123,7 @@ async function sharesIn(
     if (time <= start) break;
     if (body.kind === 'mandate' && body.name === name) inForce = body.predecessor;
     if (body.kind === 'outcome' && body.status === 'not_dispatched') neverLeft.add(body.call);
+    if (body.kind === 'outcome' && body.commitment) reported.set(body.call, values<{ usage?: Usage }>()?.usage);
     if (body.kind === 'credit') credited.add((body.cites as number[])[0]);
     if (body.kind !== 'decision' || body.decision !== 'allow') continue;
     const leaf = await mandateById(view, body.mandate);
@@ -122,9 +139,9 @@ async function sharesIn(
       time,
       tool: body.tool as string,
       server: body.server as string | undefined,
-      operation: operation?.args && operation,
+      operation: operation?.args && asUsed(operation, reported.get(receipt)),
       under: leaf.name === name ? leaf : typeof inForce === 'string' ? await mandateById(view, inForce) : undefined,
-      debits: payment?.debits ?? noted?.debits,
+      debits: (reported.get(receipt) ? noted?.debits : undefined) ?? payment?.debits ?? noted?.debits,
       holders: noted?.holders,
     };
     const isRefunded = neverLeft.has(receipt) || credited.has(receipt);
