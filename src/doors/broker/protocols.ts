@@ -1,8 +1,10 @@
 import type { Service } from '../../core/pure.js';
 import { rest } from './http/rest.js';
 import { overHttp } from './http/serve.js';
+import { model } from './model/dialect.js';
 import type { Protocol } from './protocol.js';
 
 export const protocols: Readonly<Record<Service['protocol'], Protocol>> = {
   http: overHttp(rest),
+  model: overHttp(model),
 };

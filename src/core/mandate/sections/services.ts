@@ -7,11 +7,16 @@ export interface ServiceCredential {
   readonly query?: string;
 }
 
+/** Dollars for a million tokens of each kind. */
+export type ModelPrice = Readonly<Record<'input' | 'output' | 'cache_read' | 'cache_write', string>>;
+
 export interface Service {
-  readonly protocol: 'http';
+  readonly protocol: 'http' | 'model';
   readonly host: readonly string[];
   readonly upstream?: string;
   readonly credential?: ServiceCredential;
+  /** By a model's name, or a pattern of names. */
+  readonly prices?: Readonly<Record<string, ModelPrice>>;
 }
 
 export interface ServiceTerms {

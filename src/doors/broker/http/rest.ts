@@ -12,6 +12,8 @@ export interface RestOptions {
   readonly most?: number;
   /** Further headers to send without judging them. */
   readonly passed?: readonly string[];
+  /** Arguments to judge beside the usual ones. A `body` among them must stand for the one given, which is what is sent. */
+  restate?(body: Json | undefined): JsonObject;
 }
 
 const unlessEmpty = (values: JsonObject): JsonObject | undefined =>
@@ -67,9 +69,10 @@ export async function translateRest(incoming: Incoming, link: Link, options: Res
   const tested = Object.entries({ ...passed, ...content?.headers }).filter(([name]) =>
     named.includes(`headers.${name}`),
   );
+  const restated = options.restate?.(parts.body) ?? {};
   const operation = {
     tool,
-    args: Object.fromEntries(Object.entries(parts).filter(([, part]) => part !== undefined)),
+    args: Object.fromEntries(Object.entries({ ...parts, ...restated }).filter(([, part]) => part !== undefined)),
     context: { server: link.name, facts },
   };
   const headers = headersToSend(link, rules, operation, { ...judged, ...Object.fromEntries(tested) });
@@ -84,7 +87,7 @@ export async function translateRest(incoming: Incoming, link: Link, options: Res
         host,
         target: query ? `${path}?${query}` : path,
         headers: { ...passed, ...(args.headers as Record<string, string>), ...content?.headers },
-        body: content?.write(args.body ?? null),
+        body: content?.write((restated.body ? parts.body : args.body) ?? null),
       };
     },
   };

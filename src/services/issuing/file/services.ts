@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { InputError, quoted } from '../../../core/operation/index.js';
+import { decimal, InputError, quoted } from '../../../core/operation/index.js';
 import type { Service } from '../../../core/pure.js';
 import { hostCovered } from '../narrower.js';
 import { type Fields, scalar, word } from './fields.js';
@@ -59,19 +59,33 @@ function refuseSharedHosts(services: Record<string, Service>, context: z.Refinem
   }
 }
 
-export function servicesSection({ host, oneOrMany }: Fields) {
+export function servicesSection({ amount, host, oneOrMany }: Fields) {
   const named = host.refine(
     (pattern) => !/^\*(\.[^.]+)?$/.test(pattern),
     'is so wide that strangers would get the credential. Name the host, or its domain as "*.example.com".',
   );
-  const service = z.strictObject({
-    protocol: word('http').default('http'),
-    host: oneOrMany(named).describe("The name that the agent's programs use."),
-    upstream: scalar(readUpstream, { examples: ['https://staging.example.com'] })
-      .optional()
-      .describe('Where requests really go. Default: the host, over HTTPS.'),
-    credential: credential.optional(),
-  });
+  // A price that is left out is the highest that a provider asks for that kind, so that nothing is undercounted.
+  const price = z
+    .strictObject({ input: amount, output: amount, cache_read: amount.optional(), cache_write: amount.optional() })
+    .transform((given) => ({
+      cache_read: given.input,
+      cache_write: decimal(given.input).times(2).toFixed(),
+      ...given,
+    }));
+  const service = z
+    .strictObject({
+      protocol: word('http', 'model').default('http'),
+      host: oneOrMany(named).describe("The name that the agent's programs use."),
+      upstream: scalar(readUpstream, { examples: ['https://staging.example.com'] })
+        .optional()
+        .describe('Where requests really go. Default: the host, over HTTPS.'),
+      credential: credential.optional(),
+      prices: z.record(z.string(), price).optional().describe('By model: dollars for a million tokens.'),
+    })
+    .refine(({ protocol, prices }) => !prices || protocol === 'model', {
+      path: ['prices'],
+      error: 'needs `protocol: model`.',
+    });
   return {
     services: z
       .record(z.string().regex(/^[A-Za-z\d][\w-]{0,63}$/, 'is not a name of letters, digits and dashes.'), service)

@@ -1,7 +1,7 @@
 // Rules for a service that no request could meet. An allow rule would allow nothing, and a deny rule deny nothing.
 
 import { isRequest, quoted } from '../../../core/operation/index.js';
-import type { CallRule } from '../../../core/pure.js';
+import type { CallRule, Service } from '../../../core/pure.js';
 import type { Gap, Place, Terms } from './gap.js';
 
 const methods =
@@ -22,10 +22,21 @@ function requestSpelling(tool: string): string | undefined {
   return 'matches no request. In a path, percent-encode only spaces, non-ASCII and the like, in capitals, and leave out dot segments.';
 }
 
-function* argumentGaps(at: Place, { args = {}, spend }: CallRule): Generator<Gap> {
+function* modelGaps(at: Place, { spend }: CallRule, { prices }: Service): Generator<Gap> {
+  const path = [...at, 'spend'];
+  if (spend && (!/^usage\.(tokens|dollars)$/.test(spend.arg) || spend.decimals !== 0))
+    yield { path, cause: 'of a model is read from usage.tokens or usage.dollars, with no `decimals`.' };
+  if (spend?.arg === 'usage.dollars' && !prices)
+    yield { path, cause: 'counts dollars, so the service needs `prices`, as in { "*": { input: 3, output: 15 } }.' };
+}
+
+function* argumentGaps(at: Place, rule: CallRule, service: Service | undefined): Generator<Gap> {
+  const { args = {}, spend } = rule;
+  const isModel = service?.protocol === 'model';
+  if (isModel) yield* modelGaps(at, rule, service);
   const named: [Place, string | undefined][] = Object.keys(args).map((name) => [['args', name], name]);
   for (const [place, name] of [...named, [['spend', 'arg'], spend?.arg] as const]) {
-    if (name === undefined) continue;
+    if (name === undefined || (isModel && /^(model|remote|urls|usage(\.(tokens|dollars))?)$/.test(name))) continue;
     const path = [...at, ...place];
     if (!/^(query|body|headers|graphql)(\.|$)/.test(name))
       yield {
@@ -53,10 +64,16 @@ export function* requestGaps({ scope, services }: Terms): Generator<Gap> {
         const cause = `${quoted(server)} is no service of this mandate, which has ${Object.keys(services).join(', ')}.`;
         yield { path: [...at, 'server'], cause };
       }
-      if (!(isDeclared ? services[server]?.protocol === 'http' : server === undefined && isRequest(tool))) continue;
+      if (
+        !(isDeclared
+          ? /^(http|model)$/.test(services[server]?.protocol ?? '')
+          : server === undefined && isRequest(tool))
+      )
+        continue;
       const cause = requestSpelling(tool);
       if (cause) yield { path: [...at, 'tool'], cause: `${quoted(tool)} ${cause}` };
-      else if (/^\S+ [/*]/.test(tool) && !tool.startsWith('git')) yield* argumentGaps(at, rule);
+      else if (/^\S+ [/*]/.test(tool) && !tool.startsWith('git'))
+        yield* argumentGaps(at, rule, isDeclared ? services[server] : undefined);
     }
   }
 }
