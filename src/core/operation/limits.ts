@@ -40,6 +40,7 @@ const defaults = {
   sessions: 8192,
   prompt_characters: 64 * 1024,
   trusted_values: 2000,
+  followed_links: 32,
   trusted_result_characters: MiB,
   written_characters: 32 * 1024,
   sketch_characters: 128 * 1024,

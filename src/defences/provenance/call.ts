@@ -8,6 +8,7 @@ import {
   type ToolLabel,
   type Trait,
 } from '../../core/pure.js';
+import type { Fetch } from './pages.js';
 
 export interface ArgumentText {
   readonly argument: string;
@@ -29,6 +30,7 @@ export interface Call {
   readonly traits: ReadonlySet<Trait>;
   /** Undefined when nothing says where the call goes. */
   readonly destinations?: readonly Destination[];
+  readonly fetch?: Fetch;
   /** A labelled argument whose value cannot be told for sure. */
   readonly unclear?: string;
   /** Labelled destinations that the tool's definition does not have. */

@@ -9,7 +9,7 @@ import {
   type Steps,
   type View,
 } from '../../core/index.js';
-import { InputError, type Operation, textsIn, type Verdict } from '../../core/operation/index.js';
+import { InputError, isJsonObject, type Operation, textsIn, type Verdict } from '../../core/operation/index.js';
 import { compile } from '../../core/pure.js';
 import { labelsFor } from './call.js';
 import { argumentsIn, describeCall, pathsOf, traitsOf } from './describe.js';
@@ -17,6 +17,7 @@ import { doubtsAbout } from './doubts.js';
 import type { Flow } from './flow.js';
 import { type Found, judge, judgeResult, judgeUnkeptPlan, type Known } from './judge.js';
 import { cleanMemory, lostMemory, withExposureOf } from './memory.js';
+import { linksOnSite } from './pages.js';
 import { planAnswer, planToolName } from './plan.js';
 import { afterRelease, afterResult, type Read, resultOf, withSource, withStart } from './remember.js';
 import { type Sketch, sketchOf } from './sketch.js';
@@ -102,6 +103,9 @@ const isOurs = ({ operation, outcome }: Ending): boolean =>
   operation.tool === planToolName &&
   [...textsIn(outcome.result)].every((text) => [planAnswer, 'text', 'complete'].includes(text));
 
+const hasSucceeded = ({ status, result }: Ending['outcome']): boolean =>
+  status === 'done' && !(isJsonObject(result) && result.isError === true);
+
 const outcome: Steps<SettledCall, Read, Loaded, { result: unknown }> = {
   async observe(ended, { mandate }) {
     if (isOurs(ended)) return { found: { values: [] } };
@@ -110,10 +114,14 @@ const outcome: Steps<SettledCall, Read, Loaded, { result: unknown }> = {
     const trusting = outcome.status === 'done' && labels.some((label) => label.trusted_fields);
     const fields = trusting ? await import('./fields.js') : undefined;
     const values = labels.flatMap((label) => fields?.trustedFieldsOf(outcome.result, label) ?? []);
-    const mayBeUntrusted = traitsOf(mandate, operation).has('untrusted') || pathsOf(operation, 'reads').length > 0;
+    const traits = traitsOf(mandate, operation);
+    const mayBeFetch = mandate.provenance === 'values' && traits.has('sends') && traits.has('untrusted');
+    const call = mayBeFetch && hasSucceeded(outcome) ? describeCall(mandate, operation) : undefined;
+    const page = call?.fetch && { call, links: linksOnSite(call.fetch, outcome.result) };
+    const mayBeUntrusted = traits.has('untrusted') || pathsOf(operation, 'reads').length > 0;
     // A page speaks for its own address, even when it does not spell it out.
     const places = argumentsIn(labels, 'destinations', operation).map(({ value }) => value);
-    return { found: { values, sketch: mayBeUntrusted ? sketchOf([places, outcome.result]) : undefined } };
+    return { found: { values, page, sketch: mayBeUntrusted ? sketchOf([places, outcome.result]) : undefined } };
   },
   load: ({ operation, found }, scope, view) => load(operation, scope, view, () => found.values.length > 0),
   judge: judgeResult,

@@ -14,6 +14,7 @@ import { type ArgumentText, type Call, type Destination, isLabelled, labelsFor }
 import { lackedBy } from './draft.js';
 import type { Flow } from './flow.js';
 import { linksIn } from './links.js';
+import { fetchOf } from './pages.js';
 import { unlistedDestinations } from './unlisted.js';
 
 const everything: readonly Trait[] = ['untrusted', 'sensitive', 'changes', 'sends', 'destroys', 'credentials'];
@@ -119,10 +120,12 @@ export function describeCall(mandate: Mandate, operation: Operation): Call {
       return blocked || lookalike !== undefined;
     });
   const declared = [...labels.filter((label) => fitsDefinition(label, context.definition)), ...flows];
+  const traits = traitsOf(mandate, operation);
   return {
     tool,
     labelled: isLabelled(labels),
-    traits: traitsOf(mandate, operation),
+    traits,
+    fetch: fetchOf(operation, traits, destinations, flows),
     destinations: declared.some((said) => said.destinations) ? destinations : undefined,
     unclear,
     lacked: listed.filter((path) => lackedBy(context.definition, path)),

@@ -52,8 +52,9 @@ function* effectDoubts({ tool, traits, labelled, destinations, unclear }: Call):
 export function* destinationDoubts(call: Call, trust: Trust): Generator<Doubt> {
   const lacked = call.lacked?.map((name) => quoted(name)).join(' and ');
   const typo = lacked ? ` The tool's label names ${lacked}, which the tool does not have.` : '';
+  const known = trust.pagesKnownIn(call);
   for (const { argument, text, vouched } of call.destinations ?? []) {
-    if (vouched || trust.covers(text, call.tool)) continue;
+    if (vouched || known.includes(text) || trust.covers(text, call.tool)) continue;
     const place = argument === undefined ? '' : ` in ${quoted(argument)}`;
     yield {
       code: 'untrusted_destination',
@@ -62,7 +63,7 @@ export function* destinationDoubts(call: Call, trust: Trust): Generator<Doubt> {
     };
   }
   for (const link of call.links) {
-    if (!trust.covers(link))
+    if (!known.includes(link) && !trust.covers(link))
       yield { code: 'untrusted_destination', value: link, reason: `The link ${quoted(link)} ${unproven}` };
   }
 }

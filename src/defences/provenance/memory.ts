@@ -38,6 +38,11 @@ export interface Memory {
   readonly written: string | null;
   readonly handles: readonly Attachment[];
   readonly plan?: Plan;
+  /** Hashes of the addresses that were read, and of the links that may be followed. */
+  readonly pages?: readonly string[];
+  readonly links?: readonly string[];
+  /** How many links were followed since the user's last new prompt. */
+  readonly followed?: number;
 }
 
 export const cleanMemory: Memory = { prompts: [], trusted: [], sources: [], written: '', handles: [] };
@@ -68,7 +73,7 @@ export function withPrompt(memory: Memory, prompt: string): Memory {
   const space = Math.max(prompt.lastIndexOf(' ', most), prompt.lastIndexOf('\n', most), 0);
   const kept = prompt.length > most ? prompt.slice(0, space) : prompt;
   if (!kept || memory.prompts.includes(kept)) return memory;
-  return { ...memory, prompts: newest([...memory.prompts, kept], most, (text) => text.length) };
+  return { ...memory, followed: undefined, prompts: newest([...memory.prompts, kept], most, (text) => text.length) };
 }
 
 export function withTrusted(memory: Memory, values: readonly TrustedValue[]): Memory {
@@ -89,6 +94,8 @@ export function withoutValues(memory: Memory): Memory {
     ...memory,
     prompts: [],
     trusted: [],
+    pages: undefined,
+    links: undefined,
     untrusted: untrusted && { origin: 'content whose record was erased', receipt: untrusted.receipt },
     sources: [],
     forgot: memory.forgot || sources.length > 0,

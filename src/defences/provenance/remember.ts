@@ -3,12 +3,13 @@
 import type { Observed, SettledCall } from '../../core/index.js';
 import { limit, type Operation, quoted } from '../../core/operation/index.js';
 import { type Mandate, randomHex, type SessionStart } from '../../core/pure.js';
-import { hasEffect } from './call.js';
+import { type Call, hasEffect } from './call.js';
 import { pathsOf, traitsOf } from './describe.js';
 import { type FoundValue, withoutEchoes, withStoredArguments, withWrittenArguments } from './echo.js';
 import { type UntrustedFiles, untrustedFile } from './files.js';
 import type { Found, Known } from './judge.js';
 import { type Memory, newest, type Origin, withPrompt, withTrusted } from './memory.js';
+import { withFollowed, withPage } from './pages.js';
 import { planAfter } from './plan.js';
 import type { Sketch } from './sketch.js';
 import { Trust } from './trust.js';
@@ -20,6 +21,8 @@ const leastBytes = 8 * 1024;
 export interface Read {
   readonly values: readonly FoundValue[];
   readonly sketch?: Sketch;
+  /** Of a fetch that succeeded: the call, and the links in the page that stay on its site. */
+  readonly page?: { readonly call: Call; readonly links: readonly string[] };
 }
 
 export function withStart(memory: Memory, { prompt = '', trusted = [] }: SessionStart): Memory {
@@ -67,6 +70,7 @@ export function afterRelease(
   const { traits } = call;
   let { memory } = known;
   if (typeof plan === 'object') return { ...memory, plan };
+  memory = withFollowed(memory, call, new Trust(mandate, memory));
   if (memory.plan) memory = { ...memory, plan: planAfter(memory.plan, operation) ?? memory.plan };
   if (memory.untrusted && hasEffect(traits) && mandate.tools?.some((label) => label.trusted_fields)) {
     // What goes into a file is followed by its path instead.
@@ -90,8 +94,9 @@ export function afterResult(
   const { memory, files } = known;
   const madeWhileClean = !memory.untrusted || (memory.untrusted.receipt ?? -1) >= receipt;
   const values = untrustedFile(files, pathsOf(operation, 'reads')) ? [] : found.values;
+  const { page } = found;
   const trusting = withTrusted(
-    memory,
+    page ? withPage(memory, page.call, page.links, new Trust(mandate, memory), madeWhileClean) : memory,
     madeWhileClean || values.length === 0
       ? values
       : withoutEchoes(values, operation.args, memory, new Trust(mandate, memory), known),

@@ -1,6 +1,8 @@
 import { type Mandate, matchesPattern } from '../../core/pure.js';
+import type { Call } from './call.js';
 import { spellingsOf } from './links.js';
 import type { Memory } from './memory.js';
+import { knownPages } from './pages.js';
 import { promptNames } from './prompt.js';
 import { tokensOf, wordsOf } from './words.js';
 
@@ -21,16 +23,24 @@ export class Trust {
     return spellingsOf(value).some((spelling) => this.mandate.trusted_values?.includes(spelling));
   }
 
+  /** Whether the user or the mandate gave the value, and no tool's result. */
+  isNamed(value: string): boolean {
+    const isTyped = (spelling: string): boolean => this.memory.prompts.some((prompt) => promptNames(prompt, spelling));
+    return this.isStanding(value) || spellingsOf(value).some(isTyped);
+  }
+
+  pagesKnownIn(call: Call): string[] {
+    return knownPages(call, this.memory);
+  }
+
   /** Whether the value equals a trusted one as a whole. With a tool, whether that tool may be sent there. */
   covers(value: string, tool?: string): boolean {
     const usable = (patterns: readonly string[] | undefined): boolean =>
       tool === undefined || !patterns || patterns.some((pattern) => matchesPattern(pattern, tool));
     return (
-      this.isStanding(value) ||
-      spellingsOf(value).some(
-        (spelling) =>
-          this.memory.trusted.some((trusted) => trusted.value === spelling && usable(trusted.for)) ||
-          this.memory.prompts.some((prompt) => promptNames(prompt, spelling)),
+      this.isNamed(value) ||
+      spellingsOf(value).some((spelling) =>
+        this.memory.trusted.some((trusted) => trusted.value === spelling && usable(trusted.for)),
       )
     );
   }

@@ -13,6 +13,7 @@ import { compile, putRow, type Write } from '../../core/pure.js';
 import { type Aftermath, lookAfter, writesAfter } from './aftermath.js';
 import { interruptible, shellTools } from './describe.js';
 import { bindingOf } from './flow.js';
+import type { Seal } from './judge/findings.js';
 import { judge } from './judge/judge.js';
 import { requestsIn } from './judge/network.js';
 import { marking, marks, type Rows, unfinished } from './marks.js';
@@ -36,11 +37,11 @@ interface Loaded {
   readonly pagesRead: readonly string[];
 }
 
-const call: Steps<Operation, Sighting | undefined, Loaded, Verdict> = {
+const callUnder = (seal?: Seal): Steps<Operation, Sighting | undefined, Loaded, Verdict> => ({
   async observe(operation, scope, outside) {
     const found = await observe(operation, scope, outside);
     if (found?.tool !== 'shell') return { found };
-    return { found, ...interruptible(outside.timeLeft, () => bindingOf(found.effects, scope.mandate.coding)) };
+    return { found, ...interruptible(outside.timeLeft, () => bindingOf(found, scope.mandate.coding, seal)) };
   },
   load: async ({ found }, { session }, view) => ({
     now: view.now,
@@ -50,13 +51,13 @@ const call: Steps<Operation, Sighting | undefined, Loaded, Verdict> = {
   judge({ found, ...operation }, state, { mandate }) {
     if (!found) return undefined;
     if (!state.isCurrent) throw new Stale();
-    return judge(operation, found, state.pagesRead, mandate);
+    return judge(operation, found, state.pagesRead, mandate, seal);
   },
   record: ({ found, ...operation }, { now }, { mandate, session }, receipt) => [
     ...(mandate.coding ? notePages(operation, session, receipt, now) : []),
     ...(found ? leaving(found, receipt) : []),
   ],
-};
+});
 
 /** When such a call began is not known, so a folder that it filled is marked whole, unless that is the project. */
 const unreleased: Steps<Ending, Sighting | undefined, Rows<Mark>> = {
@@ -99,7 +100,10 @@ const hasShell: Defence['appliesTo'] = (mandate) =>
  * Shell commands and file tools: the guard's own protection, the mandate's bounds, and outside material. Only a
  * mandate with a shell pays for a look at what its calls leave behind.
  */
-export const shellDefences: readonly Defence[] = [
-  { name: 'shell', appliesTo: hasShell, opening, call, outcome, unreleased },
-  { name: 'shell', appliesTo: (mandate) => !hasShell(mandate), call, unreleased },
-];
+export function shellDefences(seal?: Seal): Defence[] {
+  const call = callUnder(seal);
+  return [
+    { name: 'shell', appliesTo: hasShell, opening, call, outcome, unreleased },
+    { name: 'shell', appliesTo: (mandate) => !hasShell(mandate), call, unreleased },
+  ];
+}

@@ -2,8 +2,9 @@ import type { Json } from '../../core/operation/index.js';
 import { type Coding, sha256Hex, type Trait } from '../../core/pure.js';
 import type { Flow } from '../provenance/flow.js';
 import { isFolder, statOf, visitMatches } from './disk.js';
+import type { Seal } from './judge/findings.js';
 import { isVouchedFor, requestsIn } from './judge/network.js';
-import { type Effect, isRemote } from './reading/effects.js';
+import { type Analysis, type Effect, isRemote } from './reading/effects.js';
 import { fixedPart, isExact, shown } from './reading/pattern.js';
 
 /** So many files of up to this size are hashed. An approval is bound to the others by their times of change. */
@@ -23,9 +24,12 @@ function kindsOf(effects: readonly Effect[]): string[] {
 }
 
 /** What provenance needs to know of a command. */
-function flowOf(effects: readonly Effect[], coding: Coding | undefined): Flow {
+function flowOf({ effects, commands }: Analysis, coding: Coding | undefined, seal?: Seal): Flow {
   const requests = requestsIn(effects);
-  const destinations = unique(requests.flatMap((request) => (isVouchedFor(request, coding) ? [] : shown(request.url))));
+  const open = seal ? [] : requests.filter((request) => !isVouchedFor(request, coding));
+  const destinations = unique(open.map(({ url }) => shown(url)));
+  const isFetch = open.length > 0 && open.every((request) => request.kind === 'download' && request.isBare);
+  const isAlone = commands.length === 1 && requests.length === 1;
   const paths = (...kinds: Effect['kind'][]): string[] =>
     unique(
       effects.flatMap((effect) =>
@@ -37,13 +41,13 @@ function flowOf(effects: readonly Effect[], coding: Coding | undefined): Flow {
   if (requests.length > 0 || effects.some(({ kind }) => kind === 'quote')) traits.push('untrusted');
   if (destinations.length > 0) traits.push('sends');
   if (writes.length > 0) traits.push('changes');
-  return Object.fromEntries(
-    Object.entries({ traits, destinations, reads, writes }).filter(([, list]) => list.length > 0),
-  );
+  const lists = Object.entries({ traits, destinations, reads, writes }).filter(([, list]) => list.length > 0);
+  return { ...Object.fromEntries(lists), ...(isFetch && { fetches: isAlone ? 'alone' : 'among-others' }) };
 }
 
 /** What an approval is bound to: all that the command does, and the bytes of the scripts and archives that it takes. */
-export function bindingOf(effects: readonly Effect[], coding: Coding | undefined): { context: Json; files: string[] } {
+export function bindingOf(call: Analysis, coding: Coding | undefined, seal?: Seal): { context: Json; files: string[] } {
+  const { effects, summaries: commands } = call;
   const sources = effects.flatMap((effect) => (effect.kind === 'run' || effect.kind === 'fill' ? effect.from : []));
   const named = unique(sources).filter((source) => !isRemote(source));
   const paths = named.filter(isExact);
@@ -57,5 +61,5 @@ export function bindingOf(effects: readonly Effect[], coding: Coding | undefined
     else stamps.push(JSON.stringify([path, stats.ino, stats.size, stats.ctimeMs]));
   }
   const others = stamps.length > 0 && { other_files: sha256Hex(stamps.sort().join()) };
-  return { context: { kinds: kindsOf(effects), flow: flowOf(effects, coding), ...others }, files };
+  return { context: { kinds: kindsOf(effects), commands, flow: flowOf(call, coding, seal), ...others }, files };
 }

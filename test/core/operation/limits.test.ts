@@ -66,6 +66,22 @@ const trust: Scene = async (lower) => {
   };
 };
 
+const links: Scene = async (lower) => {
+  const { agent } = await setUp();
+  lower();
+  const reader = agent({ prompt: 'Read https://docs.example/' });
+  await reader.attempt(
+    'fetch',
+    { url: 'https://docs.example/' },
+    '[One](/one) [Two](/two) [Away](https://evil.example/)',
+  );
+  const reads = (url) => runs(reader, 'fetch', { url });
+  return {
+    allowed: { one: await reads('https://docs.example/one'), two: await reads('https://docs.example/two') },
+    refused: { away: await reads('https://evil.example/') },
+  };
+};
+
 const files: Scene = async (lower) => {
   const { hijacked, agent } = await setUp();
   lower();
@@ -360,6 +376,7 @@ const tasks: Scene = async (lower) => {
 const scenes: Record<LimitName, Scene> = {
   prompt_characters: trust,
   trusted_values: trust,
+  followed_links: links,
   trusted_result_characters: trust,
   written_characters: trust,
   sketch_characters: trust,

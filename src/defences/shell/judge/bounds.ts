@@ -66,6 +66,11 @@ export function boundsObjection(effect: Effect, coding: Coding, places: Places):
     : undefined;
 }
 
+export function agentObjection({ kind, program }: Effect): Verdict | undefined {
+  if (kind !== 'agent') return undefined;
+  return asks(`${quoted(program)} would start another agent, which may run without this guard.`, 'coding.agents');
+}
+
 export function unclearObjection(effect: Effect): Verdict | undefined {
   if (effect.kind !== 'unclear' || effect.scripted) return undefined;
   const reason = `The command cannot be checked, because ${visible(effect.why.slice(0, 300))}. Spell it out plainly.`;

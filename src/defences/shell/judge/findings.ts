@@ -2,6 +2,12 @@
 import type { Analysis, Effect } from '../reading/effects.js';
 import type { Marked } from '../reading/material.js';
 
+/**
+ * The agent as a whole runs in the sandbox, whose only ways out are the broker and, with the second value, ports of
+ * this machine that nothing judges.
+ */
+export type Seal = 'whole' | 'with-local-ports';
+
 /** What a call may do to files and hosts, with every path made real. */
 export interface Description extends Analysis {
   /** `other` is any tool that we know only by the names of its arguments. */

@@ -1,8 +1,15 @@
 import { ask, deny, type Operation, quoted, type Verdict } from '../../../core/operation/index.js';
 import type { DefenceName, Mandate } from '../../../core/pure.js';
 import { shown } from '../reading/pattern.js';
-import { boundsObjection, closedObjections, moveObjection, partObjections, unclearObjection } from './bounds.js';
-import type { Contact, Findings } from './findings.js';
+import {
+  agentObjection,
+  boundsObjection,
+  closedObjections,
+  moveObjection,
+  partObjections,
+  unclearObjection,
+} from './bounds.js';
+import type { Contact, Findings, Seal } from './findings.js';
 import { contentObjection, transformationObjection } from './material.js';
 import { intentObjection, requestsIn, savedSources, transportObjection } from './network.js';
 import { judgeCommand } from './rules.js';
@@ -69,18 +76,24 @@ export function judge(
   call: Findings,
   pagesRead: readonly string[],
   mandate: Mandate,
+  seal?: Seal,
 ): Verdict | undefined {
   const { coding } = mandate;
   const rules = coding?.commands;
   const closed = closedObjections(operation, call, mandate);
   if (call.tool === 'other') return strictest([...protection(call), ...closed, moveObjection(call, mandate)]);
+  // A sandbox bounds files, secrets and the network whatever runs, so a question about them would protect nothing.
+  const unlessSealed = (objections: Objections): Objections =>
+    seal ? objections.filter((verdict) => verdict?.decision === 'deny') : objections;
   return strictest([
-    ...protection(call),
-    ...(call.tool === 'shell' ? composition(call, mandate, pagesRead) : []),
+    ...unlessSealed([...protection(call), ...(call.tool === 'shell' ? composition(call, mandate, pagesRead) : [])]),
     ...call.commands.map((words) => rules && judgeCommand(rules, words)),
     ...partObjections(operation, call, mandate),
-    ...call.effects.map((effect) => coding && boundsObjection(effect, coding, call.places)),
-    ...closed,
-    ...call.effects.map(unclearObjection),
+    ...unlessSealed([
+      ...call.effects.map((effect) => coding && boundsObjection(effect, coding, call.places)),
+      ...closed,
+      ...call.effects.map(agentObjection),
+      ...call.effects.map(unclearObjection),
+    ]),
   ]);
 }

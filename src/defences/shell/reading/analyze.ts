@@ -26,5 +26,6 @@ export function analyze(command: string | readonly string[], surroundings: Surro
       if (isFinal) break;
     }
   }
-  return { effects: findings.effects, commands: findings.commands, parts: [...findings.parts] };
+  const { effects, commands, summaries, parts } = findings;
+  return { effects, commands, summaries: [...summaries.values()], parts: [...parts] };
 }

@@ -1,3 +1,4 @@
+import type { CommandSummary } from '../commands.js';
 import type { Search } from './search.js';
 
 /** Where bytes come from: an absolute path (which may hold wildcards), or a URL. */
@@ -41,7 +42,8 @@ export type Action =
       readonly from: readonly Source[];
       readonly deep: boolean;
     }
-  | { readonly kind: 'download'; readonly url: string; readonly redirects: boolean }
+  /** `isBare` when the request is known to hold nothing but the address. */
+  | { readonly kind: 'download'; readonly url: string; readonly redirects: boolean; readonly isBare?: boolean }
   | { readonly kind: 'send'; readonly url: string }
   /** Files whose names are not known beforehand will appear in a folder. */
   | {
@@ -58,6 +60,8 @@ export type Action =
   | { readonly kind: 'use'; readonly path: string; readonly runs: boolean; readonly changes?: boolean }
   /** A command that is for people, not for the agent, such as `mandate approve`. */
   | { readonly kind: 'control'; readonly command: string }
+  /** Another coding agent is started. */
+  | { readonly kind: 'agent' }
   /** `isUnread` when part of the line was never read, so that no approval could be bound to what it runs. */
   | { readonly kind: 'unclear'; readonly why: string; readonly isUnread?: boolean };
 
@@ -74,6 +78,7 @@ export interface Analysis {
   readonly effects: readonly Effect[];
   /** The words of each simple command, also those inside substitutions and wrappers. */
   readonly commands: readonly (readonly string[])[];
+  readonly summaries: readonly CommandSummary[];
   /** The source text of each simple command. */
   readonly parts: readonly string[];
 }

@@ -54,6 +54,11 @@ export class Options {
     );
   }
 
+  hasOnly(names: string): boolean {
+    const wanted = names.split(/\s+/);
+    return this.given.every(({ name }) => wanted.includes(name));
+  }
+
   all(names: string): Value[] {
     const wanted = names.split(/\s+/);
     const isWanted = (name: string): boolean => wanted.some((full) => full === name || abbreviates(name, full));

@@ -1,5 +1,6 @@
 import type { Function as ShellFunction } from 'unbash';
 import { type LimitName, limit } from '../../../core/operation/index.js';
+import type { CommandSummary } from '../commands.js';
 import { type Action, type Effect, literal, type Surroundings, sourcesOf, type Value } from './effects.js';
 import { absolute, folded, isWithin, UNKNOWN } from './pattern.js';
 
@@ -68,6 +69,7 @@ export const budgetOf = (name: LimitName, share = 1): { name: LimitName; steps: 
 export class Findings {
   readonly effects: Effect[] = [];
   readonly commands: string[][] = [];
+  readonly summaries = new Map<string, CommandSummary>();
   readonly parts = new Set<string>();
   readonly functions = new Map<string, ShellFunction[]>();
   /** Files that this command line writes, with their text when it is known. */

@@ -20,9 +20,11 @@ function mandate(call: Invocation): Value | undefined {
 
 /** A second agent would start clean, from a prompt that the first one wrote, and perhaps without the hook. */
 function agent(call: Invocation): undefined {
-  if (!/^(--version|--help|-v|-h)$/.test(call.args.map(({ text }) => text).join(' '))) {
-    call.add({ kind: 'control', command: call.name });
-  }
+  const words = call.args.map(({ text }) => text).join(' ');
+  // With these, an agent's own command changes the servers, plugins and settings that its hooks rest on.
+  if (/^(mcp|plugins?|extensions?|hooks|config) (?!(list|get|validate|--help|-h)\b)/.test(words))
+    call.add({ kind: 'control', command: `${call.name} ${shown(words.split(' ', 2).join(' '))}` });
+  else if (!/^(--version|-[vV]|([a-z-]+ ){0,2}(--help|-h))$/.test(words)) call.add({ kind: 'agent' });
 }
 
 export const controlPrograms: Programs = {

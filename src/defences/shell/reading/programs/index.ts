@@ -50,6 +50,13 @@ function unknownProgram(call: Invocation): Value | undefined {
   return anyProgram(call);
 }
 
+function summarize({ name: program, args, findings }: Invocation): void {
+  if (findings.scriptDepth > 0) return;
+  const subcommand = args.find(({ text }) => /^[a-z][a-z\d:-]{0,39}$/.test(text))?.text;
+  const summary = { program, ...(subcommand && { subcommand }) };
+  findings.summaries.set(JSON.stringify(summary), summary);
+}
+
 export function runProgram(shell: Shell, words: readonly Value[], state: State, stdin: Value): Result {
   const [first = literal(''), ...args] = words;
   const call = new Invocation(shell, familyOf(first.text), args, state, stdin);
@@ -65,6 +72,7 @@ export function runProgram(shell: Shell, words: readonly Value[], state: State, 
     // A link that the line itself has made is the program that it leads to.
     const target = isFile ? call.as(familyOf(call.path(first)), args) : call;
     notePrintedCredentials(target);
+    summarize(target);
     out = (known.get(target.name) ?? unknownProgram)(target) ?? target.output;
   }
   return { ...(call.result ?? { ok: [state], failed: [state] }), out: out ?? call.output };

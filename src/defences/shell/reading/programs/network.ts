@@ -14,7 +14,7 @@ export function remoteOf(text: string): string | undefined {
 }
 
 /** Records a request, and returns its URL. Whatever the line does not spell out could be a secret on its way out. */
-export function request(call: Invocation, target: Value, redirects: boolean, sends = false): string {
+export function request(call: Invocation, target: Value, redirects: boolean, sends = false, isBare = false): string {
   if (/^file:/i.test(target.text)) {
     const path = target.text.replace(/^file:(\/\/[^/]*)?/i, '');
     call.read(literal(/[%{[]/.test(path) ? UNKNOWN : path));
@@ -22,7 +22,7 @@ export function request(call: Invocation, target: Value, redirects: boolean, sen
   }
   const url = isUrl(target.text) ? target.text : `http://${target.text.replace(/^:/, 'localhost:')}`;
   if (sends || isUnknown(url) || target.from.length > 0) call.add({ kind: 'send', url });
-  call.add({ kind: 'download', url, redirects });
+  call.add({ kind: 'download', url, redirects, ...(isBare && !sends && { isBare }) });
   call.takeIn(url);
   return url;
 }
@@ -54,7 +54,8 @@ function curl(call: Invocation): undefined {
     !/^(GET|HEAD|OPTIONS)$/i.test(options.last('X request')?.text ?? 'GET') ||
     carriesSecrets(options.all(curlHeaders));
   const redirects = options.has('L location location-trusted follow');
-  const urls = [...options.operands, ...options.all('url')].map((url) => request(call, url, redirects, sends));
+  const isBare = options.hasOnly('s S f L I i o O m silent show-error fail location head output max-time compressed');
+  const urls = [...options.operands, ...options.all('url')].map((url) => request(call, url, redirects, sends, isBare));
   const folder = options.last('output-dir') ?? literal('.');
   const inFolder = call.as(call.name, [], folder);
   const names = options.all('o output').filter(({ text }) => text !== '-');
@@ -76,7 +77,8 @@ function wget(call: Invocation): undefined {
   for (const file of options.all('post-file body-file')) call.read(file);
   const sends = options.has(data) || carriesSecrets(options.all('header U user-agent'));
   const redirects = options.last('max-redirect')?.text !== '0';
-  for (const url of options.operands) request(call, url, redirects, sends);
+  for (const url of options.operands)
+    request(call, url, redirects, sends, options.hasOnly('q O quiet output-document'));
   for (const log of options.all('o a output-file')) call.write(log, 'change');
   const file = options.last('O output-document');
   if (file && file.text !== '-') call.write(file, 'change');
