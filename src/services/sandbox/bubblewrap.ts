@@ -53,7 +53,7 @@ function brokerFiles({ layout }: Launch, { certificates }: Brokered, own = {}): 
   return Object.entries(files).map(([path, text]) => ({ path, mode: 0o444, bytes: Buffer.from(text) }));
 }
 
-function mounts({ layout }: Launch, files: readonly Shown[]): string[] {
+function mounts({ layout, extras }: Launch, files: readonly Shown[]): string[] {
   const { cwd, system, read, write, locked, hidden, env } = layout;
   const writable = (path: string): boolean => write.some((folder) => isInside(path, folder));
   // A mount point cannot be renamed, which keeps a folder from being swapped for one without its locks.
@@ -72,6 +72,7 @@ function mounts({ layout }: Launch, files: readonly Shown[]): string[] {
     ...[...write, ...anchors].map((path) => bound('--bind', path)),
     ...locked.map((path) => bound('--ro-bind', path)),
     ...hidden.filter((path) => isShared(layout, path)).map((path): [string, string[]] => [path, emptied(path)]),
+    ...(extras.mounts ?? []).map(({ path, from, writable }) => bound(writable ? '--bind' : '--ro-bind', path, from)),
   ];
   const outerFirst = steps.sort(([a], [b]) => a.length - b.length).flatMap(([, options]) => options);
   const pinned = files.flatMap(({ path, mode }, at) => [
@@ -84,8 +85,8 @@ function mounts({ layout }: Launch, files: readonly Shown[]): string[] {
   return [...outerFirst, ...pinned, '--dir', cwd, '--remount-ro', '/', '--chdir', cwd];
 }
 
-function bound(option: string, path: string): [string, string[]] {
-  return [path, [option, path, path]];
+function bound(option: string, path: string, from = path): [string, string[]] {
+  return [path, [option, from, path]];
 }
 
 /** A descriptor that this process inherited, such as a shell's `exec 40<key`, would otherwise be open inside too. */
@@ -123,11 +124,18 @@ function findBubblewrap(): string {
 export function bubblewrap(): Engine {
   const program = findBubblewrap();
   return async (launch) => {
-    const { command, layout, pins, stdio, proxy, proxyLoopback, broker } = launch;
+    const { command, layout, extras, pins, stdio, proxy, proxyLoopback, broker } = launch;
     const trust = broker && trustIn('/run/mandate', broker, layout.env);
-    const files = [...pins, ...(broker ? brokerFiles(launch, broker, trust?.files) : [])];
+    const given = Object.entries(extras.files ?? {}).map(([path, file]) => {
+      const { text, mode } = typeof file === 'string' ? { text: file, mode: 0o444 } : file;
+      return { path, mode, bytes: Buffer.from(text) };
+    });
+    const files = [...pins, ...given, ...(broker ? brokerFiles(launch, broker, trust?.files) : [])];
     const ports: Port[] = [
       { address: '127.0.0.1', port: proxyPort, take: (handle) => proxy.listen(handle as Server) },
+      ...(extras.ports ?? []).map(
+        ({ port, serve }): Port => ({ address: '127.0.0.1', port, take: (handle) => handle.on('connection', serve) }),
+      ),
       ...(broker ? portsFor(broker.entrances) : []),
     ];
     const opening = ['/bin/sh', '-c', prelude, process.execPath, openPorts(ports)];

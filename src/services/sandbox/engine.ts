@@ -3,7 +3,7 @@ import type { Socket } from 'node:dgram';
 import type { Server } from 'node:http';
 import type { Server as TcpServer } from 'node:net';
 import type { Brokered } from './brokered.js';
-import type { Layout } from './layout.js';
+import type { Extras, Layout } from './layout.js';
 import type { Pin } from './pins.js';
 
 export type Stream = 'inherit' | 'pipe' | 'ignore';
@@ -19,6 +19,7 @@ export interface Port {
 export interface Launch {
   readonly command: readonly string[];
   readonly layout: Layout;
+  readonly extras: Extras;
   readonly pins: readonly Pin[];
   readonly stdio: readonly [Stream, Stream, Stream];
   /** The engine makes it listen where the command can reach it. */

@@ -1,11 +1,31 @@
 import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
+import type { Duplex } from 'node:stream';
 import { type Chain, realPath } from '../../core/index.js';
 import { InputError, messageOf, quoted, visible } from '../../core/operation/index.js';
 import { isInside, type Sandbox } from '../../core/pure.js';
 import { startUpFiles, toolchainsInHome } from '../../defences/shell/reading/secret-files.js';
 import { findSecrets } from './secrets.js';
+
+/** A file, folder or socket of the machine, shown at `path`. */
+export interface Mount {
+  readonly path: string;
+  readonly from?: string;
+  readonly writable?: boolean;
+}
+
+/** What a caller adds to the sandbox that the mandate shapes. None of it is searched for secrets. */
+export interface Extras {
+  readonly mounts?: readonly Mount[];
+  /** Read-only files with these contents, by path. */
+  readonly files?: Readonly<Record<string, string | { readonly text: string; readonly mode: number }>>;
+  readonly env?: Readonly<Record<string, string>>;
+  /** Ports of the sandbox's own loopback that this process serves. */
+  readonly ports?: readonly { readonly port: number; serve(socket: Duplex): void }[];
+  /** Inside a writable folder, yet read-only. */
+  readonly readOnly?: readonly string[];
+}
 
 /** What a command sees. Every path exists. */
 export interface Layout {
@@ -88,8 +108,8 @@ function located(path: string): string {
   }
 }
 
-/** `ours` are the guard's own files: its home, and the file that the mandate was issued from. */
-export function layOut(chain: Chain, cwd: string, ours: { home: string; source?: string }): Layout {
+/** `ours` are the guard's own files: its home, and those that must stay as they are. */
+export function layOut(chain: Chain, cwd: string, ours: { home: string; readOnly: readonly string[] }): Layout {
   const home = realPath(homedir());
   // Signed paths are real, so one that is now a link was swapped since, perhaps by an earlier command.
   const unmoved = (path: string): boolean => located(path) === path;
@@ -109,7 +129,7 @@ export function layOut(chain: Chain, cwd: string, ours: { home: string; source?:
   const secrets = findSecrets([...read, ...write], { home, named: [...given, ...system] }).filter(
     (path) => !granted(chain, 'read', isInside).includes(path),
   );
-  const locked = [...obeyedIn([cwd, ...write]), ...(ours.source ? [ours.source] : [])].map(located);
+  const locked = [...obeyedIn([cwd, ...write]), ...ours.readOnly].map(located);
 
   const names = [...harmlessVariables, ...granted(chain, 'env', Object.is)];
   const passed = Object.entries(process.env).filter(([name]) => names.includes(name));

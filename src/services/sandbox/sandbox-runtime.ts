@@ -29,7 +29,9 @@ export async function sandboxRuntime(): Promise<Engine> {
     throw new Failure('no_sandbox', `Nothing was run: sandbox-runtime cannot start (${cause}).`);
   }
 
-  return async ({ command, layout, pins, stdio, proxy, broker }) => {
+  return async ({ command, layout, extras, pins, stdio, proxy, broker }) => {
+    if (extras.mounts || extras.files || extras.ports)
+      throw new Failure('no_sandbox', 'Nothing was run: this needs the engine bubblewrap, on Linux or in WSL 2.');
     if (manager.getConfig()) throw new Failure('no_sandbox', 'sandbox-runtime holds one sandbox in each process.');
     await once(proxy.listen(0, '127.0.0.1'), 'listening');
     const scratch = realPath(await mkdtemp(join(tmpdir(), 'mandate-run-')));

@@ -10,7 +10,7 @@ import type { Brokered } from './brokered.js';
 import { egressProxy, reachesLoopback } from './egress.js';
 import { defaultEngine, type EngineName, type Launch, loadEngine } from './engine.js';
 import { makeHookFolders } from './hook-folders.js';
-import { type Layout, layOut, obeyedIn, shows } from './layout.js';
+import { type Extras, type Layout, layOut, obeyedIn, shows } from './layout.js';
 import { filesRunBy, type Pin, pin } from './pins.js';
 import { familyOf, signalEach } from './processes.js';
 import { supervise } from './supervise.js';
@@ -33,7 +33,8 @@ export interface SandboxOptions extends Actor {
   readonly tell?: (message: string) => void;
   /** How long to hold a request to a service while a person decides, in milliseconds. */
   readonly wait?: number;
-  /** Called when the mandate has services. */
+  readonly extras?: Extras;
+  /** Called when the mandate has services, or there are extras. */
   readonly openBroker?: (options: SandboxOptions) => Promise<Brokered & { close(): Promise<void> }>;
 }
 
@@ -53,7 +54,10 @@ async function prepare(options: SandboxOptions, cwd: string): Promise<{ layout: 
     if (!existsSync(folder) && realPath(folder) === folder) mkdirSync(folder, { recursive: true });
   }
   const source = await home.journal(mandate).read((view) => view.get(mandateFiles, chain[0].name));
-  const ours = { home: home.path, source: source?.file };
+  const ours = {
+    home: home.path,
+    readOnly: [...(source?.file ? [source.file] : []), ...(options.extras?.readOnly ?? [])],
+  };
   const layout = layOut(chain, cwd, ours);
   return {
     layout: makeHookFolders(layout) ? layOut(chain, cwd, ours) : layout,
@@ -82,8 +86,8 @@ async function admit(options: SandboxOptions, layout: Layout): Promise<{ pins: P
 }
 
 /** Puts the placeholders in, and refuses a credential that would get in by another way. */
-function withPlaceholders(layout: Layout, command: readonly string[], broker: Brokered | undefined): Layout {
-  const env = { ...layout.env, ...broker?.environment };
+function withPlaceholders(layout: Layout, { command, extras }: SandboxOptions, broker: Brokered | undefined): Layout {
+  const env = { ...layout.env, ...broker?.environment, ...extras?.env };
   const [variable] = Object.entries(env).find(([, value]) => broker?.reveals(value)) ?? [];
   if (variable === undefined && !command.some((word) => broker?.reveals(word))) return { ...layout, env };
   const cause = variable
@@ -95,7 +99,8 @@ function withPlaceholders(layout: Layout, command: readonly string[], broker: Br
 /** Starts a command in a sandbox that the mandate shapes. Rejects, having run nothing, when that cannot be done. */
 export async function startSandbox(options: SandboxOptions): Promise<Sandboxed> {
   const { chain } = await readTerms(options);
-  if (Object.keys(chain[0].services ?? {}).length === 0) return start(options);
+  const hasServices = Object.keys(chain[0].services ?? {}).length > 0;
+  if (!hasServices && !(options.extras && options.openBroker)) return start(options);
   if (!options.openBroker) throw new InputError('Nothing was run. The mandate has services, which need a broker.');
   const broker = await options.openBroker(options);
   try {
@@ -112,14 +117,23 @@ async function start(options: SandboxOptions, broker?: Brokered): Promise<Sandbo
   const cwd = realPath(options.cwd ?? '.');
   const engine = await loadEngine(options.engine ?? defaultEngine());
   const { layout: plain, proxyLoopback } = await prepare(options, cwd);
-  const layout = withPlaceholders(plain, command, broker);
+  const layout = withPlaceholders(plain, options, broker);
   if (!shows(layout, cwd)) tell(`${quoted(cwd, 4096)} is too wide to share, and looks empty. Start in a project.`);
   const { pins, started } = await admit(options, layout);
   const obeyed = (): string[] => obeyedIn([cwd, ...layout.write]).filter((path) => existsSync(path));
   const obeyedBefore = obeyed();
 
   const proxy = egressProxy({ ...options, started, tell, broker });
-  const launch = { command, layout, pins, stdio, proxy: proxy.server, proxyLoopback, broker };
+  const launch = {
+    command,
+    layout,
+    extras: options.extras ?? {},
+    pins,
+    stdio,
+    proxy: proxy.server,
+    proxyLoopback,
+    broker,
+  };
   const { child, nested, cleanUp } = await engine(launch).catch((error) => {
     proxy.close();
     throw error;

@@ -88,6 +88,22 @@ describe.skipIf(!hasBubblewrap || !hasCurl)('inside bubblewrap', () => {
     expect((await run([process.execPath, '-e', script])).stdout).toBe('own\n');
   });
 
+  test('a caller adds mounts, files, variables, ports and read-only paths', async () => {
+    const { actor, write, user } = await boxed({ write: '.' });
+    const large = write('data/large', 'kept');
+    const extras = {
+      mounts: [{ path: '/state', from: user, writable: true }],
+      files: { '/etc/given': 'file ' },
+      env: { GIVEN: 'variable ' },
+      ports: [{ port: 7001, serve: (socket) => socket.end('HTTP/1.0 200 OK\r\n\r\nport') }],
+      readOnly: [large],
+    };
+    const script = 'exec 2>&-; rm -rf data; touch /state/new; cat /etc/given; printf "$GIVEN"; curl -s 127.0.0.1:7001';
+    const sandbox = await startSandbox({ ...actor, command: ['sh', '-c', script], extras });
+    expect([await text(sandbox.stdout!), await sandbox.exited]).toEqual(['file variable port', 0]);
+    expect([readFileSync(large, 'utf8'), existsSync(join(user, 'new'))]).toEqual(['kept', true]);
+  });
+
   test("the guard's home and sockets stay hidden inside a folder that is shared", async () => {
     const { sh, folder, path } = await boxed({ write: '..' });
     let connections = 0;
