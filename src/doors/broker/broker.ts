@@ -9,12 +9,13 @@ import { defencesOf } from '../../defences/index.js';
 import { secretsDefence } from '../../defences/provenance/secrets.js';
 import { type Actor, readTerms } from '../../services/fetch/exits.js';
 import { guardState } from '../../services/guard.js';
-import type { Home } from '../../services/home/open.js';
 import type { Brokered, Entrance } from '../../services/sandbox/brokered.js';
+import { isLocal } from '../../services/sandbox/egress.js';
 import { type Authority, createAuthority } from './authority.js';
 import { type Credential, findCredential, placeholderFor } from './credential.js';
 import type { Link, Speaker } from './protocol.js';
 import { protocols } from './protocols.js';
+import { openWeb } from './web.js';
 import { Withholder } from './withhold.js';
 
 export interface BrokerOptions extends Actor {
@@ -22,6 +23,16 @@ export interface BrokerOptions extends Actor {
   readonly wait?: number;
   /** Hears of refusals and of requests that wait. */
   readonly tell?: (message: string) => void;
+  readonly launch?: LaunchTerms;
+}
+
+/** For a whole agent, the broker also reads the web, and leaves out a service whose credential is missing. */
+export interface LaunchTerms {
+  readonly session: string;
+  /** By variable, credentials that come before the environment's and the home's. */
+  readonly logins: Readonly<Record<string, Credential>>;
+  /** Hosts to which an agent reports by itself. Unless one is a service, a connection to it is dropped. */
+  readonly dropped: readonly string[];
 }
 
 export interface Broker extends Brokered {
@@ -34,8 +45,24 @@ export interface Broker extends Brokered {
 const pollInterval = 200;
 const mostTold = 1000;
 
-async function credentialsOf(home: Home, services: [string, Service][], withholder: Withholder) {
+/** Each token that a login is renewed to is kept out of answers too. */
+function withheld(login: Credential, withholder: Withholder): Credential {
+  let known: string | undefined;
+  return {
+    refused: login.refused,
+    async value() {
+      const value = await login.value();
+      if (value !== known) withholder.add(value);
+      known = value;
+      return value;
+    },
+  };
+}
+
+async function credentialsOf({ home, launch }: BrokerOptions, services: [string, Service][], withholder: Withholder) {
   const found = new Map<string, Credential | undefined>();
+  for (const [variable, login] of Object.entries(launch?.logins ?? {}))
+    found.set(variable, withheld(login, withholder));
   const missing: string[] = [];
   for (const [name, { credential }] of services) {
     if (!credential) continue;
@@ -46,7 +73,7 @@ async function credentialsOf(home: Home, services: [string, Service][], withhold
         `The service ${name} needs ${variable}. Set it, or store it with \`mandate secret set ${variable}\`.`,
       );
   }
-  if (missing.length > 0) throw new InputError(`Nothing was started. ${missing.join(' ')}`);
+  if (missing.length > 0 && !launch) throw new InputError(`Nothing was started. ${missing.join(' ')}`);
   return found;
 }
 
@@ -67,15 +94,16 @@ async function secure(authority: Authority, { host: hosts }: Service, socket: Du
 
 /** Rejects, naming what is missing, unless every service of the mandate can be served. */
 export async function openBroker(options: BrokerOptions): Promise<Broker> {
-  const { home, mandate, wait = 45_000 } = options;
+  const { home, mandate, launch, wait = 45_000 } = options;
   let { chain, stopped } = await readTerms(options);
-  const services = Object.entries(chain[0].services ?? {});
+  const declared = Object.entries(chain[0].services ?? {});
   const secrets = new Set<string>();
   const withholder = new Withholder(secrets);
-  const credentials = await credentialsOf(home, services, withholder);
+  const credentials = await credentialsOf(options, declared, withholder);
+  const services = declared.filter(([, { credential }]) => !credential || credentials.get(credential.variable));
   const authority = await createAuthority();
   const guard = guardState(home, mandate, [secretsDefence(secrets), ...defencesOf()]);
-  const session = new LocalSession(guard, {});
+  const session = new LocalSession(guard, { id: launch?.session });
 
   const told = new Set<string>();
   const tell = (message: string): void => {
@@ -125,18 +153,29 @@ export async function openBroker(options: BrokerOptions): Promise<Broker> {
 
   const speakers: Speaker[] = [];
   const entrances: Entrance[] = [];
-  for (const [name, service] of services) {
-    const protocol = protocols[service.protocol];
-    const speaker = await protocol.open(linkTo(name, service));
+  const addEntrances = (speaker: Speaker, hosts: readonly string[], ports: readonly string[]): void => {
     speakers.push(speaker);
     const serve: Entrance['serve'] = (socket, arrival) => {
       track(socket);
       speaker.serve(socket, arrival);
     };
-    for (const pattern of service.host) {
+    for (const pattern of hosts) {
       const written = /:(\d+)$/.exec(pattern)?.[1];
-      for (const port of written ? [written] : protocol.ports) entrances.push({ host: nameIn(pattern), port, serve });
+      for (const port of written ? [written] : ports) entrances.push({ host: nameIn(pattern), port, serve });
     }
+  };
+  for (const [name, service] of services) {
+    const protocol = protocols[service.protocol];
+    addEntrances(await protocol.open(linkTo(name, service)), service.host, protocol.ports);
+  }
+  if (launch) {
+    const { ports } = protocols.http;
+    addEntrances({ serve: (socket) => socket.destroy(), close: async () => undefined }, launch.dropped, ports);
+    const web = await openWeb(linkTo('web', { protocol: 'http', host: ['*'] }), { home, mandate, session, wait });
+    const onOtherPorts = (chain[0].sandbox?.hosts ?? []).filter(
+      (host) => /:(?!80$|443$)\d+$/.test(host) && !isLocal(host),
+    );
+    addEntrances(web, [...onOtherPorts, '*'], ports);
   }
 
   const closed = new AbortController();
@@ -150,9 +189,12 @@ export async function openBroker(options: BrokerOptions): Promise<Broker> {
   }
   const watching = cutWhenStopped();
 
-  const placeholders = [...credentials.keys()].map((variable) => [variable, placeholderFor(variable)]);
+  const placeholders = services
+    .flatMap(([, { credential }]) => credential?.variable ?? [])
+    .map((variable) => [variable, placeholderFor(variable)]);
   return {
     entrances,
+    readsWeb: launch !== undefined,
     environment: Object.assign(Object.fromEntries(placeholders), ...speakers.map(({ environment }) => environment)),
     authority: authority.certificate,
     certificates: authority.certificates,

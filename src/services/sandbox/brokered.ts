@@ -15,6 +15,8 @@ export interface Entrance extends Endpoint {
 /** What a sandbox or a proxy needs of the broker. */
 export interface Brokered {
   readonly entrances: readonly Entrance[];
+  /** It reads the web for the sandbox, which then has tunnels only to addresses that the mandate spells out. */
+  readonly readsWeb?: boolean;
   /** Placeholders, and whatever else tells programs where the services are. */
   readonly environment: Readonly<Record<string, string>>;
   /** The certificate of this run's authority, in PEM. */

@@ -2,9 +2,9 @@ import { createServer, type IncomingMessage, request, type Server, type ServerRe
 import { connect, isIP, type Socket, type TcpNetConnectOpts } from 'node:net';
 import { type Duplex, duplexPair, pipeline } from 'node:stream';
 import type { Chain } from '../../core/index.js';
-import { deny, limit, messageOf, quoted, Refusal } from '../../core/operation/index.js';
+import { deny, limit, messageOf, quoted, Refusal, type Verdict } from '../../core/operation/index.js';
 import { type Endpoint, endpointOf, hostMatches, isLoopback } from '../../core/pure.js';
-import { addressesOf, mayConnect, pinnedLookup, type Resolver, unbracketed } from '../fetch/addresses.js';
+import { addressesOf, isPublic, mayConnect, pinnedLookup, type Resolver, unbracketed } from '../fetch/addresses.js';
 import { type Actor, passExit, readTerms } from '../fetch/exits.js';
 import { type Brokered, entranceAt } from './brokered.js';
 
@@ -20,16 +20,23 @@ export interface EgressOptions extends Actor {
 }
 
 /** The root grants hosts, and a delegation that lists its own narrows them. */
-function isListed(chain: Chain, endpoint: Endpoint): boolean {
+export function isListed(chain: Chain, endpoint: Endpoint): boolean {
   return chain.every(
     ({ sandbox }, depth) => sandbox?.hosts?.some((pattern) => hostMatches(pattern, endpoint)) ?? depth > 0,
   );
 }
 
+const spelledOut = (pattern: string): boolean =>
+  /^(localhost(:|$)|\[)/.test(pattern) || isIP(pattern.split(':')[0] ?? '') > 0;
+
+/** Whether a host or a host's pattern is this machine, or a private address that is spelled out. */
+export function isLocal(pattern: string): boolean {
+  const host = unbracketed(pattern.replace(/:\d+$/, ''));
+  return isLoopback(host) || (isIP(host) > 0 && !isPublic(host));
+}
+
 /** An address that the mandate spells out as a host needs no second grant. A name could point anywhere. */
 function grantsOf(chain: Chain): string[][] {
-  const spelledOut = (pattern: string): boolean =>
-    /^(localhost(:|$)|\[)/.test(pattern) || isIP(pattern.split(':')[0] ?? '') > 0;
   return chain.flatMap(({ sandbox, private_addresses = [] }, depth) =>
     depth > 0 && !sandbox?.hosts ? [] : [[...private_addresses, ...(sandbox?.hosts ?? []).filter(spelledOut)]],
   );
@@ -40,25 +47,36 @@ export function reachesLoopback(chain: Chain): boolean {
   return grantsOf(chain)[0]?.some((grant) => isLoopback(grant.replace(/[:/]\d+$/, ''))) ?? false;
 }
 
+/** Those of an endpoint's addresses that may be connected to, or why there is none. */
+export function reachableAmong(found: readonly string[], endpoint: Endpoint, chain: Chain): string[] | string {
+  if (found.length === 0) return 'its name cannot be resolved';
+  const usable = found.filter((address) => grantsOf(chain).every((grants) => mayConnect(address, endpoint, grants)));
+  return usable.length > 0 ? usable : `the private address ${found[0]} needs a grant under private_addresses`;
+}
+
+const refusal = (place: string, cause: string): Verdict =>
+  deny('egress_refused', `The connection to ${quoted(place)} is refused: ${cause}.`);
+
+export const unlisted = (place: string): Verdict => refusal(place, 'sandbox.hosts does not list it');
+
 /** Decides one connection and leaves its receipt. Resolves to where it may go. */
 async function admit(options: EgressOptions, target: string): Promise<TcpNetConnectOpts> {
   const endpoint = endpointOf(target);
   const { chain, stopped } = await readTerms(options);
   // An unlisted name is never looked up, because the look-up would carry it out.
-  const listed = endpoint && !stopped && isListed(chain, endpoint);
+  const isBlind = endpoint && options.broker?.readsWeb && !isLocal(endpoint.host);
+  const listed = endpoint && !stopped && !isBlind && isListed(chain, endpoint);
   const found = listed ? await addressesOf(endpoint.host, options.resolve).catch((): string[] => []) : [];
   let usable = found;
   const exit = { layer: 'runtime', event: 'connect', after: options.started } as const;
   const place = endpoint ? `${endpoint.host}:${endpoint.port}` : target;
   await passExit(options, exit, { to: place, addresses: found }, (current) => {
-    const refuse = (cause: string) =>
-      deny('egress_refused', `The connection to ${quoted(place)} is refused: ${cause}.`);
-    if (!endpoint || !isListed(current, endpoint)) return refuse('sandbox.hosts does not list it');
-    if (found.length === 0) return refuse('its name cannot be resolved');
-    usable = found.filter((address) => grantsOf(current).every((grants) => mayConnect(address, endpoint, grants)));
-    return usable.length > 0
-      ? undefined
-      : refuse(`the private address ${found[0]} needs a grant under private_addresses`);
+    if (isBlind) return refusal(place, 'a launch has tunnels only to local ports. Declare the host as a service');
+    if (!endpoint || !isListed(current, endpoint)) return unlisted(place);
+    const reachable = reachableAmong(found, endpoint, current);
+    if (typeof reachable === 'string') return refusal(place, reachable);
+    usable = reachable;
+    return undefined;
   });
   return { host: unbracketed(endpoint?.host ?? ''), port: Number(endpoint?.port), lookup: pinnedLookup(usable) };
 }

@@ -4,12 +4,15 @@ import type { CallRequest, Operation, Verdict } from '../../../core/operation/in
 import type { Outcome } from '../../../core/pure.js';
 import type { Link } from '../protocol.js';
 import type { Body } from './body.js';
+import type { Upstream } from './upstream.js';
 
 /** A request whose host is the service's, and whose method and path can be read in only one way. */
 export interface Incoming {
   readonly method: string;
   /** With its port, unless that is 80 or 443. */
   readonly host: string;
+  /** Whether the client asked for HTTPS. */
+  readonly isSecure: boolean;
   /** In the one spelling that rules see and the service gets. */
   readonly path: string;
   /** As it came, without the question mark. */
@@ -29,6 +32,8 @@ export interface Outgoing {
   readonly target: string;
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: Body;
+  /** For a dialect with an upstream of its own. A service is reached as its terms say. */
+  readonly isSecure?: boolean;
 }
 
 export interface Reply {
@@ -60,5 +65,7 @@ export interface Dialect {
   translate(incoming: Incoming, link: Link): Promise<Translation>;
   /** For a request that could not be translated. Undefined leaves it to the default. */
   refusal?(verdict: Verdict, incoming: Incoming): Reply | undefined;
+  /** Default: the service's own. */
+  upstream?(link: Link): Pick<Upstream, 'send' | 'asSeenAt' | 'close'>;
   environment?(link: Link): Readonly<Record<string, string>>;
 }

@@ -25,7 +25,7 @@ import { authorize, credentialHeader, type Upstream } from './upstream.js';
 export interface Counter {
   readonly link: Link;
   readonly dialect: Dialect;
-  readonly upstream: Upstream;
+  readonly upstream: Pick<Upstream, 'send' | 'asSeenAt'>;
 }
 
 /** The connection, its TLS and the request must all name one host, which is the service's. */
@@ -55,6 +55,7 @@ function read(request: IncomingMessage, arrival: Arrival, link: Link, spool: Spo
   return {
     method,
     host: hostOf(request, arrival, link),
+    isSecure: 'encrypted' in request.socket || arrival.port === '443',
     path: canonicalPath(path),
     query,
     headers: headersOf(request, credential && credentialHeader(credential)),

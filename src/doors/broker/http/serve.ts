@@ -22,7 +22,7 @@ async function open(dialect: Dialect, link: Link): Promise<Speaker> {
   }
   const { basic } = link.service.credential ?? {};
   if (credential && basic) link.withholder.add(btoa(basic.split('{}').join(credential)));
-  const counter = { link, dialect, upstream: new Upstream(link.service) };
+  const counter = { link, dialect, upstream: dialect.upstream?.(link) ?? new Upstream(link.service) };
   const arrivals = new WeakMap<Duplex, Arrival>();
   const latest = new WeakMap<Duplex, IncomingMessage>();
   const unfinished = new Set<Promise<unknown>>();
