@@ -12,7 +12,7 @@ import { masked, type Operation, type Verdict } from '../../core/operation/index
 import { compile, putRow, type Write } from '../../core/pure.js';
 import { type Aftermath, lookAfter, writesAfter } from './aftermath.js';
 import { interruptible, shellTools } from './describe.js';
-import { bindingOf } from './flow.js';
+import { bindingOf, lossesOf } from './flow.js';
 import type { Seal } from './judge/findings.js';
 import { judge } from './judge/judge.js';
 import { requestsIn } from './judge/network.js';
@@ -40,7 +40,8 @@ interface Loaded {
 const callUnder = (seal?: Seal): Steps<Operation, Sighting | undefined, Loaded, Verdict> => ({
   async observe(operation, scope, outside) {
     const found = await observe(operation, scope, outside);
-    if (found?.tool !== 'shell') return { found };
+    const losses = found?.tool === 'file' ? lossesOf(found) : {};
+    if (found?.tool !== 'shell') return { found, ...(losses.loses && { context: losses }) };
     return { found, ...interruptible(outside.timeLeft, () => bindingOf(found, scope.mandate.coding, seal)) };
   },
   load: async ({ found }, { session }, view) => ({

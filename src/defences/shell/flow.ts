@@ -2,10 +2,10 @@ import type { Json } from '../../core/operation/index.js';
 import { type Coding, sha256Hex, type Trait } from '../../core/pure.js';
 import type { Flow } from '../provenance/flow.js';
 import { isFolder, statOf, visitMatches } from './disk.js';
-import type { Seal } from './judge/findings.js';
+import type { Findings, Seal } from './judge/findings.js';
 import { isVouchedFor, requestsIn } from './judge/network.js';
 import { type Analysis, type Effect, isRemote } from './reading/effects.js';
-import { fixedPart, isExact, shown } from './reading/pattern.js';
+import { fixedPart, isExact, isWithin, shown } from './reading/pattern.js';
 
 /** So many files of up to this size are hashed. An approval is bound to the others by their times of change. */
 const [mostHashed, largestHashed] = [50, 16 * 1024 * 1024];
@@ -45,8 +45,24 @@ function flowOf({ effects, commands }: Analysis, coding: Coding | undefined, sea
   return { ...Object.fromEntries(lists), ...(isFetch && { fetches: isAlone ? 'alone' : 'among-others' }) };
 }
 
+/** What a snapshot must hold before the call runs: the files that it may discard, and the folders where git may. */
+export function lossesOf({ effects, tool, places }: Findings): { loses?: string[]; rewinds?: string[] } {
+  const isLoss = (effect: Effect): boolean => {
+    if (effect.kind === 'discard') return effect.what === 'files';
+    if (effect.kind !== 'write') return false;
+    return effect.mode === 'remove' ? effect.program !== 'mv' : tool === 'shell' && /^(author|copy)$/.test(effect.mode);
+  };
+  const pathsOf = (found: readonly Effect[]): string[] =>
+    unique(found.flatMap((one) => ('path' in one ? one.path : [])));
+  const loses = pathsOf(effects.filter(isLoss)).filter((path) =>
+    places.writable.some((folder) => isWithin(path, folder)),
+  );
+  const rewinds = pathsOf(effects.filter((effect) => effect.kind === 'discard' && effect.what === 'history'));
+  return { ...(loses.length > 0 && { loses }), ...(rewinds.length > 0 && { rewinds }) };
+}
+
 /** What an approval is bound to: all that the command does, and the bytes of the scripts and archives that it takes. */
-export function bindingOf(call: Analysis, coding: Coding | undefined, seal?: Seal): { context: Json; files: string[] } {
+export function bindingOf(call: Findings, coding: Coding | undefined, seal?: Seal): { context: Json; files: string[] } {
   const { effects, summaries: commands } = call;
   const sources = effects.flatMap((effect) => (effect.kind === 'run' || effect.kind === 'fill' ? effect.from : []));
   const named = unique(sources).filter((source) => !isRemote(source));
@@ -61,5 +77,14 @@ export function bindingOf(call: Analysis, coding: Coding | undefined, seal?: Sea
     else stamps.push(JSON.stringify([path, stats.ino, stats.size, stats.ctimeMs]));
   }
   const others = stamps.length > 0 && { other_files: sha256Hex(stamps.sort().join()) };
-  return { context: { kinds: kindsOf(effects), commands, flow: flowOf(call, coding, seal), ...others }, files };
+  return {
+    context: {
+      kinds: kindsOf(effects),
+      commands,
+      flow: flowOf(call, coding, seal),
+      ...(coding && lossesOf(call)),
+      ...others,
+    },
+    files,
+  };
 }

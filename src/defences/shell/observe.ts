@@ -41,7 +41,7 @@ export async function readBasis(view: View, touched: readonly string[]): Promise
 }
 
 function touchedBy(effect: Effect): string[] {
-  if (effect.kind === 'read' || (effect.kind === 'use' && !effect.runs)) return [];
+  if (effect.kind === 'read' || effect.kind === 'discard' || (effect.kind === 'use' && !effect.runs)) return [];
   const named = [...('path' in effect ? [effect.path] : []), ...('from' in effect ? effect.from : [])];
   return named.filter((source) => !isRemote(source)).map(fixedPart);
 }

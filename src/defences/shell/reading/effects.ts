@@ -42,6 +42,8 @@ export type Action =
       readonly from: readonly Source[];
       readonly deep: boolean;
     }
+  /** What is there is thrown away, in a way that no mode of writing tells: by `truncate`, or by git from its history. */
+  | { readonly kind: 'discard'; readonly what: 'files' | 'history'; readonly path: string }
   /** `isBare` when the request is known to hold nothing but the address. */
   | { readonly kind: 'download'; readonly url: string; readonly redirects: boolean; readonly isBare?: boolean }
   | { readonly kind: 'send'; readonly url: string }

@@ -120,7 +120,14 @@ export class Invocation {
 
   /** Replaces a file's content, as `>` does. */
   replace(value: Value, content: Value): undefined {
-    this.write(value, isExact(content.text) && content.from.length === 0 ? 'author' : 'change', content);
+    const isAuthored = isExact(content.text) && content.from.length === 0;
+    this.write(value, isAuthored ? 'author' : 'change', content);
+    if (!isAuthored) this.discard(value);
+  }
+
+  discard(value: Value, what: 'files' | 'history' = 'files'): undefined {
+    const path = this.path(value);
+    if (!path.startsWith('/dev/')) this.add({ kind: 'discard', what, path });
   }
 
   fill(folder: Value, how: 'download' | 'unpack' | 'clone', archive?: string): undefined {

@@ -58,6 +58,7 @@ function changes(valued: string, skipped = 0): Program {
     const options = new Options(args, valued);
     for (const file of options.operands.slice(options.has('reference') ? 0 : skipped)) {
       call.write(file, 'change', nothing, options.has('R recursive'));
+      if (call.name === 'truncate') call.discard(file);
     }
     return nothing;
   };
@@ -101,7 +102,7 @@ export const filePrograms: Programs = {
     const named = (key: string): Value[] =>
       call.args.filter(({ text }) => text.startsWith(key)).map((arg) => ({ ...arg, text: arg.text.slice(3) }));
     for (const file of named('if=')) call.read(file);
-    for (const file of named('of=')) call.write(file, 'change');
+    for (const file of named('of=')) call.write(file, 'change') ?? call.discard(file);
     return call.args.some(({ text }) => text.startsWith(UNKNOWN)) ? call.unclear('dd has unknown operands') : undefined;
   },
   'split csplit': (call) => {

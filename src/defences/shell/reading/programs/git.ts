@@ -36,6 +36,7 @@ function valuedIn(verb: string): string {
   if (/^(clone|commit|tag|rebase|archive|merge|stash)$/.test(verb))
     return 'm F b B C c o u x message file branch depth origin template config';
   const own = new Map([
+    ['clean', 'e exclude'],
     ['config', 'f file t type comment value'],
     ['difftool', 'x'],
     ['format-patch', 'o output-directory'],
@@ -45,10 +46,41 @@ function valuedIn(verb: string): string {
   return own.get(verb) ?? '';
 }
 
+/** The options with which a subcommand throws away changes or history. */
+const rewinding = new Map([
+  ['reset', 'hard merge'],
+  ['switch', 'f force discard-changes C force-create'],
+  ['branch', 'D M C f force'],
+  ['tag', 'd delete f force'],
+  ['gc', 'prune'],
+  ['rebase', 'abort skip'],
+  ...['merge', 'cherry-pick', 'revert', 'am'].map((verb): [string, string] => [verb, 'abort']),
+  ['checkout-index', 'f force'],
+  ['read-tree', 'u'],
+]);
+
+function noteLosses(call: Invocation, verb: string, options: Options): void {
+  const [first, second] = options.operands;
+  const action = `${verb} ${first?.text}`;
+  // Only the disk can tell a branch from a path, so any checkout but that of a new branch counts.
+  const rewinds =
+    options.has(rewinding.get(verb) ?? '') ||
+    (verb === 'checkout' && (!options.has('b') || options.has('f force'))) ||
+    (verb === 'restore' && (!options.has('S staged') || options.has('W worktree'))) ||
+    /^(stash (drop|clear)$|reflog (expire|delete|drop)$|(update-ref|prune|filter-branch|filter-repo) )/.test(action);
+  if (rewinds) call.discard(literal('.'), 'history');
+  if (verb === 'clean') call.discard(literal('.'));
+  if (verb === 'rm' && !options.has('cached'))
+    for (const path of options.operands) call.discard(literal(fromGlob(path.text)));
+  if (action === 'worktree remove' && second && options.has('f force')) call.discard(second);
+}
+
 function subcommand(call: Invocation, verb: string): Value | undefined {
   const options = new Options(call.args, `${valuedIn(verb)} ${commandOptions} output`);
   const { operands } = options;
   const [first, second, third] = operands;
+  if (verb === 'clean' && options.has('n dry-run') && !options.has('no-dry-run')) return undefined;
+  noteLosses(call, verb, options);
   for (const command of options.all(`${commandOptions} open-files-in-pager`)) call.evaluate(command);
   const outputs = options.all(/^(archive|format-patch)$/.test(verb) ? 'o output output-directory' : 'output');
   if (verb === 'bundle' && first?.text === 'create' && second) outputs.push(second);

@@ -37,3 +37,19 @@ test('an operation names each program that it runs', async () => {
     { program: 'ls' },
   ]);
 });
+
+test('an operation says what a snapshot must hold first', async () => {
+  const { session, bash, folder } = await codingProject();
+  const losses = async (request) => {
+    const { loses = [], rewinds = [] } = (await session.begin(request)).operation.context.layers?.shell ?? ({} as any);
+    return [...loses, ...rewinds.map((path) => `git ${path}`)].join().replaceAll(folder, '.');
+  };
+  const cases = {
+    'rm -r a; sort b > c; truncate -s0 d; mv e f': './a,./c,./d,./f',
+    'git reset --hard; git stash clear': 'git .',
+    'git -C sub checkout -- a': 'git ./sub',
+    'echo a >> b; sed -i s/a/b/ c; git checkout -b d; git stash; git restore --staged e; ls > /dev/null': '',
+  };
+  for (const [command, lost] of Object.entries(cases)) expect(await losses(bash(command)), command).toBe(lost);
+  expect(await losses({ tool: 'Delete', args: { file_path: 'a' }, cwd: folder })).toBe('./a');
+});
