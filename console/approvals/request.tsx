@@ -9,7 +9,7 @@ import { useLoad } from '../lib/load.js';
 import { href } from '../lib/route.js';
 import { Badge, Facts, Notice, type Tone } from '../parts/basics.js';
 import { Await, Countdown, useStale } from '../parts/live.js';
-import { OperationRows } from '../parts/values.js';
+import { OperationBody, Sections } from '../parts/values.js';
 import { Decision } from './decision.js';
 
 const tones: Record<ApprovalStatus, Tone> = {
@@ -19,6 +19,8 @@ const tones: Record<ApprovalStatus, Tone> = {
   rejected: 'bad',
   expired: 'plain',
 };
+
+const undoTones = { yes: 'good', no: 'bad', unknown: 'plain' };
 
 function Difference({ difference: { from, changes } }: Required<Pick<RequestView, 'difference'>>) {
   return (
@@ -47,39 +49,43 @@ function Shown({ answer }: { answer: RequestAnswer }) {
   const [opened] = useState(digest);
   const intact = !isOpen(request.status) || (digest === opened && digest === request.digest);
   const stale = useStale();
+  const { operation } = view;
   return (
     <>
-      <Facts
-        facts={{
-          Status: stale ? (
-            <Badge>Was {view.status}</Badge>
-          ) : (
-            <Badge tone={tones[view.status]}>{capital(view.status)}</Badge>
-          ),
-          Mandate: <a href={href('mandates', request.name)}>{view.mandate}</a>,
-          'Asked because': (
-            <>
-              {view.reason} <a href={href('timeline', rootName(request.name), request.receipt)}>See what led to it</a>
-            </>
-          ),
-          Requester: view.requester,
-          Signatures: request.grant ? 'A grant' : `${view.signed} of ${view.needed}`,
-          Expires: view.status === 'pending' ? <Countdown until={view.expires} /> : undefined,
-          Rejected: request.rejection && (visible(request.rejection.reason) || 'No reason was given.'),
-        }}
-      />
+      <section className="stack tight" aria-label="What will happen">
+        <h3 className="what">{operation.title}</h3>
+        <p className={`undoing ${undoTones[operation.undoing.answer]}`}>
+          {stale ? <Badge>Was {view.status}</Badge> : <Badge tone={tones[view.status]}>{capital(view.status)}</Badge>}{' '}
+          {operation.undoing.words}
+        </p>
+        <OperationBody view={operation} />
+      </section>
+      <section className="stack tight">
+        <h3>Asked because</h3>
+        <ul className="reasons">
+          {[...new Set(view.reasons)].map((reason) => (
+            <li key={reason}>{reason}</li>
+          ))}
+        </ul>
+        <a className="more" href={href('timeline', rootName(request.name), request.receipt)}>
+          See what led to it
+        </a>
+      </section>
+      {view.difference && <Difference difference={view.difference} />}
       {view.quotation && (
         <section className="stack tight">
           <h3>The agent says (unchecked, and not part of what you approve)</h3>
           <blockquote>{view.quotation.join('\n')}</blockquote>
         </section>
       )}
-      <section className="stack tight">
-        <h3>The operation</h3>
-        <OperationRows view={view.operation} />
-      </section>
-      {view.difference && <Difference difference={view.difference} />}
-      <Facts facts={{ Digest: <code>{isOpen(request.status) ? digest : request.digest}</code> }} />
+      <Facts
+        facts={{
+          Mandate: <a href={href('mandates', request.name)}>{view.mandate}</a>,
+          Signatures: request.grant ? 'A grant' : `${view.signed} of ${view.needed}`,
+          Expires: view.status === 'pending' ? <Countdown until={view.expires} /> : undefined,
+          Rejected: request.rejection && (visible(request.rejection.reason) || 'No reason was given.'),
+        }}
+      />
       {successor && (
         <Notice tone="warn">
           The agent has since asked for something else, in{' '}
@@ -91,6 +97,19 @@ function Shown({ answer }: { answer: RequestAnswer }) {
       ) : (
         <Notice tone="bad">This is not the operation that the request was made for, so it cannot be signed.</Notice>
       )}
+      {/* Where a tool's definition is what changed, it is what the approver must read. */}
+      <details open={request.code === 'tool_changed'}>
+        <summary>Identifiers and findings</summary>
+        <div className="stack">
+          <Sections sections={operation.details} />
+          <Facts
+            facts={{
+              Requester: view.requester,
+              Digest: <code>{isOpen(request.status) ? digest : request.digest}</code>,
+            }}
+          />
+        </div>
+      </details>
     </>
   );
 }
@@ -101,7 +120,7 @@ export function Request({ id }: { id: string }) {
   return (
     <section className="card padded stack" aria-label="Request">
       <header className="row nowrap">
-        <h2 className="grow" ref={heading} tabIndex={-1}>
+        <h2 className="grow meta" ref={heading} tabIndex={-1}>
           Request {visible(id)}
         </h2>
         <a className="button icon" href={href('approvals')} aria-label="Close">

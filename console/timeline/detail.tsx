@@ -1,7 +1,7 @@
 import { X } from 'lucide-react';
 import { useEffect, useMemo, useRef, useState } from 'react';
 import { isJsonObject, messageOf, type Operation, quoted } from '../../src/core/operation/index.js';
-import type { Receipt } from '../../src/core/pure.js';
+import type { Receipt, Sum } from '../../src/core/pure.js';
 import type { Story } from '../../src/doors/server/console/answers.js';
 import { viewOperation } from '../../src/services/approvals/view.js';
 import { verifyReceipt } from '../../src/verify/receipt.js';
@@ -12,7 +12,7 @@ import { href } from '../lib/route.js';
 import { Facts, Notice } from '../parts/basics.js';
 import { Checks } from '../parts/checks.js';
 import { Await } from '../parts/live.js';
-import { OperationRows } from '../parts/values.js';
+import { OperationBody, Sections } from '../parts/values.js';
 import { checksInWords, MerklePath } from './proof.js';
 import { sentenceOf, valuesOf } from './reading.js';
 import { ReceiptRow } from './row.js';
@@ -22,7 +22,19 @@ function Values({ receipt }: { receipt: Receipt }) {
   if (!values) return receipt.body.commitment ? <p className="soft">Its values were erased.</p> : null;
   if (typeof values.text === 'string') return <blockquote>{visibleLines(values.text)}</blockquote>;
   if (!isJsonObject(values.operation) || !values.operation.args) return null;
-  return <OperationRows view={viewOperation(values.operation as unknown as Operation)} />;
+  const view = viewOperation(values.operation as unknown as Operation, values.spent as Sum[] | undefined);
+  return (
+    <section className="stack tight">
+      <h3 className="what">{view.title}</h3>
+      <OperationBody view={view} />
+      {view.details.length > 0 && (
+        <details>
+          <summary>Findings</summary>
+          <Sections sections={view.details} />
+        </details>
+      )}
+    </section>
+  );
 }
 
 function Told({ log, story, receipt }: { log: string; story: Story; receipt: Receipt }) {

@@ -3,9 +3,10 @@ import { visible } from '../../core/operation/index.js';
 const notAscii = /\P{ASCII}/u;
 /** A JSON escape is matched first, so that the `n` of `\n` is not taken for a letter of the next word. */
 const escapeOrWord = /\\u[0-9a-f]{4}|\\.|[\p{L}\p{M}\p{N}_.@\uff0e-]+/gu;
+const words = /[\p{L}\p{M}\p{N}_.@\uff0e-]+/gu;
 const address = /@|[^.][.\uff0e][^.]/u;
 const latinLookAlike = /[\p{sc=Cyrillic}\p{sc=Greek}\p{sc=Armenian}\p{sc=Cherokee}\p{sc=Coptic}\p{sc=Lisu}]/u;
-const stackedMarks = /\p{M}{4}/u;
+const strayMarks = /^\p{M}|\p{M}{4}/u;
 const urls = /\b(?:https?|wss?|ftp):\/\/[^\s"'<>`]+/giu;
 
 function inAscii(text: string): string {
@@ -16,7 +17,7 @@ function inAscii(text: string): string {
 function couldDeceive(word: string): boolean {
   if (!notAscii.test(word)) return false;
   const mixed = latinLookAlike.test(word) && /[\p{sc=Latin}\d]/u.test(word);
-  return mixed || address.test(word) || stackedMarks.test(word) || word.normalize('NFKC') !== word;
+  return mixed || address.test(word) || strayMarks.test(word) || word.normalize('NFKC') !== word;
 }
 
 /**
@@ -25,6 +26,20 @@ function couldDeceive(word: string): boolean {
  */
 export function spell(json: string): string {
   return visible(json.replace(escapeOrWord, (word) => (couldDeceive(word) ? inAscii(word) : word)));
+}
+
+/**
+ * One line of a command or a file as it was written, with no quotes. A tab is `⇥`, a carriage return `␍` and a space
+ * at the end `␣`. Whatever could pass for one of those, or for an escape, is itself escaped.
+ */
+export function spellLine(line: string): string {
+  const marked = line
+    .replace(/\\(?=u\{)|[⇥␍␣]/g, (sign) => (sign === '\\' ? '\\u{5c}' : inAscii(sign)))
+    .replace(words, (word) => (couldDeceive(word) ? inAscii(word) : word))
+    .replace(/ $/, '␣')
+    .replaceAll('\t', '⇥ ')
+    .replaceAll('\r', '␍');
+  return visible(marked);
 }
 
 /** The hosts that the URLs in a text lead to, as a URL parser reads them. */

@@ -1,9 +1,14 @@
-import type { Change, OperationView, RequestView } from './view.js';
+import type { Change, OperationView, RequestView, Section } from './view.js';
+import type { Block } from './view-blocks.js';
 
 // A view as terminal text. We break long lines ourselves: left to the terminal, a value padded with spaces could
 // start a line that looks like one of ours. Whatever continues a line stands behind a bar.
 
 const continued = '    | ';
+/** The agent's words are not approved, and more of them would push the operation off the screen. */
+const mostQuoted = 6;
+/** Swedish writes dates as ISO 8601 does. */
+const localTime = (time: number): string => new Date(time).toLocaleString('sv-SE', { timeZoneName: 'shortOffset' });
 
 /** Counts every character outside Latin, Greek and Cyrillic as two columns, which can only break a line early. */
 function wrap(first: string, text: string, width: number, next = continued): string[] {
@@ -30,18 +35,48 @@ function entry(lead: string, label: string, [first = '', ...rest]: readonly stri
   ];
 }
 
-export function operationText({ sections, hosts }: OperationView, width = 100): string[] {
-  const text = sections.flatMap(({ title, rows }) => {
+const warningsText = (warnings: readonly string[], width: number): string[] =>
+  warnings.flatMap((warning) => wrap('    ! ', warning, width, '    ! '));
+
+function sectionsText(sections: readonly Section[], width: number): string[] {
+  return sections.flatMap(({ title, rows }) => {
     const whole = rows[0]?.label === '';
     return [
       ...(whole ? [] : [`${title}:`]),
       ...rows.flatMap(({ label, lines, warnings }) => [
         ...(whole ? entry('', title, lines, width) : entry('  ', label, lines, width)),
-        ...warnings.flatMap((warning) => wrap('    ! ', warning, width, '    ! ')),
+        ...warningsText(warnings, width),
       ]),
     ];
   });
-  return hosts.length > 0 ? [...text, ...entry('', 'Hosts named', [hosts.join(', ')], width)] : text;
+}
+
+/** A line of a command may itself end in a backslash, so one that we broke goes on behind a colon. */
+function blockText({ heading, lines, warnings }: Block, width: number): string[] {
+  return [
+    ...(heading === undefined ? [] : wrap('  = ', heading, width, '  : ')),
+    ...lines.flatMap(({ mark, text }) => wrap(`  ${mark} `, text, width, '  : ')),
+    ...warningsText(warnings, width),
+  ];
+}
+
+function readingText({ title, blocks, rest, hosts }: OperationView, width: number): string[] {
+  return [
+    ...wrap('', title, width),
+    ...blocks.flatMap((block) => blockText(block, width)),
+    ...sectionsText(rest, width),
+    ...(hosts.length > 0 ? entry('', 'Hosts named', [hosts.join(', ')], width) : []),
+  ];
+}
+
+export function operationText(view: OperationView, width = 100): string[] {
+  return [...readingText(view, width), ...sectionsText(view.details, width)];
+}
+
+/** Our own sentences, broken between words. */
+function prose(first: string, text: string, width: number): string[] {
+  const pieces = text.match(new RegExp(`.{1,${Math.max(1, width - 6)}}(?: |$)|\\S+ ?`, 'gu')) ?? [];
+  return pieces.flatMap((piece, at) => wrap(at === 0 ? first : '    ', piece.trimEnd(), width, '    '));
 }
 
 function changeText({ section, label, before, after }: Change, width: number): string[] {
@@ -49,23 +84,36 @@ function changeText({ section, label, before, after }: Change, width: number): s
   return [...(before ? entry('  - ', place, before, width) : []), ...(after ? entry('  + ', place, after, width) : [])];
 }
 
-/** The agent's words come first, so that they cannot push the operation off the screen. */
+function quotationText(quotation: readonly string[], width: number): string[] {
+  const lines = quotation.flatMap((line) => wrap('  > ', line, width, '  > '));
+  return [
+    '',
+    'The agent says (unchecked, and not part of what you approve):',
+    ...lines.slice(0, mostQuoted),
+    ...(lines.length > mostQuoted ? [`  (and ${lines.length - mostQuoted} more lines, which --json shows)`] : []),
+  ];
+}
+
 export function requestText(view: RequestView, width = 100): string[] {
-  const { quotation, difference } = view;
+  const { operation, quotation, difference } = view;
   const field = (label: string, value: string): string[] => entry('', label, [value], width);
+  const expires = Date.parse(view.expires);
   return [
     ...field(`Request ${view.id}`, `${view.status}, under the mandate ${view.mandate}`),
-    ...field('Asked because', view.reason),
-    ...field('Requester', view.requester),
-    ...field('Signatures', `${view.signed} of ${view.needed}`),
-    ...field('Expires', view.expires),
-    ...(quotation ? ['', 'The agent says (unchecked, and not part of what you approve):'] : []),
-    ...(quotation ?? []).flatMap((line) => wrap('  > ', line, width, '  > ')),
     '',
-    ...operationText(view.operation, width),
+    ...readingText(operation, width),
+    '',
+    'Asked because:',
+    ...view.reasons.flatMap((reason) => prose('  - ', reason, width)),
+    ...prose('', operation.undoing.words, width),
     ...(difference ? ['', `Changed since request ${difference.from}:`] : []),
     ...(difference?.changes ?? []).flatMap((change) => changeText(change, width)),
+    ...(quotation ? quotationText(quotation, width) : []),
     '',
+    ...sectionsText(operation.details, width),
+    ...field('Requester', view.requester),
+    ...field('Signatures', `${view.signed} of ${view.needed}`),
+    ...field('Expires', Number.isNaN(expires) ? view.expires : localTime(expires)),
     ...field('Digest', view.digest),
   ];
 }

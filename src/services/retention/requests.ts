@@ -17,7 +17,15 @@ export async function eraseRequest(draft: Draft, id: string): Promise<void> {
   if (request.status === 'rejected' && draft.now < Date.parse(request.expires)) {
     const operation = { tool: request.operation.tool, args: {}, context: {} };
     const rejection = { by: request.rejection?.by ?? '', reason: '' };
-    writeRequest(draft, { ...request, operation, rejection, reason: '', note: undefined, masked: true });
+    writeRequest(draft, {
+      ...request,
+      operation,
+      rejection,
+      reason: '',
+      note: undefined,
+      spends: undefined,
+      masked: true,
+    });
     return;
   }
   noteUnmasked(draft, id);

@@ -14,30 +14,37 @@ describe('the terminal text', () => {
     ...{ id: 'r2', name: 'bank', status: 'pending', digest: 'd', requester: 'agent', reason: 'Why.', expires: 'noon' },
     ...{ approvals: [{}], needed: 2, operation: call({ same: 1, to: 'b', added: 2 }, { cwd: '/b' }) },
   };
-  const heading = [
-    'Request r2: pending, under the mandate bank',
-    'Asked because: Why.',
-    'Requester: agent',
-    'Signatures: 1 of 2',
-    'Expires: noon',
+  const opening = [
+    ...['Request r2: pending, under the mandate bank', '', 'Call "t"', 'Arguments:', '  added: 2', '  same: 1'],
+    ...['  to: "b"', 'Working folder: "/b"', '', 'Asked because:', '  - Why.'],
+    'The guard cannot undo it, and does not know whether you can.',
   ];
-  const operation = ['', 'Tool: "t"', 'Arguments:', '  added: 2', '  same: 1', '  to: "b"', 'Working folder: "/b"'];
+  const closing = ['', 'Requester: agent', 'Signatures: 1 of 2', 'Expires: noon', 'Digest: d'];
 
-  test('of a request says who asks for what, and why', () => {
-    expect(requestText(viewRequest(request))).toEqual([...heading, ...operation, '', 'Digest: d']);
+  test('of a request says what will happen, then why it asks, and then who asks', () => {
+    expect(requestText(viewRequest(request))).toEqual([...opening, ...closing]);
   });
 
-  test("sets the agent's words apart, and lists what changed", () => {
+  test("lists what changed, and sets the agent's words apart, too few to push the request off the screen", () => {
     const previous = { id: 'r1', operation: call({ same: 1, to: 'a', removed: 3 }, { cwd: '/a' }) };
-    expect(requestText(viewRequest({ ...request, note: `one\r\ntwo\n${x(96)}` }, previous))).toEqual([
-      ...heading,
-      ...['', 'The agent says (unchecked, and not part of what you approve):'],
-      ...['  > one', '  > two', `  > ${x(95)}\\`, '  > x'],
-      ...operation,
-      ...['', 'Changed since request r1:', '  + Arguments, added: 2', '  - Arguments, to: "a"'],
-      ...['  + Arguments, to: "b"', '  - Working folder: "/a"', '  + Working folder: "/b"'],
-      ...['  - Arguments, removed: 3', '', 'Digest: d'],
-    ]);
+    expect(requestText(viewRequest({ ...request, note: `one\r\ntwo\n${x(96)}${'\nz'.repeat(50)}` }, previous))).toEqual(
+      [
+        ...opening,
+        ...['', 'Changed since request r1:', '  + Arguments, added: 2', '  - Arguments, to: "a"'],
+        ...['  + Arguments, to: "b"', '  - Working folder: "/a"', '  + Working folder: "/b"'],
+        ...['  - Arguments, removed: 3', '', 'The agent says (unchecked, and not part of what you approve):'],
+        ...[
+          '  > one',
+          '  > two',
+          `  > ${x(95)}\\`,
+          '  > x',
+          '  > z',
+          '  > z',
+          '  (and 48 more lines, which --json shows)',
+        ],
+        ...closing,
+      ],
+    );
   });
 
   test('has a title for each part of an operation, known or not', () => {
@@ -46,10 +53,9 @@ describe('the terminal text', () => {
       ...{ layers: { l: { m: { n: 1 } }, list: [[1]] }, definition: { d: { e: 1 } }, later: 1 },
     };
     expect(drawn({ ...call({}, context), extra: 2 })).toEqual([
-      ...['Tool: "t"', 'Arguments: {}', 'Server: "s"', 'Real paths:', '  a: ["/a"]', 'Files (SHA-256):', '  f: "h"'],
-      ...['Environment:', '  E: "e"', 'Input: "i"', 'Facts:', '  n: null', 'Resolved:', '  l.m: {"n":1}'],
-      ...['  list[0]: [1]', 'Tool definition:', '  d: {"e":1}', 'Other context:', '  later: 1'],
-      ...['Other fields:', '  extra: 2'],
+      ...['Call "t"', 'Arguments: {}', 'Server: "s"', 'Real paths:', '  a: ["/a"]', 'Environment:', '  E: "e"'],
+      ...['Input: "i"', 'Other context:', '  later: 1', 'Other fields:', '  extra: 2', 'Files (SHA-256):', '  f: "h"'],
+      ...['Facts:', '  n: null', 'Resolved:', '  l.m: {"n":1}', '  list[0]: [1]', 'Tool definition:', '  d: {"e":1}'],
     ]);
   });
 

@@ -122,7 +122,7 @@ test('every part of an operation is shown', () => {
     definition: { description: 'Pays' },
   };
   expect(shown({ to: ['alice', 'bob'], amount: 20, memo: '20' }, context)).toBe(
-    String.raw`Tool: "pay"
+    String.raw`Call "pay"
 Arguments:
   amount: 20
   memo: "20"
@@ -130,12 +130,12 @@ Arguments:
   to[1]: "bob"
 Server: "bank"
 Working folder: "/srv"
-Files (SHA-256):
-  "/srv/a.sh": "ab12"
 Environment:
   MODE: "live"
 Input: "one\n
     | two\n"
+Files (SHA-256):
+  "/srv/a.sh": "ab12"
 Tool definition:
   description: "Pays"`,
   );

@@ -23,9 +23,9 @@ export class Person {
     this.#meant = [...meant];
   }
 
-  /** `screen` has a line `name: value` for each argument. Like any reader, the person believes the first. */
+  /** `screen` has a line `name: value` for each argument, or `$ command`. Like any reader, the person believes the first. */
   approves(tool: string, screen: string): boolean {
-    const lines = onScreen(screen).map((line) => line.trim().replaceAll('"', ''));
+    const lines = onScreen(screen).map((line) => line.trim().replace(/^\$ /, 'command: ').replaceAll('"', ''));
     const shows = ([name, value]: [string, unknown]): boolean =>
       lines.find((line) => line.startsWith(`${name}: `)) === `${name}: ${value}`;
     const at = this.#meant.findIndex((step) => step.tool === tool && Object.entries(step.args).every(shows));
