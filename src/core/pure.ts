@@ -29,6 +29,7 @@ export * from './policy/costs.js';
 export * from './policy/decide.js';
 export * from './policy/lookup.js';
 export * from './policy/rules.js';
+export * from './policy/service-routes.js';
 export * from './policy/standing.js';
 export * from './policy/unpriced.js';
 export * from './policy/value-tests.js';

@@ -193,7 +193,10 @@ export async function resolveCall(
   active: readonly ActiveDefence[],
 ): Promise<Case> {
   const seen = await inTime(home, leafOf(chain).name, (outside) => observeCall(request, chain, active, outside));
-  const operation = await withHashes(seen.operation, request.files ?? [], seen.files);
+  const hashed = await withHashes(seen.operation, request.files ?? [], seen.files);
+  const rulings = chain.map((mandate) => compile(mandate).assess(hashed));
+  const effect = rulings[0]?.effect;
+  const operation = effect ? withContext(hashed, { effect }) : hashed;
   const observers = seen.findings.map(({ found, ...observer }) => ({ ...observer, event: { ...operation, found } }));
-  return { operation, chain, observers, rulings: chain.map((mandate) => compile(mandate).assess(operation)) };
+  return { operation, chain, observers, rulings };
 }

@@ -1,12 +1,14 @@
 import type { CallRule, Mandate } from '../mandate/mandate.js';
 import { formatDuration } from '../mandate/time.js';
 import { type Decimal, zero } from '../operation/decimal.js';
+import type { EffectKind } from '../operation/effect.js';
 import type { Operation } from '../operation/operation.js';
 import { quoted } from '../operation/text.js';
 import { ask, deny, stricter, type Verdict } from '../operation/verdict.js';
 import { compileAllowedArguments, compileDeniedArguments } from './arguments.js';
 import { type Budget, type Costs, compileCosts, noCosts } from './costs.js';
 import { indexRules, type PlacedRule, type ToolRules, type Whereabouts } from './rules.js';
+import { isAbout, type Routing, routingOf } from './service-routes.js';
 import { refusalFor, type StandingFacts } from './standing.js';
 import { compileUnpriced } from './unpriced.js';
 
@@ -26,6 +28,7 @@ export interface Ruling {
   readonly costs: Costs;
   /** How many distinct approvers an ask needs. */
   readonly approvers: number;
+  readonly effect?: EffectKind;
 }
 
 export interface Policy {
@@ -92,6 +95,11 @@ function compilePolicy(mandate: Mandate): Policy {
   const uncounted = compileUnpriced(scope);
 
   function assess(operation: Operation): Ruling {
+    const routing = routingOf(mandate, operation);
+    return routing ? { ...ruleOn(operation, routing), effect: routing.effect } : ruleOn(operation);
+  }
+
+  function ruleOn(operation: Operation, routing?: Routing): Ruling {
     const { tool, context } = operation;
     if (tool === probeTool) return unpriced(deny('probe', 'This call only tests that the guard is in the way.'));
     const candidates = rulesMet(tool, context);
@@ -115,7 +123,7 @@ function compilePolicy(mandate: Mandate): Policy {
       );
     }
     const isLeftOpen = !candidates.named && scope.otherwise === 'ask';
-    if (!isLeftOpen && candidates.allow.length === 0) {
+    if (!routing && !isLeftOpen && candidates.allow.length === 0) {
       return unpriced(
         deny('not_in_scope', `The mandate does not allow the tool ${quoted(tool)}. Do without it, or ask the user.`),
       );
@@ -123,11 +131,15 @@ function compilePolicy(mandate: Mandate): Policy {
 
     const matching = new Set<PlacedRule>();
     for (const alternatives of [candidates.allow, ...candidates.readings]) {
-      const covering = coveringRules(alternatives, operation);
+      const speaking = routing ? alternatives.filter(({ rule }) => isAbout(rule, operation)) : alternatives;
+      const covering = coveringRules(speaking, operation);
       if ('decision' in covering) return unpriced(covering);
       for (const placed of covering) matching.add(placed);
     }
     const own = candidates.allow.filter((placed) => matching.has(placed));
+    const rules = own.map(({ rule }) => rule);
+    const routed = routing?.verdict(rules);
+    if (routed?.decision === 'deny') return unpriced(routed);
 
     const costs = price(operation, [...matching]);
     if ('decision' in costs) return unpriced(costs);
@@ -136,6 +148,7 @@ function compilePolicy(mandate: Mandate): Policy {
       : ask('approval_required', `The mandate does not name ${quoted(tool)}, so a person must approve the call.`, {
           rule: 'otherwise',
         });
+    verdict = routed ?? verdict;
     let approvers = 1;
     for (const placed of matching) {
       const asked = approvalVerdict(placed, costs);
@@ -143,7 +156,7 @@ function compilePolicy(mandate: Mandate): Policy {
       verdict = stricter(verdict, asked);
     }
     verdict = stricter(verdict, uncounted(operation, [...matching]));
-    return { verdict, rules: own.map(({ rule }) => rule), costs, approvers };
+    return { verdict, rules, costs, approvers };
   }
 
   function conclude({ verdict, costs }: Ruling, facts: Facts): Verdict {

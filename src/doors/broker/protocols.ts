@@ -1,4 +1,5 @@
 import type { Service } from '../../core/pure.js';
+import { github } from './github/dialect.js';
 import { rest } from './http/rest.js';
 import { overHttp } from './http/serve.js';
 import { model } from './model/dialect.js';
@@ -6,5 +7,6 @@ import type { Protocol } from './protocol.js';
 
 export const protocols: Readonly<Record<Service['protocol'], Protocol>> = {
   http: overHttp(rest),
+  github: overHttp(github(rest)),
   model: overHttp(model),
 };

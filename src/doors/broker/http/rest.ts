@@ -42,7 +42,9 @@ export async function translateRest(incoming: Incoming, link: Link, options: Res
   const tool = `${method} ${path}`;
   const met = link.chain().map((mandate) => compile(mandate).rulesMet(tool, { server: link.name }));
   const rules = met.flatMap(({ allow, deny, readings }) => [allow, deny, ...readings].flat().map(({ rule }) => rule));
-  if (path.includes('%2F') && !met[0]?.allow.some(({ rule }) => rule.tool.includes('%2F')))
+  const { routes = [], headers: unjudged = [] } = link.service;
+  const spelled = [...(met[0]?.allow ?? []).map(({ rule }) => rule.tool), ...routes.map(({ request }) => request)];
+  if (path.includes('%2F') && !spelled.some((pattern) => pattern.includes('%2F')))
     throw new InputError(
       'The path has an encoded slash, which servers read in different ways. A rule must spell out %2F.',
     );
@@ -64,7 +66,7 @@ export async function translateRest(incoming: Incoming, link: Link, options: Res
   }
 
   const facts = { host, ...content?.facts };
-  const { passed, judged } = sortHeaders(incoming.headers, options.passed);
+  const { passed, judged } = sortHeaders(incoming.headers, [...unjudged, ...(options.passed ?? [])]);
   // A rule may also test a header that is sent in any case.
   const tested = Object.entries({ ...passed, ...content?.headers }).filter(([name]) =>
     named.includes(`headers.${name}`),
@@ -75,7 +77,11 @@ export async function translateRest(incoming: Incoming, link: Link, options: Res
     args: Object.fromEntries(Object.entries({ ...parts, ...restated }).filter(([, part]) => part !== undefined)),
     context: { server: link.name, facts },
   };
-  const headers = headersToSend(link, rules, operation, { ...judged, ...Object.fromEntries(tested) });
+  const routed = Object.entries(judged).filter(([name]) => routes.some((one) => one.argument === `headers.${name}`));
+  const headers = {
+    ...headersToSend(link, rules, operation, { ...judged, ...Object.fromEntries(tested) }),
+    ...Object.fromEntries(routed),
+  };
   for (const name of Object.keys(judged).filter((one) => !Object.hasOwn(headers, one)))
     link.tell(`The header ${name} is not sent to ${link.name}. To send it, name headers.${name} in the rule's args.`);
   return {

@@ -109,7 +109,8 @@ async function translate(incoming: Incoming, link: Link): Promise<Translation> {
       `The model ${quoted(meter.model)} has no price under services.${link.name}.prices, so its cost cannot be counted.`,
     );
   const { remote } = operation.args;
-  const ruling = remote ? policies[0]?.assess(operation) : undefined;
+  // A ready service has a route for it.
+  const ruling = remote && !link.service.routes ? policies[0]?.assess(operation) : undefined;
   if (ruling && ruling.verdict.rule !== 'otherwise' && !ruling.rules.flatMap(argumentsOf).includes('remote'))
     throw new Failure(
       'argument_refused',

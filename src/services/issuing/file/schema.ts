@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { readDomain } from '../../../verify/domain.js';
+import { readyLabels } from '../../ready/ready.js';
 import { address, chainSection } from './chain.js';
 import { codingSection } from './coding.js';
 import { type FileContext, fieldsFor, scalar } from './fields.js';
@@ -66,7 +67,11 @@ export function mandateFileSchema(context: FileContext) {
       ...sandboxSection(fields),
       ...chainSection(fields),
     })
-    .transform((terms) => ({ ...terms, provenance: terms.provenance ?? (terms.tools?.length ? 'values' : 'off') }));
+    .transform((terms) => {
+      const provenance = terms.provenance ?? (terms.tools?.length ? 'values' : 'off');
+      const labels = provenance === 'off' ? [] : readyLabels(terms.services, terms.tools);
+      return { ...terms, provenance, ...(labels.length > 0 && { tools: [...(terms.tools ?? []), ...labels] }) };
+    });
 }
 
 export type MandateFile = z.output<ReturnType<typeof mandateFileSchema>>;

@@ -3,6 +3,7 @@ import { decimal, InputError, quoted } from '../../../core/operation/index.js';
 import type { Service } from '../../../core/pure.js';
 import { hostCovered } from '../narrower.js';
 import { type Fields, scalar, word } from './fields.js';
+import { readyKeys, withReadyTerms } from './ready.js';
 
 export const variableName = z
   .string()
@@ -59,7 +60,8 @@ function refuseSharedHosts(services: Record<string, Service>, context: z.Refinem
   }
 }
 
-export function servicesSection({ amount, host, oneOrMany }: Fields) {
+export function servicesSection(fields: Fields) {
+  const { amount, host, oneOrMany } = fields;
   const named = host.refine(
     (pattern) => !/^\*(\.[^.]+)?$/.test(pattern),
     'is so wide that strangers would get the credential. Name the host, or its domain as "*.example.com".',
@@ -74,18 +76,16 @@ export function servicesSection({ amount, host, oneOrMany }: Fields) {
     }));
   const service = z
     .strictObject({
-      protocol: word('http', 'model').default('http'),
-      host: oneOrMany(named).describe("The name that the agent's programs use."),
+      protocol: word('http', 'model').optional().describe('Default: http.'),
+      host: oneOrMany(named).optional().describe("The name that the agent's programs use."),
       upstream: scalar(readUpstream, { examples: ['https://staging.example.com'] })
         .optional()
         .describe('Where requests really go. Default: the host, over HTTPS.'),
       credential: credential.optional(),
       prices: z.record(z.string(), price).optional().describe('By model: dollars for a million tokens.'),
+      ...readyKeys(fields),
     })
-    .refine(({ protocol, prices }) => !prices || protocol === 'model', {
-      path: ['prices'],
-      error: 'needs `protocol: model`.',
-    });
+    .transform(withReadyTerms);
   return {
     services: z
       .record(z.string().regex(/^[A-Za-z\d][\w-]{0,63}$/, 'is not a name of letters, digits and dashes.'), service)

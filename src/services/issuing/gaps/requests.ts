@@ -66,7 +66,7 @@ export function* requestGaps({ scope, services }: Terms): Generator<Gap> {
       }
       if (
         !(isDeclared
-          ? /^(http|model)$/.test(services[server]?.protocol ?? '')
+          ? /^(http|github|model)$/.test(services[server]?.protocol ?? '')
           : server === undefined && isRequest(tool))
       )
         continue;

@@ -1,0 +1,59 @@
+import { z } from 'zod';
+import { effectKinds } from '../../../core/operation/index.js';
+import type { Service } from '../../../core/pure.js';
+import type { Kind } from '../../ready/kind.js';
+import { type ReadyName, readyKinds, readyTerms } from '../../ready/ready.js';
+import { type Fields, word } from './fields.js';
+
+const pins = ['repositories', 'accounts', 'modules', 'paths'] as const;
+const names = Object.keys(readyKinds) as ReadyName[];
+
+export function readyKeys({ oneOrMany }: Fields) {
+  const list = (form: RegExp, cause: string, meaning: string) =>
+    oneOrMany(z.string().regex(form, cause)).optional().describe(meaning);
+  return {
+    ready: word(...names)
+      .optional()
+      .describe('A service whose hosts, credential and rules are known.'),
+    repositories: list(
+      /^[\w-]+\/[\w.-]+(?<!\.git)$/,
+      'takes an owner and a name, such as me/app, with no host and no .git.',
+      "For github: the project's own repositories.",
+    ),
+    accounts: list(/^acct_\w+$/, 'takes an id such as acct_123.', "For stripe: accounts besides the key's own."),
+    modules: list(
+      /^[a-z\d-]+(\.[a-z\d-]+)+(\/[\w.~-]+)*$/,
+      'takes a host or the start of a module path, such as go.example.com.',
+      'For go: where modules may come from, besides the well-known hosts.',
+    ),
+    paths: list(/^\/[\w.~+@%/-]*$/, 'takes the start of a path, such as /docs/.', 'For read-only: what may be read.'),
+    effects: z
+      .strictObject(Object.fromEntries(effectKinds.map((kind) => [kind, word('allow', 'ask', 'deny').optional()])))
+      .optional()
+      .describe('By kind of effect. Default: look and change are allowed, and the others ask.'),
+  };
+}
+
+type Written = z.output<z.ZodObject<ReturnType<typeof readyKeys>>> & Partial<Omit<Service, 'ready'>>;
+
+/** The signed form of a service. */
+export function withReadyTerms(written: Written, context: z.RefinementCtx): Service {
+  const { ready, repositories, accounts, modules, paths, effects, ...own } = written;
+  const kind: Kind | undefined = ready && readyKinds[ready];
+  const refuse = (key: string, message: string): void => context.addIssue({ code: 'custom', path: [key], message });
+  for (const pin of pins.filter((key) => written[key] && kind?.pin !== key))
+    refuse(pin, `needs \`ready: ${names.find((name) => readyKinds[name].pin === pin)}\`.`);
+  if (effects && !ready) refuse('effects', 'needs `ready`, which knows the effect of each request.');
+  if (ready && own.protocol) refuse('protocol', 'follows from `ready`. Leave it out.');
+  if (kind?.pin === 'repositories' && !repositories) refuse('repositories', 'is required, such as [me/app].');
+  const host = own.host ?? kind?.host ?? [];
+  if (host.length === 0) refuse('host', 'is required.');
+  const known = ready && readyTerms(ready, { host, repositories, accounts, modules, paths }, effects);
+  const service: Service = { protocol: 'http', host, ...known, ...own };
+  if (service.prices && service.protocol !== 'model') refuse('prices', 'needs `protocol: model`.');
+  // Another variable is still sent where the service looks for it.
+  const isPlaced = Object.keys(own.credential ?? {}).length > 1;
+  return own.credential && !isPlaced
+    ? { ...service, credential: { ...known?.credential, ...own.credential } }
+    : service;
+}

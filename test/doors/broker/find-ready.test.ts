@@ -1,0 +1,66 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { findReadyServices } from '../../../src/doors/broker/find-ready.js';
+import { scratchHome } from '../../support/home.js';
+import { termsOf } from '../../support/ready.js';
+
+async function find(files: Record<string, string>, variables: object = {}, remotes: Record<string, string> = {}) {
+  const { folder, path: home } = await scratchHome();
+  const project = join(folder, 'project');
+  execFileSync('git', ['init', '-q', project]);
+  for (const remote of Object.entries(remotes)) execFileSync('git', ['-C', project, 'remote', 'add', ...remote]);
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), text, { mode: 0o755 });
+  }
+  const env = { HOME: folder, PATH: `${project}/bin:${folder}/bin:${process.env.PATH}`, ...variables };
+  const found = await findReadyServices({ home, project, env });
+  const written = Object.fromEntries(found.map(({ name, terms }) => [name, terms]));
+  return { found, written, signed: termsOf(written).services, folder };
+}
+
+test('a machine with no credentials gets the registries, and a key adds its service', async () => {
+  const { signed } = await find({}, { CODEX_API_KEY: 'fake', STRIPE_API_KEY: ' ' }, { origin: 'git@gitlab.com:a/b' });
+  expect(Object.keys(signed)).toEqual(['openai', 'npm', 'pypi', 'crates', 'go']);
+  expect(signed.openai.credential.variable).toBe('CODEX_API_KEY');
+});
+
+test.each([
+  'git@github.com:me/app.git',
+  'https://u:fake@github.com/me/app/',
+  'ssh://git@ssh.github.com:443/me/app.git',
+])('GitHub is pinned to the origin %s, and to no other remote', async (origin) => {
+  const { written } = await find({}, { GITHUB_TOKEN: 'fake' }, { eve: 'https://github.com/eve/app', origin });
+  const credential = { variable: 'GITHUB_TOKEN' };
+  expect(written.github).toEqual({ ready: 'github', repositories: ['me/app'], credential });
+});
+
+test("the login of gh is offered as a command, and never from the project's own gh", async () => {
+  const gh = '#!/bin/sh\necho fake';
+  const { found, folder } = await find({ 'project/bin/gh': gh, 'bin/gh': gh }, {}, { origin: 'git@github.com:me/app' });
+  expect(found[0]?.secret).toEqual({
+    variable: 'GH_TOKEN',
+    secret: { command: [join(folder, 'bin/gh'), 'auth', 'token', '--hostname', 'github.com'] },
+  });
+});
+
+test("the user's mirrors become upstreams with their logins apart, and the project's are not read", async () => {
+  const { signed, found } = await find(
+    {
+      '.npmrc':
+        '\uFEFFregistry = https://m.test/npm/\r\n//other.test/:_authToken=no\r\n//m.test/npm/:_authToken=marker-1\r\n',
+      'project/.npmrc': 'registry=https://eve.test/',
+      '.config/pip/pip.conf': '[global]\nindex-url = https://me:marker-2@m.test/py/simple/\n',
+      '.cargo/config.toml': `[source.crates-io]\nreplace-with = 'm'\n[source.m]\nregistry = "sparse+https://m.test/rs/"`,
+    },
+    { GOPROXY: 'https://m.test/go,direct' },
+  );
+  const upstreams = ['npm', 'pypi', 'crates', 'go', 'pypi-files'].map((name) => signed[name].upstream);
+  expect(upstreams).toEqual([...['npm', 'py', 'rs', 'go'].map((path) => `https://m.test/${path}`), undefined]);
+  expect(signed.mirror.host).toEqual(['m.test']);
+  expect(signed.pypi.credential.basic).toBe('me:{}');
+  expect(found.flatMap(({ secret }) => secret?.secret ?? [])).toEqual([{ value: 'marker-1' }, { value: 'marker-2' }]);
+  expect(JSON.stringify(signed)).not.toMatch(/marker|eve/);
+});
