@@ -11,7 +11,7 @@ export const systemBundles = [
 
 export function trustVariables(bundle: string): Record<string, string> {
   const names = `AWS_CA_BUNDLE CARGO_HTTP_CAINFO CURL_CA_BUNDLE DENO_CERT GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS PIP_CERT
-    REQUESTS_CA_BUNDLE SSL_CERT_FILE`;
+    REQUESTS_CA_BUNDLE SSL_CERT_FILE npm_config_cafile`;
   return Object.fromEntries(names.split(/\s+/).map((name) => [name, bundle]));
 }
 
