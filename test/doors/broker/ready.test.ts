@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { brokered, credential } from '../../support/broker.js';
 
@@ -49,6 +50,17 @@ test('with provenance on, a model is asked again after an untrusted answer, and 
   const tools = [{ type: 'web_search_20250305', name: 'web_search' }];
   expect((await send('POST /v1/messages', { json: { ...json, tools } })).verdict.code).toBe('approval_required');
   expect(seen.map(({ headers }) => headers['x-api-key'])).toEqual([credential, credential]);
+});
+
+test('a compressed body is judged unpacked, and refused when that is past the limit', async () => {
+  const { send, seen } = await ready({ ready: 'stripe' });
+  const headers = { 'content-type': 'application/json', 'content-encoding': 'gzip' };
+  const sent = async (text: string) => (await send('POST /v1/customers', { headers, body: gzipSync(text) })).status;
+  const statuses = [await sent('{"name":"a"}'), await sent('{"balance":1}'), await sent(' '.repeat(9 << 20))];
+  expect(statuses).toEqual([200, 403, 413]);
+  expect(seen.map(({ body, headers }) => [`${body}`, headers['content-encoding']])).toEqual([
+    ['{"name":"a"}', undefined],
+  ]);
 });
 
 test('npm installs a scoped package through a mirror, and cannot publish one', { timeout: 120_000 }, async () => {

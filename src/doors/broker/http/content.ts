@@ -1,7 +1,8 @@
 import { isUtf8 } from 'node:buffer';
-import { MIMEType } from 'node:util';
+import { MIMEType, promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
 import { InputError, type Json, limit, parseJson, quoted, stringifyJson } from '../../../core/operation/index.js';
-import { type Body, bodyOf } from './body.js';
+import { type Body, bodyOf, tooLarge } from './body.js';
 import type { Incoming } from './dialect.js';
 import { readFields } from './fields.js';
 import { fieldsOfMultipart } from './multipart.js';
@@ -31,9 +32,16 @@ function mediaType(header: string): MIMEType {
   throw new InputError(`${quoted(header)} is not one content type.`);
 }
 
-async function textOf(body: Body, type: MIMEType, encoding: string | undefined): Promise<string> {
-  if (encoding !== undefined) throw new InputError(`A body of ${type.essence} is judged, so send it uncompressed.`);
-  const bytes = await body.bytes();
+/** npm compresses what it sends for an audit. The service gets the body as it was judged, uncompressed. */
+async function plainBytes(body: Body, encoding: string | undefined, most: number): Promise<Buffer> {
+  if (encoding === undefined) return body.bytes();
+  if (encoding !== 'gzip') throw new InputError('The body is judged, so send it uncompressed, or with gzip.');
+  return promisify(gunzip)(await body.bytes(), { maxOutputLength: most }).catch((error) => {
+    throw error.code === 'ERR_BUFFER_TOO_LARGE' ? tooLarge(most) : new InputError('The body is not valid gzip.');
+  });
+}
+
+function textOf(bytes: Buffer, type: MIMEType): string {
   if (isUtf8(bytes) && /^(utf-?8|us-ascii)$/i.test(type.params.get('charset') ?? 'utf-8'))
     return withoutMark.decode(bytes);
   throw new InputError(`A body of ${type.essence} must be UTF-8.`);
@@ -62,7 +70,7 @@ export async function readContent(incoming: Incoming, most = limit('http_body_by
     const fields = isMultipart ? await fieldsOfMultipart(body, type.params.get('boundary')) : undefined;
     return { value, fields, facts, headers: { 'content-type': `${type}`, ...coded }, write: () => body };
   }
-  const text = await textOf(body, type, encoding);
+  const text = textOf(await plainBytes(body, encoding, most), type);
   const described = (as: string) => ({ facts: { content_type: as }, headers: { 'content-type': as } });
   if (!isForm) {
     const value = isGraphql ? { query: text } : parseJson(text);
