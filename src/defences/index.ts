@@ -5,6 +5,7 @@ import { secretsDefence } from './provenance/secrets.js';
 import { pins } from './provenance/state/pins.js';
 import { shellDefences } from './shell/defence.js';
 import type { Seal } from './shell/judge/findings.js';
+import { sql } from './sql/defence.js';
 
 /**
  * In the order in which they run: provenance judges the destinations that the shell defence parses, and a handle's
@@ -19,5 +20,5 @@ export function defencesOf({
   readonly seal?: Seal;
 } = {}): Defence[] {
   const ofGateway = secrets ? [secretsDefence(secrets), pins] : [];
-  return [...shellDefences(seal), handles, ...ofGateway, unkeptPlan, provenance, cards];
+  return [...shellDefences(seal), handles, sql, ...ofGateway, unkeptPlan, provenance, cards];
 }

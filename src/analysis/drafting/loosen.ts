@@ -54,7 +54,7 @@ function stretched(
     more.length === 0 || more.includes(undefined) ? undefined : [...list, ...(more as Item[])];
   if (test === 'in') return plus(terms.in, [literalOf(value)]);
   if (test === 'min' || test === 'max') return (isAmount ? amountOf : numberOf)(value)?.toFixed();
-  if (typeof value !== 'string') return undefined;
+  if (typeof value !== 'string' || test === 'sql') return undefined;
   if (test === 'matches') return `(?:${terms.matches})|${RE2JS.quote(value)}`;
   // A star in the agent's value must not become a wildcard in the mandate.
   if (test === 'under') return value.includes('*') ? undefined : plus(terms.under, realLocations(value, context.cwd));

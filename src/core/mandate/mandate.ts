@@ -11,6 +11,9 @@ import type { SandboxTerms } from './sections/sandbox.js';
 /** Canonical JSON would round a long number, so a number to compare with is signed as its text. */
 export type Literal = string | boolean | null | { readonly number: string };
 
+/** The kinds of statement, and the patterns of tables, that SQL may have. Either may be left free. */
+export type SqlTerms = Readonly<Partial<Record<'kinds' | 'tables', readonly string[]>>>;
+
 /** Every test that is present must hold. With none, the argument is listed but free (`any`). */
 export interface ArgumentRule {
   /** `equals` is signed as a list of one. */
@@ -21,6 +24,7 @@ export interface ArgumentRule {
   readonly under?: readonly string[];
   readonly host?: readonly string[];
   readonly email_domain?: readonly string[];
+  readonly sql?: SqlTerms;
   readonly optional?: boolean;
 }
 

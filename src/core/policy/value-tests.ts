@@ -5,6 +5,7 @@ import { amountOf, type Decimal, decimal, numberOf } from '../operation/decimal.
 import type { Json } from '../operation/json.js';
 import type { OperationContext } from '../operation/operation.js';
 import { folded, quoted } from '../operation/text.js';
+import { sqlTest } from './sql-test.js';
 
 /** An allow rule must be sure that a value passes. A deny rule matches whatever might. */
 export type Leaning = 'allow' | 'deny';
@@ -117,5 +118,6 @@ export function compileTests(rule: ArgumentRule, leaning: Leaning, isAmount = fa
     rule.under && under(rule.under, leaning),
     rule.host && located('host', rule.host, leaning),
     rule.email_domain && located('email_domain', rule.email_domain, leaning),
+    rule.sql && sqlTest(rule.sql, leaning),
   ].filter((test) => test !== undefined);
 }

@@ -6,6 +6,7 @@ import {
   hostMatches,
   indexRules,
   isInside,
+  matchesPattern,
   type Scope,
 } from '../../core/pure.js';
 
@@ -38,7 +39,9 @@ function argumentWithin(child: ArgumentRule, parent: ArgumentRule): boolean {
     atMost(parent.min, child.min) &&
     within(child.under, parent.under, isInside) &&
     within(child.host, parent.host, hostCovered) &&
-    within(child.email_domain, parent.email_domain, hostCovered)
+    within(child.email_domain, parent.email_domain, hostCovered) &&
+    within(child.sql?.kinds, parent.sql?.kinds, Object.is) &&
+    within(child.sql?.tables, parent.sql?.tables, (table, pattern) => matchesPattern(pattern, table))
   );
 }
 

@@ -64,7 +64,13 @@ function implies(inner: ArgumentRule, outer: ArgumentRule, readsAmount: boolean)
     (outer.matches === undefined || outer.matches === inner.matches) &&
     within('under', isInside) &&
     within('host', hostCovered) &&
-    within('email_domain', hostCovered)
+    within('email_domain', hostCovered) &&
+    (['kinds', 'tables'] as const).every(
+      (key) =>
+        !outer.sql?.[key] ||
+        inner.sql?.[key]?.every((one) => outer.sql?.[key]?.some((other) => matchesPattern(other, one))),
+    ) &&
+    (!outer.sql || inner.sql !== undefined)
   );
 }
 

@@ -12,7 +12,7 @@ export interface Remark {
 }
 
 function contradiction({ args = {}, spend }: CallRule): string | undefined {
-  return Object.entries(args).find(([argument, { in: listed, under: _, optional, ...others }]) => {
+  return Object.entries(args).find(([argument, { in: listed, under: _, sql: _read, optional, ...others }]) => {
     const tests = compileTests(others, 'allow', argument === spend?.arg);
     const passes = listed?.some(
       (literal) => literal === null || tests.every((test) => test.judge(valueOfLiteral(literal), {})),

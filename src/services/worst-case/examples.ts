@@ -6,6 +6,7 @@ import {
   type Json,
   type JsonObject,
   type Operation,
+  type OperationContext,
   stricter,
   stringifyJson,
   textsIn,
@@ -15,7 +16,7 @@ import {
 import { type CallRule, compile, compileTests, type Mandate } from '../../core/pure.js';
 import { canCarry, hasTests, isClosed, listedIn } from './covers.js';
 import { type Route, rulesTouching } from './routes.js';
-import { outsideValues, samplesOf } from './samples.js';
+import { outsideValues, samplesOf, sqlLayerOf } from './samples.js';
 
 /** An operation as `mandate check` reads it. */
 export interface Example {
@@ -32,13 +33,15 @@ const mostValues = 12;
 const mostProposals = 1500;
 
 /** Each path is taken to lead where it says. */
-const pathsIn = (value: Json): Record<string, string[]> =>
-  Object.fromEntries([...textsIn(value)].map((text) => [text, [text]]));
+function assumedOf(value: Json): OperationContext {
+  const texts = [...textsIn(value)];
+  return { paths: Object.fromEntries(texts.map((text) => [text, [text]])), layers: sqlLayerOf(texts) };
+}
 
 export const operationOf = ({ tool, server, args, context }: Example): Operation => ({
   tool,
   args,
-  context: { ...context, server, paths: pathsIn(args) },
+  context: { ...context, server, ...assumedOf(args) },
 });
 
 /** What the chain's own rules say while every mandate is live and no budget is touched. */
@@ -72,7 +75,7 @@ function choicesFor(
   const isAmount = own.some(({ spend }) => spend?.arg === argument);
   const tests = termsIn(own).flatMap((terms) => compileTests(terms, 'allow', isAmount));
   const passing = (values: readonly Json[]): Json[] =>
-    values.filter((value) => tests.every((test) => test.judge(value, { paths: pathsIn(value) }) === true));
+    values.filter((value) => tests.every((test) => test.judge(value, assumedOf(value)) === true));
   if (given) return passing(given);
 
   const others = termsIn(rivals).flatMap(samplesOf);

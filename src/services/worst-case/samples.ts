@@ -1,6 +1,6 @@
 import { RE2JS } from 're2js';
 import { decimal, type Json, numberFromText } from '../../core/operation/index.js';
-import type { ArgumentRule } from '../../core/pure.js';
+import { type ArgumentRule, type SqlTerms, sha256Hex } from '../../core/pure.js';
 import { valueOfLiteral } from './covers.js';
 
 /** Reserved by RFC 2606, so no example leads anywhere. */
@@ -55,6 +55,35 @@ export const fileIn = (folder: string): string =>
 export const around = (limit: string): string[] =>
   ['0', '-0.01', '0.01'].map((step) => decimal(limit).plus(step).toFixed());
 
+const statements: Readonly<Record<string, readonly [before: string, after: string]>> = {
+  drop: ['DROP TABLE "', '"'],
+  truncate: ['TRUNCATE "', '"'],
+  delete: ['DELETE FROM "', '"'],
+  update: ['UPDATE "', '" SET id = 0'],
+  insert: ['INSERT INTO "', '" DEFAULT VALUES'],
+  alter: ['ALTER TABLE "', '" ADD note text'],
+  create: ['CREATE TABLE "', '" ()'],
+  select: ['SELECT * FROM "', '"'],
+};
+
+function statementsOn({ tables = ['example'] }: SqlTerms): string[] {
+  const names = tables.map((table) => table.replaceAll('*', 'example').replace('.', '"."'));
+  return Object.values(statements).flatMap(([before, after]) => names.map((name) => before + name + after));
+}
+
+/** What the parser reads in those of the texts that are samples, so that a search for examples needs none. */
+export function sqlLayerOf(texts: readonly string[]): { sql: Record<string, Json> } {
+  const readings = texts.flatMap((text) =>
+    Object.entries(statements)
+      .filter(([, [before, after]]) => text.startsWith(before) && text.endsWith(after))
+      .map(([kind, [before, after]]) => [
+        sha256Hex(text),
+        { kinds: [kind], tables: [text.slice(before.length, -after.length).replace('"."', '.')] },
+      ]),
+  );
+  return { sql: Object.fromEntries(readings) };
+}
+
 /** Values inside each test of a rule, and at its edges. Not all of them pass it. */
 export function samplesOf(terms: ArgumentRule): Json[] {
   return [
@@ -63,6 +92,7 @@ export function samplesOf(terms: ArgumentRule): Json[] {
     ...(terms.under ?? []).flatMap((folder) => [fileIn(folder), folder]),
     ...(terms.host ?? []).map((host) => `https://${hostIn(host)}/`),
     ...(terms.email_domain ?? []).map((domain) => `someone@${hostIn(domain)}`),
+    ...(terms.sql ? statementsOn(terms.sql) : []),
     ...(terms.matches === undefined ? [] : textsMatching(terms.matches)),
   ];
 }

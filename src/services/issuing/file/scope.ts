@@ -10,6 +10,8 @@ import {
   quoted,
 } from '../../../core/operation/index.js';
 import { type ArgumentRule, assetKey, type CallRule, type Literal, type Scope } from '../../../core/pure.js';
+import { sqlTool } from '../../../defences/sql/defence.js';
+import { readingKinds, sqlKinds } from '../../../defences/sql/kinds.js';
 import { type Fields, scalar, word, wordOr } from './fields.js';
 
 export const assetName = z.string().regex(/^[\w.:/-]{1,80}$/, 'is not an asset name, such as USD or USDC.');
@@ -59,6 +61,19 @@ const expression = scalar((text) => {
 }, {});
 
 function argumentRule({ oneOrMany, path, host }: Fields): z.ZodType<ArgumentRule> {
+  // The server folds a name that is not in quotes to lower case.
+  const table = z
+    .string()
+    .min(1)
+    .transform((name) =>
+      name.replace(/"([^"]*)"|[^"]+/g, (part, exact) => exact ?? part.toLowerCase()).replace(/^public\./, ''),
+    );
+  const sqlTerms = z.union([
+    z
+      .strictObject({ kinds: oneOrMany(word(...sqlKinds)).optional(), tables: oneOrMany(table).optional() })
+      .refine(({ kinds, tables }) => kinds ?? tables, 'needs `kinds`, `tables` or both.'),
+    wordOr('read-only', '{ kinds: [select, insert], tables: [orders] }').transform(() => ({ kinds: readingKinds })),
+  ]);
   const tests = z
     .strictObject({
       equals: literal,
@@ -69,6 +84,7 @@ function argumentRule({ oneOrMany, path, host }: Fields): z.ZodType<ArgumentRule
       under: oneOrMany(path).describe('Folders that the real path must be inside.'),
       host: oneOrMany(host).describe('Hosts that the URL may lead to.'),
       email_domain: oneOrMany(host),
+      sql: sqlTerms.describe('`read-only`, or the kinds of statement and the tables that SQL may have.'),
       optional: z.boolean().describe('The argument may be missing or null.'),
     })
     .partial()
@@ -124,6 +140,10 @@ export function scopeSection(fields: Fields): z.ZodType<Scope> {
       path: ['approval'],
       error: 'has `above`, so the rule needs `spend` to say which argument is the amount.',
     })
+    // A rule that lists only a statement's text is meant for the drivers too, which send its values apart.
+    .transform((rule) =>
+      rule.tool === sqlTool && rule.args?.text?.sql ? { ...rule, args: { parameters: {}, ...rule.args } } : rule,
+    )
     .transform(
       ({ spend, ...rule }): CallRule =>
         spend === 'none' ? { ...rule, spends_nothing: true } : { ...rule, ...(spend && { spend }) },
