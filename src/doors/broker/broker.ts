@@ -36,6 +36,8 @@ export interface LaunchTerms {
 }
 
 export interface Broker extends Brokered {
+  /** Those whose clients can use no proxy. */
+  readonly direct: readonly Speaker[];
   /** Has a connection cut when the mandate stops. Those that come to an entrance are. */
   track(socket: Duplex): void;
   /** Resolves once every call is settled. */
@@ -125,12 +127,13 @@ export async function openBroker(options: BrokerOptions): Promise<Broker> {
       withholder,
       scratch: home.path,
       chain: () => chain,
+      stopped: () => stopped,
       async begin(request, more) {
         const onPending = ({ reason }: Verdict): void => tell(reason);
         const release = await session.begin({ ...request, server: name }, { wait, onPending, ...more });
         // The mandate that released the call may be newer than the one that guided its reading.
-        const [root] = guard.chain ?? chain;
-        if (isDeepStrictEqual(root.services?.[name], service)) return release;
+        chain = guard.chain ?? chain;
+        if (isDeepStrictEqual(chain[0].services?.[name], service)) return release;
         await session.settle(release.verdict.receipt, { status: 'not_dispatched' });
         const cause = `The mandate's service ${name} has changed since the broker started. Start it again.`;
         throw new Refusal(await refuse(request.tool, new Failure('egress_refused', cause)));
@@ -194,6 +197,7 @@ export async function openBroker(options: BrokerOptions): Promise<Broker> {
     .map((variable) => [variable, placeholderFor(variable)]);
   return {
     entrances,
+    direct: speakers.filter(({ environmentAt }) => environmentAt),
     readsWeb: launch !== undefined,
     environment: Object.assign(Object.fromEntries(placeholders), ...speakers.map(({ environment }) => environment)),
     authority: authority.certificate,

@@ -84,6 +84,12 @@ async function github(place: Required<Place>): Promise<FoundService[]> {
   return [{ name: 'github', terms, summary: `${summary}, with the login of gh`, secret }];
 }
 
+function databases({ env }: Required<Place>): FoundService[] {
+  const variable = ['DATABASE_URL', 'POSTGRES_URL'].find((name) => /^postgres(ql)?(\+\w+)?:/i.test(env[name] ?? ''));
+  const terms = { ready: 'postgres', credential: { variable } };
+  return variable ? [{ name: 'postgres', terms, summary: `The PostgreSQL database of ${variable}` }] : [];
+}
+
 export async function findReadyServices(given: Place): Promise<FoundService[]> {
   const place = { ...given, env: given.env ?? process.env };
   const withKeys = Object.entries(keyed).flatMap(([name, [title, ...variables]]): FoundService[] => {
@@ -92,5 +98,5 @@ export async function findReadyServices(given: Place): Promise<FoundService[]> {
       ? [{ name, terms: { ready: name, credential: { variable } }, summary: `${title}, with ${variable}` }]
       : [];
   });
-  return [...(await github(place)), ...withKeys, ...registries(place.env)];
+  return [...(await github(place)), ...withKeys, ...databases(place), ...registries(place.env)];
 }

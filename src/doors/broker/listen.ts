@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { chmodSync } from 'node:fs';
-import type { AddressInfo } from 'node:net';
+import { type AddressInfo, createServer, type Server } from 'node:net';
 import { join, resolve } from 'node:path';
 import { InputError, messageOf, quoted } from '../../core/operation/index.js';
 import { unbracketed } from '../../services/fetch/addresses.js';
@@ -53,8 +53,14 @@ export async function listenAsProxy(options: ListenOptions): Promise<Listening> 
   const { host, port } = placeOf(options.listen);
   const ours = (ending: string): string => join(home.path, 'brokers', `${encodeURIComponent(mandate)}.${ending}`);
   const broker = await openBroker(options);
+  const others: Server[] = [];
+  const closeAll = (): Promise<void> => {
+    for (const other of others) other.close();
+    return broker.close();
+  };
   try {
-    const login = `mandate:${keptToken(ours('token'))}`;
+    const password = keptToken(ours('token'));
+    const login = `mandate:${password}`;
     const expected = digest(Buffer.from(login).toString('base64'));
     const admits = (given = ''): boolean => timingSafeEqual(digest(given.replace(/^Basic +/i, '')), expected);
     const { server, close } = egressProxy({ home, mandate, started: undefined, tell, broker, admits });
@@ -70,18 +76,33 @@ export async function listenAsProxy(options: ListenOptions): Promise<Listening> 
       close();
       throw error;
     }
+    const environment = { ...broker.environment };
+    for (const speaker of broker.direct) {
+      const arrival = {
+        host: unbracketed(host),
+        port: '',
+        admits: (given: string) => timingSafeEqual(digest(given), digest(password)),
+      };
+      const own = createServer({ noDelay: true }, (socket) => speaker.serve(socket, arrival)).on(
+        'connection',
+        broker.track,
+      );
+      others.push(own);
+      await once(own.listen(0, unbracketed(host)), 'listening');
+      Object.assign(environment, speaker.environmentAt?.(`${host}:${(own.address() as AddressInfo).port}`, password));
+    }
     const proxy = `http://${login}@${host}:${(server.address() as AddressInfo).port}`;
     return {
       proxy,
       certificates,
-      environment: { ...proxyVariables(proxy, ''), ...trustVariables(certificates), ...broker.environment },
+      environment: { ...proxyVariables(proxy, ''), ...trustVariables(certificates), ...environment },
       close() {
         close();
-        return broker.close();
+        return closeAll();
       },
     };
   } catch (error) {
-    await broker.close();
+    await closeAll();
     throw error;
   }
 }

@@ -20,6 +20,8 @@ export interface Link {
   readonly scratch: string;
   /** The mandates as last read. They guide how a request is read; only `begin` decides. */
   chain(): Chain;
+  /** Why the mandate is stopped, as last read. */
+  stopped(): Verdict | undefined;
   /** Decides a call of this service, and holds it while a person is asked. Rejects with a `Refusal`. */
   begin(request: Omit<CallRequest, 'server'>, options?: CallOptions): Promise<Release>;
   /** Must follow each release, before the client has the whole answer. */
@@ -35,6 +37,8 @@ export interface Link {
 export interface Speaker {
   /** Variables for the agent's programs, besides the credential's placeholder or in its place. */
   readonly environment?: Readonly<Record<string, string>>;
+  /** The same for clients that can use no proxy, and so get a port of their own with a password. */
+  environmentAt?(address: string, password: string): Readonly<Record<string, string>>;
   /** The broker destroys the socket when the mandate stops, and whatever was opened for it must then end too. */
   serve(socket: Duplex, arrival: Arrival): void;
   /** Resolves once every call is settled. */

@@ -9,4 +9,6 @@ export const protocols: Readonly<Record<Service['protocol'], Protocol>> = {
   http: overHttp(rest),
   github: overHttp(github(rest)),
   model: overHttp(model),
+  // Its parser is loaded only for a mandate that has a database.
+  postgres: { ports: ['5432'], open: async (link) => (await import('./postgres/postgres.js')).openPostgres(link) },
 };

@@ -3,12 +3,14 @@ import type { Service, ToolLabel } from '../../core/pure.js';
 import { github } from './github.js';
 import type { Choices, Kind } from './kind.js';
 import { anthropic, gemini, openai } from './models.js';
+import { postgres } from './postgres.js';
 import { crates, go, npm, pypi, readOnly } from './reading.js';
 import { stripe } from './stripe.js';
 
 export const readyKinds = {
   github,
   stripe,
+  postgres,
   anthropic,
   openai,
   gemini,

@@ -5,6 +5,8 @@ import { type Endpoint, hostMatches } from '../../core/pure.js';
 export interface Arrival {
   readonly host?: string;
   readonly port: string;
+  /** Present where strangers can connect, so that the client must give a password. */
+  admits?(password: string): boolean;
 }
 
 /** One host pattern and port of a service. */

@@ -31,7 +31,7 @@ export interface ServiceRoute extends RouteAnswer, Pick<CallRule, 'args'> {
 }
 
 export interface Service {
-  readonly protocol: 'http' | 'github' | 'model';
+  readonly protocol: 'http' | 'github' | 'model' | 'postgres';
   readonly host: readonly string[];
   readonly upstream?: string;
   readonly credential?: ServiceCredential;

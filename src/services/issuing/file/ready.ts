@@ -47,10 +47,17 @@ export function withReadyTerms(written: Written, context: z.RefinementCtx): Serv
   if (ready && own.protocol) refuse('protocol', 'follows from `ready`. Leave it out.');
   if (kind?.pin === 'repositories' && !repositories) refuse('repositories', 'is required, such as [me/app].');
   const host = own.host ?? kind?.host ?? [];
-  if (host.length === 0) refuse('host', 'is required.');
   const known = ready && readyTerms(ready, { host, repositories, accounts, modules, paths }, effects);
   const service: Service = { protocol: 'http', host, ...known, ...own };
   if (service.prices && service.protocol !== 'model') refuse('prices', 'needs `protocol: model`.');
+  if (service.protocol === 'postgres') {
+    if (!service.credential) refuse('credential', 'is required, such as { variable: DATABASE_URL }.');
+    if (service.upstream || Object.keys(own.credential ?? {}).length > 1)
+      refuse(
+        'credential',
+        'of a database is a whole URL, so it takes `variable` alone, and the service no `upstream`.',
+      );
+  } else if (host.length === 0) refuse('host', 'is required.');
   // Another variable is still sent where the service looks for it.
   const isPlaced = Object.keys(own.credential ?? {}).length > 1;
   return own.credential && !isPlaced

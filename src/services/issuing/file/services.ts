@@ -60,6 +60,14 @@ function refuseSharedHosts(services: Record<string, Service>, context: z.Refinem
   }
 }
 
+/** A program learns a database's host from its URL, so any name will do. */
+function withHosts(services: Record<string, Service>): Record<string, Service> {
+  const named = (name: string): string[] => [`${name.toLowerCase().replaceAll('_', '-')}.service.internal`];
+  return Object.fromEntries(
+    Object.entries(services).map(([name, one]) => [name, one.host.length > 0 ? one : { ...one, host: named(name) }]),
+  );
+}
+
 export function servicesSection(fields: Fields) {
   const { amount, host, oneOrMany } = fields;
   const named = host.refine(
@@ -76,7 +84,7 @@ export function servicesSection(fields: Fields) {
     }));
   const service = z
     .strictObject({
-      protocol: word('http', 'model').optional().describe('Default: http.'),
+      protocol: word('http', 'model', 'postgres').optional().describe('Default: http.'),
       host: oneOrMany(named).optional().describe("The name that the agent's programs use."),
       upstream: scalar(readUpstream, { examples: ['https://staging.example.com'] })
         .optional()
@@ -90,6 +98,7 @@ export function servicesSection(fields: Fields) {
     services: z
       .record(z.string().regex(/^[A-Za-z\d][\w-]{0,63}$/, 'is not a name of letters, digits and dashes.'), service)
       .superRefine(refuseSharedHosts, { when: ({ issues }) => issues.length === 0 })
+      .transform(withHosts)
       .optional()
       .describe('APIs that the agent reaches through the broker, which alone holds their credentials.'),
   } satisfies z.ZodRawShape;

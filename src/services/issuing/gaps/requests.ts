@@ -1,7 +1,8 @@
 // Rules for a service that no request could meet. An allow rule would allow nothing, and a deny rule deny nothing.
 
 import { isRequest, quoted } from '../../../core/operation/index.js';
-import type { CallRule, Service } from '../../../core/pure.js';
+import { type CallRule, matchesPattern, type Service } from '../../../core/pure.js';
+import { sqlTool } from '../../../defences/sql/defence.js';
 import type { Gap, Place, Terms } from './gap.js';
 
 const methods =
@@ -53,6 +54,16 @@ function* argumentGaps(at: Place, rule: CallRule, service: Service | undefined):
   }
 }
 
+function* statementGaps(at: Place, { tool, args = {} }: CallRule): Generator<Gap> {
+  if (!matchesPattern(tool, sqlTool))
+    yield { path: [...at, 'tool'], cause: `${quoted(tool)} matches nothing. Every statement has the tool sql.` };
+  for (const name of Object.keys(args).filter((one) => one !== 'text' && one !== 'parameters'))
+    yield {
+      path: [...at, 'args', name],
+      cause: `${quoted(name)} is no part of a statement. Write text or parameters.`,
+    };
+}
+
 export function* requestGaps({ scope, services }: Terms): Generator<Gap> {
   if (!services) return;
   for (const section of ['allow_calls', 'deny_calls'] as const) {
@@ -64,6 +75,7 @@ export function* requestGaps({ scope, services }: Terms): Generator<Gap> {
         const cause = `${quoted(server)} is no service of this mandate, which has ${Object.keys(services).join(', ')}.`;
         yield { path: [...at, 'server'], cause };
       }
+      if (isDeclared && services[server]?.protocol === 'postgres') yield* statementGaps(at, rule);
       if (
         !(isDeclared
           ? /^(http|github|model)$/.test(services[server]?.protocol ?? '')
