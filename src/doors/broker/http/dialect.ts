@@ -31,7 +31,7 @@ export interface Outgoing {
   /** The path and the query. */
   readonly target: string;
   readonly headers: Readonly<Record<string, string>>;
-  readonly body?: Body;
+  readonly body?: Omit<Body, 'sha256'>;
   /** For a dialect with an upstream of its own. A service is reached as its terms say. */
   readonly isSecure?: boolean;
 }
