@@ -1,15 +1,17 @@
-import { compile } from '../../../core/pure.js';
+import { compile, type Service } from '../../../core/pure.js';
 import type { Dialect } from '../http/dialect.js';
 import type { Link } from '../protocol.js';
 import { refusalOf } from './answers.js';
 import { endpointOf, mightBeGit, notSmart } from './endpoint.js';
 import { translateGit } from './translate.js';
 
-/** Has git use HTTPS for the SSH remotes of every forge, since all services must agree on the one list of settings. */
+/** Has git use HTTPS for SSH remotes. git takes one list of settings, so each service gives those of every forge. */
 function remotesOverHttps({ chain }: Link): Record<string, string> {
   const [root] = chain();
+  const isForge = (server: string, { protocol }: Service): boolean =>
+    protocol === 'github' || (protocol === 'http' && compile(root).rulesMet('git fetch', { server }).allow.length > 0);
   const hosts = Object.entries(root.services ?? {})
-    .filter(([server, { protocol }]) => protocol === 'http' && compile(root).rulesMet('git fetch', { server }).named)
+    .filter(([server, service]) => isForge(server, service))
     .flatMap(([, { host }]) => host.filter((pattern) => !pattern.includes('*')));
   const settings = hosts.flatMap((host) => {
     const name = host.replace(/:\d+$/, '');
