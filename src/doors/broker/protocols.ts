@@ -1,4 +1,5 @@
 import type { Service } from '../../core/pure.js';
+import { withGit } from './git/dialect.js';
 import { github } from './github/dialect.js';
 import { rest } from './http/rest.js';
 import { overHttp } from './http/serve.js';
@@ -6,8 +7,8 @@ import { model } from './model/dialect.js';
 import type { Protocol } from './protocol.js';
 
 export const protocols: Readonly<Record<Service['protocol'], Protocol>> = {
-  http: overHttp(rest),
-  github: overHttp(github(rest)),
+  http: overHttp(withGit(rest)),
+  github: overHttp(withGit(github(rest))),
   model: overHttp(model),
   // Its parser is loaded only for a mandate that has a database.
   postgres: { ports: ['5432'], open: async (link) => (await import('./postgres/postgres.js')).openPostgres(link) },
