@@ -4,6 +4,7 @@ import type { Duplex } from 'node:stream';
 import {
   Failure,
   InputError,
+  type Json,
   type JsonObject,
   limit,
   type Operation,
@@ -40,6 +41,14 @@ const ofCursor: Portal = { readOnly: true, settle: async () => undefined };
 
 const copying = 'dcf';
 const mostNamed = 10_000;
+
+/** Some drivers send even texts in the binary format, and an approver and provenance should still read them. */
+function parameterOf(value: Buffer | null, format = 0): Json {
+  if (value === null) return null;
+  const text = isUtf8(value) ? value.toString() : undefined;
+  if (text !== undefined && format === 0) return text;
+  return text !== undefined && !/[^\P{Cc}\s]/u.test(text) ? { binary: text } : { hex: value.toString('hex'), format };
+}
 
 const testsParameters = ({ spend, args = {} }: CallRule): boolean =>
   spend !== undefined || Object.entries(args).some(([name, terms]) => name !== 'text' && Object.keys(terms).length > 0);
@@ -116,7 +125,7 @@ export class Session {
   /** The server gets something that fails, so a refusal ends a transaction or a pipeline just as an error does. */
   async #refuse(type: string, error: unknown): Promise<void> {
     const verdict = error instanceof Refusal ? verdictFor(error) : await this.link.refuse(sqlTool, error);
-    this.link.tell(`${this.link.name}: ${verdict.reason}`);
+    if (verdict.decision !== 'ask') this.link.tell(`${this.link.name}: ${verdict.reason}`);
     const refusal = errorOf(verdict, 'ERROR');
     const failing = 'REFUSED BY THE MANDATE';
     if ('QF'.includes(type)) return this.answers.send(message('Q', failing), { type: 'Q', refusal });
@@ -206,11 +215,7 @@ export class Session {
     if (!statement) throw new InputError(`The prepared statement ${quoted(source)} does not exist.`);
     if (this.#portals.size >= mostNamed) throw new Failure('too_large', `A connection can open ${mostNamed} portals.`);
     const { text, types } = statement;
-    const parameters = values.map((value, at) => {
-      if (value === null) return null;
-      const isText = (formats[formats.length === 1 ? 0 : at] ?? 0) === 0 && isUtf8(value);
-      return isText ? value.toString() : { binary: value.toString('hex') };
-    });
+    const parameters = values.map((value, at) => parameterOf(value, formats[formats.length === 1 ? 0 : at]));
     const args: JsonObject = parameters.length > 0 ? { text, parameters } : { text };
     const portal = await this.#decide(args, await this.#read(text), types.some(Boolean) ? { types } : undefined);
     await this.#closePortals([name]);
