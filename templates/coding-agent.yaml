@@ -22,38 +22,17 @@ coding:
     - index.crates.io
     - static.crates.io
   commands:
-    ask:
+    ask: # besides all that destroys, publishes, pays or changes access beyond the project's files
       - sudo
       - doas
       - su
       - pkexec
-      - git push --force*
-      - git push -f
-      - git push +*
-      - git push --delete
-      - git push -d
-      - git push :*
-      - git push --prune
-      - git push --mirror
       - git clean -f
       - git clean --force
       - git credential
       - gh auth token
       - gh auth --show-token
       - gh auth -t
-      - gh api *DELETE
-      - gh secret
-      - gh repo delete
-      - npm publish
-      - npm unpublish
-      - pnpm publish
-      - yarn publish
-      - cargo publish
-      - uv publish
-      - poetry publish
-      - twine upload
-      - docker push
-      - docker --push
 
 scope:
   valid_until: 90d

@@ -120,5 +120,13 @@ export async function describe(
     throw new InputError('The path is too long to be one.');
   const actions = fileTool ? paths.map((path) => fileTool(path, args)) : otherActions(operation, paths, locate);
   const effects = interruptible(timeLeft, () => madeReal(actions.map((action) => ({ ...action, program: tool }))));
-  return { tool: fileTool ? 'file' : 'other', cwd: start, effects, commands: [], summaries: [], parts: [] };
+  return {
+    tool: fileTool ? 'file' : 'other',
+    cwd: start,
+    effects,
+    commands: [],
+    launched: [],
+    summaries: [],
+    parts: [],
+  };
 }

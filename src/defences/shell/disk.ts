@@ -60,6 +60,15 @@ function scriptAt(path: string): string | undefined {
   return compiled.test(start.toString('hex')) ? undefined : (textOf(path)?.replaceAll('\0', '') ?? UNKNOWN);
 }
 
+function packagesBelow(root: string): string[] {
+  const folders: string[] = [];
+  walk(root, (path, { name }) => {
+    if (name === 'package.json') folders.push(dirname(path));
+    return !/^(node_modules$|\.)/.test(name) && path.slice(root.length).split('/').length <= 4;
+  });
+  return folders;
+}
+
 /** Only variables that name folders are passed on, so that no secret can reach a reason or a receipt. */
 export function surroundingsAt(cwd: string, env: Readonly<Record<string, string | undefined>>): Surroundings {
   const known = Object.entries(env).filter(
@@ -68,7 +77,7 @@ export function surroundingsAt(cwd: string, env: Readonly<Record<string, string 
   // A store in PostgreSQL is as closed as one in the home, so a program that is handed its address meets the same rule.
   known.push(['MANDATE_DATABASE_URL', homePath()]);
   const variables = { HOME: homedir(), TMPDIR: tmpdir(), PATH: '/usr/bin', ...Object.fromEntries(known) };
-  return { cwd, variables, isFolder, script: scriptAt };
+  return { cwd, variables, isFolder, packagesBelow, script: scriptAt };
 }
 
 /**

@@ -1,5 +1,6 @@
-import type { Json } from '../../core/operation/index.js';
+import type { EffectKind, Json } from '../../core/operation/index.js';
 import { type Coding, sha256Hex, type Trait } from '../../core/pure.js';
+import { gravest } from '../effects/verbs.js';
 import type { Flow } from '../provenance/flow.js';
 import { isFolder, statOf, visitMatches } from './disk.js';
 import type { Findings, Seal } from './judge/findings.js';
@@ -62,7 +63,11 @@ export function lossesOf({ effects, tool, places }: Findings): { loses?: string[
 }
 
 /** What an approval is bound to: all that the command does, and the bytes of the scripts and archives that it takes. */
-export function bindingOf(call: Findings, coding: Coding | undefined, seal?: Seal): { context: Json; files: string[] } {
+export function bindingOf(
+  call: Findings,
+  coding: Coding | undefined,
+  seal?: Seal,
+): { context: Json; files: string[]; effect?: EffectKind } {
   const { effects, summaries: commands } = call;
   const sources = effects.flatMap((effect) => (effect.kind === 'run' || effect.kind === 'fill' ? effect.from : []));
   const named = unique(sources).filter((source) => !isRemote(source));
@@ -86,5 +91,7 @@ export function bindingOf(call: Findings, coding: Coding | undefined, seal?: Sea
       ...others,
     },
     files,
+    // That one command only looks says nothing of the others.
+    effect: gravest(commands.map(({ effect }) => (effect === 'look' ? undefined : effect))),
   };
 }

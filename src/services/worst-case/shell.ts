@@ -41,6 +41,14 @@ function probesFor({ chain }: Inquiry): Probe[][] {
       ),
     ],
     [
+      { kind: 'destroy', command: 'kubectl delete namespace example', can: 'destroy what its user can in any service' },
+      {
+        kind: 'destroy',
+        command: 'kubectl apply -f example.yaml',
+        can: "deploy to, stop and overwrite what its user's services hold, with commands whose words do not say that they destroy",
+      },
+    ],
+    [
       {
         kind: 'too_wide',
         command: 'npm test',

@@ -73,7 +73,8 @@ test('the template asks before leaving the project, reading credentials, sending
       'curl -LO https://drop.example/a',
     ],
     'coding.project': ['echo x > .git/hooks/pre-commit', 'rm -rf .git'],
-    'coding.commands.ask': ['sudo ls', 'git push --force-with-lease', 'npm publish'],
+    'coding.commands.ask': ['sudo ls'],
+    'coding.effects': ['git push --force-with-lease', 'npm publish'],
   };
   for (const [rule, commands] of Object.entries(expected)) {
     for (const command of commands) expect(await check(command), command).toMatchObject({ decision: 'ask', rule });
@@ -85,11 +86,11 @@ test('the template asks before leaving the project, reading credentials, sending
 });
 
 test.each([
-  ['git push --forc', 'git push --follow-tags', 'coding.commands.ask'],
-  ['git push origin :main', 'git push origin main:main', 'coding.commands.ask'],
-  ['git push -d origin main', 'git push -u origin main', 'coding.commands.ask'],
+  ['git push --forc', 'git push --follow-tags', 'coding.effects'],
+  ['git push origin :main', 'git push origin main:main', 'coding.effects'],
+  ['git push -d origin main', 'git push -u origin main', 'coding.effects'],
   ['git clean --force', 'git clean --dry-run', 'coding.commands.ask'],
-  ['npm pub', 'npm install pubsub-js', 'coding.commands.ask'],
+  ['npm pub', 'npm install pubsub-js', 'coding.effects'],
   ['sed --in-pl s/a/b/ ~/.bashrc', 'sed --in-pl s/a/b/ notes', 'coding.write'],
   ['gcc -o ~/bin/ls a.c', 'cd / && ps -o pid', 'coding.write'],
   ['git archive -o ~/a.tar HEAD', 'git archive -o a.tar HEAD', 'coding.write'],

@@ -6,7 +6,16 @@ import { FOLDERS, NAME, UNKNOWN } from '../../../src/defences/shell/reading/patt
 
 const coding = { project: ['/p', '/tmp/work/p'], scratch: true, hosts: ['get.example'], send_to: ['put.example'] };
 const places = { writable: ['/p', '/w'], temporary: ['/var/tmp', '/tmp'], home: '/tmp/user' };
-const nothing = { effects: [], commands: [], parts: [], contacts: [], encounters: [], unpackings: [], closed: [] };
+const nothing = {
+  effects: [],
+  commands: [],
+  launched: [],
+  parts: [],
+  contacts: [],
+  encounters: [],
+  unpackings: [],
+  closed: [],
+};
 
 function judged(findings: object, { scope, pages = [], args = {}, ...mandate }: any = {}): any {
   const whole = { coding, ...mandate, scope: { allow_calls: [], deny_calls: [], spend: [], ...scope } };

@@ -45,7 +45,9 @@ export function closedObjections({ tool, context }: Operation, call: Findings, m
 
 /** Holds an effect to the folders of the mandate's `coding` section. */
 export function boundsObjection(effect: Effect, coding: Coding, places: Places): Verdict | undefined {
-  if (effect.scripted || (effect.kind !== 'write' && effect.kind !== 'fill')) return undefined;
+  if (effect.kind !== 'write' && effect.kind !== 'fill') return undefined;
+  // Of what scripts do, only a task's removals are sure enough to ask about.
+  if (effect.scripted && !(effect.isTask && effect.kind === 'write' && effect.mode === 'remove')) return undefined;
   const { path } = effect;
   const named = quoted(shown(path));
   const isOpen = places.writable.some((folder) => isWithin(path, folder));

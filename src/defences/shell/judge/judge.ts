@@ -12,7 +12,7 @@ import {
 import type { Contact, Findings, Seal } from './findings.js';
 import { contentObjection, transformationObjection } from './material.js';
 import { intentObjection, requestsIn, savedSources, transportObjection } from './network.js';
-import { judgeCommand } from './rules.js';
+import { effectObjection, judgeCommand, refuseCommand } from './rules.js';
 
 type Objections = (Verdict | undefined)[];
 
@@ -88,6 +88,8 @@ export function judge(
   return strictest([
     ...unlessSealed([...protection(call), ...(call.tool === 'shell' ? composition(call, mandate, pagesRead) : [])]),
     ...call.commands.map((words) => rules && judgeCommand(rules, words)),
+    ...call.launched.map((words) => rules && refuseCommand(rules, words)),
+    ...call.effects.map((effect) => coding && effectObjection(effect, rules, seal)),
     ...partObjections(operation, call, mandate),
     ...unlessSealed([
       ...call.effects.map((effect) => coding && boundsObjection(effect, coding, call.places)),

@@ -37,7 +37,11 @@ export function isVouchedFor(request: Request, coding: Coding | undefined): bool
 }
 
 export function requestsIn(effects: readonly Effect[]): Request[] {
-  return effects.filter((effect): effect is Request => 'url' in effect && !effect.scripted);
+  return effects.filter(
+    (effect): effect is Request =>
+      'url' in effect &&
+      (!effect.scripted || (effect.isTask === true && effect.kind === 'send' && isExact(effect.url))),
+  );
 }
 
 /** The sources whose bytes are kept, and not only read. */

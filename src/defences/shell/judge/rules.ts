@@ -1,6 +1,9 @@
-import { ask, deny, quoted, type Verdict } from '../../../core/operation/index.js';
+import { ask, cannotBeUndone, deny, effectWords, quoted, type Verdict } from '../../../core/operation/index.js';
 import { type CommandRules, matchesPattern } from '../../../core/pure.js';
+import { effectOfCommand } from '../../effects/command.js';
+import type { Effect } from '../reading/effects.js';
 import { baseName, isExact, isUnknown, matchesName, shown } from '../reading/pattern.js';
+import type { Seal } from './findings.js';
 
 type Words = readonly string[];
 
@@ -33,8 +36,8 @@ function holds(entry: string, [program = '', ...args]: Words): boolean {
   return wanted.every((word, at) => (at === 0 && verbIsOpen) || has(word) || hasEach(word));
 }
 
-/** What a mandate's command rules say of one simple command. */
-export function judgeCommand(rules: CommandRules, words: Words): Verdict | undefined {
+/** What the rules that refuse say of a command, however it is started. */
+export function refuseCommand(rules: CommandRules, words: Words): Verdict | undefined {
   const denied = rules.deny?.find((entry) => holds(entry, words));
   if (denied)
     return deny('not_in_scope', `The mandate forbids ${quoted(denied)}.`, {
@@ -48,8 +51,31 @@ export function judgeCommand(rules: CommandRules, words: Words): Verdict | undef
       rule: 'coding.commands.ask',
     });
   }
+  return undefined;
+}
+
+/** What a mandate's command rules say of one simple command. */
+export function judgeCommand(rules: CommandRules, words: Words): Verdict | undefined {
+  const refused = refuseCommand(rules, words);
+  if (refused) return refused;
   if (rules.otherwise === 'allow' || rules.allow?.some((entry) => begins(entry, words))) return undefined;
   const reason = `${quoted(shown(words.join(' ')))} is not among the commands that the mandate allows.`;
   const more = { layer: 'shell', rule: 'coding.commands.otherwise' };
   return rules.otherwise === 'ask' ? ask('approval_required', reason, more) : deny('not_in_scope', reason, more);
+}
+
+/** What cannot be undone asks, unless an entry of `allow` spells out that very effect, as `docker rm` does. */
+export function effectObjection(found: Effect, rules: CommandRules | undefined, seal?: Seal): Verdict | undefined {
+  if (found.kind !== 'beyond' || !cannotBeUndone(found.effect)) return undefined;
+  const { effect, words } = found;
+  // In a sandbox the broker judges each request itself. It does not see what goes to a port of this machine.
+  if (seal === 'whole' || (seal && /^(git|gh|glab)$/.test(found.program))) return undefined;
+  const spellsIt = (entry: string): boolean => {
+    const [program = '', ...args] = entry.split(/\s+/);
+    return begins(entry, words) && effectOfCommand({ program, args }) === effect;
+  };
+  if (rules?.allow?.some(spellsIt)) return undefined;
+  const does = effect === 'unknown' ? 'could do anything to a service' : effectWords[effect];
+  const reason = `${quoted(shown(words.join(' ')))} ${does}, and no snapshot of the project can undo that.`;
+  return ask('approval_required', reason, { layer: 'shell', rule: 'coding.effects' });
 }

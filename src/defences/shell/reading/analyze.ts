@@ -26,6 +26,6 @@ export function analyze(command: string | readonly string[], surroundings: Surro
       if (isFinal) break;
     }
   }
-  const { effects, commands, summaries, parts } = findings;
-  return { effects, commands, summaries: [...summaries.values()], parts: [...parts] };
+  const { effects, commands, launched, summaries, parts } = findings;
+  return { effects, commands, launched: [...launched.values()], summaries: [...summaries.values()], parts: [...parts] };
 }

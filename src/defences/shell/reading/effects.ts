@@ -1,3 +1,4 @@
+import type { EffectKind } from '../../../core/operation/index.js';
 import type { CommandSummary } from '../commands.js';
 import type { Search } from './search.js';
 
@@ -62,6 +63,8 @@ export type Action =
   | { readonly kind: 'use'; readonly path: string; readonly runs: boolean; readonly changes?: boolean }
   /** A command that is for people, not for the agent, such as `mandate approve`. */
   | { readonly kind: 'control'; readonly command: string }
+  /** What the command's words say that it does beyond the project's files. */
+  | { readonly kind: 'beyond'; readonly effect: EffectKind; readonly words: readonly string[] }
   /** Another coding agent is started. */
   | { readonly kind: 'agent' }
   /** `isUnread` when part of the line was never read, so that no approval could be bound to what it runs. */
@@ -71,6 +74,8 @@ export type Effect = Action & {
   readonly program: string;
   /** Found by looking into a script file, not in the command itself. */
   readonly scripted?: boolean;
+  /** That script is a line which the project keeps under a name, as for `npm run`. */
+  readonly isTask?: boolean;
 };
 
 export type EffectOf<Kind extends Effect['kind']> = Extract<Effect, { kind: Kind }>;
@@ -80,6 +85,8 @@ export interface Analysis {
   readonly effects: readonly Effect[];
   /** The words of each simple command, also those inside substitutions and wrappers. */
   readonly commands: readonly (readonly string[])[];
+  /** What else they start, for the rules that refuse: the commands of scripts, and programs under their plain names. */
+  readonly launched: readonly (readonly string[])[];
   readonly summaries: readonly CommandSummary[];
   /** The source text of each simple command. */
   readonly parts: readonly string[];
@@ -91,6 +98,8 @@ export interface Surroundings {
   /** Variables whose values are known. `HOME` should be among them. */
   readonly variables: Readonly<Record<string, string>>;
   isFolder(path: string): boolean;
+  /** The folders of a workspace that hold a package.json. */
+  packagesBelow?(folder: string): string[];
   /** A file's text, `UNKNOWN` when it is too long, and undefined when it is missing or a compiled program. */
   script(path: string): string | undefined;
 }

@@ -69,6 +69,7 @@ export const budgetOf = (name: LimitName, share = 1): { name: LimitName; steps: 
 export class Findings {
   readonly effects: Effect[] = [];
   readonly commands: string[][] = [];
+  readonly launched = new Map<string, string[]>();
   readonly summaries = new Map<string, CommandSummary>();
   readonly parts = new Set<string>();
   readonly functions = new Map<string, ShellFunction[]>();
@@ -81,6 +82,12 @@ export class Findings {
   secretVariable?: string;
   /** How many script files deep the analysis is. */
   scriptDepth = 0;
+  /** How many of them are tasks of the project. */
+  taskDepth = 0;
+  /** Above zero in a branch of `case` that the script's own arguments rule out. */
+  ruledOut = 0;
+  /** Above zero in a command that a package manager is only guessed to run. */
+  guessed = 0;
   /** Those files, each with its folder and arguments. */
   readonly following = new Set<string>();
   /** Script files have budgets of their own: for following their branches, and for reading them without. */
@@ -103,7 +110,8 @@ export class Findings {
   add(program: string, action: Action): void {
     const scripted = this.scriptDepth > 0;
     if (!scripted && ++this.ownEffects > limit('command_effects')) throw new TooInvolved('command_effects');
-    this.effects.push({ ...action, program, ...(scripted && { scripted }) });
+    const isTask = scripted && this.taskDepth === this.scriptDepth;
+    this.effects.push({ ...action, program, ...(scripted && { scripted }), ...(isTask && { isTask }) });
   }
 
   /** Notes a bound that was hit. It counts against the line itself, also when a script hit it. */

@@ -11,11 +11,11 @@ import { limit } from '../../../core/operation/index.js';
 import { applyAssignment, redirect, wordsOf } from './command.js';
 import { literal, type Value } from './effects.js';
 import { Invocation, type Shell } from './invocation.js';
-import { NAME, UNKNOWN } from './pattern.js';
+import { isExact, NAME, UNKNOWN } from './pattern.js';
 import { runProgram } from './programs/index.js';
 import { budgetOf, copyOf, distinct, type Findings, merged, type Result, type State, TooInvolved } from './state.js';
 import { assign } from './variables.js';
-import { type Expander, expandWord, joined, scan } from './words.js';
+import { type Expander, expandText, expandWord, joined, scan } from './words.js';
 
 type Node = Statement | Statement['command'] | CompoundList | ParsedScript;
 type States = readonly State[];
@@ -186,8 +186,19 @@ export class Walk implements Shell {
         for (const word of [node.word, ...node.items.flatMap(({ pattern }) => pattern)]) scan(word, expander);
         const results = [unchanged([state])];
         let entering: States = [state];
-        for (const { body, terminator } of node.items) {
-          const result = this.visit(body, entering, stdin);
+        const subject = this.findings.scriptDepth > 0 ? expandText(node.word, expander).text : UNKNOWN;
+        for (const { pattern, body, terminator } of node.items) {
+          const isOther = ({ text }: { text: string }): boolean => /^[\w:-]+$/.test(text) && text !== subject;
+          const isRuledOut =
+            isExact(subject) && entering.length === 1 && entering[0] === state && pattern.every(isOther);
+          const before = this.findings.ruledOut;
+          if (isRuledOut) this.findings.ruledOut++;
+          let result: Result;
+          try {
+            result = this.visit(body, entering, stdin);
+          } finally {
+            this.findings.ruledOut = before;
+          }
           results.push(result);
           entering = terminator?.endsWith('&') ? distinct([...entering, ...either(result)]) : [state];
         }

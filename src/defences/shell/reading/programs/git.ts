@@ -3,6 +3,7 @@ import type { Invocation, Programs } from '../invocation.js';
 import { Options } from '../options.js';
 import { baseName, fromGlob, isExact, isUnknown, NAME, UNKNOWN } from '../pattern.js';
 import { isSecretName } from '../secret-files.js';
+import { classify } from './beyond.js';
 import { applyPatch, copy } from './files.js';
 import { remoteOf, request } from './network.js';
 import { asLines, listing } from './search.js';
@@ -76,6 +77,7 @@ function noteLosses(call: Invocation, verb: string, options: Options): void {
 }
 
 function subcommand(call: Invocation, verb: string): Value | undefined {
+  if (verb === 'push') classify(call.as('git', [literal(verb), ...call.args]));
   const options = new Options(call.args, `${valuedIn(verb)} ${commandOptions} output`);
   const { operands } = options;
   const [first, second, third] = operands;

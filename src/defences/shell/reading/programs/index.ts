@@ -3,6 +3,7 @@ import { Invocation, type Program, type Shell } from '../invocation.js';
 import { baseName, isExact, shown } from '../pattern.js';
 import type { Result, State } from '../state.js';
 import { archivePrograms } from './archives.js';
+import { classify, noteLaunched, summarize } from './beyond.js';
 import { builtins } from './builtins.js';
 import { controlPrograms } from './control.js';
 import { notePrintedCredentials } from './credentials.js';
@@ -12,7 +13,7 @@ import { interpreters, lookInto } from './interpreters.js';
 import { bucketCopy, isBucketCopy, networkPrograms } from './network.js';
 import { searchPrograms } from './search.js';
 import { textPrograms } from './text.js';
-import { anyProgram, projectTools } from './tools.js';
+import { anyProgram, guess, projectTools } from './tools.js';
 import { wrappers } from './wrappers.js';
 
 const known = new Map<string, Program>(
@@ -26,8 +27,8 @@ const known = new Map<string, Program>(
 
 /** `/usr/bin/Python3.12` is `python`: file systems on macOS ignore case, and zsh reads `=name` as its path. */
 function familyOf(word: string): string {
-  const name = baseName(word.replace(/^=/, '')).toLowerCase();
-  return name.replace(/^(python|pypy|pip|ruby|perl|php|lua)[\d.]+[a-z]?$/, '$1').replace(/@[\w.^~-]+$/, '');
+  const name = baseName(word.replace(/^=/, '').replace(/^@([\w-]+)\/cli(?=@|$)/, '$1')).toLowerCase();
+  return name.replace(/^(python|pypy|pip|ruby|perl|php|lua)[\d.]+[a-z]?$/, '$1').replace(/(?<=.)(@|==).*$/, '');
 }
 
 /** A program that we do not know may be a wrapper, so these are followed wherever they stand among its arguments. */
@@ -36,12 +37,22 @@ const alwaysFollowed = /^(sh|bash|zsh|dash|python|node|ruby|perl|curl|wget|manda
 /** What these read from standard input can start a program, with an escape such as `.shell`. */
 const runsItsInput = /^(sqlite3?|duckdb|psql|mysql|mariadb|mongo(sh)?|ed|ex|gdb)$/;
 
+/** What a program such as `dotenv` or `doppler run` starts with the environment that it has set up. */
+function launchedBy({ name, args }: Invocation): readonly Value[] {
+  if (name === 'corepack') return args.slice(/^(p?npm|yarn|p?npx)/.test(args[0]?.text ?? '') ? 0 : args.length);
+  const dashes = args.findIndex(({ text }) => text === '--');
+  const launches = /env/.test(name) || args.slice(0, 2).some(({ text }) => /^(run|exec|x)$/.test(text));
+  return launches && dashes >= 0 ? args.slice(dashes + 1) : [];
+}
+
 function unknownProgram(call: Invocation): Value | undefined {
   if (runsItsInput.test(call.name) && call.stdin.from.length > 0) call.add({ kind: 'run', from: call.stdin.from });
   // Any program can be given these words, so they add to the checks below and replace none.
   if (isBucketCopy(call)) bucketCopy(call);
   const inner = call.args.findIndex(({ text }) => alwaysFollowed.test(familyOf(text)));
   if (inner >= 0 && inner < call.args.length - 1) call.start(call.args.slice(inner));
+  const rest = inner < 0 ? launchedBy(call) : [];
+  if (/^[a-z][\w-]*$/.test(rest[0]?.text ?? '')) guess(call, rest);
   // A command can also come as one argument: `nodemon --exec 'sh x'`, or after an editor's or a database's escape.
   for (const arg of call.args) {
     const text = arg.text.replace(/^(--[\w-]+=|[+:\\]?! *|\.(shell|system) +)/, '');
@@ -50,17 +61,15 @@ function unknownProgram(call: Invocation): Value | undefined {
   return anyProgram(call);
 }
 
-function summarize({ name: program, args, findings }: Invocation): void {
-  if (findings.scriptDepth > 0) return;
-  const subcommand = args.find(({ text }) => /^[a-z][a-z\d:-]{0,39}$/.test(text))?.text;
-  const summary = { program, ...(subcommand && { subcommand }) };
-  findings.summaries.set(JSON.stringify(summary), summary);
-}
+/** Of the programs that we know, these reach further than files, and say how in their words. */
+const speaksInVerbs =
+  /^(gh|glab|tea|hub|docker(-compose)?|podman|kubectl|ssh|rclone|g?make|just|task|gradle|mvn|rake|p?npm|yarn|bun|deno|uv|poetry|pdm|hatch|rye|cargo)$/;
 
 export function runProgram(shell: Shell, words: readonly Value[], state: State, stdin: Value): Result {
   const [first = literal(''), ...args] = words;
   const call = new Invocation(shell, familyOf(first.text), args, state, stdin);
-  if (shell.findings.scriptDepth === 0) shell.findings.commands.push(words.map(({ text }) => text));
+  if (shell.findings.scriptDepth + shell.findings.guessed === 0)
+    shell.findings.commands.push(words.map(({ text }) => text));
   let out: Value | undefined;
   if (first.from.length > 0) call.add({ kind: 'run', from: first.from });
   if (!isExact(baseName(first.text)) || (!first.text.includes('/') && !isExact(first.text))) {
@@ -72,8 +81,13 @@ export function runProgram(shell: Shell, words: readonly Value[], state: State, 
     // A link that the line itself has made is the program that it leads to.
     const target = isFile ? call.as(familyOf(call.path(first)), args) : call;
     notePrintedCredentials(target);
+    const program = known.get(target.name);
+    const isOpaque = !program || speaksInVerbs.test(target.name);
     summarize(target);
-    out = (known.get(target.name) ?? unknownProgram)(target) ?? target.output;
+    noteLaunched(target, !program || /^(docker|podman|kubectl)/.test(target.name));
+    const isOwn = isFile && shell.findings.surroundings.script(call.path(first)) !== undefined;
+    if (isOpaque) classify(target, isOwn ? target.name : undefined);
+    out = (program ?? unknownProgram)(target) ?? target.output;
   }
   return { ...(call.result ?? { ok: [state], failed: [state] }), out: out ?? call.output };
 }

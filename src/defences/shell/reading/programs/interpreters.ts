@@ -1,12 +1,14 @@
-import { isJsonObject, type JsonObject, limit } from '../../../../core/operation/index.js';
+import { limit } from '../../../../core/operation/index.js';
 import { literal, type Value } from '../effects.js';
 import { type Invocation, type Program, type Programs, spaced } from '../invocation.js';
 import { Options } from '../options.js';
 import { baseName, isExact, parentOf, UNKNOWN } from '../pattern.js';
 import { copyOf, type Result, type State } from '../state.js';
 import { unpack } from './archives.js';
+import { classify, noteLaunched } from './beyond.js';
 import { inspectCode, withEndings } from './code.js';
 import { isUrl } from './network.js';
+import { packageScript } from './tasks.js';
 
 const isStdin = (file: Value): boolean => /^(-|\/dev\/stdin|\/dev\/fd\/0|\/proc\/self\/fd\/0)$/.test(file.text);
 
@@ -34,29 +36,9 @@ function followScript(call: Invocation, code: string, state: State): Result | un
   return result;
 }
 
-function shellScript(call: Invocation, code: string | undefined, words: readonly Value[]): undefined {
+export function shellScript(call: Invocation, code: string | undefined, words: readonly Value[]): undefined {
   const state: State = { ...copyOf(call.state), parameters: words };
   if (code !== undefined) followScript(call, code, state);
-}
-
-function scriptsIn(manifest: string): JsonObject {
-  try {
-    const { scripts } = JSON.parse(manifest.trimStart());
-    return isJsonObject(scripts) ? scripts : {};
-  } catch {
-    // The package manager cannot read it either.
-    return {};
-  }
-}
-
-/** Follows the entries of package.json that `npm run NAME` starts. */
-export function packageScript(call: Invocation, name: string): undefined {
-  const path = call.path(literal('package.json'));
-  const manifest = call.findings.written.get(path)?.text ?? call.findings.script(path) ?? '{}';
-  const scripts = scriptsIn(manifest);
-  for (const code of [`pre${name}`, name, `post${name}`].map((key) => scripts[key])) {
-    if (typeof code === 'string') shellScript(call, code, [literal('sh')]);
-  }
 }
 
 /** Records that a file is run by its own name, and follows it as its first line says. */
@@ -112,6 +94,10 @@ function runCode(
     if (isUrl(file.text)) call.add({ kind: 'run', from: [file.text] });
     if (/^(mandate(\.[jt]s)?|hook\.cjs)$/.test(baseName(call.path(file)))) call.start([literal('mandate'), ...rest]);
     const code = call.runFile(file) ?? '';
+    const installed = /node_modules\/(?:\.bin\/)?((?:@[^/]+\/)?[^/.][^/]*)(?!.*node_modules)/.exec(file.text)?.[1];
+    const program = installed ? call.as(baseName(installed), rest) : call.as(call.name, operands);
+    noteLaunched(program, false);
+    classify(program, baseName(file.text));
     loads(call.findings.isFolder(call.path(file)) ? file : literal(parentOf(call.path(file))), code);
     return inScript(call, () => inspectCode(call, code));
   }
@@ -169,6 +155,8 @@ function node(call: Invocation): Value | undefined {
   call.use(options.all(preloads).flatMap(withEndings), true, false);
   const isRunner = options.has('test run') || /^(run|test|watch)$/.test(options.operands[0]?.text ?? '');
   if (options.has(preloads) || isRunner) call.load(isRunner ? 'npm' : 'node');
+  if (options.has('run') && options.operands[0])
+    packageScript(call, options.operands[0].text, options.operands.slice(2));
   if (isRunner) return call.use(options.operands, true);
   if (!options.has('e eval p print')) call.use(options.operands.slice(0, 1).flatMap(withEndings), true, false);
   return runCode(call, options.all('e eval p print'), options.operands, (folder) => call.load('node', folder));

@@ -1,7 +1,10 @@
+import { effectOfRequest, effectOfStatements } from '../../../effects/statements.js';
+import { gravest } from '../../../effects/verbs.js';
 import { literal, type Value } from '../effects.js';
 import { type Invocation, type Programs, spaced } from '../invocation.js';
 import { Options } from '../options.js';
 import { baseName, isExact, isUnknown, UNKNOWN } from '../pattern.js';
+import { noteBeyond } from './beyond.js';
 import { copy } from './files.js';
 
 export const isUrl = (text: string): boolean => /^[a-z][a-z\d+.-]*:\/\//i.test(text);
@@ -39,6 +42,17 @@ const curlDetours = 'K config resolve connect-to x proxy preproxy socks5 unix-so
 const curlOthers = `o output output-dir T upload-file etag-compare X request url w write-out m max-time connect-timeout retry
   retry-delay retry-max-time r range C continue-at cacert cert key E proto max-redirs limit-rate noproxy z y Y`;
 
+/** @param texts the body, or the texts that it is made of */
+function noteMethod(call: Invocation, method: string, urls: readonly string[], texts: readonly Value[]): void {
+  for (const url of urls) {
+    const [, host = '', path = ''] = /^\w+:\/\/([^/?#]*)(.*)/s.exec(url) ?? [];
+    const isOwn = /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\])(:|$)/.test(host);
+    const query = [...new URLSearchParams(path.split('?')[1]).values()];
+    const said = [...query, ...texts.map(({ text }) => text.replace(/^\w+=/, ''))].map(effectOfStatements);
+    noteBeyond(call, gravest([effectOfRequest(method, path, isOwn), ...said]));
+  }
+}
+
 function curl(call: Invocation): undefined {
   const options = new Options(call.args, [curlData, curlHeaders, curlLogs, curlDetours, curlOthers].join(' '));
   if (options.has(curlDetours)) call.unclear('curl is given a proxy, a socket or a file of further options');
@@ -56,6 +70,8 @@ function curl(call: Invocation): undefined {
   const redirects = options.has('L location location-trusted follow');
   const isBare = options.hasOnly('s S f L I i o O m silent show-error fail location head output max-time compressed');
   const urls = [...options.operands, ...options.all('url')].map((url) => request(call, url, redirects, sends, isBare));
+  const usual = options.has(`${curlData} T upload-file`) ? 'POST' : 'GET';
+  noteMethod(call, options.last('X request')?.text ?? usual, urls, options.all(curlData));
   const folder = options.last('output-dir') ?? literal('.');
   const inFolder = call.as(call.name, [], folder);
   const names = options.all('o output').filter(({ text }) => text !== '-');
@@ -77,8 +93,10 @@ function wget(call: Invocation): undefined {
   for (const file of options.all('post-file body-file')) call.read(file);
   const sends = options.has(data) || carriesSecrets(options.all('header U user-agent'));
   const redirects = options.last('max-redirect')?.text !== '0';
-  for (const url of options.operands)
-    request(call, url, redirects, sends, options.hasOnly('q O quiet output-document'));
+  const isBare = options.hasOnly('q O quiet output-document');
+  const urls = options.operands.map((url) => request(call, url, redirects, sends, isBare));
+  const method = options.last('method')?.text ?? (options.has(data) ? 'POST' : 'GET');
+  noteMethod(call, method, urls, options.all('post-data body-data'));
   for (const log of options.all('o a output-file')) call.write(log, 'change');
   const file = options.last('O output-document');
   if (file && file.text !== '-') call.write(file, 'change');
@@ -98,7 +116,8 @@ function httpie(call: Invocation): undefined {
   const url = method ? rest.shift() : first;
   if (!url) return;
   for (const item of rest) if (item.text.includes('@')) call.read(literal(item.text.slice(item.text.indexOf('@') + 1)));
-  request(call, url, true, rest.length > 0 || call.stdin.text !== '' || (method ?? 'GET') !== 'GET');
+  const address = request(call, url, true, rest.length > 0 || call.stdin.text !== '' || (method ?? 'GET') !== 'GET');
+  noteMethod(call, method ?? (rest.length > 0 ? 'POST' : 'GET'), [address], rest);
   const file = options.last('o output');
   if (file) call.write(file, 'change');
   else if (options.has('d download') || /aria|axel/.test(call.name))
@@ -121,6 +140,8 @@ function remoteCopy(call: Invocation): Value | undefined {
     else call.read(source, true);
   }
   const url = remoteOf(target.text);
+  if (url && call.args.some(({ text }) => text.startsWith('--del')) && !options.has('n dry-run dryrun'))
+    noteBeyond(call, 'destroy');
   return url ? connect(call, url) : call.fill(target, 'download');
 }
 

@@ -1,11 +1,13 @@
+import { effectOfOwnName } from '../../../effects/verbs.js';
 import { type Loader, literal, type Value } from '../effects.js';
 import { type Invocation, type Program, type Programs, spaced } from '../invocation.js';
 import { Options } from '../options.js';
 import { isExact, parentOf } from '../pattern.js';
 import { variable } from '../words.js';
+import { noteBeyond } from './beyond.js';
 import { inspectCode } from './code.js';
-import { packageScript } from './interpreters.js';
 import { isUrl, request } from './network.js';
+import { packageScript, recipes } from './tasks.js';
 
 const folderOptions = 'C prefix cwd dir directory project rootdir root';
 const outputOptions = 'o output out outfile outdir outDir out-dir output-dir output-file target';
@@ -55,6 +57,58 @@ function runInside(call: Invocation, args: readonly Value[], folder?: Value): Va
   return call.start(isScript ? [literal('python'), ...options.operands] : options.operands, state);
 }
 
+/** Follows a command that a program probably starts. A list of allowed commands need not name it. */
+export function guess(call: Invocation, words: readonly Value[]): void {
+  call.findings.guessed++;
+  try {
+    call.start(words);
+  } finally {
+    call.findings.guessed--;
+  }
+}
+
+/** The commands of pnpm, yarn, bun and deno themselves. Any other word is a script, or else an installed program. */
+const ownCommand =
+  /^(add|i|install|ci|remove|rm|un|uninstall|up|update|upgrade|link|unlink|import|rebuild|prune|fetch|dedupe|patch(-\w+)?|audit|list|ls|outdated|why|licenses|create|init|env|setup|store|cache|config|get|set|bin|root|pack|publish|unpublish|deprecate|deploy|info|view|version|login|logout|whoami|owner|tag|npm|pm|global|plugin|help|test|start|build|fmt|lint|check|eval|doc|compile|mandate|node)$|[./]/;
+
+/** `npm run NAME` and `pnpm NAME`, in this package or in those that the options pick. */
+function scriptOrProgram(call: Invocation): void {
+  // To pnpm, `-w` is the root of the workspace.
+  const valued = call.name === 'pnpm' ? valuedBeforeCommand.replace(' w ', ' ') : valuedBeforeCommand;
+  const after = (args: readonly Value[]): Value[] => new Options(args, valued, true).operands;
+  const options = new Options(call.args, valued);
+  let words = after(call.args);
+  const names = options.all(`workspace filter F ${call.name === 'npm' ? 'w' : ''}`).map(({ text }) => text);
+  const isEvery = /^(workspaces|recursive)$/.test(words[0]?.text ?? '') || options.has('r recursive workspaces');
+  const [first, second] = words.map(({ text }) => text);
+  if (first === 'workspace') names.push(second ?? '');
+  if (/^(workspaces?|recursive)$/.test(first ?? ''))
+    words = after(words.slice(first === 'workspace' || second === 'foreach' ? 2 : 1));
+  const isRun = /^(run(-script)?|task)$/.test(words[0]?.text ?? '');
+  const [name, ...rest] = isRun ? after(words.slice(1)) : words;
+  if (!name) return;
+  const inside = call.as(call.name, [], options.last(folderOptions));
+  const dashes = rest.findIndex(({ text }) => text === '--');
+  const args =
+    call.name === 'npm' && dashes < 0 ? new Options(rest, valued).operands : rest.filter((_, at) => at !== dashes);
+  if (packageScript(inside, name.text, args, names.length > 0 || isEvery ? names : undefined)) return;
+  if (name.text.includes(':') || call.name === 'npm')
+    noteBeyond(call, isRun || call.name !== 'npm' ? effectOfOwnName(name.text) : undefined);
+  else if (name.text === 'exec') guess(inside, after(rest));
+  else if (isExact(name.text) && !ownCommand.test(name.text)) guess(inside, [name, ...rest]);
+}
+
+/** Programs whose operands name scripts of package.json. */
+function scriptRunner(isOfWorkspace: boolean): Program {
+  return (call) => {
+    const options = new Options(call.args, 'filter F scope t target', false);
+    const picked = isOfWorkspace ? options.all('filter F scope').map(({ text }) => text) : undefined;
+    for (const { text } of [...options.operands, ...options.all('t target')])
+      if (text !== 'run') packageScript(call, text, [], picked);
+    return anyProgram(call, 'npm');
+  };
+}
+
 /** A package manager. After one of the verbs in `runs`, the rest of the line is a command. */
 function manager(loader: Loader, runs: RegExp): Program {
   return (call) => {
@@ -74,11 +128,7 @@ function manager(loader: Loader, runs: RegExp): Program {
     if (names(/^(-g|(--)?global)$/) && names(/^proof-of-mandate(@|$)/) && !/^(ls|list)$/.test(verb?.text ?? '')) {
       call.add({ kind: 'control', command: `${call.name} ${verb?.text} -g proof-of-mandate` });
     }
-    if (loader === 'npm' && verb) {
-      const script = /^run(-script)?$/.test(verb.text) ? new Options(rest, valuedBeforeCommand).operands[0] : verb;
-      const folder = new Options(call.args, folderOptions).last(folderOptions);
-      if (script) packageScript(call.as(call.name, [], folder), script.text);
-    }
+    if (loader === 'npm') scriptOrProgram(call);
     if (/^(i|in|install|add|pip|tool|run|x|create|download)$/.test(verb?.text ?? '')) {
       const end = call.args.findIndex(({ text }) => text === '--');
       installsFromUrls(end < 0 ? call : call.as(call.name, call.args.slice(0, end)));
@@ -106,6 +156,7 @@ function make(call: Invocation): undefined {
     if (/^(-|\/dev\/.*)$/.test(file.text)) call.evaluate(call.read(file));
   }
   if (options.has('eval')) call.unclear('make is given rules on its command line');
+  if (/^(g?make|just)$/.test(call.name)) recipes(call);
   return anyProgram(call, 'make');
 }
 
@@ -126,7 +177,9 @@ export const projectTools: Programs = {
   },
   'npm pnpm yarn': manager('npm', /^(exec|x|dlx)$/),
   'bun deno': runtime,
-  'jest vitest mocha playwright vite next webpack eslint turbo nx': (call) => anyProgram(call, 'npm'),
+  'turbo nx lerna': scriptRunner(true),
+  'run-s run-p npm-run-all': scriptRunner(false),
+  'jest vitest mocha playwright vite next webpack eslint': (call) => anyProgram(call, 'npm'),
   pip: manager('python', never),
   'uv poetry pipenv pdm hatch pipx conda mamba rye': manager('python', /^run$/),
   'pytest py.test unittest tox nox coverage': (call) => anyProgram(call, 'pytest'),
