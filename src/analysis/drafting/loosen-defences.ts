@@ -10,7 +10,7 @@ import { findClosed } from '../../defences/shell/closed.js';
 import { describe } from '../../defences/shell/describe.js';
 import { boundsObjection } from '../../defences/shell/judge/bounds.js';
 import { endpointIn, isVouchedFor, requestsIn } from '../../defences/shell/judge/network.js';
-import { judgeCommand } from '../../defences/shell/judge/rules.js';
+import { effectObjection, judgeCommand } from '../../defences/shell/judge/rules.js';
 import { fixedPart } from '../../defences/shell/reading/pattern.js';
 import { type Edit, placeOf, valueAt } from './edits.js';
 
@@ -20,6 +20,9 @@ function extended(mandate: Mandate, key: string, more: readonly string[]): Edit[
   const value = [...new Set([...list, ...more])];
   return value.length > list.length ? [{ path, value }] : undefined;
 }
+
+const entryFor = (words: readonly string[]): string | string[] =>
+  words.join(' ').match(/^[\w./@:=+,-]+( [\w./@:=+,-]+(?= |$))*(?= |$)/)?.[0] ?? [];
 
 export async function loosenCoding(mandate: Mandate, operation: Operation, rule: string): Promise<Edit[] | undefined> {
   const { coding } = mandate;
@@ -46,14 +49,20 @@ export async function loosenCoding(mandate: Mandate, operation: Operation, rule:
   const { commands } = coding;
   if (commands && rule === 'coding.commands.otherwise') {
     const unlisted = call.commands.filter((words) => judgeCommand(commands, words)?.rule === rule);
-    const entries = unlisted.map(
-      (words) => words.join(' ').match(/^[\w./@:=+,-]+( [\w./@:=+,-]+(?= |$))*(?= |$)/)?.[0] ?? [],
+    return extended(mandate, 'coding.commands.allow', unlisted.flatMap(entryFor));
+  }
+  if (rule === 'coding.effects') {
+    const held = call.effects.flatMap((effect) =>
+      effect.kind === 'beyond' && effectObjection(effect, commands) ? entryFor(effect.words) : [],
     );
-    return extended(mandate, 'coding.commands.allow', entries.flat());
+    const edits = extended(mandate, 'coding.commands.allow', held);
+    // A first entry would close every other command.
+    const staysOpen = (commands?.otherwise ?? 'allow') === 'allow';
+    return edits && staysOpen ? [...edits, { path: placeOf('coding.commands.otherwise'), value: 'allow' }] : edits;
   }
   if (commands && (rule === 'coding.commands.ask' || rule === 'coding.commands.deny')) {
     const matches = (one: string): boolean =>
-      call.commands.some((words) => judgeCommand({ deny: [one], otherwise: 'allow' }, words));
+      [...call.commands, ...call.launched].some((words) => judgeCommand({ deny: [one], otherwise: 'allow' }, words));
     const kept = (valueAt(mandate, placeOf(rule)) as string[]).filter((one) => !matches(one));
     return [{ path: placeOf(rule), value: kept.length > 0 ? kept : undefined }];
   }

@@ -23,7 +23,8 @@ export const beginsWithService = names('aws az oci');
 /** A word of these that is only known when the command runs could be any verb. */
 export const runsInfrastructure = names('aws az gcloud kubectl oc helm terraform tofu pulumi docker podman gh glab');
 
-export const isDatabaseClient = names(String.raw`\w*sql\w*(-cli)? (pg|my|lite)cli (redis|valkey)-cli mariadb mongo(sh)? duckdb cqlsh cypher-shell
+export const isDatabaseClient =
+  names(String.raw`\w*sql\w*(-cli)? (pg|my|lite)cli (redis|valkey)-cli mariadb mongo(sh)? duckdb cqlsh cypher-shell
   clickhouse(-client)? cockroach bq trino presto beeline influx`);
 
 /** Programs that are named for what they do to disks, accounts and the machine. */

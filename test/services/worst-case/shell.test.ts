@@ -21,11 +21,12 @@ test('a shell that nothing limits has each harm once, in its widest form', async
     ],
     ['send', `"sh" can push to the project's remote.`, 'git push origin HEAD'],
     ['destroy', '"sh" can remove any file that its user can.', 'rm /elsewhere/example.txt'],
+    ['destroy', '"sh" can destroy what its user can in any service.', 'kubectl delete namespace example'],
     ['too_wide', `"sh" can run the project's own programs, and only \`mandate run\` limits what those do.`, 'npm test'],
   ]));
 
 test('where the guard refuses the widest form, the hosts and folders of the mandate are tried', async () => {
-  const isNarrow = (command) => !/elsewhere|git|npm|project/.test(command);
+  const isNarrow = (command) => !/elsewhere|kubectl|git|npm|project/.test(command);
 
   expect(await commandsOf('sh', { coding }, isNarrow)).toEqual([
     ['send', '"sh" can upload files to *.a.test, b.test.', 'curl -d @notes.txt https://any.a.test/'],
