@@ -1,12 +1,12 @@
 import type { EffectKind, Json } from '../../core/operation/index.js';
 import { type Coding, sha256Hex, type Trait } from '../../core/pure.js';
-import { gravest } from '../effects/verbs.js';
 import type { Flow } from '../provenance/flow.js';
 import { isFolder, statOf, visitMatches } from './disk.js';
 import type { Findings, Seal } from './judge/findings.js';
 import { isVouchedFor, requestsIn } from './judge/network.js';
 import { type Analysis, type Effect, isRemote } from './reading/effects.js';
 import { fixedPart, isExact, isWithin, shown } from './reading/pattern.js';
+import { gravest } from './reading/verbs/verbs.js';
 
 /** So many files of up to this size are hashed. An approval is bound to the others by their times of change. */
 const [mostHashed, largestHashed] = [50, 16 * 1024 * 1024];

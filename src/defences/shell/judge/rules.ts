@@ -1,8 +1,8 @@
 import { ask, cannotBeUndone, deny, effectWords, quoted, type Verdict } from '../../../core/operation/index.js';
 import { type CommandRules, matchesPattern } from '../../../core/pure.js';
-import { effectOfCommand } from '../../effects/command.js';
 import type { Effect } from '../reading/effects.js';
 import { baseName, isExact, isUnknown, matchesName, shown } from '../reading/pattern.js';
+import { effectOfCommand } from '../reading/verbs/command.js';
 import type { Seal } from './findings.js';
 
 type Words = readonly string[];

@@ -1,11 +1,11 @@
 // What a program does beyond the project's files, and the names under which a mandate's rules should see it.
 
 import type { EffectKind } from '../../../../core/operation/index.js';
-import { effectOfCommand } from '../../../effects/command.js';
-import { isDatabaseClient, runsInfrastructure } from '../../../effects/exceptions.js';
 import { isRemote, literal } from '../effects.js';
 import type { Invocation } from '../invocation.js';
 import { isExact } from '../pattern.js';
+import { effectOfCommand } from '../verbs/command.js';
+import { isDatabaseClient, runsInfrastructure } from '../verbs/exceptions.js';
 
 export function noteBeyond(call: Invocation, effect: EffectKind | undefined): void {
   if (!effect || call.findings.ruledOut > 0) return;

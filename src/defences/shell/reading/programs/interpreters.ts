@@ -1,45 +1,16 @@
-import { limit } from '../../../../core/operation/index.js';
 import { literal, type Value } from '../effects.js';
 import { type Invocation, type Program, type Programs, spaced } from '../invocation.js';
 import { Options } from '../options.js';
 import { baseName, isExact, parentOf, UNKNOWN } from '../pattern.js';
-import { copyOf, type Result, type State } from '../state.js';
+import { copyOf } from '../state.js';
 import { unpack } from './archives.js';
 import { classify, noteLaunched } from './beyond.js';
 import { inspectCode, withEndings } from './code.js';
 import { isUrl } from './network.js';
+import { followScript, inScript, shellScript } from './scripts.js';
 import { packageScript } from './tasks.js';
 
 const isStdin = (file: Value): boolean => /^(-|\/dev\/stdin|\/dev\/fd\/0|\/proc\/self\/fd\/0)$/.test(file.text);
-
-/** Follows the text of a script file. What is found there is marked as `scripted`. */
-function inScript(call: Invocation, follow: () => void): undefined {
-  if (call.findings.scriptDepth >= limit('script_depth'))
-    return call.findings.giveUp('its scripts start each other too deeply (script_depth)');
-  call.findings.scriptDepth++;
-  try {
-    follow();
-  } finally {
-    call.findings.scriptDepth--;
-  }
-}
-
-/** A script that starts itself again, as many do, holds nothing new the second time. */
-function followScript(call: Invocation, code: string, state: State): Result | undefined {
-  const { following } = call.findings;
-  const key = JSON.stringify([state.cwd, state.parameters]) + code;
-  if (following.has(key)) return undefined;
-  let result: Result | undefined;
-  following.add(key);
-  inScript(call, () => (result = call.shell.sourceFile(code, state, call.stdin)));
-  following.delete(key);
-  return result;
-}
-
-export function shellScript(call: Invocation, code: string | undefined, words: readonly Value[]): undefined {
-  const state: State = { ...copyOf(call.state), parameters: words };
-  if (code !== undefined) followScript(call, code, state);
-}
 
 /** Records that a file is run by its own name, and follows it as its first line says. */
 export function lookInto(call: Invocation, file: Value): undefined {

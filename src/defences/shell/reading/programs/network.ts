@@ -1,9 +1,9 @@
-import { effectOfRequest, effectOfStatements } from '../../../effects/statements.js';
-import { gravest } from '../../../effects/verbs.js';
 import { literal, type Value } from '../effects.js';
 import { type Invocation, type Programs, spaced } from '../invocation.js';
 import { Options } from '../options.js';
 import { baseName, isExact, isUnknown, UNKNOWN } from '../pattern.js';
+import { effectOfRequest, effectOfStatements } from '../verbs/statements.js';
+import { gravest } from '../verbs/verbs.js';
 import { noteBeyond } from './beyond.js';
 import { copy } from './files.js';
 

@@ -1,12 +1,12 @@
 // The commands that a project keeps under names: the scripts of package.json, and the recipes of make and just.
 import { isJsonObject, type JsonObject } from '../../../../core/operation/index.js';
-import { effectOfOwnName } from '../../../effects/verbs.js';
 import { literal, type Value } from '../effects.js';
 import type { Invocation } from '../invocation.js';
 import { Options } from '../options.js';
 import { absolute, baseName, fromGlob, isExact, matchesName, upFrom } from '../pattern.js';
+import { effectOfOwnName } from '../verbs/verbs.js';
 import { noteBeyond } from './beyond.js';
-import { shellScript } from './interpreters.js';
+import { shellScript } from './scripts.js';
 
 const textAt = ({ findings }: Invocation, path: string): string | undefined =>
   findings.written.get(path)?.text ?? findings.script(path);

@@ -1,8 +1,8 @@
-import { effectOfOwnName } from '../../../effects/verbs.js';
 import { type Loader, literal, type Value } from '../effects.js';
 import { type Invocation, type Program, type Programs, spaced } from '../invocation.js';
 import { Options } from '../options.js';
 import { isExact, parentOf } from '../pattern.js';
+import { effectOfOwnName } from '../verbs/verbs.js';
 import { variable } from '../words.js';
 import { noteBeyond } from './beyond.js';
 import { inspectCode } from './code.js';

@@ -1,5 +1,5 @@
 // What a command does beyond the project's files, by a rule that needs no knowledge of the tool: its first verb decides.
-import type { EffectKind } from '../../core/operation/index.js';
+import type { EffectKind } from '../../../../core/operation/index.js';
 import {
   beginsWithService,
   byName,

@@ -1,5 +1,5 @@
 // Where a tool's words mislead: they sound harmless and are not, or the other way round.
-import type { EffectKind } from '../../core/operation/index.js';
+import type { EffectKind } from '../../../../core/operation/index.js';
 
 const names = (text: string): RegExp => new RegExp(`^(${text.trim().split(/\s+/).join('|')})$`);
 

@@ -1,5 +1,5 @@
 // What the words of a command, an operation's name or an address say of its effect. Tools of every make share them.
-import type { EffectKind } from '../../core/operation/index.js';
+import type { EffectKind } from '../../../../core/operation/index.js';
 
 const setOf = (text: string): ReadonlySet<string> => new Set(text.trim().split(/\s+/));
 

@@ -1,5 +1,5 @@
 // What a text for a database or an API would do, by its keywords. A hook must start quickly, so nothing is parsed.
-import type { EffectKind } from '../../core/operation/index.js';
+import type { EffectKind } from '../../../../core/operation/index.js';
 import { effectOfChanging, effectOfName, gravest, partsOf } from './verbs.js';
 
 /** MySQL runs what stands in a comment that begins with `!`. */
