@@ -22,6 +22,7 @@ import { addReceiptCommands } from './commands/receipts.js';
 import { addSandboxCommands } from './commands/sandbox.js';
 import { addServeCommands } from './commands/serve.js';
 import { addSetupCommands } from './commands/setup.js';
+import { addUndoCommands } from './commands/undo.js';
 import { examples, warn } from './io.js';
 
 const groups: Readonly<Record<string, readonly ((program: Command) => void)[]>> = {
@@ -38,6 +39,7 @@ const groups: Readonly<Record<string, readonly ((program: Command) => void)[]>> 
   'Oversee it:': [
     addConsoleCommands,
     addApprovalsCommands,
+    addUndoCommands,
     addGuardianCommands,
     addProvenanceCommands,
     addGateCommands,

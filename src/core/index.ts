@@ -96,4 +96,5 @@ export {
 export { openStore, sqliteFileIn } from './store/open.js';
 export { sharedTables } from './store/shared-values.js';
 export { SqliteStore } from './store/sqlite.js';
+export { failedWith } from './store/sqlite-schema.js';
 export type { Changes, LogReader, Store, StoredEntry, StoredHead, StoredRecord } from './store/store.js';

@@ -6,6 +6,7 @@ import { type Home, openHome } from './home/open.js';
 import { misspelledRestrictions } from './issuing/gaps/meant.js';
 import { notify } from './notices/notify.js';
 import { isDue } from './retention/schedule.js';
+import { lostWork } from './snapshots/defence.js';
 
 export interface LocalGuardOptions {
   /** The name of an issued mandate. */
@@ -33,7 +34,7 @@ export function guardState(home: Home, name: string, defences = defencesOf()): G
     const due = home.journal(name).read((view) => isDue(view, 'swept', interval));
     home.background(due.then(async (is) => is && (await import('./retention/sweep.js')).sweep(home, root, interval)));
   };
-  return { home, name, defences: [...defences, misspelledRestrictions], decided };
+  return { home, name, defences: [...defences, misspelledRestrictions, lostWork], decided };
 }
 
 /** Rejects when there is no such mandate. With any other fault it opens, and denies each call with the cause. */

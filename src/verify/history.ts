@@ -2,8 +2,8 @@ import { InputError } from '../core/operation/index.js';
 import { canonical, type Did, parseCheckpoint, sha256Hex, timestamp } from '../core/pure.js';
 import { cosignedAt } from './cosignature.js';
 import { type ExportOptions, verifyExport } from './export.js';
-import { type Counts, Tally } from './history-tally.js';
 import { parsePublicKey } from './public-key.js';
+import { type Counts, Summary } from './summary.js';
 
 export interface HistoryOptions extends Pick<ExportOptions, 'key' | 'checkpoint' | 'checkpointKey'> {
   /** Each of these must have cosigned the checkpoint. */
@@ -36,15 +36,19 @@ export async function summarizeHistory(
   const { checkpoint = '' } = options;
   if (witnesses.length > 0 && !checkpoint) throw new InputError('Give the checkpoint that the witnesses cosigned.');
   const cosigners = witnesses.map(parsePublicKey).map((by) => ({ by, time: cosignedAt(checkpoint, by) }));
-  const tally = new Tally();
-  const report = await verifyExport(lines, { ...options, partial: false, onReceipt: (receipt) => tally.add(receipt) });
+  const summary = new Summary();
+  const report = await verifyExport(lines, {
+    ...options,
+    partial: false,
+    onReceipt: (receipt) => summary.add(receipt),
+  });
   const problems = [
     ...report.problems.map(({ line, reason }) => (line ? `Line ${line}: ${reason}` : reason)),
-    ...tally.problems,
+    ...summary.problems,
     ...cosigners.flatMap(({ by, time }) => (time === undefined ? [`${by} did not cosign the checkpoint.`] : [])),
   ];
   if (problems.length > 0 || !report.head) return { ok: false, problems };
-  const history = { log: report.head.log, receipts: report.head.size, root: report.head.root, ...tally.counts() };
+  const history = { log: report.head.log, receipts: report.head.size, root: report.head.root, ...summary.counts() };
   const receipts = parseCheckpoint(checkpoint)?.size ?? 0;
   const witnessed = cosigners.map(({ by, time = 0 }) => ({ by, receipts, at: timestamp(time) }));
   return { ok: true, history, digest: sha256Hex(canonical(history)), witnessed };

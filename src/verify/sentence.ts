@@ -42,6 +42,14 @@ function deedOf({ deed, sum, transaction }: ReceiptBody): string {
   return `On chain, the principal ${did}, in transaction ${transaction}.`;
 }
 
+function taskOf({ action, task, snapshot, to }: ReceiptBody, { prompt, command }: JsonObject = {}): string {
+  const held = snapshot ? `snapshot ${String(snapshot).slice(0, 12)}` : 'no snapshot';
+  const words = String(prompt ?? listOf(command).join(' '));
+  if (action === 'begin') return `A task began, with ${held}${words && `: ${quoted(words, longestArguments)}`}.`;
+  if (action === 'undo') return `The project was to go back to receipt ${to}. What it held is ${held}.`;
+  return action === 'end' ? `Task ${task} ended, with ${held}.` : `Took ${held} during task ${task}.`;
+}
+
 function exitOf({ layer, event, decision, code }: ReceiptBody, detail: JsonObject = {}): string {
   const command = listOf(detail.command).join(' ').slice(0, longestArguments);
   const what = `${layer} ${event} ${detail.to ?? detail.url ?? detail.archive ?? command}`.trim();
@@ -123,6 +131,8 @@ function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Name
       return `Quarantined ${body.count} ${body.count === 1 ? 'card' : 'cards'}${detail ? ` from ${detail.source}` : ''}.`;
     case 'content':
       return `The agent read ${detail ? quoted(String(detail.text), 300) : 'outside content'}.`;
+    case 'task':
+      return taskOf(body, detail);
     case 'erased':
       return `The values of ${body.count} of the receipts from ${body.first} to ${body.last} were erased.`;
     case 'restored':

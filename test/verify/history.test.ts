@@ -4,7 +4,7 @@ import { InputError } from '../../src/core/operation/errors.js';
 import { attest, readAttestation } from '../../src/verify/attestation.js';
 import { cosign } from '../../src/verify/cosignature.js';
 import { summarizeHistory } from '../../src/verify/history.js';
-import { Tally } from '../../src/verify/history-tally.js';
+import { Summary } from '../../src/verify/summary.js';
 import { keyOf, log, logOf, mandate, notary, timeOf } from '../core/receipts/support.js';
 
 const key = notary.did;
@@ -44,7 +44,7 @@ test('a summary names its log, its span, each issue, each stop and each attestat
 });
 
 test('calls are counted by decision, code and outcome, and one that crosses two doors once', () => {
-  const tally = new Tally();
+  const tally = new Summary();
   const bodies = [
     { decision: 'allow' },
     { decision: 'allow', continues: 0 },

@@ -181,6 +181,7 @@ export async function admit(
       ...evidence?.body,
       tool,
       continues: continued?.receipt,
+      snapshot: tried.observers.map(({ steps, event }) => steps.snapshot?.(event)).find(Boolean),
       spending: salt && commit(salt, JSON.stringify({ spent })),
     },
   );

@@ -14,6 +14,8 @@ export interface Scope {
   /** A defence is run once for each mandate of the chain that it applies to. */
   readonly mandate: VerifiedMandate;
   readonly session: string;
+  /** False in a dry run. */
+  readonly mayRelease?: boolean;
 }
 
 /** What a defence may use outside the write lock. */
@@ -39,6 +41,8 @@ export interface Steps<Event, Found = unknown, State = unknown, Judgement = neve
   load?(event: Observed<Event, Found>, scope: Scope, view: View): Promise<State>;
   /** Pure. Dry runs stop here. */
   judge?(event: Observed<Event, Found>, state: State, scope: Scope): Judgement | undefined;
+  /** The hash of a snapshot from before a call, for the receipt that releases it. No approval is bound to it. */
+  snapshot?(event: Observed<Event, Found>): string | undefined;
   /** The writes, which the core commits with the receipt whose index is given. A call records only its release. */
   record?(event: Observed<Event, Found>, state: State, scope: Scope, receipt: number): readonly Write[];
 }

@@ -232,7 +232,7 @@ export class LocalSession implements Session {
   ): Promise<Admission & { operation: Operation }> {
     const { request, entry } = await this.#enter(given, options);
     const admitted = await this.#commit(async (chain) => {
-      const active = defencesFor(this.guard, chain, this.id);
+      const active = defencesFor(this.guard, chain, this.id, true);
       await this.#open(active);
       const tried = await resolveCall(this.guard.home, request, chain, active);
       return async (draft) => ({

@@ -24,11 +24,12 @@ export function defencesFor(
   { home, defences }: { home: Home; defences: readonly Defence[] },
   chain: Chain,
   session: string,
+  mayRelease = false,
 ): ActiveDefence[] {
   return defences.flatMap((defence) =>
     chain
       .filter((mandate) => defence.appliesTo(mandate))
-      .map((mandate) => ({ defence, scope: { home, chain, mandate, session } })),
+      .map((mandate) => ({ defence, scope: { home, chain, mandate, session, mayRelease } })),
   );
 }
 

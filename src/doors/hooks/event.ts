@@ -17,7 +17,13 @@ export interface ToolCall {
 /** What a host tells a hook, in the same form for every host. */
 export type HookEvent =
   | { readonly type: 'start'; readonly conversation: string; readonly source: string }
-  | { readonly type: 'prompt'; readonly conversation: string; readonly text: string; readonly isFromUser: boolean }
+  | {
+      readonly type: 'prompt';
+      readonly conversation: string;
+      readonly text: string;
+      readonly isFromUser: boolean;
+      readonly cwd?: string;
+    }
   | ({ readonly type: 'before'; readonly conversation: string } & ToolCall)
   | ({
       readonly type: 'after';

@@ -1,7 +1,7 @@
 import { writeSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { Failure, InputError, isJsonObject, limit, messageOf, parseJson, visible } from '../../core/operation/index.js';
-import { applyLimitsFromEnvironment, openHome } from '../../services/home/open.js';
+import { applyLimitsFromEnvironment, type Home, openHome } from '../../services/home/open.js';
 import { parseDuration } from '../../services/issuing/file/time.js';
 import type { HookEvent, Host } from './event.js';
 import { explain, handleEvent } from './handle.js';
@@ -53,6 +53,14 @@ async function readEvent(host: Host): Promise<HookEvent> {
   }
 }
 
+/** Only here, since under `launch` a prompt may be forged. Resolves to a warning for the user. */
+async function beginTask(event: HookEvent, home: Home, mandate: string): Promise<string | undefined> {
+  if (event.type !== 'prompt' || !event.isFromUser) return undefined;
+  const { beginAtPrompt } = await import('../../services/snapshots/prompt.js');
+  const session = process.env.MANDATE_SESSION || event.conversation;
+  return beginAtPrompt({ home, mandate, session, prompt: event.text, cwd: event.cwd ?? process.cwd() });
+}
+
 async function answer(args: string[]): Promise<HookEvent> {
   const { positionals, values } = parseArgs({ args, allowPositionals: true, options: { wait: { type: 'string' } } });
   const [hostName, mandate, ...extra] = positionals;
@@ -67,7 +75,8 @@ async function answer(args: string[]): Promise<HookEvent> {
   const event = await readEvent(host);
   const verdict = await handleEvent(event, { home, mandate, wait });
   const output = verdict && verdict.decision !== 'allow' ? host.block(explain(verdict)) : host.pass(event);
-  if (output) writeSync(1, `${JSON.stringify(output)}\n`);
+  const systemMessage = await beginTask(event, home, mandate);
+  if (output ?? systemMessage) writeSync(1, `${JSON.stringify({ ...output, systemMessage })}\n`);
   // The answer stands. A notice that is still on its way must not keep the host waiting past the deadline.
   clearTimeout(timer);
   setTimeout(() => process.exit(0), deadline).unref();

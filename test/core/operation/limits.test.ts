@@ -15,6 +15,8 @@ import { approve } from '../../../src/services/approvals/sign.js';
 import { fetchPage, unpack } from '../../../src/services/fetch/index.js';
 import { delegate } from '../../../src/services/issuing/delegate.js';
 import { egressProxy } from '../../../src/services/sandbox/egress.js';
+import { storeFile, withStore } from '../../../src/services/snapshots/store.js';
+import { takeSnapshot } from '../../../src/services/snapshots/take.js';
 import { agentIn, setUp } from '../../defences/provenance/support.js';
 import { codingProject } from '../../defences/shell/support.js';
 import { awkwardServer, connectHttp, homeWith, listening, start, unrulyServer } from '../../doors/mcp/support.js';
@@ -96,6 +98,18 @@ const files: Scene = async (lower) => {
     allowed: { untouched: await mailsAfter('third.txt') },
     refused: { first: await mailsAfter('first.txt'), second: await mailsAfter('second.txt') },
   };
+};
+
+const snapshots: Scene = async (lower) => {
+  const { home, folder, write, session, bash } = await codingProject();
+  const place = { home, mandate: 'coding-agent', project: folder };
+  const { hash } = await takeSnapshot(place, { reason: 'task' });
+  write('notes.txt', 'A day of work.');
+  lower();
+  const removes = await works(session.begin(bash('rm notes.txt')));
+  await works(takeSnapshot(place, { reason: 'task' }));
+  const kept = await withStore(storeFile(home.path, place.mandate, folder), (store) => store.snapshot(hash));
+  return { allowed: { removes }, refused: {}, bound: !kept };
 };
 
 const sessions: Scene = async (lower) => {
@@ -413,6 +427,10 @@ const scenes: Record<LimitName, Scene> = {
   disk_folders: shell,
   hook_ms: shell,
   hook_bytes: hooks,
+  snapshot_file_bytes: snapshots,
+  snapshot_bytes: snapshots,
+  snapshot_store_bytes: snapshots,
+  snapshot_ms: snapshots,
   sandbox_connections: egress,
   upload_bytes: uploads,
   json_values: api,

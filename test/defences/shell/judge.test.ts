@@ -84,13 +84,11 @@ describe('a change', () => {
     expect(ofEffects([write('/tmp/a')], { coding: { ...coding, scratch: false } })).toMatch('coding.write');
   });
 
-  test("asks where git would run it, or where it loses the project's history", () => {
+  test('asks where git would run it, and leaves what a removal loses to undo', () => {
     for (const path of ['/p/.git/hooks/a', '/p/.GIT/Config'])
       expect(ofEffects([write(path)])).toMatch('shell coding.project: Git runs what');
-    for (const path of ['/p', '/p/.git', '/p/.git/objects/a', '/p/.git/refs'])
-      expect(ofEffects([wipe(path)])).toMatch(/shell coding.project: Removing .* loses the project's history/);
-    const others = ['/p/a', '/p/.git/logs', '/w/.git/refs', `/p/${FOLDERS}`, `/p/.git/${FOLDERS}`].map((path) =>
-      wipe(path),
+    const others = ['/p', '/p/.git', '/p/.git/logs', '/w/.git/refs', `/p/${FOLDERS}`, `/p/.git/${FOLDERS}`].map(
+      (path) => wipe(path),
     );
     expect(
       ofEffects([...others, wipe('/p', { deep: false }), wipe('/p', { mode: 'copy' }), wipe('/p', { kind: 'fill' })]),

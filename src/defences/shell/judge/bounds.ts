@@ -2,7 +2,7 @@ import { ask, deny, type Operation, quoted, type Verdict, visible } from '../../
 import { type Coding, compile, isInsideAnySpelling, type Mandate } from '../../../core/pure.js';
 import { commandKeys, keyAmong } from '../reading/arguments.js';
 import type { Effect } from '../reading/effects.js';
-import { absolute, FOLDERS, isWithin, matchesName, relate, shown } from '../reading/pattern.js';
+import { absolute, FOLDERS, isWithin, matchesName, shown } from '../reading/pattern.js';
 import type { Description, Findings, Places } from './findings.js';
 
 const asks = (reason: string, rule: string): Verdict => ask('approval_required', reason, { layer: 'shell', rule });
@@ -55,17 +55,9 @@ export function boundsObjection(effect: Effect, coding: Coding, places: Places):
     return asks(`${named} is outside the folders that the agent may change.`, 'coding.write');
   }
   const inGit = /\/\.git\/([^/]+)/i.exec(path)?.[1]?.toLowerCase();
-  const namesOneOf = (...names: string[]): boolean =>
-    inGit !== undefined && inGit !== FOLDERS && names.some((name) => matchesName(inGit, name));
-  if (namesOneOf('hooks', 'config')) return asks(`Git runs what ${named} says, later and unchecked.`, 'coding.project');
-  const wipes = effect.kind === 'write' && effect.mode === 'remove' && effect.deep && !path.includes(FOLDERS);
-  const isHistory = (folder: string): boolean => {
-    const { same, around, inside } = relate(path, absolute(folder, '.git'));
-    return same || around || (inside && namesOneOf('objects', 'refs'));
-  };
-  return wipes && coding.project.some(isHistory)
-    ? asks(`Removing ${named} loses the project's history.`, 'coding.project')
-    : undefined;
+  const isObeyed =
+    inGit !== undefined && inGit !== FOLDERS && ['hooks', 'config'].some((name) => matchesName(inGit, name));
+  return isObeyed ? asks(`Git runs what ${named} says, later and unchecked.`, 'coding.project') : undefined;
 }
 
 export function agentObjection({ kind, program }: Effect): Verdict | undefined {

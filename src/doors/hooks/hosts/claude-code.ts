@@ -15,11 +15,11 @@ function read(event: JsonObject): HookEvent {
   const conversation = textAt(event, 'session_id');
   if (name === 'SessionStart')
     return { type: 'start', conversation, source: optionalText(event, 'source') ?? 'startup' };
+  const cwd = optionalText(event, 'cwd') ?? process.cwd();
   if (name === 'UserPromptSubmit') {
     const text = textAt(event, 'prompt');
-    return { type: 'prompt', conversation, text, isFromUser: !event.agent_id && !relayed.test(text) };
+    return { type: 'prompt', conversation, text, isFromUser: !event.agent_id && !relayed.test(text), cwd };
   }
-  const cwd = optionalText(event, 'cwd') ?? process.cwd();
   const call = toolCall(textAt(event, 'tool_name'), objectAt(event, 'tool_input'), cwd);
   if (name === 'PreToolUse') return { type: 'before', conversation, ...call };
   return {

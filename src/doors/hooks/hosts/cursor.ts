@@ -22,9 +22,13 @@ function inputOf(event: JsonObject): JsonObject {
   return isJsonObject(parsed) ? parsed : objectAt(event, 'tool_input');
 }
 
-function callIn(name: string, event: JsonObject): ToolCall {
+function folderOf(event: JsonObject): string {
   const [root] = isJsonList(event.workspace_roots) ? event.workspace_roots : [];
-  const cwd = optionalText(event, 'cwd') ?? (typeof root === 'string' ? root : process.cwd());
+  return optionalText(event, 'cwd') ?? (typeof root === 'string' ? root : process.cwd());
+}
+
+function callIn(name: string, event: JsonObject): ToolCall {
+  const cwd = folderOf(event);
   if (name.includes('Shell')) return toolCall('Shell', { command: textAt(event, 'command') }, cwd);
   if (name === 'beforeReadFile') return toolCall('Read', { file_path: textAt(event, 'file_path') }, cwd);
   const given = textAt(event, 'tool_name');
@@ -38,7 +42,7 @@ function read(event: JsonObject): HookEvent {
   if (name !== 'beforeSubmitPrompt' && !toolEvents.test(name)) return otherEvent(name, others);
   const conversation = textAt(event, 'conversation_id');
   if (name === 'beforeSubmitPrompt')
-    return { type: 'prompt', conversation, text: textAt(event, 'prompt'), isFromUser: true };
+    return { type: 'prompt', conversation, text: textAt(event, 'prompt'), isFromUser: true, cwd: folderOf(event) };
   const call = callIn(name, event);
   if (/^(pre|before)/.test(name)) return { type: 'before', conversation, ...call };
   const result = event.tool_output ?? event.output ?? event.result_json ?? event.error_message;

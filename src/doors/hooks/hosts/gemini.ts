@@ -29,7 +29,14 @@ function read(event: JsonObject): HookEvent {
   const conversation = textAt(event, 'session_id');
   if (name === 'SessionStart')
     return { type: 'start', conversation, source: optionalText(event, 'source') ?? 'startup' };
-  if (name === 'BeforeAgent') return { type: 'prompt', conversation, text: textAt(event, 'prompt'), isFromUser: true };
+  if (name === 'BeforeAgent')
+    return {
+      type: 'prompt',
+      conversation,
+      text: textAt(event, 'prompt'),
+      isFromUser: true,
+      cwd: optionalText(event, 'cwd'),
+    };
   if (name === 'BeforeTool') return { type: 'before', conversation, ...callIn(event) };
   const response = isJsonObject(event.tool_response) ? event.tool_response : { llmContent: event.tool_response };
   return { type: 'after', conversation, ...callIn(event), failed: 'error' in response, result: response.llmContent };

@@ -1,5 +1,7 @@
-import { type Decimal, decimal, zero } from '../core/operation/index.js';
+// The one summariser of a log, or of any part of one: for `history`, `changes` and the console.
+import { type Decimal, decimal, type JsonObject, zero } from '../core/operation/index.js';
 import type { Did, Receipt, ReceiptBody } from '../core/pure.js';
+import { type Activity, Itemizer } from './activity.js';
 import { type Attestation, readAttestation } from './attestation.js';
 
 export interface Counts {
@@ -27,6 +29,8 @@ export interface Counts {
 
 type Spent = readonly { readonly asset: string; readonly amount: string }[];
 
+type Values = () => JsonObject | undefined;
+
 const bump = (counts: Map<string, number>, key: unknown): unknown =>
   counts.set(String(key), (counts.get(String(key)) ?? 0) + 1);
 
@@ -36,8 +40,8 @@ function totalsOf(sums: Iterable<readonly [asset: string, amount: Decimal]>): Re
   return Object.fromEntries([...totals].map(([asset, total]) => [asset, total.toFixed()]));
 }
 
-/** Counts receipts, in their order. */
-export class Tally {
+/** Takes receipts in their order. They need not begin at the log's start, nor have their values. */
+export class Summary {
   readonly problems: string[] = [];
   readonly #mandates: Counts['mandates'][number][] = [];
   readonly #stops: Counts['stops'][number][] = [];
@@ -53,14 +57,26 @@ export class Tally {
   #leases = 0;
   #from = '';
   #to = '';
+  readonly #itemizer: Itemizer | undefined;
 
-  add(receipt: Receipt): void {
-    try {
-      this.#count(receipt);
-    } catch {
-      // The notary signed it, but the notary is the party whose record is being judged.
-      if (this.problems.length === 0) this.problems.push(`Receipt ${receipt.body.index} has malformed contents.`);
-    }
+  /** Listing the calls takes memory for each, so it is asked for. */
+  constructor({ itemize = false } = {}) {
+    this.#itemizer = itemize ? new Itemizer() : undefined;
+  }
+
+  /** A receipt of an export. */
+  add({ body, disclosure, spending }: Receipt): void {
+    const shown = disclosure ?? spending;
+    this.#take(body, () => shown && JSON.parse(shown.values));
+  }
+
+  /** A receipt as the log holds it. */
+  addLogged(body: ReceiptBody, values: JsonObject | undefined): void {
+    this.#take(body, () => values);
+  }
+
+  activity(): Activity {
+    return (this.#itemizer ?? new Itemizer()).activity();
   }
 
   counts(): Counts {
@@ -81,15 +97,24 @@ export class Tally {
     };
   }
 
-  #count(receipt: Receipt): void {
-    const { body } = receipt;
+  #take(body: ReceiptBody, values: Values): void {
+    try {
+      this.#count(body, values);
+      this.#itemizer?.add(body, values());
+    } catch {
+      // The notary signed it, but the notary is the party whose record is being judged.
+      if (this.problems.length === 0) this.problems.push(`Receipt ${body.index} has malformed contents.`);
+    }
+  }
+
+  #count(body: ReceiptBody, values: Values): void {
     const { kind, time, mandate, index } = body;
     this.#from ||= time;
     this.#to = time;
-    if (kind === 'decision') this.#decided(receipt);
+    if (kind === 'decision') this.#decided(body, values);
     else if (kind === 'outcome') {
       // A call that was settled to its reported usage spent that, and not what it reserved.
-      if (body.spending !== undefined) this.#paid(body.call, receipt);
+      if (body.spending !== undefined) this.#paid(body.call, values());
       this.#settled(body);
     } else if (kind === 'answer') bump(this.#outcomes, `seller_${body.answer}`);
     else if (kind === 'claim') this.#claimed(body);
@@ -110,8 +135,7 @@ export class Tally {
     if (stage === 'awarded') this.#awards.push([String(asset), decimal(String(award))]);
   }
 
-  #decided(receipt: Receipt): void {
-    const { body } = receipt;
+  #decided(body: ReceiptBody, values: Values): void {
     if (body.decision === 'ask') this.#calls.asked += 1;
     else if (body.decision !== 'allow') {
       this.#calls.denied += 1;
@@ -121,14 +145,13 @@ export class Tally {
       if (body.continues === undefined) this.#calls.allowed += 1;
       if (body.approval !== undefined) this.#calls.approved += 1;
       this.#open.add(body.index);
-      this.#paid(body.index, receipt);
+      this.#paid(body.index, values());
     }
   }
 
-  #paid(call: unknown, { disclosure, spending }: Receipt): void {
-    const shown = disclosure ?? spending;
+  #paid(call: unknown, shown: JsonObject | undefined): void {
     if (!shown) this.#payments = undefined;
-    const { spent } = JSON.parse(shown?.values ?? '{}') as { spent?: Spent };
+    const { spent } = (shown ?? {}) as { spent?: Spent };
     if (spent)
       this.#payments?.set(
         call,
