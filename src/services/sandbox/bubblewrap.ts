@@ -1,18 +1,17 @@
 import { type IOType, spawn, spawnSync } from 'node:child_process';
 import type { Socket } from 'node:dgram';
-import { closeSync, openSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { closeSync, openSync, readdirSync, readFileSync } from 'node:fs';
 import type { Server } from 'node:net';
-import { dirname } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { realPath } from '../../core/index.js';
 import { Failure, visible } from '../../core/operation/index.js';
-import { isInside } from '../../core/pure.js';
 import { type Brokered, proxyVariables } from './brokered.js';
 import type { Engine, Launch, Port } from './engine.js';
-import { isFile, isShared, shows } from './layout.js';
-import type { Pin } from './pins.js';
+import { shows } from './layout.js';
+import { filesOf, mountOptions, type Shown } from './mounts.js';
 import { portsFor, resolverFiles } from './ports.js';
-import { endOf, familyOf, type Process } from './processes.js';
+import { endOf } from './processes.js';
+import { isFile, systemProgram } from './system.js';
 import { systemBundles, trustIn } from './trust.js';
 
 const proxyPort = 63128;
@@ -43,50 +42,12 @@ process.on('message', () => process.exit());`;
 const prelude =
   '/usr/bin/env -i NODE_CHANNEL_FD=3 "$0" -e "$1" </dev/null && shift && unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE && exec "$@" 3>&-';
 
-type Shown = Pick<Pin, 'path' | 'mode' | 'bytes'>;
-
 /** The broker's certificates stand in for the machine's too, for programs that read no variable. */
 function brokerFiles({ layout }: Launch, { certificates }: Brokered, own = {}): Shown[] {
   const replaced = systemBundles.filter(isFile).map((path) => realPath(path));
   const bundles = replaced.filter((path) => shows(layout, path)).map((path) => [path, certificates]);
   const files: Record<string, string> = { ...own, ...resolverFiles, ...Object.fromEntries(bundles) };
   return Object.entries(files).map(([path, text]) => ({ path, mode: 0o444, bytes: Buffer.from(text) }));
-}
-
-function mounts({ layout, extras }: Launch, files: readonly Shown[]): string[] {
-  const { cwd, system, read, write, locked, hidden, env } = layout;
-  const writable = (path: string): boolean => write.some((folder) => isInside(path, folder));
-  // A mount point cannot be renamed, which keeps a folder from being swapped for one without its locks.
-  const anchors = new Set<string>();
-  for (const path of [...locked, ...hidden]) {
-    for (let up = dirname(path); writable(up) && up !== '/' && !write.includes(up); up = dirname(up)) anchors.add(up);
-  }
-  const emptied = (path: string): string[] =>
-    statSync(path).isDirectory() ? ['--tmpfs', path] : ['--dev-bind', '/dev/null', path];
-  const steps: (readonly [place: string, options: string[]])[] = [
-    ['/proc', ['--proc', '/proc']],
-    ['/dev', ['--dev', '/dev']],
-    ['/tmp', ['--tmpfs', '/tmp']],
-    ...(env.HOME && env.HOME !== '/' ? [[env.HOME, ['--tmpfs', env.HOME]] as [string, string[]]] : []),
-    ...[...system, ...read].filter((path) => !writable(path)).map((path) => bound('--ro-bind', path)),
-    ...[...write, ...anchors].map((path) => bound('--bind', path)),
-    ...locked.map((path) => bound('--ro-bind', path)),
-    ...hidden.filter((path) => isShared(layout, path)).map((path): [string, string[]] => [path, emptied(path)]),
-    ...(extras.mounts ?? []).map(({ path, from, writable }) => bound(writable ? '--bind' : '--ro-bind', path, from)),
-  ];
-  const outerFirst = steps.sort(([a], [b]) => a.length - b.length).flatMap(([, options]) => options);
-  const pinned = files.flatMap(({ path, mode }, at) => [
-    '--perms',
-    `0${mode.toString(8)}`,
-    '--ro-bind-data',
-    `${firstFile + at}`,
-    path,
-  ]);
-  return [...outerFirst, ...pinned, '--dir', cwd, '--remount-ro', '/', '--chdir', cwd];
-}
-
-function bound(option: string, path: string, from = path): [string, string[]] {
-  return [path, [option, from, path]];
 }
 
 /** A descriptor that this process inherited, such as a shell's `exec 40<key`, would otherwise be open inside too. */
@@ -109,8 +70,7 @@ function closesOnExec(descriptor: string): boolean {
 }
 
 function findBubblewrap(): string {
-  // PATH is not asked: it often starts in the project, where an earlier command could have left a bwrap of its own.
-  const program = ['/usr/bin/bwrap', '/usr/local/bin/bwrap', '/run/current-system/sw/bin/bwrap'].find(isFile);
+  const program = systemProgram('bwrap');
   if (!program) {
     const install = '`apt install bubblewrap`, `dnf install bubblewrap` or `pacman -S bubblewrap`';
     throw new Failure('no_sandbox', `Nothing was run: the sandbox needs bubblewrap. Install it with ${install}.`);
@@ -126,11 +86,7 @@ export function bubblewrap(): Engine {
   return async (launch) => {
     const { command, layout, extras, pins, stdio, proxy, proxyLoopback, broker } = launch;
     const trust = broker && trustIn('/run/mandate', broker, layout.env);
-    const given = Object.entries(extras.files ?? {}).map(([path, file]) => {
-      const { text, mode } = typeof file === 'string' ? { text: file, mode: 0o444 } : file;
-      return { path, mode, bytes: Buffer.from(text) };
-    });
-    const files = [...pins, ...given, ...(broker ? brokerFiles(launch, broker, trust?.files) : [])];
+    const files = [...pins, ...filesOf(layout), ...(broker ? brokerFiles(launch, broker, trust?.files) : [])];
     const ports: Port[] = [
       { address: '127.0.0.1', port: proxyPort, take: (handle) => proxy.listen(handle as Server) },
       ...(extras.ports ?? []).map(
@@ -139,7 +95,7 @@ export function bubblewrap(): Engine {
       ...(broker ? portsFor(broker.entrances) : []),
     ];
     const opening = ['/bin/sh', '-c', prelude, process.execPath, openPorts(ports)];
-    const sandbox = [...isolation, '--info-fd', `${infoDescriptor}`, ...mounts(launch, files)];
+    const sandbox = [...isolation, '--info-fd', `${infoDescriptor}`, ...mountOptions(layout, files, firstFile)];
     const asBefore = ['--share-net', '--uid', `${process.getuid?.()}`, '--gid', `${process.getgid?.()}`];
     const words = broker
       ? [...networkOnly, '--', ...opening, program, ...sandbox, '--unshare-user', ...asBefore, '--', ...command]
@@ -165,12 +121,14 @@ export function bubblewrap(): Engine {
       handles[at as number] = handle as Server | Socket;
       if (ports.every((_, each) => handles[each])) child.send('', () => child.connected && child.disconnect());
     });
-    let init: Process[] = [];
+    let init: { id: number }[] = [];
     let info = '';
     (child.stdio[infoDescriptor] as Readable).on('data', (text) => {
       info += text;
       const [, first] = /"child-pid": (\d+)\D/.exec(info) ?? [];
-      if (init.length === 0) init = familyOf(child.pid as number).filter(({ id }) => id === Number(first));
+      if (init.length > 0 || !first) return;
+      init = [{ id: Number(first) }];
+      launch.follow(Number(first));
     });
     return {
       child,

@@ -27,6 +27,8 @@ export interface Launch {
   readonly proxyLoopback: boolean;
   /** The engine has the command trust its certificates, and reach its entrances. */
   readonly broker?: Brokered;
+  /** Is told of the process whose end means that none is left inside. */
+  follow(first: number): void;
 }
 
 /** A started sandbox. `child` leads a process group of its own, and every process inside descends from it. */

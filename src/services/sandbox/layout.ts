@@ -1,12 +1,24 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, readlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
+import { dirname } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { type Chain, realPath } from '../../core/index.js';
 import { InputError, messageOf, quoted, visible } from '../../core/operation/index.js';
 import { isInside, type Sandbox } from '../../core/pure.js';
-import { startUpFiles, toolchainsInHome } from '../../defences/shell/reading/secret-files.js';
-import { findSecrets } from './secrets.js';
+import { commonFolderOf, gitFolderOf, obeyedBy, treeNamedBy } from './git/repositories.js';
+import { entryAt } from './keep/sweep.js';
+import { standIns } from './stand-ins.js';
+import { survey } from './survey.js';
+import { isFile } from './system.js';
+import {
+  cacheMounts,
+  gitSettingsFile,
+  gitSettingsOfUser,
+  isHarmless,
+  settingsFiles,
+  systemPaths,
+  toolchains,
+} from './tools.js';
 
 /** A file, folder or socket of the machine, shown at `path`. */
 export interface Mount {
@@ -27,7 +39,7 @@ export interface Extras {
   readonly readOnly?: readonly string[];
 }
 
-/** What a command sees. Every path exists. */
+/** What a command sees. Every path exists, but for those of `mounts`, `files` and `loose`. */
 export interface Layout {
   readonly cwd: string;
   /** Programs and libraries, read-only. */
@@ -36,36 +48,19 @@ export interface Layout {
   readonly write: readonly string[];
   /** Inside `write`, yet read-only. */
   readonly locked: readonly string[];
+  /** What would be locked, had the mandate not named it. */
+  readonly opened: readonly string[];
+  /** What would be locked, were it not a link (to this target) or missing. */
+  readonly loose: Readonly<Record<string, string | null>>;
   readonly hidden: readonly string[];
+  /** The git folders that the command may work in. */
+  readonly repositories: readonly string[];
+  /** Working trees. */
+  readonly trees: readonly string[];
+  readonly mounts: readonly Mount[];
+  /** Read-only files with these contents, which may stand in for hidden ones. */
+  readonly files: Readonly<Record<string, string | Buffer | { readonly text: string; readonly mode: number }>>;
   readonly env: Readonly<Record<string, string>>;
-}
-
-export const isFile = (path: string): boolean => existsSync(path) && statSync(path).isFile();
-
-const words = (text: string): string[] => text.trim().split(/\s+/);
-
-// /etc is listed piece by piece, since it also holds password hashes, host keys and registry tokens.
-const systemPaths = words(`
-  /usr /bin /sbin /lib /lib32 /lib64 /nix/store /opt/homebrew /home/linuxbrew/.linuxbrew
-  /etc/alternatives /etc/ca-certificates /etc/fonts /etc/group /etc/hosts /etc/ld.so.cache /etc/ld.so.conf
-  /etc/ld.so.conf.d /etc/localtime /etc/mime.types /etc/nsswitch.conf /etc/os-release /etc/passwd /etc/pki/ca-trust
-  /etc/pki/tls/certs /etc/protocols /etc/services /etc/ssl/cert.pem /etc/ssl/certs /etc/ssl/openssl.cnf
-  /etc/java-11-openjdk /etc/java-17-openjdk /etc/java-21-openjdk
-`);
-
-const harmlessVariables = words(`
-  CI COLORTERM GOROOT JAVA_HOME LANG LANGUAGE LC_ALL LC_CTYPE LOGNAME NO_COLOR NVM_DIR PATH PYENV_ROOT PYENV_VERSION
-  RUSTUP_HOME SHELL TERM TZ USER VIRTUAL_ENV
-`);
-
-/** Where the start-up files would be in these folders. A `.git` that is a file says which settings git obeys. */
-export function obeyedIn(folders: readonly string[]): string[] {
-  return [...new Set(folders)].flatMap((folder) => {
-    const names = isFile(join(folder, '.git'))
-      ? ['.git', ...startUpFiles.filter((name) => !name.startsWith('.git/'))]
-      : startUpFiles;
-    return names.map((name) => join(folder, name));
-  });
 }
 
 /** A list as the whole chain has it: the root grants, and a delegation that gives the list narrows it. */
@@ -81,21 +76,12 @@ function granted(chain: Chain, key: keyof Sandbox, covers: (inner: string, outer
   );
 }
 
-/** Each folder on PATH, and the libraries that are installed beside it. After `su`, PATH names some that are closed. */
-function toolchains(): string[] {
-  const folders = [dirname(process.execPath), ...(process.env.PATH ?? '').split(delimiter).filter(isAbsolute)];
-  const beside = words('lib lib64 libexec include pkg pyvenv.cfg');
-  return [
-    ...folders,
-    ...folders.flatMap((bin) => (basename(bin) === 'bin' ? beside.map((name) => join(dirname(bin), name)) : [])),
-    ...toolchainsInHome.map((name) => join(homedir(), name)),
-  ].filter((path) => existsSync(path));
-}
-
 /** Those that exist and lie in none of the others. */
 function outermost(paths: readonly string[]): string[] {
-  const distinct = [...new Set(paths)].filter((path) => existsSync(path));
-  return distinct.filter((path) => !distinct.some((other) => other !== path && isInside(path, other)));
+  const distinct = new Set(paths.filter((path) => existsSync(path)));
+  const isBelowOne = (path: string): boolean =>
+    path !== '/' && (distinct.has(dirname(path)) || isBelowOne(dirname(path)));
+  return [...distinct].filter((path) => !isBelowOne(path));
 }
 
 /** What cannot be found cannot be covered, and a command could open it up again from inside. */
@@ -108,41 +94,89 @@ function located(path: string): string {
   }
 }
 
-/** `ours` are the guard's own files: its home, and those that must stay as they are. */
-export function layOut(chain: Chain, cwd: string, ours: { home: string; readOnly: readonly string[] }): Layout {
+const within = (folders: readonly string[], path: string): boolean => folders.some((folder) => isInside(path, folder));
+
+/** `guardHome` is kept out of sight, and `source` is the file that the mandate was issued from. */
+export function layOut(
+  chain: Chain,
+  cwd: string,
+  ours: { guardHome: string; source?: string },
+  extras: Extras,
+): Layout {
   const home = realPath(homedir());
   // Signed paths are real, so one that is now a link was swapped since, perhaps by an earlier command.
   const unmoved = (path: string): boolean => located(path) === path;
-  const write = outermost(granted(chain, 'write', isInside).filter(unmoved));
+  const [mayRead, mayWrite] = [granted(chain, 'read', isInside), granted(chain, 'write', isInside)];
+  const named = [ours.guardHome, ...chain.flatMap(({ sandbox }) => sandbox?.hide ?? [])].map(located);
+  const open = (path: string): boolean => !within(named, path);
   const tooWide = (path: string): boolean => isInside(home, path) || path === '/tmp';
-  const inProject = (path: string): boolean => [cwd, ...write].some((folder) => isInside(path, folder));
-  const read = outermost([...granted(chain, 'read', isInside).filter(unmoved), ...(tooWide(cwd) ? [] : [cwd])]);
+  const write = outermost(mayWrite.filter(unmoved)).filter(open);
+  const read = outermost([...mayRead.filter(unmoved), ...(tooWide(cwd) ? [] : [cwd])]).filter(open);
   // A folder on PATH inside the project, such as node_modules/.bin, could have been made a link to anywhere.
-  const tools = toolchains().filter((path) => !tooWide(realPath(path)) && (tooWide(cwd) || !inProject(path)));
-  const system = outermost([...systemPaths, ...tools]);
+  const tools = toolchains((path) => !tooWide(realPath(path)) && (tooWide(cwd) || !within([cwd, ...write], path)));
+  const system = outermost([...systemPaths, ...tools]).filter(open);
 
-  const named = [ours.home, ...chain.flatMap(({ sandbox }) => sandbox?.hide ?? [])].map(located);
-  const open = (path: string): boolean => !named.some((folder) => isInside(path, folder));
-  const given = [...granted(chain, 'read', isInside), ...granted(chain, 'write', isInside), cwd].filter(
-    (path) => !isFile(path),
-  );
-  const secrets = findSecrets([...read, ...write], { home, named: [...given, ...system] }).filter(
-    (path) => !granted(chain, 'read', isInside).includes(path),
-  );
-  const locked = [...obeyedIn([cwd, ...write]), ...ours.readOnly].map(located);
+  const given = [...mayRead, ...mayWrite, cwd].filter((path) => !isFile(path));
+  const found = survey(outermost([...read, ...write]), { home, named: [...given, ...system] });
+  const trees = found.trees.filter(open);
+  // A linked worktree or a submodule keeps its history in another repository's folder.
+  const attached = trees.filter((tree) => treeNamedBy(gitFolderOf(tree)) === tree && open(gitFolderOf(tree)));
+  const foldersOf = (tree: string): string[] => [commonFolderOf(gitFolderOf(tree)), gitFolderOf(tree)];
+  const afar = attached.flatMap(foldersOf).filter((folder) => !within([...read, ...write], folder));
 
-  const names = [...harmlessVariables, ...granted(chain, 'env', Object.is)];
-  const passed = Object.entries(process.env).filter(([name]) => names.includes(name));
+  const isConcealed = (path: string): boolean => open(path) && !mayRead.includes(path);
+  const secrets = found.secrets.filter(isConcealed);
+  const settings = [...found.settings, ...afar.map((folder) => `${folder}/config`)].filter(isConcealed);
+  const isShown = (path: string): boolean => within([...system, ...read, ...write], path);
+  const { files, harmless } = standIns(secrets.filter(isShown), settings, trees);
+
+  const gitSettings = gitSettingsOfUser(cwd);
+  const hookPaths = gitSettings.flatMap(([key, value]) => (key === 'core.hookspath' ? [value] : []));
+  const candidates = [...found.obeyed, ...trees.flatMap((tree) => obeyedBy(tree, hookPaths))];
+  const opened = candidates.filter((path) => mayWrite.includes(path) && path !== cwd);
+  const obeyed = candidates.filter((path) => !opened.includes(path) && !write.includes(path) && within(write, path));
+  // The worktrees that lie elsewhere are others' work.
+  const foreign = found.gitFolders.filter(
+    (folder) => commonFolderOf(folder) !== folder && !within(write, treeNamedBy(folder) ?? '/'),
+  );
+  const fixed = [...obeyed, ...foreign, ...(ours.source ? [ours.source] : []), ...(extras.readOnly ?? [])].map(located);
+  const locked = outermost(fixed.filter((path) => open(path) && within(write, path) && !write.includes(path)));
+  const loose = [...obeyed, ...obeyed.map(located)].filter(
+    (path) => within(write, path) && !within(locked, path) && entryAt(path)?.isSymbolicLink() !== false,
+  );
+  const workedIn = [
+    ...found.gitFolders.filter((folder) => within(write, folder)),
+    ...attached.filter((tree) => within(write, tree)).flatMap(foldersOf),
+  ];
+  const repositories = [...new Set(workedIn)].filter((folder) => open(folder) && !within(locked, folder));
+  // A repository that is worked in gets a copy of its settings, which git must be able to replace.
+  const copied = repositories.map((folder) => `${folder}/config`);
+  for (const path of copied) delete files[path];
+
+  const shared = [...system, ...read, ...write];
+  const own = Object.entries(settingsFiles(home, gitSettings)).filter(([path]) => !within(shared, path) && open(path));
+  const names = granted(chain, 'env', Object.is);
+  const passed = Object.entries(process.env).filter(([name, value]) => names.includes(name) || isHarmless(name, value));
+  // uv would warn that it cannot link from its cache, which is another mount.
+  const env = { GIT_CONFIG_SYSTEM: gitSettingsFile, UV_LINK_MODE: 'copy', ...Object.fromEntries(passed), HOME: home };
   return {
     cwd,
-    system: system.filter(open),
-    read: read.filter(open),
-    write: write.filter(open),
-    locked: outermost(locked).filter((path) => open(path) && write.some((folder) => isInside(path, folder))),
-    hidden: outermost([...named, ...secrets]),
-    env: { ...(Object.fromEntries(passed) as Record<string, string>), HOME: home },
+    system,
+    read: [...read, ...outermost(afar)],
+    write,
+    locked,
+    opened,
+    loose: Object.fromEntries(loose.map((path) => [path, entryAt(path) ? readlinkSync(path) : null])),
+    hidden: outermost([...named, ...secrets.filter((path) => !harmless.includes(path)), ...Object.keys(files)]),
+    repositories,
+    trees,
+    mounts: [...cacheMounts(ours.guardHome, `${chain.at(-1)?.name}\n${cwd}`, home, shared), ...(extras.mounts ?? [])],
+    files: { ...Object.fromEntries(own), ...files, ...extras.files },
+    env,
   };
 }
+
+export const isWritable = ({ write }: Layout, path: string): boolean => within(write, path);
 
 /** Whether a path lies in a folder that is brought in, be it hidden or not. */
 export function isShared({ system, read, write }: Layout, path: string): boolean {

@@ -3,7 +3,8 @@ import { basename, delimiter, resolve } from 'node:path';
 import { realPath } from '../../core/index.js';
 import { InputError, quoted } from '../../core/operation/index.js';
 import { isInside, sha256Hex } from '../../core/pure.js';
-import { isFile, type Layout, shows } from './layout.js';
+import { type Layout, shows } from './layout.js';
+import { isFile } from './system.js';
 
 /** A file as it was read once. The sandbox shows these bytes at its path, whatever happens to the file. */
 export interface Pin {
@@ -29,7 +30,8 @@ export function filesRunBy([name = '', ...args]: readonly string[], layout: Layo
   const words = interpreter.test(basename(name)) ? args.slice(0, inline < 0 ? undefined : inline) : [];
   const script = words.map((word) => resolve(cwd, word)).find(isFile);
   const files = [program, ...(script ? [script] : [])].map((path) => realPath(path));
-  const unseen = files.find((path) => !shows(layout, path));
+  const isMounted = (file: string): boolean => layout.mounts.some(({ path, from }) => !from && isInside(file, path));
+  const unseen = files.find((path) => !shows(layout, path) && !isMounted(path));
   if (unseen) throw new InputError(`${quoted(unseen, 4096)} is outside the sandbox. Add its folder to sandbox.read.`);
   return files.filter((path) => [...read, ...write].some((folder) => isInside(path, folder)));
 }

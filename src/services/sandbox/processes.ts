@@ -51,7 +51,7 @@ export function signalEach(processes: readonly Process[], signal: NodeJS.Signals
 }
 
 /** Resolves once none of them is left. Linux only. */
-export async function endOf(processes: readonly Process[]): Promise<void> {
+export async function endOf(processes: readonly Pick<Process, 'id'>[]): Promise<void> {
   while (processes.some(({ id }) => fromProc(String(id)).some(({ state }) => state !== 'Z'))) await sleep(1);
 }
 

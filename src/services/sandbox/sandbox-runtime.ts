@@ -9,12 +9,16 @@ import { quote } from 'shlex';
 import { realPath } from '../../core/index.js';
 import { Failure, visible } from '../../core/operation/index.js';
 import type { Engine } from './engine.js';
+import { gitSettingsFile } from './tools.js';
 import { trustIn } from './trust.js';
 
 const packageName = '@anthropic-ai/sandbox-runtime';
 
 /** This engine shows all that is not denied, so the places where people keep things are denied whole. */
 const personal = ['/Users', '/Volumes', '/home', '/root', '/mnt', '/media', '/srv'];
+
+/** The engine keeps these writable by itself, and programs outside use them too. */
+const sharedScratch = ['/tmp/claude', '/private/tmp/claude', '~/.npm/_logs', '~/.claude/debug'];
 
 export async function sandboxRuntime(): Promise<Engine> {
   const { SandboxManager: manager } = await import('@anthropic-ai/sandbox-runtime').catch(() => {
@@ -48,13 +52,15 @@ export async function sandboxRuntime(): Promise<Engine> {
         filesystem: {
           denyRead: [...personal, layout.env.HOME ?? '/home', ...layout.hidden],
           allowRead: [...layout.system, ...layout.read, ...layout.write, helpers],
-          allowWrite: [...layout.write, scratch],
-          denyWrite: [...layout.locked, ...layout.hidden, ...pins.map(({ path }) => path)],
+          allowWrite: [...layout.write, ...layout.repositories, scratch],
+          denyWrite: [...sharedScratch, ...layout.locked, ...layout.hidden, ...pins.map(({ path }) => path)],
         },
       });
       const { files = {}, variables = {} } = broker ? trustIn(scratch, broker, layout.env) : {};
       for (const [path, text] of Object.entries(files)) await writeFile(path, text);
-      const trust = Object.entries(variables).map((pair) => pair.join('='));
+      const gitSettings = join(scratch, 'gitconfig');
+      await writeFile(gitSettings, String(layout.files[gitSettingsFile] ?? ''));
+      const trust = Object.entries({ ...variables, GIT_CONFIG_SYSTEM: gitSettings }).map((pair) => pair.join('='));
       const line = ['env', `TMPDIR=${scratch}`, `HOME=${scratch}`, ...trust, ...command].map(quote).join(' ');
       const wrapped = await manager.wrapWithSandbox(line);
       const settings = { cwd: layout.cwd, env: layout.env, stdio: [...stdio], detached: true };

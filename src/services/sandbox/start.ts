@@ -9,8 +9,8 @@ import { type Actor, passExit, readTerms } from '../fetch/exits.js';
 import type { Brokered } from './brokered.js';
 import { egressProxy, reachesLoopback } from './egress.js';
 import { defaultEngine, type EngineName, type Launch, loadEngine } from './engine.js';
-import { makeHookFolders } from './hook-folders.js';
-import { type Extras, type Layout, layOut, obeyedIn, shows } from './layout.js';
+import { finishAbandoned, keep } from './keep/keep.js';
+import { type Extras, type Layout, layOut, shows } from './layout.js';
 import { filesRunBy, type Pin, pin } from './pins.js';
 import { familyOf, signalEach } from './processes.js';
 import { supervise } from './supervise.js';
@@ -54,15 +54,8 @@ async function prepare(options: SandboxOptions, cwd: string): Promise<{ layout: 
     if (!existsSync(folder) && realPath(folder) === folder) mkdirSync(folder, { recursive: true });
   }
   const source = await home.journal(mandate).read((view) => view.get(mandateFiles, chain[0].name));
-  const ours = {
-    home: home.path,
-    readOnly: [...(source?.file ? [source.file] : []), ...(options.extras?.readOnly ?? [])],
-  };
-  const layout = layOut(chain, cwd, ours);
-  return {
-    layout: makeHookFolders(layout) ? layOut(chain, cwd, ours) : layout,
-    proxyLoopback: reachesLoopback(chain),
-  };
+  const layout = layOut(chain, cwd, { guardHome: home.path, source: source?.file }, options.extras ?? {});
+  return { layout, proxyLoopback: reachesLoopback(chain) };
 }
 
 /** Reads each file once, and records the start with the hashes of what was read. */
@@ -115,18 +108,20 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandboxed> 
 async function start(options: SandboxOptions, broker?: Brokered): Promise<Sandboxed> {
   const { command, stdio = ['inherit', 'inherit', 'inherit'], tell = () => undefined } = options;
   const cwd = realPath(options.cwd ?? '.');
-  const engine = await loadEngine(options.engine ?? defaultEngine());
+  const engineName = options.engine ?? defaultEngine();
+  const engine = await loadEngine(engineName);
+  for (const message of finishAbandoned(options.home.path)) tell(message);
   const { layout: plain, proxyLoopback } = await prepare(options, cwd);
   const layout = withPlaceholders(plain, options, broker);
   if (!shows(layout, cwd)) tell(`${quoted(cwd, 4096)} is too wide to share, and looks empty. Start in a project.`);
   const { pins, started } = await admit(options, layout);
-  const obeyed = (): string[] => obeyedIn([cwd, ...layout.write]).filter((path) => existsSync(path));
-  const obeyedBefore = obeyed();
+  const kept = keep(options.home.path, layout, engineName === 'bubblewrap');
 
   const proxy = egressProxy({ ...options, started, tell, broker });
   const launch = {
     command,
-    layout,
+    layout: kept.layout,
+    follow: kept.follow,
     extras: options.extras ?? {},
     pins,
     stdio,
@@ -136,12 +131,14 @@ async function start(options: SandboxOptions, broker?: Brokered): Promise<Sandbo
   };
   const { child, nested, cleanUp } = await engine(launch).catch((error) => {
     proxy.close();
+    kept.end();
     throw error;
   });
   const exit = once(child, 'exit') as Promise<[number | null, NodeJS.Signals | null]>;
   const leader = child.pid;
   if (leader === undefined) {
     proxy.close();
+    kept.end();
     await exit;
   }
   const family = (): ReturnType<typeof familyOf> => (leader === undefined ? [] : familyOf(leader));
@@ -162,10 +159,10 @@ async function start(options: SandboxOptions, broker?: Brokered): Promise<Sandbo
     const [code, signal] = await exit;
     await cleanUp?.();
     const status = code ?? 128 + (signal ? constants.signals[signal] : 0);
-    const planted = obeyed().filter((path) => !obeyedBefore.includes(path));
-    for (const path of planted) tell(`The command made ${quoted(path, 4096)}, which other tools obey. Read it first.`);
+    const { planted, messages } = kept.end();
+    for (const message of messages) tell(message);
     const end = { layer: 'runtime', event: 'end', after: started } as const;
-    const verdict = await decideExit(options, end, { status, planted }, () => refusal);
+    const verdict = await decideExit(options, end, { status, planted: planted.slice(0, 100) }, () => refusal);
     if (refusal) throw new Refusal(verdict);
     return status;
   }

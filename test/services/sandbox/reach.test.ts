@@ -114,14 +114,13 @@ describe.skipIf(!hasBubblewrap || !hasCurl)('inside bubblewrap', () => {
     expect([stdout, connections]).toEqual(['done\n', 0]);
   });
 
-  test('what git and agents obey cannot be edited or swapped, and a new such file is reported', async () => {
+  test('what git and agents obey cannot be edited or swapped', async () => {
     const { sh, write, folder } = await boxed({ write: '.' });
     const kept = ['.git/config', '.git/hooks/pre-commit', '.claude/settings.json'].map((name) => write(name, 'mine'));
     const edits = kept.map((file) => `echo x > ${file}`).join('; ');
-    const { stderr } = await sh(`mv .git .old; mv .claude .older; ${edits}; echo x > .git/index; echo x > .mcp.json`);
+    await sh(`mv .git .old; mv .claude .older; ${edits}; echo x > .git/index`);
     expect(kept.map((file) => readFileSync(file, 'utf8'))).toEqual(['mine', 'mine', 'mine']);
     expect(existsSync(join(folder, '.git/index'))).toBe(true);
-    expect(stderr).toMatch(/The command made .*\.mcp\.json/);
   });
 
   test('a repository with no hooks folder cannot be given a hook', async () => {
@@ -131,13 +130,13 @@ describe.skipIf(!hasBubblewrap || !hasCurl)('inside bubblewrap', () => {
     expect(['hooks/post-commit', 'index'].map((name) => existsSync(join(folder, '.git', name)))).toEqual([false, true]);
   });
 
-  test('a .git file cannot be pointed at other settings, and a new commondir is reported', async () => {
-    const { sh, write } = await boxed({ write: ['one', 'two'] });
+  test('a .git file cannot be pointed at other settings, nor a repository by a new commondir', async () => {
+    const { sh, write, folder } = await boxed({ write: ['one', 'two'] });
     const link = write('one/.git', 'gitdir: mine');
     write('two/.git/config', '');
-    const { stderr } = await sh('echo gitdir: marker > one/.git; echo ../marker > two/.git/commondir');
+    await sh('echo gitdir: marker > one/.git; echo ../marker > two/.git/commondir');
     expect(readFileSync(link, 'utf8')).toBe('gitdir: mine');
-    expect(stderr).toMatch(/The command made .*commondir/);
+    expect(existsSync(join(folder, 'two/.git/commondir'))).toBe(false);
   });
 
   test('settings of git and package managers are hidden only when they hold a token', async () => {
@@ -150,7 +149,8 @@ describe.skipIf(!hasBubblewrap || !hasCurl)('inside bubblewrap', () => {
     write('a/.yarnrc.yml', 'npmAuthToken: FAKE-SECRET');
     write('c/.npmrc', 'fund=false');
     const { stdout } = await sh('cat .git/config */.git/config */.npmrc */.yarnrc.yml');
-    expect(stdout).toBe('url = https://me@git.test:8443/c\nfund=false');
+    expect(stdout).not.toContain('FAKE');
+    expect(stdout).toMatch(/https:\/\/git.test\/a.*me@git.test:8443\/c\n.*under sandbox.read.*fund=false/s);
   });
 
   test('a connection whose receipt cannot be written is not made, and the log stays whole', async () => {
@@ -171,7 +171,9 @@ describe.skipIf(!hasBubblewrap || !hasCurl)('inside bubblewrap', () => {
     write('conf/.env', 'FAKE-SECRET');
     const hook = write('.git/hooks/pre-commit', 'mine');
     chmodSync(join(folder, 'conf'), 0o600);
-    const read = await sh('chmod 700 conf; cat conf/.env; echo done', { PATH: `${process.env.PATH}:${user}/loop/bin` });
+    const read = await sh('chmod 700 conf; grep FAKE conf/.env; echo done', {
+      PATH: `${process.env.PATH}:${user}/loop/bin`,
+    });
     chmodSync(join(folder, '.git'), 0o000);
     await sh(`chmod 700 .git; echo marker > ${hook}`);
     for (const name of ['conf', '.git']) chmodSync(join(folder, name), 0o700);
