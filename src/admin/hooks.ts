@@ -52,16 +52,22 @@ export function withHooks(settings: JsonObject, added: JsonObject): JsonObject {
   return { ...added, ...settings, hooks: { ...objectIn(settings, 'hooks'), ...Object.fromEntries(events) } };
 }
 
-/** Takes out the hooks that install wrote, and the lists that held nothing else. */
-export function withoutHooks(settings: JsonObject): JsonObject {
-  const events = new Set(hooksIn(settings).flatMap(({ event, isInstalled }) => (isInstalled ? event : [])));
-  if (events.size === 0) return settings;
+const wasInstalled = (handler: Json): boolean => hookIn(handler)?.isInstalled === true;
+
+/** Whether a handler starts the guard, whoever wrote it. */
+export const startsGuard = (handler: Json): boolean =>
+  hookIn(handler) !== undefined || /hook\.cjs["']? hook /.test(String(objectIn(handler).command));
+
+/** Takes out the hooks that install wrote, or others of ours, and the lists that held nothing else. */
+export function withoutHooks(settings: JsonObject, isOurs = wasInstalled): JsonObject {
   const hooks = objectIn(settings, 'hooks');
+  const events = Object.keys(hooks).filter((event) => listIn(hooks[event]).flatMap(handlersOf).some(isOurs));
+  if (events.length === 0) return settings;
   const othersIn = (group: Json): Json[] => {
-    const others = handlersOf(group).filter((handler) => !hookIn(handler)?.isInstalled);
+    const others = handlersOf(group).filter((handler) => !isOurs(handler));
     if (others.length === handlersOf(group).length) return [group];
     return others.length > 0 && isJsonObject(group) ? [{ ...group, hooks: others }] : [];
   };
-  const left = [...events].map((event) => [event, listIn(hooks[event]).flatMap(othersIn)]);
+  const left = events.map((event) => [event, listIn(hooks[event]).flatMap(othersIn)]);
   return withFilled(settings, { hooks: withFilled(hooks, Object.fromEntries(left)) });
 }

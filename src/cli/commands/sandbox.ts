@@ -1,8 +1,10 @@
 import { type Command, Option } from 'commander';
 import { type EngineName, engineNames } from '../../services/sandbox/engine.js';
 import { duration, examples, warn, withHome } from '../io.js';
+import { addLaunchCommand } from './launch.js';
 
 export function addSandboxCommands(program: Command): void {
+  addLaunchCommand(program);
   const run = program
     .command('run')
     .description('Run a command in a sandbox that the mandate shapes')

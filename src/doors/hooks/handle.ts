@@ -7,7 +7,7 @@ import {
   Refusal,
   type Verdict,
 } from '../../core/operation/index.js';
-import { statusAfter } from '../../core/pure.js';
+import { type Release, statusAfter } from '../../core/pure.js';
 import { type LocalGuard, openLocalGuard } from '../../services/guard.js';
 import type { Home } from '../../services/home/open.js';
 import type { HookEvent } from './event.js';
@@ -24,7 +24,7 @@ export interface HookCall {
 const mostCallsInFlight = 200;
 
 /** Gemini CLI gives its calls no id, so a result is matched to its release by the call itself. */
-function releaseOf(
+export function releaseOf(
   { tool, server, args }: CallRequest,
   id: string,
   { home, mandate }: HookCall,
@@ -71,9 +71,13 @@ export async function handleEvent(event: HookEvent, call: HookCall): Promise<Ver
     await guard.session({ id, [event.isFromUser ? 'prompt' : 'untrusted']: event.text }).open();
   if (event.type !== 'before') return undefined;
   const { request, note } = event;
+  const handOver = request.server === undefined ? undefined : 'hook';
+  return verdictOf(guard.session({ id }).begin(request, { note, handOver, wait: call.wait }));
+}
+
+export async function verdictOf(release: Promise<Release>): Promise<Verdict> {
   try {
-    const handOver = request.server === undefined ? undefined : 'hook';
-    return (await guard.session({ id }).begin(request, { note, handOver, wait: call.wait })).verdict;
+    return (await release).verdict;
   } catch (error) {
     if (error instanceof Refusal) return error.verdict;
     throw error;

@@ -1,11 +1,12 @@
 import { writeSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { Failure, InputError, isJsonObject, limit, messageOf, parseJson, visible } from '../../core/operation/index.js';
+import { InputError, limit } from '../../core/operation/index.js';
 import { applyLimitsFromEnvironment, type Home, openHome } from '../../services/home/open.js';
 import { parseDuration } from '../../services/issuing/file/time.js';
-import type { HookEvent, Host } from './event.js';
+import type { HookEvent } from './event.js';
 import { explain, handleEvent } from './handle.js';
 import { hostNamed } from './hosts.js';
+import { readEvent, uncheckable } from './input.js';
 
 /** The one exit status that every host takes for a block. */
 const blocked = 2;
@@ -13,44 +14,8 @@ const usage =
   'Usage: mandate hook claude-code|codex|cursor|gemini NAME [--wait 45s], with the event on standard input.';
 
 function fail(error: unknown): never {
-  writeSync(
-    2,
-    `Proof of Mandate blocked this, because its hook could not do its check. ${visible(messageOf(error))}\n`,
-  );
+  writeSync(2, `${uncheckable(error)}\n`);
   process.exit(blocked);
-}
-
-function readInput(): Promise<Buffer> {
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let room = limit('message_bytes');
-    process.stdin
-      .on('data', (chunk: Buffer) => {
-        room -= chunk.length;
-        if (room >= 0) chunks.push(chunk);
-        else reject(new InputError(`The event is longer than the limit of ${limit('message_bytes')} bytes.`));
-      })
-      .on('end', () => resolve(Buffer.concat(chunks)))
-      .on('error', reject);
-  });
-}
-
-async function readEvent(host: Host): Promise<HookEvent> {
-  try {
-    const input = await readInput();
-    const given = parseJson(new TextDecoder().decode(input));
-    if (!isJsonObject(given)) throw new InputError('The event is not a JSON object.');
-    const event = host.read(given);
-    // A result may be longer: the agent has read it, so refusing it would only hide it from the guard.
-    if (event.type !== 'before' || input.length <= limit('hook_bytes')) return event;
-    const tooLong = `The call is longer than the limit of ${limit('hook_bytes')} bytes (hook_bytes). Do it in smaller parts.`;
-    throw new Failure('invalid_operation', tooLong);
-  } catch (error) {
-    if (error instanceof Failure) throw error;
-    throw new InputError(
-      `${messageOf(error)} Check that the hook's command names the right host; \`mandate hook HOST NAME --settings\` prints its settings.`,
-    );
-  }
 }
 
 /** Only here, since under `launch` a prompt may be forged. Resolves to a warning for the user. */
@@ -72,7 +37,7 @@ async function answer(args: string[]): Promise<HookEvent> {
   const late = `It had no answer after ${(deadline + wait) / 1000} s. Try again; if it goes on, run \`mandate status ${mandate}\`.`;
   const timer = setTimeout(() => fail(late), deadline + wait);
   const home = await openHome();
-  const event = await readEvent(host);
+  const event = await readEvent(host, process.stdin);
   const verdict = await handleEvent(event, { home, mandate, wait });
   const output = verdict && verdict.decision !== 'allow' ? host.block(explain(verdict)) : host.pass(event);
   const systemMessage = await beginTask(event, home, mandate);

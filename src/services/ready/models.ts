@@ -77,3 +77,34 @@ export const gemini = model(
     ),
   ],
 );
+
+const background = (): Pick<Draft, 'why' | 'decision'> => ({
+  why: "is not needed to ask a model, and would use the account's login",
+  decision: 'deny',
+});
+
+/** A subscription's login opens far more than models, so all else is refused. */
+export const chatgpt: Kind = {
+  ...model('chatgpt.com', { variable: 'CHATGPT_LOGIN' }, [
+    requests(
+      'look',
+      'POST /codex/responses(/compact)?\nGET /codex/models /wham/(accounts/check|usage)',
+      '/backend-api',
+    ),
+  ]),
+  headers: ['chatgpt-account-id'],
+  unmatched: background,
+};
+
+export const codeAssist: Kind = {
+  ...model('cloudcode-pa.googleapis.com', { variable: 'GOOGLE_CLOUD_ACCESS_TOKEN' }, [
+    requests(
+      'look',
+      `POST :(generateContent|streamGenerateContent|countTokens)
+       POST :(loadCodeAssist|retrieveUserQuota|listExperiments|fetchAdminControls)
+       GET :getCodeAssistGlobalUserSetting`,
+      '/v1internal',
+    ),
+  ]),
+  unmatched: background,
+};
