@@ -1,15 +1,18 @@
 import { describe, expect, test } from 'vitest';
 import { codingProject, linesOf, template } from './support.js';
 
-test.each(['effects-first.txt'])('of %s, what cannot be undone asks and what only looks runs', async (file) => {
-  const { check } = await codingProject();
-  const wrong: string[] = [];
-  for (const line of linesOf(file)) {
-    const { decision, reason } = await check(line.slice(2));
-    if (decision !== (line.startsWith('!') ? 'ask' : 'allow')) wrong.push(`${line}  →  ${reason}`);
-  }
-  expect(wrong).toEqual([]);
-});
+test.each(['effects-first.txt', 'effects-second.txt'])(
+  'of %s, what cannot be undone asks and what only looks runs',
+  async (file) => {
+    const { check } = await codingProject();
+    const wrong: string[] = [];
+    for (const line of linesOf(file)) {
+      const { decision, reason } = await check(line.slice(2));
+      if (decision !== (line.startsWith('!') ? 'ask' : 'allow')) wrong.push(`${line}  →  ${reason}`);
+    }
+    expect(wrong).toEqual([]);
+  },
+);
 
 test('such words do not ask in a message, a search, or work on the project itself', async () => {
   const { check } = await codingProject();

@@ -32,7 +32,7 @@ const takesText =
 const onlyTells =
   /^(--?help|--(dry-?run|what-?if|noop|no-act|pretend|simulate|preview(-only)?|validate-only|generate-cli-skeleton)(=(true|client|server|input|output))?|-dry-run)$/i;
 const destroyingOption =
-  /^--?(delete|destroy|drop|purge|prune|remove|wipe|erase|truncate|flush|auto-approve|force-(reset|delete)|accept-data-loss|(delete|purge|drop|wipe|destroy|zero|reset)-(all|data|db|database|schema|tables?|topics?|offsets|volumes?|superblock))(=(?!false).*)?$/;
+  /^--?(delete|destroy|drop|forget|purge|prune|remove|wipe|erase|truncate|flush|auto-approve|force-(reset|delete)|accept-data-loss|(delete|purge|drop|wipe|destroy|zero|reset)-(all|data|db|database|schema|tables?|topics?|offsets|volumes?|superblock))(=(?!false).*)?$/;
 const openingOption =
   /^--((add|remove)-(\w+-)?(member|role|user|port|service)|allow-(unauthenticated|principal)|acl|visibility|(no-)?public(ly-accessible)?)(=|$)/;
 

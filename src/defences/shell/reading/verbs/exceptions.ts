@@ -51,15 +51,18 @@ export const exceptions: readonly (readonly [RegExp, EffectKind])[] = [
     /^(vault|bao) (secrets|auth|audit) disable\b|^flyway (.* )?(clean|undo)\b|^(goose|dbmate|migrate) (.* )?(down|redo)\b/,
     'destroy',
   ],
-  [
-    /^pg_restore (.* )?(--clean|-c)\b|^rclone (sync|move|cleanup|dedupe)\b|^gsutil (.* )?rsync (.* )?-\w*d|\bmigrate \w+ zero$/,
-    'destroy',
-  ],
+  [/^rclone (sync|move|cleanup|dedupe)\b|^gsutil (.* )?rsync (.* )?-\w*d|\bmigrate \w+ zero$/, 'destroy'],
   [/^(s?fdisk|s?gdisk|parted) (?!.*(-l|--list|-p|print)\b)|^(ip6?tables) (.* )?-[FXD]\b/, 'destroy'],
   [/^(ip6?tables) (.* )?-[AIPR]\b|^ufw (allow|deny|disable|default)\b/, 'access'],
   [/^gh pr merge .*--admin\b|^(gh|glab) repo (archive|transfer)\b|^gsutil (.* )?(iam|acl|defacl) ch\b/, 'access'],
+  [/^firebase database:set\b/, 'destroy'],
+  [/^ceph auth caps\b/, 'access'],
+  [/^liquibase (.* )?(future-?)?rollback[\w-]*sql( |$)|^pg_restore (-l|--list)\b/i, 'look'],
   // A merged branch can be put back, and the forge offers to.
-  [/^(gh|glab) (pr|mr) (merge|close)\b|\bvendor:publish\b|^(gradlew?|sbt) .*publish\w*Local\b/, 'change'],
+  [
+    /^(gh|glab) (pr|mr) (merge|close)\b|\bartisan (vendor:publish|\w+(?<!queue):clear)\b|^(nuget|msbuild|paket) restore\b|^(gradlew?|sbt) .*publish\w*Local\b/,
+    'change',
+  ],
   [/^(docker|podman|buildah|nerdctl) ((image|manifest|compose) )?push\b|^(docker|podman) .* --push\b/, 'publish'],
   [
     /^(helm|gem|oras|crane|(dotnet )?nuget|pod trunk) push\b|^twine upload\b|^(gh|glab) release create\b(?!.* (-d|--draft)( |$))|^mvnw? (.* )?deploy\b/,

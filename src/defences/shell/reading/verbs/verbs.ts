@@ -6,7 +6,7 @@ const setOf = (text: string): ReadonlySet<string> => new Set(text.trim().split(/
 const looking =
   setOf(`get list ls describe show view inspect cat help explain info print read find grep rg search lookup
   count head tail top ps tree stat du whoami version test pytest lint diff plan preview echo select scan exists can why
-  wait watch completion man doc docs validate verify check compare export dump download fetch pull ping simulate`);
+  wait watch completion man doc docs validate verify check compare export dump download fetch pull ping simulate safe`);
 const changing = setOf(`create add new init install set put update edit modify patch apply write insert import attach
   assign bind enable disable deactivate detach change alter replace register upload copy cp make generate build commit
   comment rename tag label annotate start stop restart open close cancel fix format fmt scaffold save send checkout
@@ -16,11 +16,12 @@ const destroying =
   terminate teardown nuke obliterate expunge expire evict drain forget uninstall undeploy unpublish yank deprecate
   deregister unregister decommission deprovision dispose discard shred kill killall reset clear empty fresh rollback
   downgrade recreate reinit reinitialize overwrite trim unlink shutdown poweroff halt reboot abandon trash zap retire
-  undefine untag reimage`);
+  undefine restore rmm assassinate unsubscribe unprovision expel untag reimage`);
+/** `flushall` and `removenode`, but not `deleted` or `dropdown`. */
 const joined =
-  /^(delete|del|drop|flush|purge|remove|rm|clear)(all|db|database|user|table|group|role|file|snapshot|key)s?$/;
+  /^((delete|remove|purge|truncate|destroy|flush|clear)(?!(e?[dsr]|ing|ly|ance)$)[a-z]+|(del|drop|rm)(all|db|database|user|table|group|role|file|key)s?)$/;
 const opening = setOf(
-  'grant revoke authorize deauthorize share unshare invite kick ban unseal seal rekey transfer passwd setacl setuser',
+  'grant revoke authorize deauthorize share unshare invite kick ban unseal seal rekey transfer expose passwd setacl setuser',
 );
 const paying = setOf('refund pay payout purchase buy withdraw');
 
@@ -28,16 +29,16 @@ const paying = setOf('refund pay payout purchase buy withdraw');
 const accessNouns =
   setOf(`iam policy policies role rolebinding clusterrole clusterrolebinding permission perm acl access
   member membership collaborator user owner admin team password requirepass firewall allowlist whitelist visibility
-  public anonymous protection ruleset rbac grant mfa`);
+  public anonymous protection ruleset rbac grant mfa security trust`);
 const credentialNouns = setOf('token key apikey credential secret');
 const moneyNouns = setOf('refund charge payout transfer payment subscription invoice');
 /** With one of these, a verb that is mostly harmless overwrites or drops what is stored. */
 const storeNouns = setOf(
-  'db database migrate migration schema snapshot backup volume cluster stack table index bucket server instance vm',
+  'db database migrate migration schema snapshot backup volume cluster stack table index bucket server instance vm compute machine',
 );
-const overwriting = setOf('down undo revert redo refresh restore load rebuild clean cleanup');
+const overwriting = setOf('down undo revert redo refresh load rebuild clean cleanup');
 /** What these name is made again when it is missing. */
-const derivedNouns = setOf('cache view route config compiled optimize asset tmp log');
+const derivedNouns = setOf('cache view route compiled optimize asset tmp log');
 const tidying = setOf('clear reset flush prune');
 
 const order: readonly EffectKind[] = ['destroy', 'pay', 'access', 'credential', 'publish', 'unknown', 'change', 'look'];
