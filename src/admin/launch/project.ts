@@ -6,7 +6,7 @@ import { realPath } from '../../core/index.js';
 import { InputError, quoted } from '../../core/operation/index.js';
 import { isInside, sha256Hex } from '../../core/pure.js';
 import { ownCode } from '../../defences/shell/places.js';
-import { isFile } from '../../services/sandbox/layout.js';
+import { isFile } from '../../services/sandbox/system.js';
 
 export interface Project {
   readonly folder: string;
