@@ -1,22 +1,23 @@
-import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { Agent, type IncomingMessage, request } from 'node:http';
-import { join, resolve } from 'node:path';
-import { createInterface } from 'node:readline';
+import { join } from 'node:path';
 import { type Duplex, Readable } from 'node:stream';
 import { connect } from 'node:tls';
 import { issueMandate, openHome } from '../built.js';
 import { durableFloor } from '../floor.js';
 import { onRealDisk, type Row, timeTogether, within } from '../measure.js';
+import { gitBackend, largePush } from '../push.js';
+import { builtCommand, memoryRow, servers } from '../servers.js';
 
 const tls = "{ key: require('fs').readFileSync('key.pem'), cert: require('fs').readFileSync('cert.pem') }";
 const announce = "listen(0, '127.0.0.1', function () { console.log(this.address().port); })";
 
-/** Reads all that it is sent, and answers with as many bytes as the path says. */
+/** Reads all that it is sent, and answers with as many bytes as the path says. It is also a git forge. */
 const service = `
 const block = require('crypto').randomBytes(1 << 20);
-require('https').createServer(${tls}, (request, answer) => request.resume().on('end', async () => {
+require('https').createServer(${tls}, (request, answer) => request.url.includes('.git/') ? (${gitBackend})(request, answer) : request.resume().on('end', async () => {
   const size = Number(request.url.split('/').pop());
   answer.writeHead(200, { 'content-length': size });
   if (size < block.length) return answer.end('{"id":"ch_1"}'.padEnd(size));
@@ -63,9 +64,6 @@ async function clientOf(proxy: string, ca: Buffer) {
   };
 }
 
-const peakOf = ({ pid }: ChildProcess): number =>
-  (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6;
-
 export default function brokerSuite({ quick }: { readonly quick: boolean }): Promise<Row[]> {
   return onRealDisk(async (folder) => {
     const words =
@@ -73,17 +71,12 @@ export default function brokerSuite({ quick }: { readonly quick: boolean }): Pro
     const names = ['-addext', 'subjectAltName=IP:127.0.0.1,DNS:api.test'];
     execFileSync('openssl', [...words.split(' '), ...names], { cwd: folder, stdio: 'ignore' });
     const env = {
+      PATH: process.env.PATH,
       MANDATE_HOME: join(folder, 'home'),
       NODE_EXTRA_CA_CERTS: 'cert.pem',
       KEY: 'fake_key_0123456789abcdefghijklmnopqrstuv',
     };
-    const children: ChildProcess[] = [];
-    const start = async (...args: string[]): Promise<[ChildProcess, string]> => {
-      const child = spawn(process.execPath, args, { cwd: folder, env, stdio: ['ignore', 'pipe', 'inherit'] });
-      children.push(child);
-      for await (const line of createInterface(child.stdout)) return [child, line];
-      throw new Error('A server did not start.');
-    };
+    const { start, stop } = servers(folder, env);
     const floor = durableFloor(folder);
     try {
       const [, port] = await start('-e', service);
@@ -91,11 +84,16 @@ export default function brokerSuite({ quick }: { readonly quick: boolean }): Pro
       const services = {
         api: { host: 'api.test', upstream: `https://127.0.0.1:${port}`, credential: { variable: 'KEY' } },
       };
-      const scope = { valid_until: '1d', allow_calls: [{ server: 'api', tool: '* /bytes/*' }] };
+      const scope = {
+        valid_until: '1d',
+        allow_calls: [
+          { server: 'api', tool: '* /bytes/*' },
+          { server: 'api', tool: 'git *' },
+        ],
+      };
       await issueMandate(home, { text: JSON.stringify({ name: 'bench', services, scope }) });
       await home.close();
-      const command = resolve(import.meta.dirname, '../../dist/mandate.js');
-      const [broker, settings] = await start(command, 'broker', 'bench', '--listen', '0', '--json');
+      const [broker, settings] = await start(builtCommand, 'broker', 'bench', '--listen', '0', '--json');
       const [proxy, proxyPort] = await start('-e', bareProxy, port);
       const ours = await clientOf(JSON.parse(settings).proxy, readFileSync(JSON.parse(settings).certificates));
       const bare = await clientOf(`http://127.0.0.1:${proxyPort}`, readFileSync(join(folder, 'cert.pem')));
@@ -108,12 +106,19 @@ export default function brokerSuite({ quick }: { readonly quick: boolean }): Pro
         quick ? 1 : 3,
       );
       const rate = ({ p50 }: { p50: number }): string => `${Math.round((blocks << 20) / 1000 / p50)} MB a second`;
-      const [share, peak, barePeak] = [large.bare.p50 / large.ours.p50, peakOf(broker), peakOf(proxy)];
+      const share = large.bare.p50 / large.ours.p50;
+      const beside = 'a bare TLS-ending proxy';
+      const transfers = memoryRow(`The broker's memory over a ${size} upload and download`, broker, beside, proxy);
       const trip = await timeTogether(
         { ours: () => ours(100), floor: () => bare(100).then(floor.call) },
         quick ? 200 : 2000,
       );
-      const beside = 'a bare TLS-ending proxy';
+      // New processes, so that their peaks are the push's own.
+      const [pushBroker, pushSettings] = await start(builtCommand, 'broker', 'bench', '--listen', '0', '--json');
+      const [pushProxy, pushPort] = await start('-e', bareProxy, port);
+      const push = largePush(folder, blocks);
+      push(JSON.parse(pushSettings));
+      push({ proxy: `http://127.0.0.1:${pushPort}`, certificates: join(folder, 'cert.pem') });
       return [
         within(
           1.5,
@@ -131,23 +136,12 @@ export default function brokerSuite({ quick }: { readonly quick: boolean }): Pro
           },
           ...{ result: `${Math.round(share * 100)}%`, target: '80% or more', met: share >= 0.8 },
         },
-        {
-          ...{
-            measure: `The broker's memory over a ${size} upload and download`,
-            ours: `${Math.round(peak)} MB`,
-            beside,
-          },
-          ...{
-            theirs: `${Math.round(barePeak)} MB`,
-            result: `${(peak / barePeak).toFixed(2)}×`,
-            target: 'under 150 MB',
-            met: peak < 150,
-          },
-        },
+        transfers,
+        memoryRow(`The broker's memory over a ${size} git push`, pushBroker, beside, pushProxy),
       ];
     } finally {
       floor.close();
-      await Promise.all(children.map((child) => child.kill() && once(child, 'close')));
+      await stop();
     }
   });
 }

@@ -48,7 +48,11 @@ export class Stage {
   async issue(name: string, terms: string): Promise<Stage['run']> {
     const [mandate, file] = [[process.execPath, resolve('dist/mandate.js')], join(this.#root, `${name}.yaml`)];
     writeFileSync(file, `name: ${name}\n${terms}`);
-    execFileSync(process.execPath, [...mandate.slice(1), 'issue', file], { cwd: this.folder, env: this.env });
+    execFileSync(process.execPath, [...mandate.slice(1), 'issue', file], {
+      cwd: this.folder,
+      env: this.env,
+      encoding: 'utf8',
+    });
     return (command, cwd) => this.run([...mandate, 'run', name, '--', ...command], cwd);
   }
 

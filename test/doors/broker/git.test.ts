@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { approve } from '../../../src/services/approvals/sign.js';
+import { brokered } from '../../support/broker.js';
 import { forged, remote, repositoryAt } from '../../support/forge.js';
 
 const repository = { equals: '/team/app.git' };
@@ -24,6 +25,13 @@ const receive = 'POST /team/app.git/git-receive-pack';
 
 test('git clones in both versions of its protocol and from an SSH remote, and only the repository that is named', async () => {
   const forge = await forged(usual);
+  // git compresses a request for this many refs.
+  forge.bare.git(
+    'update-ref --stdin',
+    Array.from({ length: 40 }, (_, at) => `create refs/heads/b${at} main\n`).join(''),
+  );
+  const traced = await forge.client('env', ['GIT_TRACE_CURL=1', 'git', 'clone', remote, 'traced']);
+  expect(traced).toMatchObject({ code: 0, stderr: expect.stringContaining('Content-Encoding: gzip') });
   const remotes = [
     ['-c', 'protocol.version=0', 'clone', remote],
     ['clone', '--depth=1', 'https://api.test/team/app'],
@@ -148,8 +156,30 @@ test('a rule that does not name ci_files refuses their change, and not old commi
   const tip = work.commit();
   expect(await forge.push('HEAD:refs/heads/agent/x')).toMatchObject({ code: 0 });
   work.commit({ '.github/workflows/new.yml': 'marker' });
-  expect((await forge.push('HEAD:agent/x')).stderr).toContain('"ci_files"');
+  expect((await forge.push('HEAD:agent/x')).stderr).toMatch(/"ci_files".*".github\/workflows\/new.yml"/);
   expect(forge.refs()['refs/heads/agent/x']).toBe(tip);
+});
+
+test('the ready GitHub service lets a branch be pushed, and asks before its CI files change', async () => {
+  const forge = await forged({}, { service: { ready: 'github', repositories: ['team/app'] } });
+  const tip = forge.work.commit();
+  const pushed = await forge.client('git', ['push', 'git@api.test:team/app', 'HEAD:refs/heads/fix'], forge.work.folder);
+  expect(pushed).toMatchObject({ code: 0 });
+  forge.work.commit({ '.github/workflows/ci.yml': 'marker' });
+  expect((await forge.push('HEAD:fix')).stderr).toContain('approval_required');
+  expect(forge.refs()['refs/heads/fix']).toBe(tip);
+});
+
+test.for([
+  [{ tool: 'git clone' }, 'Write git fetch or git push'],
+  [{ tool: 'git fetch', args: { ref: 'any' } }, 'which has repository'],
+  [{ tool: 'git push', args: { branch: { equals: 'main' } } }, 'no argument of git push'],
+  [{ tool: 'git push', args: { ref: { equals: 'main' } } }, 'refs/heads/main'],
+  [{ tool: 'git push', args: { ref: { matches: 'release/.*' } } }, 'refs/heads/main'],
+  [{ tool: 'git *', args: { repository: { equals: 'team/app' } } }, '/team/app.git'],
+  [{ tool: 'git push', args: { change: { equals: 'force' } } }, 'rewrite or delete'],
+] as const)('a deny rule that no push could meet is not issued: %j', async ([rule, advice]) => {
+  await expect(brokered({ ...anything, deny_calls: [{ server: 'api', ...rule }] })).rejects.toThrow(advice);
 });
 
 test('an approved push runs once, however it is packed again, and another commit does not', async () => {
@@ -202,7 +232,12 @@ test('a hand-made push gets no further by a lie, a malformed head or another spe
       '/git%2Dreceive-pack',
       '%2Fgit-receive-pack',
     ],
-    ...['/git-receive-pack.json', '/git-receive-pack/git-upload-pack', '/info/refs?service=git-receive-pack'],
+    ...[
+      '/git-receive-pack.json',
+      '.GIT/git-receive-pack',
+      '/git-receive-pack/git-upload-pack',
+      '/info/refs?service=git-receive-pack',
+    ],
   ].map((end) => `POST /team/app.git${end}`);
   const dumb = ['info/refs', 'HEAD', 'objects/info/packs', `objects/${main.slice(0, 2)}/${main.slice(2)}`];
   for (const line of [

@@ -1,8 +1,9 @@
 // git prints the body of an HTTP error only for its first request. After that it must be told in its own protocol.
-import { type Verdict, visible } from '../../../core/operation/index.js';
+import { quoted, type Verdict, visible } from '../../../core/operation/index.js';
 import type { Reply, Watcher } from '../http/dialect.js';
 import type { Push } from './commands.js';
 import type { Endpoint, Program } from './endpoint.js';
+import type { Findings } from './history.js';
 import { flush, packet } from './packets.js';
 
 const longestBand = 65_515;
@@ -40,11 +41,18 @@ export function refusalOf(verdict: Verdict, endpoint?: Endpoint): Reply {
   return result(program, program === 'git-upload-pack' ? [packet(`ERR ${words}`)] : onBand(3, words));
 }
 
+/** The verdict speaks of arguments that the person who pushed never wrote. */
+function causeIn({ ciFiles, unproved }: Findings): string {
+  if (unproved) return ` The worst was assumed of this push: ${visible(unproved).replace(/\.$/, '')}.`;
+  const [first] = ciFiles;
+  if (!first) return '';
+  return ` This push changes the CI file ${quoted(first)}${ciFiles.length > 1 ? ` and ${ciFiles.length - 1} more` : ''}.`;
+}
+
 /** Every ref is rejected, as by a hook of the forge. */
-export function rejectionOf(verdict: Verdict, { commands, capabilities }: Push, unproved?: string): Reply {
+export function rejectionOf(verdict: Verdict, { commands, capabilities }: Push, findings: Findings): Reply {
   if (!capabilities.some((name) => name.startsWith('report-status'))) return refusalOf(verdict);
-  const assumed = unproved ? ` The worst was assumed of this push: ${visible(unproved).replace(/\.$/, '')}.` : '';
-  const words = wordsOf(verdict) + assumed;
+  const words = wordsOf(verdict) + causeIn(findings);
   const hasBands = capabilities.includes('side-band-64k');
   const rejected = commands.map(({ ref }, at) => `ng ${ref} ${hasBands || at > 0 ? verdict.code : words}\n`);
   const report = Buffer.concat([...['unpack ok\n', ...rejected].map(packet), flush]);

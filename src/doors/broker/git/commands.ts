@@ -27,6 +27,9 @@ const harmless = /^(report-status(-v2)?|side-band-64k|quiet|atomic|ofs-delta|obj
 /** What git-check-ref-format(1) forbids. A name outside refs/, such as HEAD, would stand for another ref. */
 const badRef = /^(?!refs\/)|[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/[/.]|\.lock(\/|$)|[/.]$/u;
 
+/** A ref is a file at the forge, and must fit in a packet with whatever is said of it. */
+const longestRef = 4096;
+
 const digits = { sha1: 40, sha256: 64 };
 
 async function linesOf(reader: Reader): Promise<string[]> {
@@ -44,7 +47,8 @@ function commandOf(line: string, hash: Push['hash']): Command {
   const [, from = '', to = '', ref = ''] = /^([\da-f]+) ([\da-f]+) (.*)$/s.exec(line) ?? [];
   if (from.length !== digits[hash] || to.length !== digits[hash])
     throw new InputError(`The push has the line ${quoted(line)}, which is not two object ids and a ref.`);
-  if (badRef.test(ref)) throw new InputError(`${quoted(ref)} is not the full name of a ref.`);
+  if (ref.length > longestRef || badRef.test(ref))
+    throw new InputError(`${quoted(ref)} is not the full name of a ref.`);
   return { ref, ...(/[^0]/.test(from) && { from }), ...(/[^0]/.test(to) && { to }) };
 }
 

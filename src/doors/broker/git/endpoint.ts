@@ -13,18 +13,15 @@ export interface Endpoint {
   readonly lists: boolean;
 }
 
-const smart = /(^|\/)git-(upload-pack|receive-pack|upload-archive)\b|\/info\/refs(?![\w-])/;
-const dumb = /\/objects\/(info\/|pack\/pack-|[\da-f]{2}\/[\da-f]{38})|\.git\/(head|objects|refs|packed-refs)(\/|$)/;
+const smart = /\/(git-(upload-pack|receive-pack|upload-archive)|info\/refs)(?![\w-])/i;
+const dumb =
+  /\/objects\/(info\/(packs|(http-)?alternates)|pack\/pack-\w+\.\w+|[\da-f]{2}\/[\da-f]{38,62})$|\.git\/(head|objects|refs|packed-refs)(\/|$)/i;
 
 /** Whether any server might take it for git's, so that no rule for plain requests may let it through. */
 export function mightBeGit({ path, query, headers }: Incoming): boolean {
-  const plain = decodeURIComponent(path).toLowerCase();
-  const asksForGit = [...new URLSearchParams(query)].some(
-    ([name, value]) => name === 'service' && /^git-/i.test(value),
-  );
-  return (
-    smart.test(plain) || dumb.test(plain) || asksForGit || /application\/x-git-/i.test(headers['content-type'] ?? '')
-  );
+  const plain = decodeURIComponent(path);
+  const asked = `${new URLSearchParams(query).getAll('service')} ${headers['content-type']}`;
+  return smart.test(plain) || dumb.test(plain) || /\bgit-(upload|receive)-pack/i.test(asked);
 }
 
 /** Undefined for all but the requests of gitprotocol-http(5), spelled as it spells them. */
@@ -32,9 +29,10 @@ export function endpointOf({ method, path, query }: Incoming): Endpoint | undefi
   const [, base = '', listing, program] =
     /^(.*)\/(info\/refs\?service=)?(git-upload-pack|git-receive-pack)$/.exec(query ? `${path}?${query}` : path) ?? [];
   if (!program || method !== (listing ? 'GET' : 'POST') || /\?|%2F/.test(base)) return undefined;
-  // A server that looks for the endpoint from the left would find another one.
-  if (smart.test(base.toLowerCase().replace(/\/git-[a-z-]+\.git$/, ''))) return undefined;
-  const repository = `${base.replace(/(\/?\.git)+$/, '') || '/'}.git`;
+  const name = base.replace(/\/?\.git$/, '');
+  // Some servers would find another endpoint in such a path, or a repository that the rules know by another name.
+  if (smart.test(base) || /\.git$/i.test(name)) return undefined;
+  const repository = `${name || '/'}.git`;
   return { base, repository, program: program as Program, lists: listing !== undefined };
 }
 

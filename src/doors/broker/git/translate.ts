@@ -40,7 +40,8 @@ async function asPush(visit: Visit, content: Content, reader: Reader): Promise<T
   if (!hasPack && packStart < content.size) throw new InputError('The push has a pack, and no ref that needs one.');
   // Before a large push, git sends an empty one to learn whether it must log in.
   if (commands.length === 0) return asFetch(visit, bodyOf(flush));
-  const { updates, ciFiles, unproved } = await examine(visit, push, reader);
+  const findings = await examine(visit, push, reader);
+  const { updates, ciFiles, unproved } = findings;
   // The ids bind the content. The pack's own bytes are left out, since git packs anew when it tries again.
   const args = {
     repository: visit.repository,
@@ -54,7 +55,7 @@ async function asPush(visit: Visit, content: Content, reader: Reader): Promise<T
     ...asFetch(visit, withHead(writePush(push), content, packStart)),
     request: { tool: 'git push', args, facts: { ...facts, ...(unproved && { unproved }) } },
     watch: watchReport,
-    refusal: (verdict) => rejectionOf(verdict, push, unproved),
+    refusal: (verdict) => rejectionOf(verdict, push, findings),
   };
 }
 

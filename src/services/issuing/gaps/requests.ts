@@ -4,6 +4,7 @@ import { isRequest, quoted } from '../../../core/operation/index.js';
 import { type CallRule, matchesPattern, type Service } from '../../../core/pure.js';
 import { sqlTool } from '../../../defences/sql/defence.js';
 import type { Gap, Place, Terms } from './gap.js';
+import { gitGaps } from './git.js';
 
 const methods =
   /^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|QUERY|PROPFIND|PROPPATCH|MKCOL|COPY|MOVE|LOCK|UNLOCK|REPORT|SEARCH|PURGE|\*)$/;
@@ -84,8 +85,8 @@ export function* requestGaps({ scope, services }: Terms): Generator<Gap> {
         continue;
       const cause = requestSpelling(tool);
       if (cause) yield { path: [...at, 'tool'], cause: `${quoted(tool)} ${cause}` };
-      else if (/^\S+ [/*]/.test(tool) && !tool.startsWith('git'))
-        yield* argumentGaps(at, rule, isDeclared ? services[server] : undefined);
+      else if (tool.startsWith('git')) yield* gitGaps(at, rule);
+      else if (/^\S+ [/*]/.test(tool)) yield* argumentGaps(at, rule, isDeclared ? services[server] : undefined);
     }
   }
 }
