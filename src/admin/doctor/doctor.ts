@@ -3,6 +3,7 @@ import { type Problem, readSettings } from '../survey.js';
 import { type Check, doorChecks, type Examination } from './doors.js';
 import type { Finding } from './finding.js';
 import { gateRoutes } from './routes.js';
+import { checkServices } from './services.js';
 import { checkHome, checkMandate } from './upkeep.js';
 
 /** Each check starts a gateway and a server, and a few at once is what a client does too. */
@@ -56,6 +57,7 @@ export async function examine(exam: Examination, report: (progress: string) => v
     // An old mandate that no door uses is no fault.
     for (const finding of await checkMandate(home, name))
       findings.push(isWanted || finding.level !== 'fail' ? finding : { ...finding, level: 'note' });
+    findings.push(...(await checkServices(home, name, inUse.has(name))));
   }
   return [...findings, ...(await gateRoutes(home)), ...(await checkHome(home))];
 }

@@ -4,13 +4,15 @@ import {
   type Decimal,
   frozenJson,
   InputError,
+  isJsonObject,
+  isRequest,
   type Json,
   type JsonObject,
   numberFromText,
   quoted,
   zero,
 } from '../../core/operation/index.js';
-import { assetKey } from '../../core/pure.js';
+import { assetKey, type Mandate } from '../../core/pure.js';
 import { assetName } from '../../services/issuing/file/scope.js';
 import { readMandate } from '../../services/issuing/source.js';
 import { verdictAtBest } from '../../services/worst-case/examples.js';
@@ -27,6 +29,7 @@ import {
   steers,
 } from './names.js';
 import type { Observation } from './recording.js';
+import { asDrafted, definitionOf, serviceLines } from './requests.js';
 import { comment, counted, entry, flow, indented, listItem, section } from './yaml.js';
 
 interface Payment {
@@ -51,8 +54,12 @@ function grouped<Item>(items: readonly Item[], keyOf: (item: Item) => string): [
 
 function learnSpending(
   tool: string,
-  calls: readonly Observation[],
+  given: readonly Observation[],
 ): { spend: JsonObject; arg: string; payments: Payment[] } | undefined {
+  const within = isRequest(tool) ? 'body.' : '';
+  const calls = given.map((call) =>
+    within ? { ...call, args: isJsonObject(call.args.body) ? call.args.body : {} } : call,
+  );
   const inEvery = (isNamed: (key: string) => boolean, fits: (value: Json | undefined) => unknown): string | undefined =>
     Object.keys(calls[0]?.args ?? {}).find(
       (key) => isAddressable(key) && isNamed(key) && calls.every(({ args }) => fits(args[key])),
@@ -67,11 +74,11 @@ function learnSpending(
     time,
   }));
   return {
-    arg,
+    arg: within + arg,
     payments,
     spend: {
-      ...(currency === undefined ? { asset: 'USD' } : { asset_from: currency }),
-      arg,
+      ...(currency === undefined ? { asset: 'USD' } : { asset_from: within + currency }),
+      arg: within + arg,
       ...(decimals > 0 && { decimals }),
     },
   };
@@ -154,12 +161,18 @@ async function uncovered(text: string, calls: readonly Observation[]): Promise<s
 }
 
 /** The tightest mandate that covers the calls that worked, as a file for a person to read. */
-export async function learnMandate(name: string, observations: readonly Observation[]): Promise<string> {
+export async function learnMandate(
+  name: string,
+  observations: readonly Observation[],
+  services: Mandate['services'] = {},
+): Promise<string> {
   const worked = observations.filter(({ failed }) => !failed);
-  const tools = grouped(observations, ({ server, tool }) => JSON.stringify([server, tool]));
+  const unrouted = observations.filter(({ isRouted }) => !isRouted);
+  const tools = grouped(asDrafted(unrouted), ({ server, tool }) => JSON.stringify([server, tool]));
   const rules = tools.flatMap((calls) => {
-    const [first, ...rest] = calls.filter(({ failed, tool }) => !failed && isNameable(tool));
-    return first ? [learnRule([first, ...rest], calls.findLast(({ definition }) => definition)?.definition)] : [];
+    const [first, ...rest] = calls.filter(({ failed, seenAs, tool }) => !failed && isNameable(seenAs ?? tool));
+    const definition = calls.findLast((call) => call.definition)?.definition ?? definitionOf(calls[0].tool);
+    return first ? [learnRule([first, ...rest], definition)] : [];
   });
   const failures = tools.flatMap((calls) => {
     const count = calls.filter(({ failed }) => failed).length;
@@ -175,6 +188,7 @@ export async function learnMandate(name: string, observations: readonly Observat
     entry('name', name),
     entry('provenance', 'values', 'asks when an outsider could be steering a call; correct `tools` to be asked less'),
     '',
+    ...serviceLines(services, worked),
     'scope:',
     ...indented([
       entry('valid_until', '30d'),
@@ -193,7 +207,10 @@ export async function learnMandate(name: string, observations: readonly Observat
     `A DRAFT, learned from ${counted(worked.length, 'call')}. It enforces nothing until you issue it.`,
     'It allows whatever the agent did, also if it was misled. Read each line, above all those marked CHECK.',
     ...failures.slice(0, mostRemarks),
-    ...(await uncovered(body, worked)),
+    ...(await uncovered(
+      body,
+      worked.filter(({ isRouted }) => !isRouted),
+    )),
   ];
   return `${heading.map(comment).join('\n')}\n${body}`;
 }

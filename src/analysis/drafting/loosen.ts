@@ -26,6 +26,7 @@ import {
   type Literal,
   type Mandate,
   type PlacedRule,
+  routingOf,
   type ValueTest,
 } from '../../core/pure.js';
 import { hasTests, listedIn } from '../../services/worst-case/covers.js';
@@ -120,6 +121,23 @@ function newRule({ scope }: Mandate, operation: Operation): Edit[] | undefined {
   ];
 }
 
+/** A rule that takes the request over from a ready service's routes. None does for another repository. */
+function pastRoutes(mandate: Mandate, operation: Operation): Edit[] | undefined {
+  const { tool, context } = operation;
+  const objecting = routingOf(mandate, operation)?.met.filter(({ decision }) => decision !== 'allow') ?? [];
+  const named = objecting.flatMap(({ argument }) => argument ?? []);
+  const [edit] = newRule(mandate, operation) ?? [];
+  if (!edit || named.some((argument) => /^(facts|repository)$/.test(argument))) return undefined;
+  const args = Object.fromEntries(named.map((argument) => [argument, exactly(argument, operation)]));
+  const rest = { tool, server: context.server };
+  // A request to a model is never the same twice.
+  const exact = named.includes('remote') ? { ...edit, value: { ...rest, args, other_args: 'allow' } } : edit;
+  const isAlone = named.length < objecting.length || compile(mandate).rulesMet(tool, context).named;
+  // A rule refuses the calls of its tool that it does not cover, so a second one leaves those to the routes.
+  const beside = { path: ['scope', 'allow_calls', mandate.scope.allow_calls.length + 1], value: rest };
+  return isAlone || operation.args.graphql ? [exact] : [exact, beside];
+}
+
 /** Takes the operation's own value off a deny rule's list where that is enough, and otherwise removes the rule. */
 function undenied(mandate: Mandate, place: string, operation: Operation): Edit[] {
   const path = placeOf(place);
@@ -155,6 +173,7 @@ export function loosen(
 ): Edit[] | undefined {
   const policy = compile(mandate);
   if (place === undefined || place === 'otherwise') return newRule(mandate, operation);
+  if (place.startsWith('services.')) return pastRoutes(mandate, operation);
   const path = placeOf(place);
   const terms = valueAt(mandate, path);
   if (place.startsWith('deny_calls')) return undenied(mandate, place, operation);

@@ -23,6 +23,8 @@ export interface Observation {
   readonly definition?: JsonObject;
   readonly time?: number;
   readonly failed?: boolean;
+  /** A ready service's own routes decided it, so it needs no rule. */
+  readonly isRouted?: boolean;
 }
 
 /** Stands for a value that was not kept. */

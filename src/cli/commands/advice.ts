@@ -38,7 +38,9 @@ async function printLearned(home: Home, name: string, options: LearnOptions): Pr
     throw new InputError(`There is no call to learn ${name} from.${next}`);
   }
   const { learnMandate } = await import('../../analysis/drafting/learned.js');
-  process.stdout.write(await learnMandate(name, observations));
+  const { mandateOf } = await import('../../core/index.js');
+  const root = options.fromLog ? await mandateOf(home, name.replace(/\/.*/, '')) : undefined;
+  process.stdout.write(await learnMandate(name, observations, root?.services));
   warn(
     `This is a draft, and nothing enforces it. Read it, \`mandate issue\` it, and put \`proxy\` in place of \`learn\`.`,
   );

@@ -8,6 +8,7 @@ import { compileTests } from './value-tests.js';
 
 export interface Routing {
   readonly effect: EffectKind;
+  readonly met: readonly RouteAnswer[];
   /** What the routes say, less those that one of these rules, which cover the call, takes over. */
   verdict(covering: readonly CallRule[]): Verdict | undefined;
 }
@@ -38,14 +39,15 @@ export function routingOf({ services }: Mandate, { tool, args, context }: Operat
     if (!compiled.has(route)) compiled.set(route, compileRoute(route));
     return compiled.get(route)?.(seen);
   });
-  const [first = unmatched, ...others] = met as RouteAnswer[];
+  const answers: readonly RouteAnswer[] = met.length > 0 ? met : [unmatched];
   return {
-    effect: first.effect,
+    effect: (answers[0] ?? unmatched).effect,
+    met: answers,
     verdict(covering) {
       // A rule for every tool, or for every server, was not written to let this request through.
       const own = covering.filter((rule) => rule.server === server && rule.tool !== '*');
       let verdict: Verdict | undefined;
-      for (const { effect, decision, why = effectWords[effect], argument } of [first, ...others]) {
+      for (const { effect, decision, why = effectWords[effect], argument } of answers) {
         if (own.some((rule) => argument === undefined || rule.args?.[argument])) continue;
         const reason = `This request ${why}${{ allow: '', ask: ', so a person must approve it', deny: ', which the mandate forbids' }[decision]}.`;
         const said = { decision, code: codes[decision], reason, rule: `services.${server}` };

@@ -12,7 +12,7 @@ import { guardState } from '../../services/guard.js';
 import type { Brokered, Entrance } from '../../services/sandbox/brokered.js';
 import { isLocal } from '../../services/sandbox/egress.js';
 import { type Authority, createAuthority } from './authority.js';
-import { type Credential, findCredential, placeholderFor } from './credential.js';
+import { type Credential, findCredential, missingCredential, placeholderFor } from './credential.js';
 import type { Link, Speaker } from './protocol.js';
 import { protocols } from './protocols.js';
 import { openWeb } from './web.js';
@@ -70,10 +70,7 @@ async function credentialsOf({ home, launch }: BrokerOptions, services: [string,
     if (!credential) continue;
     const { variable } = credential;
     if (!found.has(variable)) found.set(variable, await findCredential(home.path, variable, withholder));
-    if (!found.get(variable))
-      missing.push(
-        `The service ${name} needs ${variable}. Set it, or store it with \`mandate secret set ${variable}\`.`,
-      );
+    if (!found.get(variable)) missing.push(missingCredential(name, variable));
   }
   if (missing.length > 0 && !launch) throw new InputError(`Nothing was started. ${missing.join(' ')}`);
   return found;

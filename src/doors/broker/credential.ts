@@ -15,6 +15,9 @@ const rerunAfter = 10_000;
 /** It is the same in every run, and so says nothing of the credential. */
 export const placeholderFor = (variable: string): string => `mandate_placeholder_${variable}`;
 
+export const missingCredential = (service: string, variable: string): string =>
+  `The service ${service} needs ${variable}. Set it, or store it with \`mandate secret set ${variable}\`.`;
+
 /** A credential as a person pastes it or a program prints it. No message quotes it. */
 export function cleanCredential(text: string, source: string): string {
   const value = text.trim();

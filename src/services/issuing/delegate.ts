@@ -2,6 +2,7 @@ import { chainOf, clockTolerance, leafOf, stoppage } from '../../core/index.js';
 import { Failure, limit } from '../../core/operation/index.js';
 import type { Signer, VerifiedMandate } from '../../core/pure.js';
 import type { Home } from '../home/open.js';
+import { mayBeRouted } from '../worst-case/routes.js';
 import { activate, type Parties, predecessorOf, refuseUnsoundParties } from './activate.js';
 import { agentKeyName, forgetExpired } from './agents.js';
 import { findWidening } from './narrower.js';
@@ -52,7 +53,7 @@ export async function delegate(
     const fits = ends > parentEnds && ends - now <= parentEnds - Date.parse(parent.issued_at) + clockTolerance;
     const scope = fits ? { ...read.terms.scope, valid_until: parent.scope.valid_until } : read.terms.scope;
     const parsed = { errorAt, terms: { ...read.terms, scope } };
-    const widening = findWidening(scope, parent.scope);
+    const widening = findWidening(scope, parent.scope, (rule) => mayBeRouted(parent, rule));
     if (widening) throw errorAt(['scope', ...widening.path], widening.cause);
 
     await forgetExpired(draft);

@@ -53,7 +53,11 @@ function ruleWithin(child: CallRule, parent: CallRule): boolean {
  * The first place where a child's scope claims more than its parent's. What a child leaves unsaid is no claim: each
  * call must pass every mandate up the chain. That is the guarantee; this only tells the writer early.
  */
-export function findWidening(child: Scope, parent: Scope): Widening | undefined {
+export function findWidening(
+  child: Scope,
+  parent: Scope,
+  isRouted = (_: CallRule): boolean => false,
+): Widening | undefined {
   const wider = (what: string, ...path: (string | number)[]): Widening => ({
     path,
     cause: `${what} A delegated mandate can only be narrower.`,
@@ -87,7 +91,8 @@ export function findWidening(child: Scope, parent: Scope): Widening | undefined 
       const { named, allow } = rulesFor(rule.tool, { server });
       return named ? allow.some((placed) => ruleWithin(rule, placed.rule)) : parent.otherwise === 'ask';
     });
-    if (!covered) return wider('allows a tool or a value that its parent does not.', 'allow_calls', at);
+    if (!covered && !isRouted(rule))
+      return wider('allows a tool or a value that its parent does not.', 'allow_calls', at);
   }
   return undefined;
 }

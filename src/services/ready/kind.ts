@@ -5,18 +5,16 @@ import type { Service, ServiceRoute, ToolLabel } from '../../core/pure.js';
 /** A route whose decision follows from its effect, unless it has one of its own. */
 export type Draft = Omit<ServiceRoute, 'decision'> & Partial<Pick<ServiceRoute, 'decision'>>;
 
-/** What a mandate file says of a ready service, with the hosts filled in. */
-export interface Choices {
-  readonly host: readonly string[];
-  readonly repositories?: readonly string[];
-  readonly accounts?: readonly string[];
-  readonly modules?: readonly string[];
-  readonly paths?: readonly string[];
-}
+/** The keys of a mandate file that say how far a ready service reaches. */
+export const pins = ['repositories', 'accounts', 'modules', 'paths'] as const;
+
+export type Pin = (typeof pins)[number];
+
+export type Choices = Pick<Service, 'host'> & Partial<Record<Pin, readonly string[]>>;
 
 export interface Kind extends Partial<Pick<Service, 'protocol' | 'host' | 'credential' | 'headers'>> {
   /** The key of the file that pins it. */
-  readonly pin?: Exclude<keyof Choices, 'host'>;
+  readonly pin?: Pin;
   /** The gravest come first, since the first that a request meets names its effect. */
   routes(choices: Choices): Draft[];
   /** What a request that meets no route is said to be, and its decision if that is not the one for `unknown`. */

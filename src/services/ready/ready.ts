@@ -23,10 +23,14 @@ export const readyKinds = {
 
 export type ReadyName = keyof typeof readyKinds;
 
-export type Effects = Partial<Record<EffectKind, Decision>>;
+export type Chosen = Omit<Choices, 'host'> & { readonly effects?: Partial<Record<EffectKind, Decision>> };
+
+export const chosenOf = (service: Service): Chosen => service.chosen ?? {};
 
 /** All that a ready service adds to the signed mandate, which later releases therefore cannot change. */
-export function readyTerms(ready: ReadyName, choices: Choices, effects: Effects = {}): Service {
+export function readyTerms(ready: ReadyName, host: Service['host'], chosen: Chosen): Service {
+  const { effects = {}, ...pinned } = chosen;
+  const choices = { ...pinned, host };
   const kind: Kind = readyKinds[ready];
   const { protocol = 'http', credential, headers } = kind;
   // What is not recognised might be of a kind that is denied.
@@ -36,7 +40,8 @@ export function readyTerms(ready: ReadyName, choices: Choices, effects: Effects 
   return {
     ready,
     protocol,
-    host: choices.host,
+    host,
+    chosen,
     ...(credential && { credential }),
     ...(headers && { headers }),
     routes: kind.routes(choices).map((route) => ({ decision: decisionOn(route.effect), ...route })),

@@ -3,7 +3,7 @@
 import { decimal } from '../../core/operation/index.js';
 import { assetKey, type CallRule, compile, compileTests, type Mandate, type PlacedRule } from '../../core/pure.js';
 import { allowsAllOf, companionsOf, deniesAllOf, isPattern, rulesAround, valueOfLiteral } from './covers.js';
-import { areNear, common, placed } from './routes.js';
+import { areNear, common, mayBeRouted, placed } from './routes.js';
 import { payersOf } from './spending.js';
 
 export interface Remark {
@@ -30,6 +30,7 @@ export function whyNeverAllows(chain: readonly Mandate[], mandate: Mandate, rule
   const parent = chain.find(
     (above) =>
       above !== mandate &&
+      !mayBeRouted(above, rule) &&
       (isPattern(rule.tool) || rule.server === undefined
         ? above.scope.otherwise === 'deny' && !above.scope.allow_calls.some((other) => common(other, rule))
         : !compile(above).inScope(rule.tool, rule.server)),
@@ -51,7 +52,7 @@ function whyNeedless(mandate: Mandate, { rule, place }: PlacedRule): string | un
   }
   // Provenance trusts the values that a rule lists, so with it such a rule adds something.
   const vouches = mandate.provenance !== 'off' && Object.values(rule.args ?? {}).some((terms) => terms.in);
-  if (approval || spend || rate_limit || trusted || files || vouches) return undefined;
+  if (approval || spend || rate_limit || trusted || files || vouches || mayBeRouted(mandate, rule)) return undefined;
   const { allow_calls } = mandate.scope;
   const wider = companionsOf(mandate, rule).find(({ rule: other, place: elsewhere }) => {
     const isTwin = other.tool === rule.tool && other.server === rule.server && allowsAllOf(rule, other);
@@ -68,7 +69,10 @@ export function deadTerms(chain: readonly Mandate[], mandate: Mandate): Remark[]
       text: whyNeverAllows(chain, mandate, one.rule) ?? whyNeedless(mandate, one),
     })),
     ...placed('deny_calls', mandate).map(({ rule, place }) => {
-      const isIdle = scope.otherwise === 'deny' && !scope.allow_calls.some((other) => areNear(other, rule));
+      const isIdle =
+        scope.otherwise === 'deny' &&
+        !mayBeRouted(mandate, rule) &&
+        !scope.allow_calls.some((other) => areNear(other, rule));
       return { rule: place, text: isIdle ? 'It denies tools that no rule allows. Check its spelling.' : undefined };
     }),
     ...scope.spend.map(({ asset }, at) => ({

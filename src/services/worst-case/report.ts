@@ -7,6 +7,7 @@ import { type Finding, findAllowed, type Inquiry } from './inquiry.js';
 import { largestPayment } from './payments.js';
 import { destroys, isUnknown, sends, subjectsOf } from './reach.js';
 import { placed, type Route, routesThrough } from './routes.js';
+import { serviceFindings, serviceRemarks } from './services.js';
 import { shellFindings } from './shell.js';
 import { assetsOf, type SpendBounds, spendBounds } from './spending.js';
 import { tooWide } from './too-wide.js';
@@ -72,6 +73,8 @@ export async function worstCase(inquiry: Inquiry): Promise<WorstCase> {
     if (bounds.per_day === unlimited) findings.push({ ...payment, kind: 'too_wide', text });
   }
 
+  findings.push(...(await serviceFindings(inquiry, routes)));
+
   const used = new Set<string>();
   const unknown = new Set<string>();
   for (const route of routes) {
@@ -102,6 +105,6 @@ export async function worstCase(inquiry: Inquiry): Promise<WorstCase> {
     spend,
     findings: [...new Map(findings.map((finding) => [finding.text, finding])).values()],
     dead: deadTerms(chain, mandate),
-    unshown: [...unshown, ...powersBeside(mandate)],
+    unshown: [...unshown, ...serviceRemarks(chain), ...powersBeside(mandate)],
   };
 }

@@ -18,6 +18,10 @@ export function placed(section: 'allow_calls' | 'deny_calls', { scope }: Mandate
 
 type Tools = Pick<CallRule, 'tool' | 'server'>;
 
+/** Whether the routes of a ready service may allow some of these tools, with no rule. */
+export const mayBeRouted = ({ services = {} }: Pick<Mandate, 'services'>, { tool, server }: Tools): boolean =>
+  /[ *]/.test(tool) && Object.entries(services).some(([name, { routes }]) => routes && (server ?? name) === name);
+
 /** The tools that both name. */
 export function common(a: Tools, b: Tools): Tools | undefined {
   if (a.server !== undefined && b.server !== undefined && a.server !== b.server) return undefined;

@@ -4,6 +4,7 @@ import { hostCovered } from '../issuing/narrower.js';
 import { boundText, exceeds, mostWithin } from './bound.js';
 import { assetsOf, type SpendBounds, spendBounds } from './spending.js';
 import { type Widened, widerCalls } from './wider-calls.js';
+import { widerServices } from './wider-services.js';
 import { listOf } from './words.js';
 
 const periodNames: Readonly<Record<keyof SpendBounds, string>> = {
@@ -182,6 +183,7 @@ export async function whatBecameWider(before: Mandate, after: Mandate, now: numb
   return [
     ...widerSpending(before, after, now),
     ...(await widerCalls(before, after)),
+    ...widerServices(before, after),
     ...widerSettings(before, after),
     ...onlyIn(after, before, comparable, 'Adds'),
     ...onlyIn(before, after, restraints, 'Drops'),

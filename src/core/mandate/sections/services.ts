@@ -37,8 +37,9 @@ export interface Service {
   readonly credential?: ServiceCredential;
   /** By a model's name, or a pattern of names. */
   readonly prices?: Readonly<Record<string, ModelPrice>>;
-  /** Names where the terms below came from, and decides nothing. */
+  /** These two say what the terms below were made from, and decide nothing. */
   readonly ready?: string;
+  readonly chosen?: object;
   /** Further headers that are sent without being judged. */
   readonly headers?: readonly string[];
   /** A request gets the strictest decision of those that it meets, and the effect of the first. */

@@ -36,7 +36,8 @@ export function subjectsOf({ query, mutation, arguments: given }: JsonObject): S
     const named = Object.entries(isJsonObject(input) ? input : {}).filter(
       ([key, id]) => /^(id|(?!clientMutation|issueType)\w+Id|inReplyTo)$/.test(key) && id !== null,
     );
-    if (named.length === 0 || (isJsonObject(input) && input.subIssueUrl)) subjects.names.push(anyRepository);
+    if (named.length === 0 || (isJsonObject(input) && (input.subIssueUrl || input.agentAssignment)))
+      subjects.names.push(anyRepository);
     subjects.ids.push(...named.map(([, id]) => id));
   }
   return subjects;
@@ -58,7 +59,8 @@ export function objectsIn(document: string): string[] {
       } else if (one.selectionSet) {
         const { value: name } = one.name;
         // An owner's `repository(name:)` is any of theirs, where an issue's `repository` is its own.
-        if (depth === 2) found.add(name === 'repository' && one.arguments?.length ? 'repository(name)' : name);
+        const picks = /^(repository|issue|pullRequest|organization|project)$/.test(name) && one.arguments?.length;
+        if (depth === 2) found.add(picks ? `${name}(…)` : name);
         walk(one.selectionSet, name === 'viewer' ? 2 : Math.min(depth + 1, 2));
       }
     }

@@ -10,7 +10,7 @@ export const ofConnection = anyOf('connection keep-alive proxy-.* te trailer tra
 const ofClient = anyOf(`
   host content-length accept-encoding expect date dnt origin referer priority via forwarded x-forwarded-.* x-real-ip
   sec-.* traceparent tracestate baggage x-stainless-.* x-stripe-client-.* x-goog-api-client
-  npm-(command|session|scope|in-ci|auth-type) pacote-.* cargo-protocol
+  npm-(command|session|scope|in-ci|auth-type) pacote-.* cargo-protocol x-gh-cache-ttl
 `);
 
 /** They choose the form of the answer or narrow when a request takes effect, and are sent without being judged. */

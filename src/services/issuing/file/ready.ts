@@ -1,11 +1,10 @@
 import { z } from 'zod';
 import { effectKinds } from '../../../core/operation/index.js';
 import type { Service } from '../../../core/pure.js';
-import type { Kind } from '../../ready/kind.js';
+import { type Kind, pins } from '../../ready/kind.js';
 import { type ReadyName, readyKinds, readyTerms } from '../../ready/ready.js';
 import { type Fields, word } from './fields.js';
 
-const pins = ['repositories', 'accounts', 'modules', 'paths'] as const;
 const names = Object.keys(readyKinds) as ReadyName[];
 
 export function readyKeys({ oneOrMany }: Fields) {
@@ -47,7 +46,8 @@ export function withReadyTerms(written: Written, context: z.RefinementCtx): Serv
   if (ready && own.protocol) refuse('protocol', 'follows from `ready`. Leave it out.');
   if (kind?.pin === 'repositories' && !repositories) refuse('repositories', 'is required, such as [me/app].');
   const host = own.host ?? kind?.host ?? [];
-  const known = ready && readyTerms(ready, { host, repositories, accounts, modules, paths }, effects);
+  const chosen = Object.entries({ repositories, accounts, modules, paths, effects }).filter(([, value]) => value);
+  const known = ready && readyTerms(ready, host, Object.fromEntries(chosen));
   const service: Service = { protocol: 'http', host, ...known, ...own };
   if (service.prices && service.protocol !== 'model') refuse('prices', 'needs `protocol: model`.');
   if (service.protocol === 'postgres') {
