@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { brokered } from '../../support/broker.js';
+import { forged } from '../../support/forge.js';
 
 /** A stand-in for GitHub, where an id with `eve` in it is a stranger's, and one with `lost` is nobody's. */
 async function github() {
@@ -58,6 +59,20 @@ test('no alias, fragment, second field or detour leads out of the repository', a
   for (const [query, runs] of Object.entries(documents))
     expect(await arrives('POST /graphql', { query }), query).toBe(runs);
   expect(lookUps()).toBe(3);
+});
+
+test('git pushes a branch at once, and a rewrite, CI files and the main branch ask', { timeout: 120_000 }, async () => {
+  const service = { ready: 'github', repositories: ['team/app'] };
+  const { work, push, refs } = await forged({}, { service, terms: { provenance: 'values' } });
+  const pushed = work.commit();
+  expect(await push('HEAD:refs/heads/fix')).toMatchObject({ code: 0 });
+  const before = refs();
+  expect(before['refs/heads/fix']).toBe(pushed);
+  expect((await push('HEAD:main')).stderr).toContain('main branch');
+  expect((await push('+HEAD~1:refs/heads/fix')).stderr).toContain('rewrites');
+  work.commit({ '.github/workflows/ci.yml': 'on: marker' });
+  expect((await push('HEAD:refs/heads/fix')).stderr).toContain('CI files');
+  expect(refs()).toEqual(before);
 });
 
 test('a search and a further page run only within the repository', async () => {
