@@ -148,7 +148,7 @@ export function effectOfCommand(command: Command): EffectKind | undefined {
   const exception = exceptions.find(([form]) => form.test(line)) ?? byName.find(([form]) => form.test(program));
   if (exception || program === 'git') return exception?.[1];
   if (runsInfrastructure.test(program) && isKnown?.(args[0]?.charAt(0) ?? '') === false) return 'unknown';
-  const said = effectOfWords(program, words) ?? (file ? effectOfOwnName(file) : effectOfProgram(program));
+  const said = (file ? effectOfOwnName(file) : effectOfProgram(program)) ?? effectOfWords(program, words);
   if (said === 'look' && !isDatabaseClient.test(program)) return said;
   const options = args.filter((_, at) => !takesText.test(args[at - 1] ?? ''));
   return gravest([
