@@ -67,7 +67,12 @@ export const readOnly: Kind = {
   ...reading(undefined, ({ paths = ['/'] }) => {
     // However a server reads an encoded slash, as in a mirror's @scope%2Fname, it stays below the path.
     const below = paths.map((path) => `${literally(path.replace(/\/$/, ''))}(/(.|%2F)*)?`);
-    return [{ effect: 'look', request: `(GET|HEAD) (${below.join('|')})` }];
+    // A mirror's host may also serve what its registry's own service holds back.
+    const ofMirror = '(GET|HEAD) .*/(@v/|@latest|sumdb/|-/(whoami|user/|npm/v1/(tokens|user))).*';
+    return [
+      { effect: 'unknown', request: ofMirror, ...onlyRead() },
+      { effect: 'look', request: `(GET|HEAD) (${below.join('|')})` },
+    ];
   }),
   pin: 'paths',
 };

@@ -92,7 +92,7 @@ const tables: [service: object, lines: string][] = [
     { ready: 'read-only', host: 'docs.test', paths: ['/3/'] },
     `allow look GET /3 /3/library/os.html
      allow look HEAD /3/
-     deny unknown GET /30 /admin
+     deny unknown GET /30 /admin /3/eve.example/@v/list /3/-/npm/v1/tokens
      deny unknown POST /3/search`,
   ],
 ];
