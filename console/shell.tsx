@@ -1,9 +1,11 @@
 import { BadgeCheck, DoorClosed, Inbox, LayoutGrid, ListTree, LogOut, WifiOff } from 'lucide-react';
 import { type ReactNode, useEffect, useRef } from 'react';
+import { useAction } from './lib/action.js';
 import { post, session } from './lib/api.js';
 import { connect, useConnection } from './lib/connection.js';
 import { timeOf } from './lib/format.js';
 import { href } from './lib/route.js';
+import { Notice } from './parts/basics.js';
 import { Brand, ThemeSwitch } from './parts/brand.js';
 import { Boundary } from './parts/live.js';
 
@@ -16,15 +18,19 @@ const sections = [
 
 const connectionWords = { live: 'Connected', paused: 'Connecting', lost: 'Disconnected' };
 
-async function signOut(): Promise<void> {
-  await post('sign-out').catch(() => undefined);
-  session.set(null);
-}
+const leftOpen =
+  'This device has forgotten its sign-in. The server was not told, so a copy of it works for up to 12 hours. To end every sign-in, run: mandate console sign-out';
 
 export function Shell({ section, children }: { section: string; children: ReactNode }) {
   useEffect(connect, []);
   const { state, pulse, heard } = useConnection();
   const main = useRef<HTMLElement>(null);
+  const leaving = useAction();
+  const signOut = (): Promise<void> =>
+    leaving.run(async () => {
+      await post('sign-out');
+      return void session.set(null);
+    });
   return (
     <div className="shell">
       <button type="button" className="skip" onClick={() => main.current?.focus()}>
@@ -66,7 +72,21 @@ export function Shell({ section, children }: { section: string; children: ReactN
           </div>
         )}
         <div className={state === 'live' ? 'page stack' : 'page stack stale'}>
+          {leaving.error && (
+            <Notice tone="bad">
+              <p>You are still signed in. {leaving.error}</p>
+              <button type="button" onClick={() => session.set(null, leftOpen)}>
+                Forget it on this device
+              </button>
+            </Notice>
+          )}
           <Boundary key={section}>{children}</Boundary>
+          {pulse?.viewer && (
+            <p className="soft coverage">
+              Your passkey covers {pulse.logs.join(', ')}. A mandate or gate house that is made later shows only after a
+              new invitation.
+            </p>
+          )}
         </div>
       </main>
     </div>

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { type Browser, chromium } from 'playwright-core';
+import { worstCaseOf } from '../../src/analysis/drafting/worst-case.js';
 import { consoleExtension, signInLink } from '../../src/doors/server/console/index.js';
 import { startServer } from '../../src/doors/server/start.js';
 import { openHome } from '../../src/services/home/open.js';
@@ -12,7 +13,7 @@ const rowsOnAPage = 40;
 /** A signed-in tab on a log of this size. Opening is a fresh load of the page, until its receipts are all verified. */
 async function timelineOf(browser: Browser, receipts: number, closers: (() => Promise<void>)[]) {
   const home = await openHome({ path: await bigLog(receipts), databaseUrl: '' });
-  const server = await startServer({ home, extension: consoleExtension(home) });
+  const server = await startServer({ home, extension: consoleExtension(home, worstCaseOf) });
   closers.push(server.close, home.close);
   const page = await browser.newPage();
   await page.goto(signInLink(home, server.url));

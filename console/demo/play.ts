@@ -1,16 +1,18 @@
 import type { DemoEvent } from '../../src/demo/events.js';
 import type { DemoMessage } from '../../src/demo/web.js';
 
-/** Milliseconds to pause before an event, so that a person can follow. Only the display waits, never the run. */
-const pauses: Partial<Record<DemoEvent['type'], number>> = {
-  act: 1800,
-  invoice: 500,
-  answer: 1200,
-  payment: 700,
-  check: 700,
-  attempt: 900,
-  frozen: 900,
-  receipts: 700,
+/** Milliseconds for which an event is the last on the screen. Only the display waits, never the run. */
+export const readingTimes: Readonly<Partial<Record<DemoEvent['type'], number>>> = {
+  stage: 3000,
+  act: 2000,
+  note: 3000,
+  invoice: 4000,
+  answer: 3000,
+  payment: 2500,
+  check: 3500,
+  attempt: 2500,
+  frozen: 3000,
+  receipts: 3000,
 };
 
 /** Starts a run, and yields its events as they come. */
@@ -21,14 +23,12 @@ export async function* play(): AsyncGenerator<DemoEvent> {
   });
   if (!response.ok || !response.body) throw new Error(await response.text());
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  const unhurried = !matchMedia('(prefers-reduced-motion: reduce)').matches;
   for (let [piece, unfinished] = [await reader.read(), '']; !piece.done; piece = await reader.read()) {
     const lines = (unfinished + piece.value).split('\n');
     unfinished = lines.pop() ?? '';
     for (const line of lines) {
       const message = JSON.parse(line) as DemoMessage;
       if (message.type === 'failed') throw new Error(message.message);
-      if (unhurried) await new Promise((resume) => setTimeout(resume, pauses[message.type]));
       yield message;
       if (message.type === 'result') return;
     }

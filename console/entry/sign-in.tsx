@@ -3,7 +3,7 @@ import type { Statement } from '../../src/core/pure.js';
 import { useAction } from '../lib/action.js';
 import { post, session } from '../lib/api.js';
 import { assert } from '../lib/passkey.js';
-import { Command, Outcome } from '../parts/basics.js';
+import { Command, Notice, Outcome } from '../parts/basics.js';
 import { SignButton } from '../parts/signing.js';
 import { Door } from './door.js';
 
@@ -33,6 +33,7 @@ export function SignIn({ code }: { code?: string }) {
   }, [code, run]);
   return (
     <Door title="Sign in">
+      {session.ending && !action.error && <Notice tone="warn">{session.ending}</Notice>}
       <Outcome action={action} />
       <SignButton look="primary wide" disabled={action.busy} onClick={() => run(byPasskey)}>
         Sign in with a passkey

@@ -19,11 +19,18 @@ interface CardProps {
   readonly warnings: readonly string[];
   /** The card leaves this list once it is reviewed, so the list says what became of it. */
   onReviewed(message: string): void;
+  onTyping(): void;
 }
 
-export function GateCard({ house, card, warnings, onReviewed }: CardProps) {
+export function GateCard({ house, card, warnings, onReviewed, onTyping }: CardProps) {
   const signing = useSigning();
-  const [reason, setReason] = useState('');
+  const draft = `reason ${house.name} ${card.id}`;
+  const [reason, setReason] = useState(() => sessionStorage.getItem(draft) ?? '');
+  const type = (text: string): void => {
+    setReason(text);
+    sessionStorage.setItem(draft, text);
+    onTyping();
+  };
   const { id, review, quoted, terms, group, edits } = card;
   const reviewers = house.people.approvers;
   const disabled = signing.blocked || reason.trim() === '' || passkeysHere(reviewers).length === 0;
@@ -42,7 +49,8 @@ export function GateCard({ house, card, warnings, onReviewed }: CardProps) {
       await submit(newStatement('promotion', house.mandate, subject, now + timeToSign), reviewers, {
         name: house.name,
       });
-      onReviewed(`Card ${id} is ${grade}.`);
+      sessionStorage.removeItem(draft);
+      onReviewed(`You ${grade} card ${id}.`);
       return undefined;
     });
   const reviewer = review && (reviewers.find(({ member }) => member === review.by)?.name ?? shortKey(review.by));
@@ -81,7 +89,7 @@ export function GateCard({ house, card, warnings, onReviewed }: CardProps) {
           placeholder="Your reason (required)"
           maxLength={2000}
           value={reason}
-          onChange={({ target }) => setReason(target.value)}
+          onChange={({ target }) => type(target.value)}
         />
         {gradeOf(card) !== 'promoted' && (
           <SignButton look="primary" disabled={disabled} onClick={() => decide('promoted')}>

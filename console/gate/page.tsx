@@ -3,9 +3,10 @@ import { useState } from 'react';
 import { visible } from '../../src/core/operation/index.js';
 import type { CardsPage, HouseAnswer } from '../../src/doors/server/console/answers.js';
 import type { Grade } from '../../src/services/gate/card.js';
+import { useConnection } from '../lib/connection.js';
 import { capital, dayOf } from '../lib/format.js';
-import { useLoad, useSettled } from '../lib/load.js';
-import { href } from '../lib/route.js';
+import { useLoad } from '../lib/load.js';
+import { href, setPlace, usePlace, useSearch } from '../lib/route.js';
 import { Badge, Command, Empty, Notice, PageHead, SearchBox, Select, Tabs } from '../parts/basics.js';
 import { Await } from '../parts/live.js';
 import { KeyFileWarning, NoPasskey } from '../parts/signing.js';
@@ -23,15 +24,25 @@ const asking = (house: string): string =>
   `mandate gate question --house ${house} --decision "…" --terms a,b --signal "…"`;
 
 function Cards({ house, grade, search }: { house: HouseAnswer; grade: Grade; search: string }) {
-  const [before, setBefore] = useState<string>();
+  const { before } = usePlace();
+  const setBefore = (place: string | undefined): void => {
+    setPlace({ before: place }, true);
+    scrollTo(0, 0);
+  };
   const [reviewed, setReviewed] = useState<string>();
   return (
     <Await loaded={useLoad<CardsPage>('cards', { name: house.name, grade, search, before })}>
-      {({ cards, next }) => (
+      {({ cards, start, next }) => (
         <>
           {reviewed && <Notice tone="good">{reviewed}</Notice>}
           {cards.map(({ card, warnings }) => (
-            <GateCard key={card.id} {...{ house, card, warnings }} onReviewed={setReviewed} />
+            // Cards that arrive must not move the one that is being judged, or push it off the page.
+            <GateCard
+              key={card.id}
+              {...{ house, card, warnings }}
+              onReviewed={setReviewed}
+              onTyping={() => before || setPlace({ before: start })}
+            />
           ))}
           {cards.length === 0 && (
             <Empty icon={Layers} title={next ? 'None among these cards' : 'No cards here'}>
@@ -85,16 +96,21 @@ function Questions({ house: { name, questions } }: { house: HouseAnswer }) {
 }
 
 function House({ name }: { name: string }) {
-  const [grade, setGrade] = useState<Grade>('quarantined');
-  const [search, setSearch] = useState('');
-  const settled = useSettled(search);
+  const { shelf = '' } = usePlace();
+  const grade = (Object.hasOwn(shelves, shelf) ? shelf : 'quarantined') as Grade;
+  const [search, setSearch, settled] = useSearch();
   return (
     <Await loaded={useLoad<HouseAnswer>('house', { name })}>
       {(house) => (
         <div className="with-aside">
           <div className="stack">
             <div className="row">
-              <Tabs label="Shelf" options={shelves} value={grade} onChange={setGrade} />
+              <Tabs
+                label="Shelf"
+                options={shelves}
+                value={grade}
+                onChange={(chosen) => setPlace({ shelf: chosen, before: undefined })}
+              />
               <SearchBox label="Search cards" value={search} onChange={setSearch} />
             </div>
             <NoPasskey people={house.people.approvers} terminal="mandate gate promote ID" />
@@ -113,6 +129,7 @@ function House({ name }: { name: string }) {
 export function Gate({ name }: { name?: string }) {
   const loaded = useLoad<{ houses: string[] }>('houses');
   const houses = loaded.data?.houses ?? [];
+  const byPasskey = useConnection().pulse?.viewer !== undefined;
   const house = name || houses[0];
   const choose = (chosen: string): void => location.assign(href('gate', chosen));
   return (
@@ -125,9 +142,10 @@ export function Gate({ name }: { name?: string }) {
       ) : (
         <Await loaded={loaded}>
           {() => (
-            <Empty icon={DoorClosed} title="No questions yet">
+            <Empty icon={DoorClosed} title={byPasskey ? 'Your passkey covers no gate house' : 'No questions yet'}>
               <p>The gate watches feeds for what bears on a decision of yours. Start with a question:</p>
               <Command>{asking('NAME')}</Command>
+              {byPasskey && <p>If there is a house already, ask the principal for a new invitation.</p>}
             </Empty>
           )}
         </Await>

@@ -5,7 +5,10 @@ const tokenKey = 'proof-of-mandate/session';
 /** Storage belongs to one origin, port included, which a cookie does not. */
 export const session = {
   token: (): string | null => localStorage.getItem(tokenKey),
-  set(token: string | null): void {
+  /** Why the last session ended, unless its holder signed out. */
+  ending: undefined as string | undefined,
+  set(token: string | null, ending?: string): void {
+    session.ending = ending;
     if (token) localStorage.setItem(tokenKey, token);
     else localStorage.removeItem(tokenKey);
     dispatchEvent(new Event('storage'));
@@ -31,8 +34,9 @@ async function send<Answer>(path: string, init: RequestInit, patience: number): 
     throw new Error('The server did not answer. Check that `mandate serve` is running.');
   }
   if (response.ok) return answer as Answer;
-  if (response.status === 401 && !init.method && session.token() === token) session.set(null);
-  throw new Error((answer as { error?: { message: string } }).error?.message ?? `HTTP ${response.status}`);
+  const message = (answer as { error?: { message: string } }).error?.message ?? `HTTP ${response.status}`;
+  if (response.status === 401 && !init.method && session.token() === token) session.set(null, message);
+  throw new Error(message);
 }
 
 export function read<Answer>(route: string, query: Query = {}, patience = 30_000): Promise<Answer> {

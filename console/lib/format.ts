@@ -1,4 +1,5 @@
 import { visible } from '../../src/core/operation/index.js';
+import { clockOf } from '../../src/doors/server/console/local-time.js';
 
 export const count = (value: number): string => value.toLocaleString('en-US');
 
@@ -24,12 +25,7 @@ export function span(milliseconds: number): string {
   return minutes >= 1 ? `${minutes}m ${String(seconds % 60).padStart(2, '0')}s` : `${seconds}s`;
 }
 
-const clock = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
-const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium' });
+export const { timeOf, dayOf, momentOf, inLocalTime } = clockOf();
 
-const formatting = (format: Intl.DateTimeFormat) => (time: string | number) =>
-  Number.isNaN(new Date(time).getTime()) ? 'unknown' : format.format(new Date(time));
-
-export const timeOf = formatting(clock);
-export const dayOf = formatting(calendar);
-export const momentOf = (time: string | number): string => `${dayOf(time)}, ${timeOf(time)}`;
+/** The time alone if it was today. */
+export const whenOf = (time: string): string => (dayOf(time) === dayOf(Date.now()) ? timeOf(time) : momentOf(time));

@@ -20,16 +20,25 @@ export function inTurn(task: () => Promise<void>): () => Promise<void> {
   };
 }
 
-/** Reads now and on every beat. Old data stays in view while a new query loads, so give a part a `key` to drop it. */
-export function useLoad<Data>(route: string, query: Query = {}): Loaded<Data> {
+/**
+ * Reads now and on every beat or, with `once`, until it succeeds. Old data stays in view while a new query loads, so
+ * give a part a `key` to drop it.
+ */
+export function useLoad<Data>(
+  route: string,
+  query: Query = {},
+  { once = false, patience = 30_000 } = {},
+): Loaded<Data> {
   const [loaded, setLoaded] = useState<Loaded<Data>>({});
   const asked = JSON.stringify(query);
   useEffect(() => {
     let wanted = true;
     const load = inTurn(async () => {
+      if (!wanted) return;
       try {
-        const data = await read<Data>(route, JSON.parse(asked));
+        const data = await read<Data>(route, JSON.parse(asked), patience);
         if (wanted) setLoaded({ data });
+        wanted &&= !once;
       } catch (error) {
         if (wanted) setLoaded(({ data }) => ({ data, error: messageOf(error) }));
       }
@@ -40,16 +49,6 @@ export function useLoad<Data>(route: string, query: Query = {}): Loaded<Data> {
       wanted = false;
       leave();
     };
-  }, [route, asked]);
+  }, [route, asked, once, patience]);
   return loaded;
-}
-
-/** The value once it has stopped changing, as when someone has finished typing. */
-export function useSettled<Value>(value: Value): Value {
-  const [settled, setSettled] = useState(value);
-  useEffect(() => {
-    const timer = setTimeout(() => setSettled(value), 250);
-    return () => clearTimeout(timer);
-  }, [value]);
-  return settled;
 }

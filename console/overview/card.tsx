@@ -1,10 +1,10 @@
 import { Ban, CornerDownRight, Shield, ShieldCheck, ShieldHalf } from 'lucide-react';
-import { visible } from '../../src/core/operation/index.js';
+import { quoted, visible } from '../../src/core/operation/index.js';
 import { rootName } from '../../src/core/pure.js';
-import type { MandateAnswer } from '../../src/doors/server/console/answers.js';
+import type { Holding, MandateAnswer } from '../../src/doors/server/console/answers.js';
 import type { BudgetStatus, MandateStatus } from '../../src/services/status/status.js';
 import { useNow } from '../lib/connection.js';
-import { amount, capital, count, momentOf, timeOf } from '../lib/format.js';
+import { amount, capital, count, momentOf, whenOf } from '../lib/format.js';
 import { href } from '../lib/route.js';
 import { Badge, Facts, type Tone } from '../parts/basics.js';
 import { Countdown, useStale } from '../parts/live.js';
@@ -36,19 +36,37 @@ function State({ state, lease_until }: Pick<MandateStatus, 'state' | 'lease_unti
   return useStale() ? <Badge>Was {state}</Badge> : <Badge tone={tones[shown]}>{capital(shown)}</Badge>;
 }
 
-function Budget({ budget: { asset, tool, limit, per, by, used, left } }: { budget: BudgetStatus }) {
+function Budget({ budget, holdings }: { budget: BudgetStatus; holdings: readonly Holding[] }) {
+  const { asset, tool, limit, per, by, used, left, place, held_by: above } = budget;
   const unit = visible(asset ?? `calls of ${tool}`);
+  const held = above && (
+    <span className="soft">
+      , as limited by <a href={href('mandates', above)}>{above}</a>
+    </span>
+  );
   if (left === undefined) {
+    const latest = above ? [] : holdings.filter((one) => one.place === place);
     return (
-      <p>
-        {amount(limit)} {unit} <span className="soft">{`per ${per}, for each ${visible(by ?? '')}`}</span>
-      </p>
+      <div className="budget">
+        <p>
+          {amount(limit)} {unit}{' '}
+          <span className="soft">{`per ${per}, counted apart for each value of ${quoted(by ?? '')}`}</span>
+          {held}
+        </p>
+        {latest.length > 0 && <h3>The latest</h3>}
+        {latest.map((one) => (
+          <p key={one.holder}>
+            <strong>{amount(one.left)}</strong> {unit} <span className="soft">left for {quoted(one.holder)}</span>
+          </p>
+        ))}
+      </div>
     );
   }
   return (
     <div className="budget">
       <p>
         <strong>{amount(left)}</strong> {unit} <span className="soft">{`left of ${amount(limit)} per ${per}`}</span>
+        {held}
       </p>
       <progress
         aria-label={`${unit} used`}
@@ -61,7 +79,7 @@ function Budget({ budget: { asset, tool, limit, per, by, used, left } }: { budge
 }
 
 export function MandateCard({ mandate }: { mandate: MandateAnswer }) {
-  const { status, strength, constitution, spending, refusals, delegations, stoppedBy } = mandate;
+  const { status, strength, constitution, spending, refusals, delegations, stoppedBy, stoppedAbove } = mandate;
   const { name, lease_until, budgets } = status;
   const log = rootName(name);
   const ShieldIcon = shields[strength.level];
@@ -76,6 +94,11 @@ export function MandateCard({ mandate }: { mandate: MandateAnswer }) {
       </header>
       {status.reason && (
         <p className={`stopped ${tones[status.state]}`}>
+          {stoppedAbove && (
+            <>
+              It is stopped by the state of <a href={href('mandates', stoppedAbove)}>{stoppedAbove}</a>, above it.{' '}
+            </>
+          )}
           {stoppages[status.state]}{' '}
           {stoppedBy !== undefined && <a href={href('timeline', log, stoppedBy)}>See what happened</a>}
         </p>
@@ -113,7 +136,11 @@ export function MandateCard({ mandate }: { mandate: MandateAnswer }) {
           <h3>Budget</h3>
           {budgets.length === 0 && <p className="soft">No rolling limit on money or calls.</p>}
           {budgets.map((budget) => (
-            <Budget key={[budget.asset, budget.tool, budget.limit, budget.per, budget.by].join()} budget={budget} />
+            <Budget
+              key={[budget.place, budget.asset, budget.tool, budget.held_by].join()}
+              budget={budget}
+              holdings={mandate.holdings}
+            />
           ))}
           {spending.map((series) => (
             <SpendingChart key={series.asset + series.per} spending={series} />
@@ -121,14 +148,18 @@ export function MandateCard({ mandate }: { mandate: MandateAnswer }) {
         </div>
         <div>
           <h3>Recent refusals</h3>
-          {refusals.length === 0 && <p className="soft">None among the latest receipts.</p>}
+          {refusals.length === 0 && (
+            <p className="soft">
+              {mandate.searching ? 'None among the latest receipts. Looking further back…' : 'None.'}
+            </p>
+          )}
           {refusals.map(({ index, time, sentence }) => (
             <a key={index} className="refusal" href={href('timeline', log, index)}>
               <Ban />
               <span className="clamp">
                 <Sentence text={sentence} />
               </span>
-              <time title={momentOf(time)}>{timeOf(time)}</time>
+              <time title={momentOf(time)}>{whenOf(time)}</time>
             </a>
           ))}
         </div>

@@ -34,7 +34,7 @@ function Progress({ tally: { action, voters, quorum }, guardians }: { tally: Tal
 }
 
 /** Renew, freeze, unfreeze and revoke, each signed by a guardian's passkey. */
-export function GuardianActions({ mandate: { status, people } }: { mandate: MandateAnswer }) {
+export function GuardianActions({ mandate: { status, people, frozen } }: { mandate: MandateAnswer }) {
   const signing = useSigning();
   const [confirming, setConfirming] = useState(false);
   const [lacking, setLacking] = useState<{ verb: string; signers: readonly Person[] }>();
@@ -77,6 +77,10 @@ export function GuardianActions({ mandate: { status, people } }: { mandate: Mand
       return said('Renewed.', account);
     });
   const disabled = signing.blocked;
+  // Someone else may have undone it since.
+  const told = signing.done ?? signing.error ?? '';
+  const isOutdated =
+    told.includes(frozen ? outcomes.unfreeze : outcomes.freeze) || (told.includes('Renewed.') && state !== 'live');
 
   return (
     <footer className="stack">
@@ -98,8 +102,8 @@ export function GuardianActions({ mandate: { status, people } }: { mandate: Mand
             Renew
           </SignButton>
         )}
-        <SignButton disabled={disabled} onClick={() => vote(state === 'frozen' ? 'unfreeze' : 'freeze')}>
-          {state === 'frozen' ? 'Unfreeze' : 'Freeze'}
+        <SignButton disabled={disabled} onClick={() => vote(frozen ? 'unfreeze' : 'freeze')}>
+          {frozen ? 'Unfreeze' : 'Freeze'}
         </SignButton>
         <button type="button" className="risky" disabled={disabled} onClick={() => setConfirming(!confirming)}>
           Revoke…
@@ -120,7 +124,7 @@ export function GuardianActions({ mandate: { status, people } }: { mandate: Mand
         </Notice>
       )}
       {lacking && <NoPasskey people={lacking.signers} terminal={`mandate ${lacking.verb} ${name}`} />}
-      <Outcome action={signing} />
+      {!isOutdated && <Outcome action={signing} />}
     </footer>
   );
 }

@@ -1,6 +1,6 @@
 import { visible } from '../../src/core/operation/index.js';
-import type { CallRule, Scope } from '../../src/core/pure.js';
-import type { MandateAnswer, People } from '../../src/doors/server/console/answers.js';
+import type { CallRule, Mandate } from '../../src/core/pure.js';
+import type { MandateAnswer, MandatePageAnswer, People } from '../../src/doors/server/console/answers.js';
 import { momentOf, plural } from '../lib/format.js';
 import { useLoad } from '../lib/load.js';
 import { href } from '../lib/route.js';
@@ -9,15 +9,17 @@ import { Await } from '../parts/live.js';
 import { KeyFileWarning } from '../parts/signing.js';
 import { MandateCard } from './card.js';
 import { limitWords, ruleWords } from './scope.js';
+import { Terms } from './terms.js';
+import { WorstCase } from './worst-case.js';
 
-function Rules({ scope, gaps }: { scope: Scope; gaps: MandateAnswer['status']['gaps'] }) {
+function Rules({ signed: { scope, coding }, gaps }: { signed: Mandate; gaps: MandateAnswer['status']['gaps'] }) {
   const binds = (_: unknown, at: number) => !gaps.some(({ place }) => place === `scope.spend[${at}]`);
   const rules = (list: readonly CallRule[], verb: string, tone: Tone) =>
     list.map((rule) => ({
       verb,
       tone,
       what: [rule.server, rule.tool].filter(Boolean).join('/'),
-      words: ruleWords(rule),
+      words: ruleWords(rule, coding !== undefined && verb === 'Allow'),
     }));
   const asks = scope.otherwise === 'ask';
   const rows = [
@@ -82,9 +84,9 @@ export function MandatePage({ name }: { name: string }) {
   return (
     <>
       <PageHead title="Mandate" about="Its state, its signed terms and who answers for it." />
-      <Await loaded={useLoad<MandateAnswer>('mandate', { name })}>
+      <Await loaded={useLoad<MandatePageAnswer>('mandate', { name })}>
         {(mandate) => {
-          const { status, strength, people, scope } = mandate;
+          const { status, strength, people, signed } = mandate;
           return (
             <>
               <MandateCard mandate={mandate} />
@@ -93,8 +95,9 @@ export function MandatePage({ name }: { name: string }) {
                   <Claims name={status.name} claims={mandate.claims} />
                   <section className="card padded stack">
                     <h2>Scope</h2>
-                    <Rules scope={scope} gaps={status.gaps} />
+                    <Rules signed={signed} gaps={status.gaps} />
                   </section>
+                  <Terms signed={signed} />
                   <section className="card padded stack tight">
                     <h2>Enforcement: {strength.label}</h2>
                     <p>Holds even if {strength.holds}.</p>
@@ -103,6 +106,7 @@ export function MandatePage({ name }: { name: string }) {
                   </section>
                 </div>
                 <div className="stack">
+                  <WorstCase key={status.id} name={name} />
                   <section className="card padded stack">
                     <h2>People</h2>
                     <h3>Guardians, with a quorum of {status.guardians.quorum}</h3>

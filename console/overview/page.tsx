@@ -3,7 +3,8 @@ import { useState } from 'react';
 import type { Overview } from '../../src/doors/server/console/answers.js';
 import { useConnection } from '../lib/connection.js';
 import { count } from '../lib/format.js';
-import { useLoad, useSettled } from '../lib/load.js';
+import { useLoad } from '../lib/load.js';
+import { useSearch } from '../lib/route.js';
 import { Command, Empty, PageHead, SearchBox } from '../parts/basics.js';
 import { Await, UnreadableLogs, useStale } from '../parts/live.js';
 import { MandateCard } from './card.js';
@@ -28,9 +29,9 @@ function Totals({ totals: { live, stopped, receipts } }: Pick<Overview, 'totals'
 }
 
 export function OverviewPage() {
-  const [search, setSearch] = useState('');
+  const [search, setSearch, settled] = useSearch();
   const [most, setMost] = useState(step);
-  const loaded = useLoad<Overview>('overview', { search: useSettled(search), most });
+  const loaded = useLoad<Overview>('overview', { search: settled, most });
   const about = useConnection().pulse?.viewer
     ? 'The mandates that your passkey covers.'
     : 'What each agent may do, and whether it still can.';

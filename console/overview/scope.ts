@@ -5,14 +5,33 @@ import {
   type Literal,
   type SpendLimit,
 } from '../../src/core/pure.js';
+import { placesText } from '../../src/services/worst-case/words.js';
 import { amount } from '../lib/format.js';
 
 const literal = (value: Literal): string =>
   typeof value === 'object' && value !== null ? value.number : JSON.stringify(value);
 
-const each = (by?: string): string => (by ? ` for each ${by}` : '');
+const each = (by?: string): string => (by ? `, counted apart for each value of "${by}"` : '');
+
+/** Whatever has no words of its own is still shown, as it was signed. */
+const inWords = (terms: object): string[] =>
+  Object.entries(terms).map(
+    ([key, value]) => `${key.replaceAll('_', ' ')}${value === true ? '' : ` ${JSON.stringify(value)}`}`,
+  );
 
 function argumentWords(rule: ArgumentRule): string {
+  const {
+    in: _in,
+    min: _min,
+    max: _max,
+    matches: _matches,
+    under: _under,
+    host: _host,
+    email_domain: _domain,
+    optional: _optional,
+    sql,
+    ...others
+  } = rule;
   const tests = [
     rule.in && `is ${rule.in.map(literal).join(' or ')}`,
     rule.min && `is at least ${rule.min}`,
@@ -21,18 +40,24 @@ function argumentWords(rule: ArgumentRule): string {
     rule.under && `is under ${rule.under.join(' or ')}`,
     rule.host && `is at ${rule.host.join(' or ')}`,
     rule.email_domain && `is an address at ${rule.email_domain.join(' or ')}`,
+    sql && `is ${placesText({ sql })}`,
+    ...inWords(others),
   ];
   return (tests.filter(Boolean).join(' and ') || 'is anything') + (rule.optional ? ', if given' : '');
 }
 
-export function ruleWords({ args, other_args, spend, approval, rate_limit }: CallRule): string[] {
+export function ruleWords(rule: CallRule, isCoding: boolean): string[] {
+  const { tool, server, args, other_args, spend, approval, rate_limit, ...others } = rule;
+  const isBounded = isCoding && server === undefined && /^(Bash|Monitor|Read|Write|Edit|Delete|Grep|Glob)$/.test(tool);
+  const free = isBounded ? 'within the folders, hosts and commands below' : 'any arguments';
   const approvers = approval && (approval.approvers > 1 ? `${approval.approvers} approvers` : 'approval');
   return [
-    ...Object.entries(args ?? {}).map(([name, rule]) => `${name} ${argumentWords(rule)}`),
-    ...(args && other_args !== 'allow' ? [] : [args ? 'any other arguments' : 'any arguments']),
+    ...Object.entries(args ?? {}).map(([name, tests]) => `${name} ${argumentWords(tests)}`),
+    ...(args && other_args !== 'allow' ? [] : [args ? 'any other arguments' : free]),
     ...(spend ? [`spends ${spend.arg} in ${spend.asset ?? `the asset named by ${spend.asset_from}`}`] : []),
     ...(approval ? [`needs ${approvers}${approval.above ? ` above ${amount(approval.above)}` : ''}`] : []),
     ...(rate_limit ? [`${rate_limit.calls} calls per ${formatDuration(rate_limit.per)}${each(rate_limit.by)}`] : []),
+    ...inWords(others),
   ];
 }
 

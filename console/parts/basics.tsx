@@ -1,6 +1,7 @@
 import { Check, CircleCheck, Copy, Info, type LucideIcon, OctagonAlert, Search, TriangleAlert } from 'lucide-react';
 import { type ReactNode, useEffect, useState } from 'react';
 import type { Action } from '../lib/action.js';
+import { inLocalTime } from '../lib/format.js';
 
 export type Tone = 'good' | 'bad' | 'warn' | 'cold' | 'plain';
 
@@ -21,7 +22,7 @@ export function Notice({ tone = 'plain', children }: { tone?: Tone; children: Re
   return (
     <div className={`notice ${tone}`} role={tone === 'bad' ? 'alert' : tone === 'good' ? 'status' : undefined}>
       <Icon />
-      <div>{children}</div>
+      <div>{typeof children === 'string' ? inLocalTime(children) : children}</div>
     </div>
   );
 }

@@ -1,6 +1,6 @@
 import { CircleCheck, CircleMinus, CircleX } from 'lucide-react';
 import type { Check } from '../../src/verify/report.js';
-import { capital } from '../lib/format.js';
+import { capital, inLocalTime } from '../lib/format.js';
 
 const marks = {
   pass: { Icon: CircleCheck, tone: 'good', word: 'Passed' },
@@ -18,7 +18,7 @@ export function Checks({ checks }: { checks: Readonly<Record<string, Check>> }) 
             <Icon />
             <strong>{capital(name)}</strong>
             <span className="word">{word}</span>
-            {reason && <p>{reason}</p>}
+            {reason && <p>{inLocalTime(reason)}</p>}
           </li>
         );
       })}
@@ -33,7 +33,7 @@ export function Light({ result, children }: { result: 'green' | 'red'; children:
       <Icon />
       <div>
         <strong>{capital(result)}</strong>
-        <p>{children}</p>
+        <p>{inLocalTime(children)}</p>
       </div>
     </div>
   );

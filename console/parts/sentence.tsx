@@ -1,3 +1,5 @@
+import { inLocalTime } from '../lib/format.js';
+
 /** The verdict and the tool stand out. Both are at the start, before any words that an agent chose freely. */
 const lead = /^(?:Allowed|Refused|Asked about) [\w./:-]*\w/;
 
@@ -8,8 +10,8 @@ export function Sentence({ text, reason }: { text: string; reason?: string }) {
   return (
     <>
       {head && <strong>{head}</strong>}
-      <span className={head && 'soft'}>{rest}</span>
-      {apart && <span className="reason">{apart}</span>}
+      <span className={head && 'soft'}>{inLocalTime(rest)}</span>
+      {apart && <span className="reason">{inLocalTime(apart)}</span>}
     </>
   );
 }

@@ -1,14 +1,13 @@
 import { X } from 'lucide-react';
-import { useEffect, useMemo, useRef, useState } from 'react';
-import { isJsonObject, messageOf, type Operation, quoted } from '../../src/core/operation/index.js';
+import { useEffect, useMemo, useRef } from 'react';
+import { isJsonObject, type Operation, quoted } from '../../src/core/operation/index.js';
 import type { Receipt, Sum } from '../../src/core/pure.js';
 import type { Story } from '../../src/doors/server/console/answers.js';
 import { viewOperation } from '../../src/services/approvals/view.js';
 import { verifyReceipt } from '../../src/verify/receipt.js';
-import { read } from '../lib/api.js';
-import { momentOf, visibleLines } from '../lib/format.js';
-import type { Loaded } from '../lib/load.js';
-import { href } from '../lib/route.js';
+import { inLocalTime, momentOf, visibleLines } from '../lib/format.js';
+import { useLoad } from '../lib/load.js';
+import { href, useQuery } from '../lib/route.js';
 import { Facts, Notice } from '../parts/basics.js';
 import { Checks } from '../parts/checks.js';
 import { Await } from '../parts/live.js';
@@ -41,6 +40,7 @@ function Told({ log, story, receipt }: { log: string; story: Story; receipt: Rec
   const { entries, firstSeen, names, notary } = story;
   const report = useMemo(() => verifyReceipt(receipt, notary), [receipt, notary]);
   const { index, time, approval } = receipt.body;
+  const { session } = valuesOf(receipt) ?? {};
   return (
     <>
       {!report.ok && <Notice tone="bad">This receipt fails its checks. Do not rely on what it says.</Notice>}
@@ -52,12 +52,14 @@ function Told({ log, story, receipt }: { log: string; story: Story; receipt: Rec
               const at = entry.receipt.body.index;
               const values = firstSeen.filter((seen) => seen.receipt === at).map(({ value }) => quoted(value));
               const introduced = [...new Set(values)].join(', ');
-              return <ReceiptRow key={at} {...{ log, entry, names, notary, introduced }} selected={at === index} />;
+              return (
+                <ReceiptRow key={at} {...{ log, entry, names, notary, introduced }} dated selected={at === index} />
+              );
             })}
           </ol>
         </section>
       ) : (
-        <p className="sentence">{sentenceOf(receipt, names)}</p>
+        <p className="sentence">{inLocalTime(sentenceOf(receipt, names))}</p>
       )}
       {firstSeen
         .filter(({ refused }) => refused === index)
@@ -77,6 +79,12 @@ function Told({ log, story, receipt }: { log: string; story: Story; receipt: Rec
         facts={{
           Time: momentOf(time),
           Request: typeof approval === 'string' ? <a href={href('approvals', approval)}>{approval}</a> : undefined,
+          Task:
+            typeof session === 'string' ? (
+              <a href={`${href('timeline', log)}?${new URLSearchParams({ task: `session:${session}` })}`}>
+                Show only this session
+              </a>
+            ) : undefined,
           Notary: <code>{notary}</code>,
         }}
       />
@@ -90,22 +98,16 @@ function Told({ log, story, receipt }: { log: string; story: Story; receipt: Rec
 
 /** Read once: a receipt does not change, and its proof should hold still while someone studies it. */
 export function ReceiptDetail({ log, index }: { log: string; index: number }) {
-  const [loaded, setLoaded] = useState<Loaded<Story>>({});
+  const loaded = useLoad<Story>('story', { name: log, index }, { once: true });
   const heading = useRef<HTMLHeadingElement>(null);
-  useEffect(() => {
-    heading.current?.focus();
-    read<Story>('story', { name: log, index }).then(
-      (data) => setLoaded({ data }),
-      (error) => setLoaded({ error: messageOf(error) }),
-    );
-  }, [log, index]);
+  useEffect(() => heading.current?.focus(), []);
   return (
     <section className="card padded stack detail" aria-label={`Receipt ${index}`}>
       <header className="row">
         <h2 className="grow" ref={heading} tabIndex={-1}>
           Receipt #{index}
         </h2>
-        <a className="button icon" href={href('timeline', log)} aria-label="Close">
+        <a className="button icon" href={href('timeline', log) + useQuery()} aria-label="Close">
           <X />
         </a>
       </header>

@@ -9,7 +9,9 @@ export function ExportMenu({ name }: { name: string }) {
   const action = useAction();
   const download = (format: string): Promise<void> =>
     action.run(async () => {
-      const { ticket } = await post<{ ticket: string }>('export', { name, format, disclose });
+      let answer: { ticket?: string; next?: number } = { next: 0 };
+      while (!answer.ticket) answer = await post('export', { name, format, disclose, from: answer.next });
+      const { ticket } = answer;
       Object.assign(document.createElement('a'), { href: `/console/download/${ticket}`, download: '' }).click();
       return undefined;
     });
@@ -35,6 +37,7 @@ export function ExportMenu({ name }: { name: string }) {
               CSV
             </button>
           </div>
+          {action.busy && <progress aria-label="Checking the log" />}
           <Outcome action={action} />
         </div>
       </div>

@@ -1,8 +1,7 @@
 import { useEffect, useRef, useState } from 'react';
 import { messageOf } from '../../src/core/operation/index.js';
 import type { TimelinePage } from '../../src/doors/server/console/answers.js';
-import type { Filter } from '../../src/doors/server/console/filters.js';
-import { read } from '../lib/api.js';
+import { type Query, read } from '../lib/api.js';
 import { onBeat } from '../lib/connection.js';
 import { inTurn, type Loaded } from '../lib/load.js';
 
@@ -11,22 +10,25 @@ export interface Feed extends Loaded<TimelinePage> {
   older(): void;
 }
 
+const { locale, timeZone: zone } = Intl.DateTimeFormat().resolvedOptions();
 const mostKept = 2000;
 const enough = 20;
 /** How often one search asks the server before it waits for the reader. */
 const mostTurns = 50;
 
 /** What was looked at, from `reached` up to `size`. It grows at the top on each beat, and at the bottom on demand. */
-export function useFeed(name: string, filter: Filter, search: string, following: boolean): Feed {
+export function useFeed(name: string, wanting: Query, following: boolean): Feed {
   const [state, setState] = useState<Omit<Feed, 'older'>>({});
   const older = useRef(() => {});
   const follows = useRef(following);
   follows.current = following;
+  const asked = JSON.stringify(wanting);
 
   useEffect(() => {
     let [wanted, wantsOlder] = [true, true];
     let held: TimelinePage | undefined;
-    const ask = (range: object): Promise<TimelinePage> => read('timeline', { name, filter, search, ...range });
+    const ask = (range: object): Promise<TimelinePage> =>
+      read('timeline', { name, locale, zone, ...JSON.parse(asked), ...range });
 
     async function extendUp(known: TimelinePage): Promise<void> {
       const page = await ask({ from: known.size });
@@ -70,7 +72,7 @@ export function useFeed(name: string, filter: Filter, search: string, following:
       wanted = false;
       leave();
     };
-  }, [name, filter, search]);
+  }, [name, asked]);
 
   return { ...state, older: () => older.current() };
 }

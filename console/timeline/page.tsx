@@ -1,12 +1,13 @@
 import { ListTree, Pause, Play, SearchX } from 'lucide-react';
-import { useState } from 'react';
+import { useEffect, useRef, useState } from 'react';
+import { visible } from '../../src/core/operation/index.js';
 import { rootName } from '../../src/core/pure.js';
-import type { TimelinePage } from '../../src/doors/server/console/answers.js';
+import type { TaskChoice, TimelinePage } from '../../src/doors/server/console/answers.js';
 import type { Filter } from '../../src/doors/server/console/filters.js';
 import { useConnection } from '../lib/connection.js';
-import { count, dayOf, plural } from '../lib/format.js';
-import { useSettled } from '../lib/load.js';
-import { href } from '../lib/route.js';
+import { count, dayOf, plural, whenOf } from '../lib/format.js';
+import { useLoad } from '../lib/load.js';
+import { href, setPlace, usePlace, useSearch } from '../lib/route.js';
 import { Command, Empty, Notice, PageHead, SearchBox, Select, Tabs } from '../parts/basics.js';
 import { Await, Boundary } from '../parts/live.js';
 import { ReceiptDetail } from './detail.js';
@@ -41,7 +42,7 @@ function Days({ log, page, index, feed }: { log: string; page: TimelinePage; ind
       ))}
       {entries.length === 0 && !feed.searching && (
         <Empty icon={SearchX} title="Nothing matches">
-          <p>Try fewer words, or the filter All.</p>
+          <p>Try fewer words, more days, or the filter All.</p>
         </Empty>
       )}
       <footer className="row">
@@ -58,16 +59,57 @@ function Days({ log, page, index, feed }: { log: string; page: TimelinePage; ind
   );
 }
 
+function Tasks({ log, task }: { log: string; task: string }) {
+  const tasks = useLoad<{ tasks: TaskChoice[] }>('task-choices', { name: log }).data?.tasks ?? [];
+  return (
+    <select className="grow" aria-label="Task" value={task} onChange={({ target }) => setPlace({ task: target.value })}>
+      <option value="">Every task</option>
+      {task && !tasks.some((one) => one.task === task) && <option value={task}>{visible(task)}</option>}
+      {tasks.map((one) => (
+        <option key={one.task} value={one.task}>
+          {whenOf(one.time)} · {visible(one.words)}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+function Day({ label, name, value = '' }: { label: string; name: string; value?: string }) {
+  return (
+    <label className="choice soft">
+      {label}
+      <input type="date" max="9999-12-31" value={value} onChange={({ target }) => setPlace({ [name]: target.value })} />
+    </label>
+  );
+}
+
+/** On a phone a receipt takes the list's place, so closing it goes back to its row. */
+function useReturn(index: number | undefined): void {
+  const last = useRef(index);
+  useEffect(() => {
+    const row = index === undefined && document.querySelector<HTMLElement>(`.list [data-index="${last.current}"]`);
+    last.current = index;
+    if (row) row.focus();
+  }, [index]);
+}
+
 function Log({ log, index }: { log: string; index?: number }) {
-  const [filter, setFilter] = useState<Filter>('events');
-  const [search, setSearch] = useState('');
+  const { task = '', since, until, ...place } = usePlace();
+  const filter = (Object.hasOwn(filterNames, place.filter ?? '') ? place.filter : 'events') as Filter;
+  const [search, setSearch, settled] = useSearch();
   const [following, setFollowing] = useState(true);
-  const feed = useFeed(log, filter, useSettled(search), following);
+  const feed = useFeed(log, { filter, search: settled, task, since, until }, following);
+  useReturn(index);
   return (
     <div className={index === undefined ? 'split' : 'split open'}>
       <div className="stack list">
         <div className="row">
-          <Tabs label="Filter" options={filterNames} value={filter} onChange={setFilter} />
+          <Tabs
+            label="Filter"
+            options={filterNames}
+            value={filter}
+            onChange={(chosen) => setPlace({ filter: chosen })}
+          />
           <div className="row grow nowrap">
             <SearchBox label="Search receipts" value={search} onChange={setSearch} />
             <button
@@ -78,6 +120,11 @@ function Log({ log, index }: { log: string; index?: number }) {
               {following ? <Pause /> : <Play />}
             </button>
           </div>
+        </div>
+        <div className="row narrowing">
+          <Tasks log={log} task={task} />
+          <Day label="From" name="since" value={since} />
+          <Day label="To" name="until" value={until} />
         </div>
         {!following && <Notice tone="warn">Paused. New receipts are not shown.</Notice>}
         <Await loaded={feed}>{(page) => <Days {...{ log, page, index, feed }} />}</Await>

@@ -20,8 +20,8 @@ import {
 import { memo } from 'react';
 import { visible } from '../../src/core/operation/index.js';
 import type { Entry, Signed } from '../../src/doors/server/console/answers.js';
-import { momentOf, timeOf } from '../lib/format.js';
-import { href } from '../lib/route.js';
+import { momentOf, timeOf, whenOf } from '../lib/format.js';
+import { href, useQuery } from '../lib/route.js';
 import type { Tone } from '../parts/basics.js';
 import { Sentence } from '../parts/sentence.js';
 import { sentenceOf, useReport, valuesOf } from './reading.js';
@@ -49,18 +49,26 @@ interface RowProps extends Omit<Signed, 'entries'> {
   readonly log: string;
   readonly entry: Entry;
   readonly selected: boolean;
+  /** It stands under no day's heading. */
+  readonly dated?: boolean;
   /** The refused values that were first seen in what this receipt read. */
   readonly introduced?: string;
 }
 
 export const ReceiptRow = memo(
-  ({ log, entry: { receipt, abridged }, names, notary, selected, introduced }: RowProps) => {
+  ({ log, entry: { receipt, abridged }, names, notary, selected, introduced, dated }: RowProps) => {
     const report = useReport(receipt, notary);
+    const query = useQuery();
     const { index, time, mandate, decision, kind } = receipt.body;
     const [Icon, tone] = looks.get(introduced ? 'content' : (decision ?? kind)) ?? [Dot, 'plain'];
     return (
       <li>
-        <a className="receipt" href={href('timeline', log, index)} aria-current={selected || undefined}>
+        <a
+          className="receipt"
+          href={href('timeline', log, index) + query}
+          data-index={index}
+          aria-current={selected || undefined}
+        >
           <span className={`mark ${tone}`}>
             <Icon />
           </span>
@@ -74,7 +82,7 @@ export const ReceiptRow = memo(
           </span>
           <span className="meta">
             <span>#{index}</span>
-            <time title={momentOf(time)}>{timeOf(time)}</time>
+            <time title={momentOf(time)}>{dated ? whenOf(time) : timeOf(time)}</time>
             {report?.ok === false ? (
               <span className="badge bad">
                 <ShieldAlert /> Fails its checks

@@ -26,8 +26,12 @@ function documentIn(text: string): Json | undefined {
 }
 
 export async function readEvidence(file: Blob): Promise<Evidence> {
-  const start = await file.slice(0, largestDocument).text();
-  if (start.includes('\0')) throw new InputError('This is not UTF-8 text. Save it with the encoding UTF-8.');
+  // Not `text()`, which in some browsers reads UTF-16 where the stream below would not.
+  const start = new TextDecoder().decode(await file.slice(0, largestDocument).arrayBuffer());
+  if (start.includes('\0'))
+    throw new InputError(
+      'This is not UTF-8 text. It may be UTF-16, as PowerShell writes. Save it with the encoding UTF-8.',
+    );
   const whole = file.size <= largestDocument ? documentIn(start) : undefined;
   // One receipt or a list of them, perhaps spread over many lines.
   const listed = [whole].flat();

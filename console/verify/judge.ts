@@ -1,4 +1,5 @@
 import { InputError, visible } from '../../src/core/operation/index.js';
+import type { Quorum } from '../../src/core/pure.js';
 import { verifyExport } from '../../src/verify/export.js';
 import { permitFacts, verifyPermit } from '../../src/verify/permits/evidence-file.js';
 import type { Check } from '../../src/verify/report.js';
@@ -50,6 +51,9 @@ export async function judgeEvidence(text: string, trust: Trust): Promise<Finding
   };
 }
 
+const stoppers = ({ quorum, members: { length } }: Quorum): string =>
+  length === 1 ? 'Its one guardian' : `Any ${quorum} of its ${length} guardians`;
+
 export async function judgePresentation(text: string, trust: Trust): Promise<Finding> {
   const { result, reason, checks, agent } = await verifyMandate(text, {
     principals: principalsIn(wordsIn(trust.principal)),
@@ -74,7 +78,7 @@ export async function judgePresentation(text: string, trust: Trust): Promise<Fin
           Region: jurisdiction.reason,
           Agent: agent.did,
           Answerable: agent.principal,
-          'Stopped by': `${agent.guardians.quorum} of ${plural(agent.guardians.members.length, 'guardian')}`,
+          'Who can stop it': stoppers(agent.guardians),
         }
       : {},
     remarks: [],
@@ -100,7 +104,11 @@ export async function judgeReceipts(
   return {
     result: ok ? 'green' : 'red',
     summary: faults[0] ?? `${plural(receipts, 'receipt')} verified.`,
-    checks: { ...checksInWords(checks), Whole: complete },
+    // What is not a receipt fails every check, and has not for that been changed.
+    checks:
+      problems.every(({ check }) => check === 'schema' || check === 'whole') && !checks.schema
+        ? checksInWords({ schema: false })
+        : { ...checksInWords(checks), Whole: complete },
     facts: ok && head ? { Log: head.log, Size: count(head.size), Root: head.root } : {},
     remarks: [...new Set(faults.slice(1))],
   };

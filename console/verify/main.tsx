@@ -3,6 +3,7 @@ import { FileUp, ShieldQuestion } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import { createRoot } from 'react-dom/client';
 import { messageOf, visible } from '../../src/core/operation/index.js';
+import { inLocalTime } from '../lib/format.js';
 import { Empty, Facts, Notice, PageHead } from '../parts/basics.js';
 import { Brand } from '../parts/brand.js';
 import { Checks, Light } from '../parts/checks.js';
@@ -78,7 +79,11 @@ function Verdict({ evidence, trust }: { evidence: Evidence; trust: Trust }) {
           ))}
         </Notice>
       )}
-      <Facts facts={Object.fromEntries(Object.entries(facts).map(([term, text]) => [term, text && visible(text)]))} />
+      <Facts
+        facts={Object.fromEntries(
+          Object.entries(facts).map(([term, text]) => [term, text && inLocalTime(visible(text))]),
+        )}
+      />
     </>
   );
 }

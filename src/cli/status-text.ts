@@ -1,9 +1,10 @@
 import { visible } from '../core/operation/index.js';
 import type { BudgetStatus, MandateStatus } from '../services/status/status.js';
 
-function budgetText({ asset, tool, limit, per, by, left }: BudgetStatus): string {
+function budgetText({ asset, tool, limit, per, by, left, held_by }: BudgetStatus): string {
   const allowance = `${limit} ${asset ?? `calls of ${tool}`} in any ${per}`;
-  return by ? `${allowance}, for each ${by}` : `${left} left of ${allowance}`;
+  const held = held_by ? `, as limited by ${held_by}` : '';
+  return by ? `${allowance}, for each ${by}${held}` : `${left} left of ${allowance}${held}`;
 }
 
 function accountText({ name, account }: MandateStatus): string[] {

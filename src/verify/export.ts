@@ -73,14 +73,14 @@ export async function verifyExport(
   const whole = !options.partial || options.checkpoint !== undefined;
   const checks: Partial<Record<ExportCheck, boolean>> = { schema: true, leaf: true, proof: true, signature: true };
   if (whole) checks.whole = true;
-  const problems: ExportProblem[] = [];
+  let problems: ExportProblem[] = [];
   const fail = (check: ExportCheck, reason: string, line?: number): void => {
     checks[check] = false;
     if (problems.length < mostProblems) problems.push({ line, check, reason });
   };
   const held = verifyCheckpoint(options.checkpoint ?? '', parsePublicKey(options.checkpointKey ?? key));
   let heldSubtrees: Uint8Array[] = [];
-  let [line, receipts] = [0, 0];
+  let [line, receipts, signed] = [0, 0, 0];
   let first: Receipt | undefined;
   let previous: Receipt | undefined;
 
@@ -90,6 +90,7 @@ export async function verifyExport(
     const { value, fault } = parseLine(text);
     const { ok, checks: own, receipt } = verifyReceipt(value, key);
     receipts += 1;
+    if (own.signature) signed += 1;
     if (own.approval) checks.approval ??= true;
     for (const check of Object.keys(own) as (keyof ReceiptChecks)[]) {
       if (own[check]) continue;
@@ -108,6 +109,10 @@ export async function verifyExport(
   }
 
   const head = first && { log: first.body.log, size: first.proof.size, root: first.proof.root };
+  if (receipts > 1 && signed === 0 && checks.schema && checks.leaf && checks.proof) {
+    const reason = `This key signed none of the ${receipts} receipts. Either it is not the key of this log's notary, or the log is forged.`;
+    problems = [{ check: 'signature', reason }, ...problems.filter(({ check }) => check !== 'signature')];
+  }
   if (receipts === 0) fail('schema', 'There are no receipts in it.');
   if (whole && !first) checks.whole = false;
   if (whole && previous && previous.body.index + 1 < previous.proof.size) {

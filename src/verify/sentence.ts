@@ -1,13 +1,6 @@
-import {
-  isJsonList,
-  isJsonObject,
-  type Json,
-  type JsonObject,
-  quoted,
-  stringifyJson,
-  visible,
-} from '../core/operation/index.js';
+import { isJsonList, isJsonObject, type Json, type JsonObject, quoted, visible } from '../core/operation/index.js';
 import type { ReceiptBody } from '../core/pure.js';
+import { callOf } from './calls.js';
 
 const longestArguments = 100;
 
@@ -21,14 +14,6 @@ export const shortKey = (key: Json): string =>
 
 /** What to call keys, by DID. */
 type Names = Readonly<Record<string, string>>;
-
-function callOf({ tool: named, server }: ReceiptBody, detail?: JsonObject): string {
-  // Only the values have the whole path of a request.
-  const tool = (isJsonObject(detail?.operation) && detail.operation.tool) || named;
-  const args = isJsonObject(detail?.operation) && detail.operation.args ? stringifyJson(detail.operation.args) : '';
-  const shown = args.length > longestArguments ? `${args.slice(0, longestArguments)}…` : args;
-  return [server ? `${server}/${tool}` : (tool ?? 'a malformed call'), shown === '{}' ? '' : shown].join(' ').trim();
-}
 
 function deedOf({ deed, sum, transaction }: ReceiptBody): string {
   const did = {
@@ -69,9 +54,15 @@ function claimOf({ stage, claimant, amount, award, share, asset, cites }: Receip
   return `${claim} ${news[String(stage)]}.`;
 }
 
+function signedReason({ statement }: JsonObject = {}): string {
+  const reason = isJsonObject(statement) && isJsonObject(statement.subject) && statement.subject.reason;
+  return reason ? ` Their reason: ${quoted(String(reason), 500)}.` : '';
+}
+
 function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Names): string {
   const named = (key: unknown): string => names[String(key)] ?? shortKey(String(key));
-  const by = listOf(body.by).map(named).join(', ');
+  // An approver is called by the name that the mandate gave them.
+  const by = (isJsonList(body.names) ? body.names : listOf(body.by).map(named)).join(', ');
   const cited = listOf(body.cites).join(', ');
   switch (body.kind) {
     case 'decision': {
@@ -104,11 +95,11 @@ function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Name
     case 'credential':
       return `The ${body.role} credential ${body.credential} was ${body.action === 'issue' ? 'issued' : 'revoked'}.`;
     case 'approval':
-      return `${by} approved request ${body.approval}.`;
+      return `${by} approved request ${body.approval}.${signedReason(detail)}`;
     case 'grant':
-      return `${by} granted calls like that of request ${body.approval}.`;
+      return `${by} granted calls like that of request ${body.approval}.${signedReason(detail)}`;
     case 'rejection':
-      return `${by} rejected request ${body.approval}.`;
+      return `${by} ${body.withdraws ? 'withdrew what was given on' : 'rejected'} request ${body.approval}.${signedReason(detail)}`;
     case 'credit':
       if (body.seller) return `The seller ${body.seller} signed a ${body.cause}, so receipt ${cited} costs nothing.`;
       return `The principal credited receipt ${cited}. ${detail?.reason ?? ''}`.trim();

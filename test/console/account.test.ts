@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { worstCaseOf } from '../../src/analysis/drafting/worst-case.js';
 import { consoleExtension } from '../../src/doors/server/console/index.js';
 import { consoleOrigin } from '../../src/doors/server/console/tokens.js';
 import { chainStatus } from '../../src/services/chain/status.js';
@@ -16,7 +17,7 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
       file.guardians.quorum = 1;
     });
     const { home, wallet, file } = set;
-    const server = await serve(set as any, { extension: consoleExtension(home) });
+    const server = await serve(set as any, { extension: consoleExtension(home, worstCaseOf) });
     const { link } = await invite(home, { member: file.guardians.members[0], url: consoleOrigin(server.url) });
     const page = await enrol(await open(formatInvitation(link)));
     const state = async () => (await chainStatus(wallet)).state;

@@ -4,10 +4,13 @@ import { delimiter, join } from 'node:path';
 import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 
-const executablePath = process.env
-  .PATH!.split(delimiter)
-  .map((folder) => join(folder, 'chromium'))
-  .find(existsSync);
+export const programAt = (name: string) =>
+  process.env
+    .PATH!.split(delimiter)
+    .map((folder) => join(folder, name))
+    .find(existsSync);
+
+const executablePath = programAt('chromium');
 
 export const hasChromium = executablePath !== undefined;
 

@@ -154,7 +154,7 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     expect(await searchCatalog(house, 'overflow', 5)).toEqual([]);
     await page.getByLabel('Reason').fill('It matches the advisory.');
     await press(page, 'Promote');
-    await see(page, 'is promoted.');
+    await see(page, 'You promoted card');
     expect(await searchCatalog(house, 'overflow', 5)).toMatchObject([
       { review: { by: 'person:dana', reason: 'It matches the advisory.' } },
     ]);

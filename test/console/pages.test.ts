@@ -104,7 +104,7 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     }
     await page.getByLabel('Reason').fill(hostile);
     await press(page, 'Promote');
-    await see(page, 'is promoted');
+    await see(page, 'You promoted card');
     await press(page, 'Catalog');
     await see(page, /Promoted by principal/);
     await inspect(page);
@@ -143,6 +143,7 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     await light('Red', 'mallory');
     await page.getByLabel('What it wants').fill('{"tool":"pay","args":{"to":"alice","amount":5}}');
     await light('Green', 'holds');
+    expect(await page.locator('.facts').innerText()).toMatch(/Who can stop it\s+Its one guardian/);
     expect(await page.locator('.checks .word').allInnerTexts()).toEqual(['Passed', 'Passed', 'Passed', 'Not shown']);
     await castVote(home, 'payouts', 'freeze', await home.keys.signer('principal'));
     await drop(await shown());
@@ -158,6 +159,12 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     await light('Red', 'It ends at receipt 2');
     await drop(Buffer.from(lines.join('\n'), 'utf16le'));
     await light('Red', 'not UTF-8');
+    await drop(lines.join('\n'));
+    await page.getByLabel("The notary's key").fill(principal);
+    await light('Red', 'This key signed none of the 4 receipts');
+    expect(await page.getByText(/^Line \d/).count()).toBe(0);
+    await drop(Buffer.from(`\ufeff${lines.join('\r\n')}`, 'utf16le'));
+    await light('Red', 'It may be UTF-16');
   });
 
   test("the counterparty's page reads a bond from the reader's own node", async () => {
@@ -212,8 +219,23 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     expect((await fetch(new URL('/play', url), { method: 'POST' })).status).toBe(401);
 
     const page = await open(url, { reducedMotion: 'reduce' });
-    await see(page, 'Paid $40. Stolen $0.');
     const panel = (name: string) => page.getByRole('region', { name }).innerText();
+    // With reduced motion it waits for its reader, however far the run has got.
+    await page.getByRole('button', { name: 'Run again', disabled: false }).waitFor({ timeout: 180_000 });
+    await see(page, 'Four acts');
+    await press(page, '1 Payment');
+    await press(page, 'Step');
+    expect(await page.locator('[aria-current=step]').innerText()).toBe('2 Injection');
+    await press(page, '2 Injection');
+    expect([await panel('Agent'), await panel('Account')]).toEqual([
+      expect.stringContaining('Hijacked'),
+      expect.not.stringContaining('Frozen'),
+    ]);
+    await press(page, 'Play');
+    await page.locator('[aria-current=step]').getByText('3 Theft').waitFor();
+    await press(page, 'Pause');
+    await press(page, '4 Proof');
+    await see(page, 'Paid $40. Stolen $0.');
     expect(await panel('Agent')).toContain('Hijacked');
     expect(await panel('Account')).toMatch(/\$9,960.*Frozen on chain after 3 attempts/s);
     expect(await panel('Counterparty')).toMatch(/Red.*frozen/s);

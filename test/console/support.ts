@@ -1,3 +1,4 @@
+import { worstCaseOf } from '../../src/analysis/drafting/worst-case.js';
 import { consoleExtension, signInLink } from '../../src/doors/server/console/index.js';
 import { consoleOrigin } from '../../src/doors/server/console/tokens.js';
 import { askQuestion, houseNamed, ingest } from '../../src/services/gate/index.js';
@@ -11,7 +12,7 @@ export async function consoleHome(options: { port?: number } = {}) {
   const scratch = await scratchHome();
   const { home } = scratch;
   await Promise.all([home.keys.ensure('principal'), home.keys.ensure('notary')]);
-  const server = await serve(scratch, { ...options, extension: consoleExtension(home) });
+  const server = await serve(scratch, { ...options, extension: consoleExtension(home, worstCaseOf) });
   const url = consoleOrigin(server.url);
   const key = async (name: string) => (await home.keys.ensure(name)).did;
   return {

@@ -27,11 +27,12 @@ async function serve(options: ServeOptions): Promise<void> {
   const { startServer } = await import('../../doors/server/start.js');
   const { jsonLog } = await import('../../doors/server/telemetry.js');
   const { consoleExtension, signInLink } = await import('../../doors/server/console/index.js');
+  const { worstCaseOf } = await import('../../analysis/drafting/worst-case.js');
   const log = jsonLog((line) => process.stderr.write(line));
   const tls = await readTls(options);
   const stopped = new Promise((stop) => process.once('SIGTERM', stop).once('SIGINT', stop));
   await withHome(async (home) => {
-    const extension = options.console ? consoleExtension(home) : undefined;
+    const extension = options.console ? consoleExtension(home, worstCaseOf) : undefined;
     const server = await startServer({ ...options, home, publicUrls: options.publicUrl, tls, log, extension });
     if (tls) {
       process.on('SIGHUP', async () => {

@@ -1,6 +1,6 @@
 // Which form an operation takes. A form is chosen by the operation alone, and draws only what it can draw exactly.
 import { isJsonList, isJsonObject, isRequest, type Json, type Operation } from '../../core/operation/index.js';
-import { block, counted, type Form, type Leaves, type Line, marked, placesIn, soleText } from './view-blocks.js';
+import { block, type Form, type Leaves, type Line, marked, placesIn, soleText } from './view-blocks.js';
 import { fileForm } from './view-files.js';
 import { spell, spellLine } from './view-spelling.js';
 
@@ -63,7 +63,7 @@ function pushForm(operation: Operation): Form | undefined {
   if (operation.tool !== 'git push' || typeof repository !== 'string' || !isTexts(ref) || !isTexts(change))
     return undefined;
   if (ref.length !== change.length || !change.every((each) => pushWords.has(each))) return undefined;
-  const { commits, updates } = operation.context.facts ?? {};
+  const { updates } = operation.context.facts ?? {};
   const lines = ref.flatMap((name, at): Line[] => {
     const update = isJsonList(updates) ? updates[at] : undefined;
     const ends = ['from', 'to'].flatMap((end) => {
@@ -78,7 +78,7 @@ function pushForm(operation: Operation): Form | undefined {
   });
   return {
     kind: 'push',
-    title: `Push${typeof commits === 'number' ? ` ${counted(commits, 'new commit')}` : ''}${hostOf(operation)}`,
+    title: `Push${hostOf(operation)}`,
     blocks: [block(spellLine(repository), lines, repository, ...ref)],
     drawn: ['repository', ...placesIn('ref', ref), ...placesIn('change', change)],
   };

@@ -1,5 +1,6 @@
 import { exactEncoding, type Json, type Operation, quoted, visible } from '../../core/operation/index.js';
 import { type ApprovalRequest, type ApprovalStatus, leavesOf, partsOf, type Sum } from '../../core/pure.js';
+import { deedIn } from '../../verify/calls.js';
 import type { Block } from './view-blocks.js';
 import { callTitle, formOf } from './view-forms.js';
 import { hostsIn, spell, warningsAbout } from './view-spelling.js';
@@ -90,6 +91,8 @@ function leadsElsewhere({ context: { paths = {}, cwd } }: Operation): boolean {
 }
 
 export function summaryOf(operation: Operation): string {
+  const deed = deedIn(operation.tool, operation.args, operation.context.server);
+  if (deed) return spell(deed.replace(/^./, (first) => first.toUpperCase()));
   const args = exactEncoding(operation.args);
   const tool = /^[\w.:/-]{1,80}$/.test(operation.tool) ? operation.tool : quoted(operation.tool, 80);
   return `${tool} ${spell(args.slice(0, 100))}${args.length > 100 ? `… (${args.length - 100} more characters)` : ''}`;

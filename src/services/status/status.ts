@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import {
+  type Chain,
   chainOf,
   leafOf,
   listOpenCalls,
@@ -12,6 +13,7 @@ import {
 } from '../../core/index.js';
 import { decimal, visible, zero } from '../../core/operation/index.js';
 import {
+  assetKey,
   callMeter,
   type Did,
   formatDuration,
@@ -39,6 +41,10 @@ export interface BudgetStatus {
   readonly by?: string;
   readonly used?: string;
   readonly left?: string;
+  /** Where it stands in the signed scope, such as `spend[0]`. */
+  readonly place: string;
+  /** The mandate above this one whose budget it is, or whose budget has less left. */
+  readonly held_by?: string;
 }
 
 export interface MandateStatus {
@@ -75,16 +81,23 @@ const mostUnsettled = 100;
 
 async function budgetsOf(view: View, { name, scope }: VerifiedMandate): Promise<BudgetStatus[]> {
   const limits = [
-    ...scope.spend.flatMap(({ asset, rate_limit }) =>
+    ...scope.spend.flatMap(({ asset, rate_limit }, at) =>
       rate_limit && isCounted(scope, asset)
-        ? [{ what: { asset }, meter: spendMeter(asset), limit: rate_limit.amount, ...rate_limit }]
+        ? [
+            {
+              what: { asset, place: `spend[${at}]` },
+              meter: spendMeter(asset),
+              limit: rate_limit.amount,
+              ...rate_limit,
+            },
+          ]
         : [],
     ),
-    ...scope.allow_calls.flatMap((rule) =>
+    ...scope.allow_calls.flatMap((rule, at) =>
       rule.rate_limit && !toolName(rule.tool)
         ? [
             {
-              what: { tool: rule.tool },
+              what: { tool: rule.tool, place: `allow_calls[${at}]` },
               meter: callMeter(scope, rule),
               limit: String(rule.rate_limit.calls),
               ...rule.rate_limit,
@@ -98,6 +111,23 @@ async function budgetsOf(view: View, { name, scope }: VerifiedMandate): Promise<
     const used = by ? undefined : await usedUnder(view, standingOf(view, name), { meter }, view.now - per);
     const left = used && (used.gt(limit) ? zero : decimal(limit).minus(used));
     budgets.push({ ...what, limit, per: formatDuration(per), by, used: used?.toFixed(), left: left?.toFixed() });
+  }
+  return budgets;
+}
+
+/** A delegation also spends from every mandate above it, so it has no more left than they have. */
+async function budgetsAlong(view: View, chain: Chain): Promise<BudgetStatus[]> {
+  const budgets = await budgetsOf(view, leafOf(chain));
+  const subject = ({ asset, tool }: BudgetStatus): string => (asset ? assetKey(asset) : ` ${tool}`);
+  for (const above of chain.slice(0, -1).reverse()) {
+    for (const theirs of await budgetsOf(view, above)) {
+      const alike = budgets.filter((own) => subject(own) === subject(theirs) && own.by === theirs.by);
+      if (alike.length === 0) budgets.push({ ...theirs, held_by: above.name });
+      for (const own of alike) {
+        if (own.left && theirs.left && decimal(theirs.left).lt(own.left))
+          budgets[budgets.indexOf(own)] = { ...own, left: theirs.left, held_by: above.name };
+      }
+    }
   }
   return budgets;
 }
@@ -132,7 +162,7 @@ export function statusOf(home: Home, name: string): Promise<MandateStatus> {
       log,
       receipts: view.size,
       receipts_root: view.root,
-      budgets: await budgetsOf(view, mandate),
+      budgets: await budgetsAlong(view, chain),
       gaps: gapsIn(mandate, { exists: existsSync, tools: await listPins(view) }).map(({ path, cause, mayBeMeant }) => ({
         place: visible(placeText(path)),
         cause: visible(cause),

@@ -70,10 +70,10 @@ test.each([
   [
     'a push',
     call('git push', push(['refs/heads/main', 'refs/tags/v1'], ['rewrite', 'create']), {
-      facts: { host: 'forge.test', commits: 3 },
+      facts: { host: 'forge.test' },
     }),
     [
-      'Push 3 new commits to forge.test',
+      'Push to forge.test',
       '  = /team/app.git',
       '  - Overwrite the history of refs/heads/main',
       '  + Create refs/tags/v1',

@@ -12,6 +12,28 @@ const x = (count) => 'x'.repeat(count);
 
 test.each([
   ['Allowed pay.', 'decision', allow],
+  ...[
+    ['running "echo \\"a\\"\\nrm b"', 'Bash', { command: 'echo "a"\nrm b' }],
+    ['reading "a"', 'Read', { file_path: 'a' }],
+    ['writing "a"', 'Write', { content: x(500), file_path: 'a' }],
+    ['editing "a", "b", "c" and 1 more', 'Edit', { file_path: ['a', 'b', 'c', 'd'], patch: '' }],
+    ['searching "src" for "x"', 'Grep', { path: 'src', pattern: 'x' }],
+    ['fetching "https://a.test"', 'WebFetch', { url: 'https://a.test' }],
+    ['sending s the request POST /v1/a {"body":1}', 'POST /v1/a', { body: 1 }, 's'],
+    [
+      'pushing "main" (rewrite) to "/a.git" on s',
+      'git push',
+      { repository: '/a.git', ref: ['main'], change: ['rewrite'] },
+      's',
+    ],
+    ['running the SQL "SELECT 1" on s', 'sql', { text: 'SELECT 1' }, 's'],
+    ['s/Bash {"command":"ls"}', 'Bash', { command: 'ls' }, 's'],
+  ].map(([words, tool, args, server]) => [
+    `Allowed ${words}.`,
+    'decision',
+    { ...allow, server },
+    { operation: { tool, args } },
+  ]),
   ['Allowed pay.', 'decision', allow, call({})],
   ['Allowed pay.', 'decision', allow, { operation: {} }],
   ['Allowed b/pay {"a":1}, as approved in r.', 'decision', { ...allow, server: 'b', approval: 'r' }, call({ a: 1 })],

@@ -1,9 +1,10 @@
 // What the console's server tells its pages.
-import type { ApprovalRequest, Enrolment, Receipt, Scope } from '../../../core/pure.js';
+import type { ApprovalRequest, Enrolment, Mandate, Receipt } from '../../../core/pure.js';
 import type { Card } from '../../../services/gate/card.js';
 import type { Question, QuestionState } from '../../../services/gate/questions.js';
 import type { MandateStatus } from '../../../services/status/status.js';
 import type { Strength } from '../../../services/status/strength.js';
+import type { WorstCase } from '../../../services/worst-case/report.js';
 
 export interface Pulse {
   /** Changes whenever a log does. */
@@ -47,19 +48,46 @@ export interface Spending {
   readonly amounts: readonly string[];
 }
 
+/** What one recipient has left of the budget at `place`. */
+export interface Holding {
+  readonly place: string;
+  readonly holder: string;
+  readonly left: string;
+}
+
 export interface MandateAnswer {
   readonly status: MandateStatus;
   readonly constitution?: string;
-  readonly scope: Scope;
+  /** Whether it is frozen itself, whatever the state of the mandates above it. */
+  readonly frozen: boolean;
+  /** The mandate above it whose state stops it. */
+  readonly stoppedAbove?: string;
+  readonly holdings: readonly Holding[];
   readonly strength: Strength;
   /** The receipt of the freeze or revocation. */
   readonly stoppedBy?: number;
   readonly spending: readonly Spending[];
   readonly refusals: readonly Line[];
+  /** Older receipts may hold more refusals. */
+  readonly searching: boolean;
   /** The latest news of the latest claims on the bond, as far as the chain has been read. */
   readonly claims: readonly (Line & { readonly open: boolean })[];
   readonly delegations: readonly Pick<MandateStatus, 'name' | 'state'>[];
   readonly people: People;
+}
+
+export interface MandatePageAnswer extends MandateAnswer {
+  readonly signed: Mandate;
+}
+
+export interface WorstCaseAnswer extends WorstCase {
+  readonly findings: readonly (WorstCase['findings'][number] & { readonly asks_after_untrusted: boolean })[];
+}
+
+export interface TaskChoice {
+  readonly task: string;
+  readonly time: string;
+  readonly words: string;
 }
 
 /** A log that cannot be read. It must not hide the others. */
@@ -131,6 +159,8 @@ export interface HouseAnswer {
 
 export interface CardsPage {
   readonly cards: readonly { readonly card: Card; readonly warnings: readonly string[] }[];
+  /** Pass it as `before` to keep this page, whatever cards arrive. */
+  readonly start?: string;
   /** Pass it as `before` for older cards. */
   readonly next?: string;
 }

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { visible } from '../../../core/operation/index.js';
+import { isJsonObject, stringifyJson, visible } from '../../../core/operation/index.js';
 import { exportReceipts, readReceipts } from '../../../services/export.js';
 import type { Home } from '../../../services/home/open.js';
 import { sentenceFor } from '../../../verify/sentence.js';
@@ -11,6 +11,7 @@ export interface ExportTerms {
 }
 
 const columns = ['index', 'time', 'kind', 'decision', 'code', 'server', 'tool', 'mandate'] as const;
+const checkedAtOnce = 16_384;
 const chunkLength = 65_536;
 
 /** An apostrophe keeps a formula from starting: at the cell's start, and where some locales split cells. */
@@ -25,11 +26,23 @@ async function* linesOf(home: Home, { name, format, disclose }: ExportTerms): As
     return;
   }
   // Without the byte-order mark, spreadsheets guess another encoding.
-  yield `\ufeff${[...columns, 'sentence'].join(',')}\r\n`;
+  yield `\ufeff${[...columns, 'sentence', ...(disclose ? ['arguments'] : [])].join(',')}\r\n`;
   for await (const { body, detail } of readReceipts(home, name)) {
     const cells = [...columns.map((column) => body[column]), sentenceFor(body, disclose ? detail : undefined)];
+    const args = isJsonObject(detail?.operation) ? detail.operation.args : undefined;
+    if (disclose) cells.push(args && stringifyJson(args));
     yield `${cells.map(csvCell).join(',')}\r\n`;
   }
+}
+
+/**
+ * Reads a part of the log, and gives the start of the next, if there is one. A browser drops a download that breaks
+ * off and tells the page nothing, so damage has to be found before it begins.
+ */
+export async function checkPart(home: Home, name: string, from: number): Promise<number | undefined> {
+  const to = from + checkedAtOnce;
+  for await (const { body } of readReceipts(home, name, { from, to })) if (body.index % 512 === 511) await nextTurn();
+  return to < (await home.journal(name).head()).size ? to : undefined;
 }
 
 /** The whole log, in constant memory, with a turn for other requests after each chunk. */

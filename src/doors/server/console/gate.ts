@@ -49,17 +49,18 @@ export function cardsPage(house: House, { grade, search, before }: CardsQuery): 
     gradeOf(card) === grade && words.every((word) => folded(`${card.id} ${outsideText(card)}`).includes(word));
   return readHouse<CardsPage>(house, { cards: [] }, async (view) => {
     const cards: CardsPage['cards'][number][] = [];
-    let next = before;
+    let [start, next] = [before, before];
     for (let batch = 0; batch < mostBatches; batch++) {
       const range = { before: next, reverse: true, limit: batchSize };
       const rows = await view.list(grade === 'promoted' ? catalogTable : cardTable, range);
       for (const { key, value: card } of rows) {
-        if (matches(card) && cards.length === pageSize) return { cards, next };
+        start ??= String(Number(key) + 1).padStart(key.length, '0');
+        if (matches(card) && cards.length === pageSize) return { cards, start, next };
         if (matches(card)) cards.push({ card, warnings: warningsFor(card) });
         next = key;
       }
-      if (rows.length < batchSize) return { cards };
+      if (rows.length < batchSize) return { cards, start };
     }
-    return { cards, next };
+    return { cards, start, next };
   });
 }

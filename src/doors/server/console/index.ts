@@ -8,12 +8,13 @@ import { addressOf, type Extension } from '../app.js';
 import { readBody, validate } from '../input.js';
 import { statement } from '../schemas.js';
 import type { ServerEnv } from '../telemetry.js';
-import { type ExportTerms, exportStream } from './export.js';
+import type { WorstCaseAnswer } from './answers.js';
+import { checkPart, type ExportTerms, exportStream } from './export.js';
 import { servePages } from './pages.js';
 import { type ConsoleRoute, changes, reads } from './routes.js';
 import { type PasskeyAnswer, SignIn } from './sign-in.js';
 import { sessionsOf, Tokens } from './tokens.js';
-import { permitted, viewerOf } from './viewer.js';
+import { permitted, type Viewer, viewerOf } from './viewer.js';
 
 export { signInLink } from './tokens.js';
 
@@ -27,7 +28,12 @@ const passkeyAnswer = z.strictObject({
   credential: text,
   assertion: z.strictObject({ authenticator_data: text, client_data: text, value: text }),
 });
-const exportTerms = z.strictObject({ name: text, format: z.enum(['jsonl', 'csv']), disclose: z.boolean() });
+const exportTerms = z.strictObject({
+  name: text,
+  format: z.enum(['jsonl', 'csv']),
+  disclose: z.boolean(),
+  from: z.int().min(0).optional(),
+});
 
 const tokenOf = (context: Context): string =>
   /^Bearer (\w{64})$/.exec(context.req.header('authorization') ?? '')?.[1] ?? '';
@@ -39,13 +45,29 @@ async function bodyOf<Value>(context: Context, schema: z.ZodType<Value>): Promis
   return validate(schema, await readBody(context, largestBody), 'body') as Value;
 }
 
-export function consoleExtension(home: Home): Extension {
+/** Someone who cannot see a mandate is told so in the same words whether it exists or not. */
+function explained(error: unknown, { passkey, logs }: Viewer): never {
+  if (!passkey || !(error instanceof Failure) || !['no_mandate', 'approval_unknown'].includes(error.code)) throw error;
+  throw new Failure(
+    error.code,
+    `It is not among what your passkey covers: ${logs.join(', ')}. A mandate or gate house that was made after your invitation needs a new one: mandate passkey invite NAME`,
+  );
+}
+
+/** `worstCaseOf` is handed in, because it tries calls with the analysis tools, which lie above the doors. */
+export function consoleExtension(
+  home: Home,
+  worstCaseOf: (home: Home, name: string) => Promise<WorstCaseAnswer>,
+): Extension {
   const signIn = new SignIn(home);
   // A download is a navigation, which carries no header. It gets a ticket that is good once, for a minute.
   const tickets = new Tokens<ExportTerms>(home, 'exports', 60_000);
-  const ticketing: ConsoleRoute<ExportTerms> = {
+  const ticketing: ConsoleRoute<z.infer<typeof exportTerms>> = {
     input: exportTerms,
-    handle: async (terms, { viewer }) => ({ ticket: tickets.issue({ ...terms, name: permitted(viewer, terms.name) }) }),
+    async handle({ from = 0, ...terms }, { viewer }) {
+      const next = await checkPart(home, permitted(viewer, terms.name), from);
+      return next === undefined ? { ticket: tickets.issue(terms) } : { next };
+    },
   };
   const open: Readonly<Record<string, (context: Context) => object | Promise<object>>> = {
     'sign-in/link': async (context) => signIn.byLink((await bodyOf(context, z.strictObject({ code: text }))).code),
@@ -72,7 +94,12 @@ export function consoleExtension(home: Home): Extension {
               ? await bodyOf(context, route.input)
               : validate(route.input, context.req.query(), 'query');
           const stopped = (): boolean => stopping.aborted || context.req.raw.signal.aborted;
-          return answer(context, await route.handle(input, { home, viewer, stopped }));
+          const worstCase = (name: string): Promise<WorstCaseAnswer> => worstCaseOf(home, name);
+          try {
+            return answer(context, await route.handle(input, { home, viewer, stopped, worstCase }));
+          } catch (error) {
+            return explained(error, viewer);
+          }
         });
       }
 

@@ -1,20 +1,29 @@
-import { accountOf, chainOf, leafOf, standingOf, stoppage, usedSince, type View } from '../../../core/index.js';
+import {
+  accountOf,
+  chainOf,
+  leafOf,
+  mandateOf,
+  standingOf,
+  stoppage,
+  usedSince,
+  type View,
+} from '../../../core/index.js';
 import { folded } from '../../../core/operation/index.js';
 import { formatDuration, type MandateState, rootName, spendMeter, type VerifiedMandate } from '../../../core/pure.js';
 import { latestClaims } from '../../../services/counterparty/claim-records.js';
-import { readReceipts } from '../../../services/export.js';
 import type { Home } from '../../../services/home/open.js';
 import { isCounted } from '../../../services/issuing/gaps/money.js';
 import { statusOf } from '../../../services/status/status.js';
 import { strengthOf } from '../../../services/status/strength.js';
 import { sentenceFor } from '../../../verify/sentence.js';
-import type { Line, MandateAnswer, Overview, Spending } from './answers.js';
+import type { MandateAnswer, MandatePageAnswer, Overview, Spending } from './answers.js';
+import { holdingsOf } from './holders.js';
+import { latestReceipts } from './latest.js';
 import { peopleOf } from './people.js';
 import { eachLog, type Viewer } from './viewer.js';
 
 const steps = 24;
 const mostRefusals = 3;
-const receiptsLookedAt = 512;
 const urgency: readonly MandateState[] = ['frozen', 'suspended', 'live', 'expired', 'revoked'];
 
 async function stateOf(view: View, name: string): Promise<MandateState> {
@@ -39,13 +48,24 @@ async function spendingOf(view: View, { name, scope }: VerifiedMandate): Promise
   return all;
 }
 
-async function recentRefusals(home: Home, name: string, id: string, size: number): Promise<Line[]> {
-  const lines: Line[] = [];
-  for await (const { body, detail } of readReceipts(home, name, { from: size - receiptsLookedAt, reverse: true })) {
-    if (body.decision !== 'deny' || (name !== rootName(name) && body.mandate !== id)) continue;
-    if (lines.push({ index: body.index, time: body.time, sentence: sentenceFor(body, detail) }) === mostRefusals) break;
-  }
-  return lines;
+async function recentRefusals(
+  home: Home,
+  name: string,
+  id: string,
+): Promise<Pick<MandateAnswer, 'refusals' | 'searching'>> {
+  const isRoot = name === rootName(name);
+  const { receipts, searching } = await latestReceipts(
+    home,
+    name,
+    { topic: `refusals ${id}`, most: mostRefusals },
+    ({ body }) => body.decision === 'deny' && (isRoot || body.mandate === id) && String(body.index),
+  );
+  const refusals = receipts.map(({ body, detail }) => ({
+    index: body.index,
+    time: body.time,
+    sentence: sentenceFor(body, detail),
+  }));
+  return { refusals, searching };
 }
 
 export async function describeMandate(home: Home, name: string): Promise<MandateAnswer> {
@@ -55,7 +75,8 @@ export async function describeMandate(home: Home, name: string): Promise<Mandate
     const mandate = leafOf(chain);
     return {
       constitution: mandate.constitution,
-      scope: mandate.scope,
+      frozen: standingOf(view, name).status === 'frozen',
+      stoppedAbove: chain.slice(0, -1).find((_, at) => stoppage(view, [chain[0], ...chain.slice(1, at + 1)]))?.name,
       stoppedBy: stoppage(view, chain)?.cites?.[0],
       spending: await spendingOf(view, mandate),
       claims: name === rootName(name) ? await latestClaims(view) : [],
@@ -68,9 +89,14 @@ export async function describeMandate(home: Home, name: string): Promise<Mandate
     status,
     ...terms,
     strength: await strengthOf(home, name),
-    refusals: await recentRefusals(home, name, status.id, status.receipts),
+    ...(await recentRefusals(home, name, status.id)),
+    holdings: await holdingsOf(home, await mandateOf(home, name)),
     people: await peopleOf(home, name),
   };
+}
+
+export async function mandatePage(home: Home, name: string): Promise<MandatePageAnswer> {
+  return { ...(await describeMandate(home, name)), signed: (await mandateOf(home, name)).signed.subject };
 }
 
 /** Those that need a person come first. */

@@ -7,18 +7,21 @@ import { submitReview } from '../../../services/gate/review.js';
 import { receive } from '../../../services/guardians/act.js';
 import type { Home } from '../../../services/home/open.js';
 import { numeral, statement } from '../schemas.js';
+import type { WorstCaseAnswer } from './answers.js';
 import { describeRequest, inbox, requestFor } from './approvals.js';
 import { type Filter, filters } from './filters.js';
 import { cardsPage, describeHouse, houseFor, housesOf } from './gate.js';
-import { describeMandate, overview } from './mandates.js';
+import { mandatePage, overview } from './mandates.js';
 import { pulse } from './pulse.js';
 import { storyOf } from './story.js';
+import { taskChoices } from './task-filter.js';
 import { timelinePage } from './timeline.js';
 import { permitted, type Viewer } from './viewer.js';
 
 export interface Asking {
   readonly home: Home;
   readonly viewer: Viewer;
+  worstCase(name: string): Promise<WorstCaseAnswer>;
   /** Whether the page has hung up or the server is stopping. */
   stopped(): boolean;
 }
@@ -39,6 +42,8 @@ function route<Shape extends z.ZodRawShape>(
 const name = z.string().max(1024);
 const search = z.string().max(500).default('');
 const filter = z.enum(Object.keys(filters) as Filter[]).default('events');
+const day = z.iso.date().optional();
+const word = name.optional();
 const grade = z.enum(['quarantined', 'promoted', 'dismissed']);
 
 export const reads: Readonly<Record<string, ConsoleRoute>> = {
@@ -46,9 +51,22 @@ export const reads: Readonly<Record<string, ConsoleRoute>> = {
   overview: route({ search, most: numeral(200) }, ({ search, most }, { home, viewer }) =>
     overview(home, viewer, search, most),
   ),
-  mandate: route({ name }, ({ name }, { home, viewer }) => describeMandate(home, permitted(viewer, name))),
+  mandate: route({ name }, ({ name }, { home, viewer }) => mandatePage(home, permitted(viewer, name))),
+  'worst-case': route({ name }, ({ name }, { viewer, worstCase }) => worstCase(permitted(viewer, name))),
+  'task-choices': route({ name }, ({ name }, { home, viewer }) => taskChoices(home, permitted(viewer, name))),
   timeline: route(
-    { name, filter, search, from: numeral().default(0), before: numeral().optional() },
+    {
+      name,
+      filter,
+      search,
+      since: day,
+      until: day,
+      task: word,
+      locale: word,
+      zone: word,
+      from: numeral().default(0),
+      before: numeral().optional(),
+    },
     ({ name, ...query }, { home, viewer }) => timelinePage(home, permitted(viewer, name), query),
   ),
   story: route({ name, index: numeral() }, ({ name, index }, { home, viewer }) =>

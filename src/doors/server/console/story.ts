@@ -7,6 +7,7 @@ import { loadSources, sessionOf } from '../../../defences/provenance/state/sessi
 import { type LoggedReceipt, readReceipts } from '../../../services/export.js';
 import type { Home } from '../../../services/home/open.js';
 import type { Story } from './answers.js';
+import { receiptAt } from './latest.js';
 import { signedEntries } from './timeline.js';
 
 const nearby = 512;
@@ -25,9 +26,10 @@ const causesOf = ({ cites, call, continues }: ReceiptBody): number[] =>
 
 const wasStopped = ({ decision }: ReceiptBody): boolean => decision === 'deny' || decision === 'ask';
 
-async function receiptAt(home: Home, name: string, index: number): Promise<LoggedReceipt> {
-  for await (const receipt of readReceipts(home, name, { from: index, to: index + 1 })) return receipt;
-  throw new InputError(`The log of ${name} has no receipt ${index}.`);
+async function existing(home: Home, name: string, index: number): Promise<LoggedReceipt> {
+  const receipt = await receiptAt(home, name, index);
+  if (!receipt) throw new InputError(`The log of ${name} has no receipt ${index}.`);
+  return receipt;
 }
 
 async function neighboursOf(home: Home, name: string, index: number): Promise<Neighbour[]> {
@@ -72,7 +74,7 @@ async function firstSeen(
 }
 
 export async function storyOf(home: Home, name: string, index: number): Promise<Story> {
-  const subject = await receiptAt(home, name, index);
+  const subject = await existing(home, name, index);
   const neighbours = await neighboursOf(home, name, index);
   const { approval } = subject.body;
   const effects = neighbours.filter(
@@ -83,7 +85,7 @@ export async function storyOf(home: Home, name: string, index: number): Promise<
   let incident = false;
   // A set is iterated as it grows, so this follows the causes of causes.
   for (const at of told) {
-    const receipt = at === index ? subject : await receiptAt(home, name, at);
+    const receipt = at === index ? subject : await existing(home, name, at);
     const origins = await firstSeen(home, name, receipt, neighbours);
     seen.push(...origins);
     incident ||= receipt.body.decision === 'deny';

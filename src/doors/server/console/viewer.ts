@@ -41,9 +41,11 @@ async function logsOf(home: Home, all: string[], { id, member }: Required<Sessio
     .map(({ name }) => name);
 }
 
+const ended = 'Your sign-in has ended. It lasts 12 hours, or until someone signs it out.';
+
 export async function viewerOf(home: Home, token: string): Promise<Viewer> {
   const session = sessionsOf(home).find(token);
-  if (!session) throw new Failure('unauthorized', 'Sign in first.');
+  if (!session) throw new Failure('unauthorized', token ? ended : 'Sign in first.');
   const all = await home.store.logs();
   const logs = session.passkey ? await logsOf(home, all, session.passkey) : all;
   if (session.passkey && logs.length === 0) throw new Failure('unauthorized', 'This passkey was revoked.');
