@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import type { Activity } from '../../verify/activity.js';
 import type { Counts } from '../../verify/summary.js';
 import type { Home } from '../home/open.js';
-import { type FileChanges, fromProject, sortOut, wasTouched } from './files.js';
+import { type FileChanges, fromProject, sortOut, unheldIn, wasTouched } from './files.js';
 import type { Moment, Task } from './find.js';
 import { isCache } from './kinds.js';
 import { type Store, storeFile, withStore } from './store.js';
@@ -27,6 +27,8 @@ export interface Changes extends TaskReport, Partial<FileChanges> {
   readonly snapshots: readonly Moment[];
   /** Folders that no snapshot holds, such as `node_modules`, in which something changed. */
   readonly dependencies?: readonly string[];
+  /** What was too large or closed for the first snapshot. Changes in it are not known. */
+  readonly unheld?: readonly string[];
   /** Why the files are not known, or not from the task's very beginning. */
   readonly problem?: string;
 }
@@ -107,5 +109,5 @@ export async function changesOf(home: Home, task: Task): Promise<Changes> {
       (path) => !isCache(path) && (before.has(path) !== after.has(path) || wasTouched(path, task.since ?? 0, until)),
     )
     .map((path) => fromProject(first, path));
-  return { ...report, ...files, dependencies, problem: whyLate(task, start) };
+  return { ...report, ...files, dependencies, unheld: unheldIn(first), problem: whyLate(task, start) };
 }

@@ -2,8 +2,9 @@
 import type { Chain } from '../../core/index.js';
 import { quoted } from '../../core/operation/index.js';
 import { visitMatches } from '../../defences/shell/disk.js';
+import { userHome } from '../../defences/shell/places.js';
 import { fixedPart, isExact, isWithin, relate, shown } from '../../defences/shell/reading/pattern.js';
-import { look, repositoryAround, tracking } from './repository.js';
+import { look, repositoryAround, repositoryAt, tracking } from './repository.js';
 import type { Place } from './take.js';
 import { attemptSnapshot } from './tasks.js';
 import { type Gap, raw, readable, type Snapshot } from './tree.js';
@@ -22,10 +23,20 @@ export interface Cover {
   readonly lack?: string;
 }
 
+/** The outermost of the mandate's projects that holds a path, or else a linked worktree of one. */
 export function projectAround(path: string, chain: Chain): string | undefined {
-  const projects = chain.flatMap(({ coding }) => coding?.project ?? []);
-  return projects.filter((project) => isWithin(path, project)).sort((one, other) => one.length - other.length)[0];
+  const projects = chain.flatMap(({ coding }) => coding?.project ?? []).sort((one, other) => one.length - other.length);
+  const project = projects.find((folder) => isWithin(path, folder));
+  if (project !== undefined) return project;
+  const { top = '', folders } = repositoryAround(raw(path)) ?? {};
+  return folders && projects.some((one) => repositoryAt(raw(one)).folders?.common === folders.common)
+    ? readable(top)
+    : undefined;
 }
+
+/** What a host keeps for its agent, such as plans, is none of the user's work. */
+const isHostNote = (path: string): boolean =>
+  ['.claude', '.codex', '.cursor', '.gemini'].some((host) => isWithin(path, `${userHome()}/${host}`));
 
 const causes: Readonly<Record<Gap, string>> = {
   large: 'is too large for a snapshot (snapshot_file_bytes, snapshot_bytes)',
@@ -67,7 +78,8 @@ export async function cover(
   chain: Chain,
   until: number,
 ): Promise<Cover | undefined> {
-  const loses = losses.loses?.filter(isThere) ?? [];
+  const loses =
+    losses.loses?.filter((path) => isThere(path) && (!isHostNote(path) || projectAround(fixedPart(path), chain))) ?? [];
   const rewinds = losses.rewinds?.filter((folder) => !isExact(folder) || repositoryAround(raw(folder))) ?? [];
   const [first] = [...loses, ...rewinds];
   if (first === undefined) return undefined;

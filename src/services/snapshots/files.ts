@@ -24,6 +24,8 @@ export interface FileChanges {
 export const fromProject = ({ roots }: Snapshot, path: string): string =>
   readable(relative(roots[0].path, path)) || '.';
 
+export const unheldIn = (snapshot: Snapshot): string[] => snapshot.gaps.map(([path]) => fromProject(snapshot, path));
+
 /** The path in the project, as if git's folder were always `.git`. */
 function roleOf({ roots: [project, outside] }: Snapshot, path: string): string {
   return outside && path.startsWith(`${outside.path}/`) && !path.startsWith(`${project.path}/`)

@@ -95,28 +95,33 @@ export async function follow(home: Home, mandate: string, begun: readonly Begun[
   return followers.map(({ task }) => task);
 }
 
+/** The project in whose store a snapshot lies. */
+async function projectOf(home: Home, mandate: string, snapshot: unknown): Promise<string | undefined> {
+  for (const file of storeFiles(home.path, mandate)) {
+    const held = await withStore(file, (store) => store.snapshot(String(snapshot)));
+    if (held) return readable(held.roots[0].path);
+  }
+  return undefined;
+}
+
 /**
- * Where no prompt reaches the guard, as under the SDK, a session's first snapshot stands for a task's beginning.
- * With no session given, it is the last to have one.
+ * Where no prompt reaches the guard, as under the SDK or in a second project, a session's first snapshot of the
+ * project stands for a task's beginning. The session is that of the last command to have had one.
  */
 async function begunUnmarked(
   home: Home,
   mandate: string,
   before?: number,
-  given?: unknown,
+  folder?: string,
 ): Promise<Begun | undefined> {
-  let [session, first] = [given, undefined as ReceiptBody | undefined];
+  let first: Begun | undefined;
   for await (const { body, detail } of readReceipts(home, mandate, { to: before, reverse: true })) {
-    if (body.kind !== 'decision' || !body.snapshot || !detail) continue;
-    session ??= detail.session;
-    if (detail.session === session) first = body;
+    if (body.kind !== 'decision' || !body.snapshot || !detail || (first && detail.session !== first.session)) continue;
+    const project = await projectOf(home, mandate, body.snapshot);
+    if (project !== undefined && (first ? project === first.project : isWithin(folder ?? project, project)))
+      first = begunBy(mandate, body, { session: detail.session, project, since: Date.parse(body.time) });
   }
-  for (const file of first ? storeFiles(home.path, mandate) : []) {
-    const held = await withStore(file, (store) => store.snapshot(String(first?.snapshot)));
-    if (first && held)
-      return begunBy(mandate, first, { session, project: readable(held.roots[0].path), since: Date.parse(first.time) });
-  }
-  return undefined;
+  return first;
 }
 
 /** The task to which a receipt belongs. */
@@ -129,12 +134,14 @@ export async function findTask(home: Home, mandate: string, receipt: number): Pr
     if (typeof cited === 'number') return findTask(home, mandate, cited);
     [session, snapshot] = [detail?.session, body.snapshot];
   }
+  const project = snapshot ? await projectOf(home, mandate, snapshot) : undefined;
   for await (const begun of tasksBegun(home, mandate, receipt + 1)) {
     if (session !== undefined && (begun.session ?? session) !== session) continue;
+    if (project !== undefined && begun.project !== project && begun.receipt !== receipt) continue;
     const [task] = await follow(home, mandate, [begun]);
     if (task && (!snapshot || task.moments.some((moment) => moment.receipt === receipt))) return task;
   }
-  const unmarked = session === undefined ? undefined : await begunUnmarked(home, mandate, receipt + 1, session);
+  const unmarked = project === undefined ? undefined : await begunUnmarked(home, mandate, receipt + 1, project);
   const [task] = await follow(home, mandate, unmarked ? [unmarked] : []);
   if (!task) throw new InputError(`Receipt ${receipt} of ${quoted(mandate)} belongs to no task.`);
   return task;
@@ -157,7 +164,8 @@ export async function latestTask(
       if (!latest || isHere(begun)) latest = begun;
       if (isHere(begun) || !hasStoreHere) break;
     }
-    latest ??= await begunUnmarked(home, log);
+    if (!latest || (hasStoreHere && !isHere(latest)))
+      latest = (await begunUnmarked(home, log, undefined, hasStoreHere ? folder : undefined)) ?? latest;
     if (latest && (isNamed || isHere(latest))) found.push(latest);
   }
   const [latest] = found.sort((one, other) => other.time.localeCompare(one.time));

@@ -18,6 +18,9 @@ export const isInGit = (path: string): boolean => /(^|\/)\.git\//.test(path);
 
 const obeyedByGit =
   /(^|\/)\.git(\/(modules\/(?!.*\/refs\/).+|worktrees\/[^/]+))?(\/(config|config\.worktree|commondir|hooks(\/(?!.*\.sample$).+)?))$|(^|\/)\.git$/is;
+/** `core.hooksPath` can name any folder. */
+const gitHook =
+  /\/(pre-(commit|push|rebase|merge-commit|applypatch|auto-gc)|post-(commit|checkout|merge|rewrite|applypatch|index-change)|(prepare-commit|commit|applypatch)-msg|reference-transaction)$/;
 const obeyedByOthers = startUpFiles
   .filter((name) => !name.startsWith('.git/'))
   .map((name) => `/${name.toLowerCase()}/`);
@@ -27,7 +30,7 @@ export function isObeyed(path: string): boolean {
   if (obeyedByGit.test(path)) return true;
   // Agents keep whole worktrees beside their settings.
   const within = `/${path.toLowerCase()}/`.replace(/^.*\/\.\w+\/worktrees\/[^/]+/s, '');
-  return !isInGit(path) && obeyedByOthers.some((name) => within.includes(name));
+  return !isInGit(path) && (gitHook.test(path) || obeyedByOthers.some((name) => within.includes(name)));
 }
 
 const buildScripts = [

@@ -24,7 +24,7 @@ export interface LaunchTask {
 }
 
 /** A mount needs a name that is text, so in place of any other the nearest such folder is given. */
-function unheldIn({ gaps }: Snapshot): string[] {
+function mountsFor({ gaps }: Snapshot): string[] {
   const nameable = (path: string): string =>
     Buffer.from(readable(path)).toString('latin1') === path
       ? readable(path)
@@ -48,6 +48,15 @@ export async function beginLaunch(options: LaunchOptions): Promise<LaunchTask> {
   const like = first.snapshot;
   const task = await record(options, { action: 'begin', snapshot: like.hash }, { project, since, command });
 
+  const unheld = mountsFor(like);
+  const named =
+    unheld
+      .slice(0, 5)
+      .map((path) => quoted(path, 4096))
+      .join(', ') + (unheld.length > 5 ? ` and ${unheld.length - 5} more` : '');
+  if (named)
+    tell?.(`Read-only here, since too large or closed for a snapshot (snapshot_file_bytes, snapshot_bytes): ${named}.`);
+
   let [last, trouble] = [like.hash, ''];
   async function again(action: 'snapshot' | 'end'): Promise<void> {
     const taken = await attemptSnapshot(options, { reason: 'passing', like });
@@ -69,7 +78,7 @@ export async function beginLaunch(options: LaunchOptions): Promise<LaunchTask> {
   }, interval).unref();
 
   return {
-    unheld: unheldIn(like),
+    unheld,
     async end() {
       clearInterval(timer);
       await running;

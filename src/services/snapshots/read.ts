@@ -1,8 +1,9 @@
 // The second half of a snapshot: read what has changed into the store.
+import { createHash } from 'node:crypto';
 import { closeSync, fstatSync, readlinkSync, readSync } from 'node:fs';
 import { openReal } from './handles.js';
 import { type Known, Late, type Store } from './store.js';
-import { type Found, isGone, ownStamp, type Surveying } from './survey.js';
+import { type Found, isGone, isOfObjects, ownStamp, type Surveying } from './survey.js';
 import { type Entry, type Gap, onDisk } from './tree.js';
 
 export interface Reading extends Pick<Surveying, 'known' | 'pace'> {
@@ -27,7 +28,12 @@ function stampsOf(inside: readonly Found[]): Buffer {
   for (let at = 0; at < inside.length; at += 1) {
     const { kind, changed, modified, inode, size, mode } = inside[at] as Found;
     if (kind === 'folder' || kind === 'rebuildable') stamps[at * 4] = mode;
-    else stamps.set([changed, modified, inode, size * 4096 + mode], at * 4);
+    else {
+      stamps[at * 4] = changed;
+      stamps[at * 4 + 1] = modified;
+      stamps[at * 4 + 2] = inode;
+      stamps[at * 4 + 3] = size * 4096 + mode;
+    }
   }
   return Buffer.from(stamps.buffer);
 }
@@ -79,8 +85,8 @@ function note(kind: Entry['kind'], path: string, reading: Reading): void {
 /** The files and links that were read before, each with the stamp that it had. */
 function readBefore(known: Known | undefined, store: Store): Map<string, { entry: Entry; stamp: Uint8Array }> {
   if (!known) return new Map();
-  const stampAt = (at: number): Uint8Array =>
-    (known.stamps as Uint8Array).subarray(at * stampBytes, (at + 1) * stampBytes);
+  const stamps = store.stampsIn(known.path);
+  const stampAt = (at: number): Uint8Array => stamps.subarray(at * stampBytes, (at + 1) * stampBytes);
   return new Map(store.tree(known.tree).map((entry, at) => [entry.name, { entry, stamp: stampAt(at) }]));
 }
 
@@ -90,27 +96,27 @@ async function readFolder(folder: Found, path: string, reading: Reading): Promis
   reading.met.add(path);
   if (!inside) return (known as Known).tree;
   const folders = new Map<Found, string>();
-  let listing = '';
+  let others = '';
   for (const found of inside) {
     const { name, kind } = found;
-    if (kind === 'file') listing += `${name}/`;
-    else {
-      if (kind === 'folder') folders.set(found, await readFolder(found, `${path}/${name}`, reading));
-      else note(kind, `${path}/${name}`, reading);
-      listing += `${name}//${folders.get(found) ?? kind}/`;
-    }
+    if (kind === 'file') continue;
+    if (kind === 'folder') folders.set(found, await readFolder(found, `${path}/${name}`, reading));
+    else note(kind, `${path}/${name}`, reading);
+    others += `/${name}/${folders.get(found) ?? kind}`;
   }
-  const stamps = stampsOf(inside);
+  const [stamps, listed] = [stampsOf(inside), inside.map(({ name }) => name).join('/')];
+  const names = isOfObjects(path) ? '' : listed;
+  let digest = createHash('sha256').update(`${listed}/${others}`).update(stamps).digest('base64');
   let own = isFresh(folder, reading) ? '' : ownStamp(folder);
-  if (known?.listing === listing && stamps.equals(known.stamps ?? Buffer.alloc(0))) {
-    if (known.own !== own) store.remember({ ...known, own });
+  if (known?.digest === digest) {
+    if (known.own !== own) store.remember({ ...known, own }, stamps);
     return known.tree;
   }
 
   const [earlier, entries, kept] = [readBefore(known, store), [] as Entry[], [] as Uint8Array[]];
   const remember = (): string => {
     const tree = store.putTree(entries);
-    store.remember({ path, tree, listing, stamps: Buffer.concat(kept), own, weight });
+    store.remember({ path, tree, digest, own, weight, names }, Buffer.concat(kept));
     return tree;
   };
   try {
@@ -126,13 +132,13 @@ async function readFolder(folder: Found, path: string, reading: Reading): Promis
           : await readLeaf(found, `${path}/${name}`, reading);
       if (entry && entry.kind !== kind) note(entry.kind, `${path}/${name}`, reading);
       const isSettled = entry?.kind === kind && reading.gaps.length === gaps && (content || !isFresh(found, reading));
-      if (!isSettled) own = '';
+      if (!isSettled) [digest, own] = ['', ''];
       if (!entry) continue;
       entries.push(entry);
       kept.push(isSettled ? stamp : Buffer.alloc(stampBytes, 0xff));
     }
   } catch (error) {
-    own = '';
+    [digest, own] = ['', ''];
     if (error instanceof Late && entries.length > earlier.size) remember();
     throw error;
   }

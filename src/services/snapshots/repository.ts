@@ -26,6 +26,14 @@ function bytesAt(path: string, most: number): Buffer | undefined {
   }
 }
 
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(onDisk(folder), 'latin1');
+  } catch {
+    return [];
+  }
+}
+
 const textAt = (path: string): string => bytesAt(path, 1024 * 1024)?.toString('latin1') ?? '';
 
 const pathIn = (text: string, pattern: RegExp, from: string): string | undefined =>
@@ -96,10 +104,13 @@ export interface Neighbours {
 
 export function neighboursOf(project: string, common: string): Neighbours | undefined {
   const folder = `${common}/worktrees`;
-  const names = look(folder)?.isDirectory() ? readdirSync(onDisk(folder), 'latin1') : [];
+  const names = namesIn(folder);
   const others = names.flatMap((name) => {
     const top = worktreeOf(`${folder}/${name}`);
-    return top !== undefined && !isWithin(top, project) && look(top) ? `worktrees/${name}` : [];
+    // It must name this folder in turn, or the agent could make one up to keep a branch from going back.
+    const isOther =
+      top !== undefined && !isWithin(top, project) && repositoryAt(top).folders?.own === `${folder}/${name}`;
+    return isOther ? `worktrees/${name}` : [];
   });
   const isSubmodule = /^\s*worktree = /m.test(textAt(`${common}/config`));
   const isMainOther = !isWithin(common, project) && !isSubmodule && look(`${common}/HEAD`) !== undefined;

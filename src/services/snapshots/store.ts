@@ -12,19 +12,19 @@ import type { Entry, Snapshot, Trees } from './tree.js';
 const schema = `
   CREATE TABLE IF NOT EXISTS objects (hash TEXT NOT NULL UNIQUE, data BLOB NOT NULL);
   CREATE TABLE IF NOT EXISTS snapshots (hash TEXT PRIMARY KEY, time INTEGER NOT NULL, lasting INTEGER NOT NULL);
-  CREATE TABLE IF NOT EXISTS folders (path TEXT PRIMARY KEY, tree TEXT, listing TEXT, stamps BLOB, own TEXT, weight REAL)`;
+  CREATE TABLE IF NOT EXISTS folders (path TEXT PRIMARY KEY, tree TEXT, digest TEXT, own TEXT, weight INT, names TEXT, stamps BLOB)`;
 
 /** A folder as it was last read, so that what has not changed is not read again. */
 export interface Known {
   readonly path: string;
   readonly tree: string;
-  /** The names and kinds in it, and the hashes of its folders. */
-  readonly listing: string;
-  /** Those of each entry, in the tree's order. SQLite gives null for none. */
-  readonly stamps: Uint8Array | null;
-  /** The folder's own stamp. */
+  /** Of the names, kinds and stamps in it, and the hashes of its folders. */
+  readonly digest: string;
+  /** The folder's own stamp, which changes when a name comes or goes. */
   readonly own: string;
   readonly weight: number;
+  /** With a slash between them. */
+  readonly names: string;
 }
 
 const hashOf = (data: string | Uint8Array): string => createHash('sha256').update(data).digest('hex');
@@ -106,12 +106,24 @@ export class Store implements Trees {
     return { ...JSON.parse(this.get(hash).toString()), hash };
   }
 
+  /** As one text, which comes across several times faster than rows do. */
   known(): Map<string, Known> {
-    return new Map((this.sql('SELECT * FROM folders').all() as Known[]).map((row) => [row.path, row]));
+    const { text } = this.sql(
+      'SELECT json_group_array(json_array(path, tree, digest, own, weight, names)) AS text FROM folders',
+    ).get();
+    const rows: [string, string, string, string, number, string][] = JSON.parse(text);
+    return new Map(
+      rows.map(([path, tree, digest, own, weight, names]) => [path, { path, tree, digest, own, weight, names }]),
+    );
   }
 
-  remember({ path, tree, listing, stamps, own, weight }: Known): void {
-    this.sql('REPLACE INTO folders VALUES (?, ?, ?, ?, ?, ?)').run(path, tree, listing, stamps, own, weight);
+  /** Those of each entry of a known folder, in its tree's order. */
+  stampsIn(path: string): Uint8Array {
+    return this.sql('SELECT stamps FROM folders WHERE path = ?').get(path).stamps ?? new Uint8Array();
+  }
+
+  remember({ path, tree, digest, own, weight, names }: Known, stamps: Uint8Array): void {
+    this.sql('REPLACE INTO folders VALUES (?, ?, ?, ?, ?, ?, ?)').run(path, tree, digest, own, weight, names, stamps);
   }
 
   bytes(): number {

@@ -26,7 +26,7 @@ export interface Surveying {
   readonly home: string;
   readonly mostBytes: number;
   readonly largestFile: number;
-  /** Also look at each of git's objects, which nothing but malice changes in place. */
+  /** Also list folders whose stamps are as they were, and look at git's objects, which only malice changes in place. */
   readonly isThorough: boolean;
   isTracked(path: string): boolean;
   /** Lets other work run, and throws when the time is up. */
@@ -35,11 +35,16 @@ export interface Surveying {
 
 /** So that the limit on bytes also bounds the number of files. */
 const entryWeight = 4096;
+/** So that no nest of folders can exhaust the stack, or the descriptors, of an undo. */
+const deepest = 200;
 const quietly = { throwIfNoEntry: false } as const;
 
 export const isGone = (error: unknown): boolean => /^(ENOENT|ENOTDIR)$/.test(`${(error as { code?: string }).code}`);
 
-export const ownStamp = ({ changed, inode }: Found): string => `${changed} ${inode}`;
+export const ownStamp = ({ changed, modified, inode }: Found): string => `${changed} ${modified} ${inode}`;
+
+/** One of the folders in which git keeps objects under their hashes. */
+export const isOfObjects = (path: string): boolean => /\/objects\/[\da-f]{2}$/.test(path) && isInGit(path);
 
 function foundAs(name: string, { mode, ctimeMs, mtimeMs, ino, size }: Stats): Found {
   const type = mode >> 12;
@@ -53,21 +58,24 @@ function leaveOut(found: Found, kind: 'rebuildable' | 'large' | 'unreadable'): v
 }
 
 async function enter(folder: Found, path: string, isGit: boolean, surveying: Surveying, isRoot = false): Promise<void> {
+  if (path.split('/').length > deepest) return leaveOut(folder, 'large');
   const known = surveying.known.get(path);
   // A folder that was held stays held, so no tag that the agent drops into it takes it out of later snapshots.
   const mayRebuild = !known && !isGit && !isRoot;
   if (mayRebuild && isRebuiltByName(folder.name) && !surveying.isTracked(path)) return leaveOut(folder, 'rebuildable');
-  if (isGit && !surveying.isThorough && known?.own === ownStamp(folder) && /\/objects\/[\da-f]{2}$/.test(path)) {
-    folder.weight = known.weight;
+  const listed = !surveying.isThorough && known?.own === ownStamp(folder) ? known : undefined;
+  if (listed && isOfObjects(path)) {
+    folder.weight = listed.weight;
     return;
   }
   const inside: Found[] = [];
   try {
-    const names = readdirSync(onDisk(path), 'latin1');
+    const names = listed?.names ? listed.names.split('/') : readdirSync(onDisk(path), 'latin1');
     if (mayRebuild && isRebuiltByContent(names) && !surveying.isTracked(path)) return leaveOut(folder, 'rebuildable');
     if (names.length * entryWeight > surveying.mostBytes && !isRoot) return leaveOut(folder, 'large');
+    const isPlain = typeof onDisk(path + (listed?.names || names.join())) === 'string';
     for (const name of names) {
-      const stats = lstatSync(onDisk(`${path}/${name}`), quietly);
+      const stats = lstatSync(isPlain ? `${path}/${name}` : onDisk(`${path}/${name}`), quietly);
       if (stats) inside.push(foundAs(name, stats));
       if (inside.length % 1024 === 0) await surveying.pace();
     }

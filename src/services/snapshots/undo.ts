@@ -1,7 +1,7 @@
 import { InputError } from '../../core/operation/index.js';
 import type { Home } from '../home/open.js';
 import { keptMoments, whyLate, whyNoSnapshot } from './changes.js';
-import { type FileChanges, fromProject, sortOut, wasTouched } from './files.js';
+import { type FileChanges, fromProject, sortOut, unheldIn, wasTouched } from './files.js';
 import type { Task } from './find.js';
 import { isCache } from './kinds.js';
 import { type Plan, planUndo, type Sides } from './plan.js';
@@ -28,6 +28,8 @@ export interface Preview extends FileChanges, Pick<Plan, 'withheld' | 'lost' | '
   /** Dependency folders in which something has changed since the task began, and those that are gone. */
   readonly dependencies: readonly string[];
   readonly to_install: readonly string[];
+  /** What the snapshot does not hold, and so stays as it is. */
+  readonly unheld: readonly string[];
   readonly problem?: string;
 }
 
@@ -58,6 +60,9 @@ export async function prepareUndo(home: Home, task: Task, { to, startUpFiles }: 
   const lookAgain = (): Promise<Snapshot> => takeSnapshot(place, { reason: 'undo', like: want });
   const named = (paths: readonly string[]): string[] => paths.map((path) => fromProject(want, path));
 
+  const closedIn = ({ gaps }: Snapshot): string[] =>
+    gaps.flatMap(([path, why]) => (why === 'unreadable' && !want.gaps.some(([was]) => was === path) ? path : []));
+
   const seen = await lookAgain();
   const plan = await withStore(file, (store) => planUndo(store, sidesWith(seen)));
   const touched = seen.rebuildable.filter((path) => !start.held.rebuildable.includes(path) || wasTouched(path, since));
@@ -65,11 +70,12 @@ export async function prepareUndo(home: Home, task: Task, { to, startUpFiles }: 
     project,
     to: target.receipt,
     time: target.time,
-    isNeeded: plan.steps.length > 0 || touched.some(isCache),
+    isNeeded: plan.steps.length > 0 || touched.some(isCache) || closedIn(seen).length > 0,
     ...sortOut(want, plan.changes),
     withheld: named(plan.withheld),
     lost: named(plan.lost),
     left: named(plan.left),
+    unheld: unheldIn(want),
     aside: named(plan.aside),
     dependencies: named(touched.filter((path) => !isCache(path))),
     to_install: named(want.rebuildable.filter((path) => !isCache(path) && !seen.rebuildable.includes(path))),
@@ -79,9 +85,7 @@ export async function prepareUndo(home: Home, task: Task, { to, startUpFiles }: 
   async function apply({ dependencies = false } = {}): Promise<Undone> {
     // The person may have taken their time, and what is about to go must be in the snapshot that undoes this.
     let now = await lookAgain();
-    const wasClosed = new Set(want.gaps.map(([path]) => path));
-    while (now.gaps.filter(([path, why]) => why === 'unreadable' && !wasClosed.has(path) && openUp(path)).length > 0)
-      now = await lookAgain();
+    while (closedIn(now).filter(openUp).length > 0) now = await lookAgain();
     const receipt = await record(place, { action: 'undo', task: task.receipt, to: preview.to, snapshot: now.hash });
     const doomed = touched.filter((path) => (dependencies || isCache(path)) && now.rebuildable.includes(path));
     const failed: Failed[] = doomed.flatMap(removeFolder);

@@ -66,6 +66,7 @@ export function describeChanges(changes: Changes, { isShort = false } = {}): str
       'Read these before you build or start other tools here, since they run as you:',
       running.map(({ path, runs }) => `${path} (${runs === 'build' ? 'build script' : 'start-up file'})`),
     ),
+    ...section('Not held by the snapshot, so changes may be missing here:', isShort ? [] : changes.unheld),
     ...section('Dependency folders that changed, which undo offers to remove:', dependencies, most),
     ...section(
       'Changed elsewhere, which undo does not reach:',
@@ -119,9 +120,13 @@ export function describeUndo(preview: Preview): string[] {
       'Other tools obey these, so they go back to when the task began, unless you give --start-up-files:',
       withheld,
     ),
-    ...section('In the way and in no snapshot, so renamed to NAME.before-undo-…:', aside),
-    ...section('New and in no snapshot, so left where they are:', left),
+    ...section('In the way. What is too large, or stays closed to you, is renamed to NAME.before-undo-…:', aside),
+    ...section('New. What is too large, or stays closed to you, is left where it is:', left),
     ...section('Changed or gone, and too large or closed for the snapshot to hold:', lost),
+    ...section(
+      'Not held by the snapshot, and so not put back:',
+      preview.unheld.filter((path) => !lost.includes(path)),
+    ),
     ...section('Dependency folders that changed, and that no snapshot holds:', dependencies),
     ...section('Dependency folders to install again:', to_install),
   ];

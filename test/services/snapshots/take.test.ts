@@ -184,3 +184,20 @@ test('a snapshot that runs out of time keeps what it has read, so the next try g
   expect(tries).toEqual([false, false, true]);
   expect(reads).toBe(11);
 });
+
+test("work in one of the project's worktrees is covered too, though the task began in another", async () => {
+  const { sh, session, bash, prompt, undo, folder } = await project({
+    mandate: JSON.stringify({
+      name: mandate,
+      coding: { project: '.', write: ['../other'] },
+      scope: { valid_until: '1d', allow_calls: [{ tool: 'Bash' }] },
+    }),
+  });
+  const other = join(dirname(folder), 'other');
+  sh(`git init -q; echo 1 > a; git add a; git commit -qm one; git worktree add -q ${other}; echo work > ${other}/a`);
+  await prompt();
+  const { receipt } = (await session.begin(bash('git reset --hard', other))).verdict;
+  sh('git reset -q --hard', other);
+  await undo({ to: receipt });
+  expect(sh('cat a', other)).toBe('work\n');
+});

@@ -170,7 +170,7 @@ test('a planted hook goes, and comes back by no undo unless it is asked for', as
   const before = state();
   await prompt();
   sh(
-    'echo work > w; echo planted | tee .git/hooks/pre-commit .git/hooks/pre-push .envrc; git config core.fsmonitor "touch ../ran"',
+    'echo work > w; echo planted | tee .git/hooks/pre-commit .git/hooks/pre-push .envrc post-merge; git config core.fsmonitor "touch ../ran"',
   );
   const damaged = state();
 
@@ -178,7 +178,13 @@ test('a planted hook goes, and comes back by no undo unless it is asked for', as
   expect(state()).toEqual(before);
   const redone = await undo({ to: receipt });
   expect(state()).toEqual({ ...before, './w': damaged['./w'] });
-  expect(redone.withheld).toEqual(['.envrc', '.git/config', '.git/hooks/pre-commit', '.git/hooks/pre-push']);
+  expect(redone.withheld).toEqual([
+    '.envrc',
+    '.git/config',
+    '.git/hooks/pre-commit',
+    '.git/hooks/pre-push',
+    'post-merge',
+  ]);
   await undo({ to: receipt, startUpFiles: true });
   expect(state()).toEqual(damaged);
   expect(existsSync(join(folder, '../ran'))).toBe(false);
@@ -252,4 +258,15 @@ test('an edited store restores no other bytes than the receipt stands for', asyn
 
   expect((await undo()).failed).toEqual([{ path: 'a', cause: expect.stringContaining('damaged') }]);
   expect(readFileSync(join(folder, 'a'), 'utf8')).toBe('changed\n');
+});
+
+test('neither a deep nest of folders nor a made-up worktree keeps an undo from working', async () => {
+  const { sh, prompt, undo } = await project();
+  sh('git init -q -b main; echo 1 > a; git add a; git commit -qm one');
+  await prompt();
+  sh(`echo 2 > a; git commit -qam two; mkdir -p .git/worktrees/x ${'d/'.repeat(1500)}
+      echo $HOME/.git > .git/worktrees/x/gitdir; echo 'ref: refs/heads/main' > .git/worktrees/x/HEAD`);
+
+  expect(await undo()).toMatchObject({ failed: [], left: [expect.stringMatching(/^d\/d\//)] });
+  expect(sh('cat a; git log --format=%s; rm -r d')).toBe('1\none\n');
 });
