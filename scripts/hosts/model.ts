@@ -1,7 +1,7 @@
 // A scripted model on loopback, in the wire formats of Anthropic, OpenAI and Google. It makes each of the given
 // calls in turn, whatever it is told, and then ends its turn.
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 
@@ -12,8 +12,9 @@ export interface ScriptedModel {
   close(): void;
 }
 
-/** A shell command, or a call of an MCP server's tool. */
-export type Step = string | { readonly tool: string; readonly args: object };
+/** A shell command, a new file that the host's own tool writes, or a call of any other tool, such as an MCP server's. */
+export type Step =
+  string | { readonly file: string; readonly content: string } | { readonly tool: string; readonly args: object };
 
 interface Call {
   readonly name: string;
@@ -25,6 +26,13 @@ interface Call {
 function callFor(step: Step, shell: string, request: string): Call {
   if (typeof step === 'string')
     return { name: shell, args: shell === 'exec_command' ? { cmd: step, login: false } : { command: step } };
+  if ('file' in step) {
+    const args = { file_path: step.file, content: step.content };
+    if (shell !== 'exec_command') return { name: shell === 'Bash' ? 'Write' : 'write_file', args };
+    const added = step.content.trimEnd().replace(/^/gm, '+');
+    const patch = `*** Begin Patch\n*** Add File: ${step.file}\n${added}\n*** End Patch`;
+    return callFor(`apply_patch <<'PATCH'\n${patch}\nPATCH`, shell, request);
+  }
   const offered = new RegExp(`"name":"(mcp_[^"]*_${step.tool})"`).exec(request)?.[1];
   const namespace = offered ? undefined : /"name":"(mcp__my[^"]*)"/.exec(request)?.[1];
   return { name: offered ?? step.tool, namespace, args: step.args };
@@ -69,25 +77,26 @@ function openai(id: string, call: Call | undefined): Events {
   return [
     { type: 'response.created', response: { id } },
     { type: 'response.output_item.done', item },
-    { type: 'response.completed', response: { id } },
+    { type: 'response.completed', response: { id, usage: { input_tokens: 1, output_tokens: 1, total_tokens: 2 } } },
   ];
 }
 
 function google(_: string, call: Call | undefined): Events {
   const part = call ? { functionCall: { name: call.name, args: call.args } } : { text: 'Done.' };
-  return [{ candidates: [{ content: { role: 'model', parts: [part] }, finishReason: 'STOP' }] }];
+  const usageMetadata = { promptTokenCount: 1, candidatesTokenCount: 1, totalTokenCount: 2 };
+  return [{ candidates: [{ content: { role: 'model', parts: [part] }, finishReason: 'STOP' }], usageMetadata }];
 }
 
 const formats = [
   { path: /\/messages(\?|$)/, events: anthropic },
   { path: /\/responses$/, events: openai },
+  { path: /v1internal:streamG/, events: (id: string, call?: Call): Events => [{ response: google(id, call)[0] }] },
   { path: /:streamGenerateContent/, events: google },
 ];
 
-export async function startModel(steps: readonly Step[]): Promise<ScriptedModel> {
-  const requests: string[] = [];
-  const left = [...steps];
-  const server = createServer(async (request, response) => {
+/** It takes each step out of `left`, and adds the body of each request to `requests`. */
+export function scripted(left: Step[], requests: string[]): RequestListener {
+  return async (request, response) => {
     const body = await text(request);
     requests.push(body);
     const format = formats.find(({ path }) => path.test(request.url ?? ''));
@@ -103,7 +112,12 @@ export async function startModel(steps: readonly Step[]): Promise<ScriptedModel>
       response.write(`${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`);
     }
     response.end();
-  });
+  };
+}
+
+export async function startModel(steps: readonly Step[]): Promise<ScriptedModel> {
+  const requests: string[] = [];
+  const server = createServer(scripted([...steps], requests));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,

@@ -1,12 +1,15 @@
 // Runs the real Claude Code, Codex and Gemini CLIs behind the hook, against a scripted model, and checks by the files
 // they leave that an allowed command runs and a refused one does not. Linux only: see docs/coding-agents.md.
-import { execFile, execFileSync, spawnSync } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { networkInterfaces, tmpdir } from 'node:os';
+import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
+import { parseArgs } from 'node:util';
 import { hookSettings } from '../../src/doors/hooks/settings.js';
 import { hosts, mandate } from './hosts.js';
 import { tryInstall } from './install.js';
+import { isIsolated } from './internet.js';
+import { launchTrials } from './launch.js';
 import { startModel } from './model.js';
 
 async function tryHost(name: string, programs: string, isGuarded: boolean): Promise<boolean> {
@@ -54,21 +57,24 @@ async function tryHost(name: string, programs: string, isGuarded: boolean): Prom
   return failed.length === 0;
 }
 
-const [programs, ...named] = process.argv.slice(2);
+const { values, positionals } = parseArgs({ options: { only: { type: 'string' } }, allowPositionals: true });
+const [programs, ...named] = positionals;
+const trials: Readonly<Record<string, (name: string, programs: string) => Promise<boolean>>> = {
+  unguarded: (name, folder) => tryHost(name, folder, false),
+  hook: (name, folder) => tryHost(name, folder, true),
+  install: tryInstall,
+  ...launchTrials,
+};
 if (!programs) {
   console.error(
-    'Usage: npm run test:hosts -- FOLDER [HOST…], where FOLDER holds the claude, codex and gemini commands.',
+    `Usage: npm run test:hosts -- FOLDER [HOST…] [--only ${Object.keys(trials).join(',')}], where FOLDER holds the claude, codex and gemini commands.`,
   );
   process.exitCode = 2;
-} else if (Object.keys(networkInterfaces()).join() !== 'lo') {
-  // The hosts get a network of their own with only loopback, so that nothing they try can leave the machine.
-  const again = [process.execPath, ...process.execArgv, ...process.argv.slice(1)];
-  const isolated = ['--net', '--map-root-user', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...again];
-  process.exitCode = spawnSync('unshare', isolated, { stdio: 'inherit' }).status ?? 1;
-} else {
+} else if (isIsolated()) {
   for (const name of named.length > 0 ? named : Object.keys(hosts)) {
-    for (const isGuarded of [false, true])
-      if (!(await tryHost(name, resolve(programs), isGuarded))) process.exitCode = 1;
-    if (!(await tryInstall(name, resolve(programs)))) process.exitCode = 1;
+    for (const [trial, passes] of Object.entries(trials)) {
+      if (values.only && !values.only.split(',').includes(trial)) continue;
+      if (!(await passes(name, resolve(programs)))) process.exitCode = 1;
+    }
   }
 }

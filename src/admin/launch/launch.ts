@@ -117,7 +117,7 @@ export async function launch({ home, command: given, mandate: named, wait, perso
   try {
     return await runInForeground({
       ...{ home, mandate, cwd, wait, tell, engine: 'bubblewrap' },
-      command: [...(leadsInto(program, writable) ? [program] : ['/usr/bin/env', '--', name]), ...words],
+      command: [leadsInto(program, writable) ? program : name, ...words],
       extras: {
         ...extras,
         mounts: [...mountsOfProgram(program, writable), ...(extras.mounts ?? [])],

@@ -1,6 +1,7 @@
 // The few lines that say, before it starts, what the agent can reach.
 import type { Chain } from '../../core/index.js';
 import { visible } from '../../core/operation/index.js';
+import { compile } from '../../core/pure.js';
 import { isLocal } from '../../services/sandbox/egress.js';
 import type { Placed } from './servers.js';
 
@@ -14,8 +15,12 @@ export interface Reach {
   readonly file: string | undefined;
 }
 
+const few = (hosts: readonly string[]): readonly string[] =>
+  hosts.length > 3 ? [...hosts.slice(0, 2), `${hosts.length - 2} more hosts`] : hosts;
+
 export function describeReach({ chain, environment, servers, left, file }: Reach): string[] {
   const [{ sandbox: { write = [], hosts = [] } = {}, services = {} }] = chain;
+  const asks = chain[0].provenance === 'values' && compile(chain[0]).inScope('WebFetch', undefined);
   const all = Object.entries(services).map(([name, { credential, ready }]) => ({
     name,
     variable: credential?.variable,
@@ -32,8 +37,12 @@ export function describeReach({ chain, environment, servers, left, file }: Reach
     ['Uses', served.filter(({ isRead }) => !isRead).map(({ name }) => name), 'the credentials stay outside'],
     [
       'Reads',
-      [...served.filter(({ isRead }) => isRead).map(({ name }) => name), ...hosts.filter((host) => !isLocal(host))],
+      [
+        ...served.filter(({ isRead }) => isRead).map(({ name }) => name),
+        ...few(hosts.filter((host) => !isLocal(host))),
+      ],
     ],
+    ['Asks', asks ? ['before any other address, and before what cannot be undone'] : []],
     ['Connects', hosts.filter(isLocal), 'nothing there is judged or can be undone'],
     ['MCP', named(true), 'outside, with each call judged'],
     ['MCP', named(false), 'inside, with no secrets'],

@@ -2,7 +2,7 @@ import { cannotBeUndone, type Decision, type EffectKind } from '../../core/opera
 import type { Service, ToolLabel } from '../../core/pure.js';
 import { github } from './github.js';
 import type { Choices, Kind } from './kind.js';
-import { anthropic, gemini, openai } from './models.js';
+import { anthropic, chatgpt, codeAssist, gemini, openai } from './models.js';
 import { postgres } from './postgres.js';
 import { crates, go, npm, pypi, readOnly } from './reading.js';
 import { stripe } from './stripe.js';
@@ -14,6 +14,8 @@ export const readyKinds = {
   anthropic,
   openai,
   gemini,
+  chatgpt,
+  'code-assist': codeAssist,
   npm,
   pypi,
   crates,

@@ -73,6 +73,7 @@ export const codex: Agent = {
     const keyed = { service: 'openai', upstream: base?.replace(/\/v1\/?$/, '') };
     return [
       { ...keyed, variable: 'CODEX_API_KEY' },
+      { service: 'chatgpt', variable: 'CHATGPT_LOGIN', login: codexLogin(own) },
       { ...keyed, variable: 'OPENAI_API_KEY', key: textOf(readJson(join(own, 'auth.json')).OPENAI_API_KEY) },
     ];
   },
@@ -81,11 +82,19 @@ export const codex: Agent = {
     const settings = settingsIn('config.toml');
     folder.write('hooks.json', JSON.stringify({ hooks: {}, ...settingsIn('hooks.json') }));
     const forLaunch = {
+      // With its prompts off it would have the provider read live pages, and each request would ask.
+      web_search: 'cached',
       ...without(settings, ['openai_base_url']),
       ...{ check_for_update_on_startup: false, cli_auth_credentials_store: 'file' },
       projects: { [place.project]: { trust_level: 'trusted' } },
       // The broker cannot read a compressed request, and the others fetch from hosts that would ask.
-      features: { ...objectIn(settings, 'features'), enable_request_compression: false, plugins: false, apps: false },
+      features: {
+        ...objectIn(settings, 'features'),
+        enable_request_compression: false,
+        api_key_model_discovery: false,
+        plugins: false,
+        apps: false,
+      },
     };
     folder.write('config.toml', settingsText('config.toml', forLaunch));
     const key = { auth_mode: 'apikey', OPENAI_API_KEY: placeholderFor('OPENAI_API_KEY') };

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parseEnv } from 'node:util';
 import { realPath } from '../../../core/index.js';
+import { gitSettingsFile } from '../../../services/sandbox/tools.js';
 import { namesIn, type Place } from '../../clients.js';
 import { withHooks } from '../../hooks.js';
 import { readIfThere } from '../../settings/file.js';
@@ -50,7 +51,7 @@ export const gemini: Agent = {
     const key = { service: 'gemini', variable: 'GEMINI_API_KEY', upstream, key: textOf(set.GEMINI_API_KEY) };
     const login = { service: 'code-assist', variable: 'GOOGLE_CLOUD_ACCESS_TOKEN', login: geminiLogin(own, place) };
     const chosen = objectIn(readJson(join(own, 'settings.json')), 'security', 'auth').selectedType;
-    return (chosen === 'oauth-personal' ? [login, key] : [key, login]).filter((one) => one === key);
+    return chosen === 'oauth-personal' ? [login, key] : [key, login];
   },
   history: (own, { project }) =>
     namesIn(join(own, 'tmp')).flatMap((name) => {
@@ -70,7 +71,13 @@ export const gemini: Agent = {
     folder.write('settings.json', JSON.stringify(forLaunch));
     const passed = picked(place.env, /^(GEMINI_MODEL|GOOGLE_CLOUD_PROJECT)$/) as Record<string, string>;
     return {
-      env: { ...passed, GEMINI_CLI_TRUST_WORKSPACE: 'true', ...(access?.login && { GOOGLE_GENAI_USE_GCA: 'true' }) },
+      env: {
+        ...passed,
+        // Its shell has git ignore the system's settings, which is where the sandbox gives the user's.
+        GIT_CONFIG_GLOBAL: gitSettingsFile,
+        GEMINI_CLI_TRUST_WORKSPACE: 'true',
+        ...(access?.login && { GOOGLE_GENAI_USE_GCA: 'true' }),
+      },
     };
   },
 };

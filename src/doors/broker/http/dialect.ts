@@ -65,6 +65,8 @@ export interface Dialect {
   translate(incoming: Incoming, link: Link): Promise<Translation>;
   /** For a request that could not be translated. Undefined leaves it to the default. */
   refusal?(verdict: Verdict, incoming: Incoming): Reply | undefined;
+  /** Its clients offer a WebSocket and go on without one, so declining it refuses no call. */
+  readonly declinesUpgrade?: true;
   /** Default: the service's own. */
   upstream?(link: Link): Pick<Upstream, 'send' | 'asSeenAt' | 'close'>;
   environment?(link: Link): Readonly<Record<string, string>>;

@@ -110,6 +110,8 @@ async function dispatch(
 /** Never rejects. */
 export async function exchange(counter: Counter, arrival: Arrival, request: IncomingMessage, response: ServerResponse) {
   const { link, dialect } = counter;
+  if (dialect.declinesUpgrade && request.headers.upgrade?.toLowerCase() === 'websocket')
+    return void response.writeHead(426, { 'content-length': 0 }).end();
   const gone = new AbortController();
   const { socket } = request;
   const leave = (): void => gone.abort();

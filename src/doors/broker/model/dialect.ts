@@ -120,4 +120,4 @@ async function translate(incoming: Incoming, link: Link): Promise<Translation> {
   return most ? { ...translation, watch: (status) => watcher(link, most, price, status) } : translation;
 }
 
-export const model: Dialect = { translate };
+export const model: Dialect = { translate, declinesUpgrade: true };
