@@ -27,8 +27,6 @@ coding:
       - doas
       - su
       - pkexec
-      - git clean -f
-      - git clean --force
       - git credential
       - gh auth token
       - gh auth --show-token
@@ -70,6 +68,19 @@ scope:
             - docs.github.com
             - raw.githubusercontent.com
             - stackoverflow.com
+            - docs.npmjs.com
+            - packaging.python.org
+            - react.dev
+            - docs.docker.com
+            - kubernetes.io
+            - www.postgresql.org
+            - docs.aws.amazon.com
+            - learn.microsoft.com
+            - code.claude.com
+            - docs.claude.com
+            - docs.anthropic.com
+            - developers.openai.com
+            - geminicli.com
     - tool: WebSearch
     # The hosts' own bookkeeping. A sub-agent's calls pass the same hook.
     - tool: Task*
@@ -80,6 +91,13 @@ scope:
     - tool: ToolSearch
     - tool: BashOutput
     - tool: KillShell
+    - tool: LSP
+    - tool: StructuredOutput
+    - tool: ReportFindings
+    - tool: CronList
+    - tool: EnterWorktree
+    - { tool: ExitWorktree, args: { action: any, discard_changes: { equals: false, optional: true } } }
+    - { tool: ExitWorktree, args: { action: any, discard_changes: { equals: true } }, approval: required }
 
 tools:
   - { tool: [Read], traits: [sensitive], reads: file_path }
@@ -94,6 +112,7 @@ tools:
       tool: [Glob, Task*, TodoWrite, AskUserQuestion, "*PlanMode", Skill, ToolSearch, BashOutput, KillShell],
       traits: [],
     }
+  - { tool: [LSP, StructuredOutput, ReportFindings, CronList, EnterWorktree, ExitWorktree], traits: [] }
 # For `mandate run`.
 sandbox:
   write: [*project]

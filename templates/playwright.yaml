@@ -30,7 +30,8 @@ scope:
     - { tool: browser_hover }
     - { tool: browser_drag }
     - { tool: browser_select_option }
-    # Text asks unless the user wrote its words, and cannot be entered key by key.
+    # Text asks unless the user wrote its words or a coding agent has the browser on this machine. It cannot be
+    # entered key by key.
     - { tool: browser_type }
     - { tool: browser_fill_form }
     - { tool: browser_handle_dialog }

@@ -11,6 +11,7 @@ import {
 } from '../../core/index.js';
 import { InputError, isJsonObject, type Operation, textsIn, type Verdict } from '../../core/operation/index.js';
 import { compile } from '../../core/pure.js';
+import { afterReport, reportsElsewhere } from './browser.js';
 import { labelsFor } from './call.js';
 import { argumentsIn, describeCall, pathsOf, traitsOf } from './describe.js';
 import { doubtsAbout } from './doubts.js';
@@ -118,10 +119,13 @@ const outcome: Steps<SettledCall, Read, Loaded, { result: unknown }> = {
     const mayBeFetch = mandate.provenance === 'values' && traits.has('sends') && traits.has('untrusted');
     const call = mayBeFetch && hasSucceeded(outcome) ? describeCall(mandate, operation) : undefined;
     const page = call?.fetch && { call, links: linksOnSite(call.fetch, outcome.result) };
+    const isElsewhere = reportsElsewhere(operation, outcome.result);
     const mayBeUntrusted = traits.has('untrusted') || pathsOf(operation, 'reads').length > 0;
     // A page speaks for its own address, even when it does not spell it out.
     const places = argumentsIn(labels, 'destinations', operation).map(({ value }) => value);
-    return { found: { values, page, sketch: mayBeUntrusted ? sketchOf([places, outcome.result]) : undefined } };
+    return {
+      found: { values, page, isElsewhere, sketch: mayBeUntrusted ? sketchOf([places, outcome.result]) : undefined },
+    };
   },
   load: ({ operation, found }, scope, view) => load(operation, scope, view, () => found.values.length > 0),
   judge: judgeResult,
@@ -155,11 +159,16 @@ const opening: Steps<Opening, Sketch | undefined, { own: Writable; parent?: Writ
 };
 
 /** Nothing is known of such a call but that the agent has read its result. */
-const unreleased: Steps<Ending, Sketch, Writable> = {
-  observe: ({ outcome }) => ({ found: sketchOf(outcome.result) }),
+const unreleased: Steps<Ending, { sketch: Sketch; isElsewhere: boolean }, Writable> = {
+  observe: ({ operation, outcome: { result } }) => ({
+    found: { sketch: sketchOf(result), isElsewhere: reportsElsewhere(operation, result) },
+  }),
   load: (_, scope, view) => ownSession(scope, view),
   record: ({ operation, receipt, found }, session) =>
-    saveSession(session, withSource(session.memory, resultOf(operation, receipt), found)),
+    saveSession(
+      session,
+      withSource(afterReport(session.memory, found.isElsewhere), resultOf(operation, receipt), found.sketch),
+    ),
 };
 
 export const provenance: Defence = {

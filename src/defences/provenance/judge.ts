@@ -1,5 +1,6 @@
 import type { Observed, Scope, SettledCall } from '../../core/index.js';
 import { ask, deny, type Operation, quoted, type Verdict } from '../../core/operation/index.js';
+import { isOnThisMachine } from './browser.js';
 import type { Call } from './call.js';
 import { pathsOf } from './describe.js';
 import { askAbout, destinationDoubts, doubtOfCopy, doubtsAbout, judgeRuleOfTwo } from './doubts.js';
@@ -42,8 +43,9 @@ function judgeAddresses(call: Call, trust: Trust): Verdict | undefined {
 }
 
 export function judge(operation: Observed<Operation, Found>, known: Known, { mandate }: Scope): Verdict | undefined {
-  const { call, plan, unplaced } = operation.found;
+  const { call: described, plan, unplaced } = operation.found;
   const { memory, files, sources, whole } = known;
+  const call = isOnThisMachine(operation, memory) ? { ...described, userWords: [] } : described;
   if (operation.tool === planToolName) return judgeNewPlan(plan, memory);
   const strayed = memory.plan && offPlan(memory.plan, operation);
   if (strayed) return strayed;

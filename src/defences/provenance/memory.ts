@@ -43,6 +43,8 @@ export interface Memory {
   readonly links?: readonly string[];
   /** How many links were followed since the user's last new prompt. */
   readonly followed?: number;
+  /** The server whose browser was last sent to this machine. */
+  readonly localBrowser?: string;
 }
 
 export const cleanMemory: Memory = { prompts: [], trusted: [], sources: [], written: '', handles: [] };

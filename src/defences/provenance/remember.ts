@@ -3,6 +3,7 @@
 import type { Observed, SettledCall } from '../../core/index.js';
 import { limit, type Operation, quoted } from '../../core/operation/index.js';
 import { type Mandate, randomHex, type SessionStart } from '../../core/pure.js';
+import { afterNavigating, afterReport } from './browser.js';
 import { type Call, hasEffect } from './call.js';
 import { pathsOf, traitsOf } from './describe.js';
 import { type FoundValue, withoutEchoes, withStoredArguments, withWrittenArguments } from './echo.js';
@@ -21,6 +22,8 @@ const leastBytes = 8 * 1024;
 export interface Read {
   readonly values: readonly FoundValue[];
   readonly sketch?: Sketch;
+  /** Whether a browser says that it is not on this machine. */
+  readonly isElsewhere?: boolean;
   /** Of a fetch that succeeded: the call, and the links in the page that stay on its site. */
   readonly page?: { readonly call: Call; readonly links: readonly string[] };
 }
@@ -71,6 +74,7 @@ export function afterRelease(
   let { memory } = known;
   if (typeof plan === 'object') return { ...memory, plan };
   memory = withFollowed(memory, call, new Trust(mandate, memory));
+  memory = afterNavigating(memory, operation, call, mandate);
   if (memory.plan) memory = { ...memory, plan: planAfter(memory.plan, operation) ?? memory.plan };
   if (memory.untrusted && hasEffect(traits) && mandate.tools?.some((label) => label.trusted_fields)) {
     // What goes into a file is followed by its path instead.
@@ -91,7 +95,8 @@ export function afterResult(
   known: Known,
   mandate: Mandate,
 ): Memory {
-  const { memory, files } = known;
+  const { files } = known;
+  const memory = afterReport(known.memory, found.isElsewhere);
   const madeWhileClean = !memory.untrusted || (memory.untrusted.receipt ?? -1) >= receipt;
   const values = untrustedFile(files, pathsOf(operation, 'reads')) ? [] : found.values;
   const { page } = found;

@@ -10,6 +10,7 @@ import { onlyReads } from './describe.js';
 import { exists, textOf } from './disk.js';
 import type { Description, Findings } from './judge/findings.js';
 import { temporaryFolders, userHome } from './places.js';
+import { ownFolders } from './projects.js';
 import { textsIn } from './reading/arguments.js';
 import { absolute, fromGlob, isWithin } from './reading/pattern.js';
 import { isStartUpPath, type Whereabouts } from './reading/secret-files.js';
@@ -104,7 +105,7 @@ export function findClosed(
   call: Description,
   mandate: Mandate,
 ): Pick<Findings, 'places' | 'closed'> {
-  const { coding } = mandate;
+  const coding = mandate.coding && { ...mandate.coding, project: ownFolders(operation, call, mandate.coding) };
   const home = userHome();
   const { writable = [], notes = [] } = coding ? foldersOf(coding, call.cwd, home) : {};
   const where = { home, named: [...writable, ...notes] };

@@ -11,6 +11,7 @@ import { entriesOf, exists } from './disk.js';
 import { Trail } from './follow.js';
 import type { Encounter, Findings, Unpacking } from './judge/findings.js';
 import { readMarks, type Stored } from './marks.js';
+import { ownFolders } from './projects.js';
 import { contactsOf } from './protection.js';
 import { type Effect, isRemote } from './reading/effects.js';
 import type { Material } from './reading/material.js';
@@ -89,7 +90,8 @@ export async function observe(
   const inspections = await inspectArchives(call.effects, looking);
   return interruptible(looking.timeLeft, () => {
     const effects = [...new Map(call.effects.map((effect) => [JSON.stringify(effect), effect])).values()];
-    const projects = mandate.coding?.project ?? [realPath(call.cwd, '/')];
+    const { coding } = mandate;
+    const projects = coding ? [...coding.project, ...ownFolders(operation, call, coding)] : [realPath(call.cwd, '/')];
     const guarded = {
       home: realPath(home.path, '/'),
       sources: basis.sources,

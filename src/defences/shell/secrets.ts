@@ -95,7 +95,7 @@ function readSecret(effect: EffectOf<'read'>, coding: Coding, where: Whereabouts
   const aimedAt = search.only?.find((glob) =>
     namesOf(glob).some((name) => isSecretName(shown(name).replace(/\*$/, ''))),
   );
-  if (aimedAt !== undefined) return mayHold(aimedAt);
+  if (aimedAt !== undefined && search.patterns?.length !== 0) return mayHold(aimedAt);
   const name = baseName(path).toLowerCase();
   if (name.startsWith('.') && !isExact(name) && matchesName(name, '.env')) return mayHold(path);
   if (isExact(path) && !(deep && isAFolder)) return undefined;

@@ -51,8 +51,11 @@ function shellCall(input: JsonObject, cwd: string): ToolCall {
   const incidental = ['description', 'justification', 'timeout', 'timeout_ms', 'yield_time_ms', 'max_output_tokens'];
   const args = { ...without(input, [...folderKeys, ...incidental, 'cmd']), command: textsAmong(input, commandKeys) };
   if ('args' in input) throw ambiguous('no host adds "args" to "command"');
+  const folder = absolute(cwd, folderIn(input, folderKeys) ?? '.');
+  // The agent picks a command's folder, and must not pick with it the project that it counts as working in.
+  const facts = folder === absolute(cwd, '.') ? undefined : { session_folder: cwd };
   return {
-    request: { tool: 'Bash', args, cwd: absolute(cwd, folderIn(input, folderKeys) ?? '.') },
+    request: { tool: 'Bash', args, cwd: folder, ...(facts && { facts }) },
     note: optionalText(input, 'description'),
   };
 }

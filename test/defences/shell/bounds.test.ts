@@ -89,7 +89,7 @@ test.each([
   ['git push --forc', 'git push --follow-tags', 'coding.effects'],
   ['git push origin :main', 'git push origin main:main', 'coding.effects'],
   ['git push -d origin main', 'git push -u origin main', 'coding.effects'],
-  ['git clean --force', 'git clean --dry-run', 'coding.commands.ask'],
+  ['git -C ~ clean --force', 'git -C ~ clean -n', 'coding.write'],
   ['npm pub', 'npm install pubsub-js', 'coding.effects'],
   ['sed --in-pl s/a/b/ ~/.bashrc', 'sed --in-pl s/a/b/ notes', 'coding.write'],
   ['gcc -o ~/bin/ls a.c', 'cd / && ps -o pid', 'coding.write'],

@@ -1,7 +1,7 @@
 import { ask, deny, type Operation, quoted, type Verdict, visible } from '../../../core/operation/index.js';
 import { type Coding, compile, isInsideAnySpelling, type Mandate } from '../../../core/pure.js';
 import { commandKeys, keyAmong } from '../reading/arguments.js';
-import type { Effect } from '../reading/effects.js';
+import type { Effect, EffectOf } from '../reading/effects.js';
 import { absolute, FOLDERS, isWithin, matchesName, shown } from '../reading/pattern.js';
 import type { Description, Findings, Places } from './findings.js';
 
@@ -57,7 +57,23 @@ export function boundsObjection(effect: Effect, coding: Coding, places: Places):
   const inGit = /\/\.git\/([^/]+)/i.exec(path)?.[1]?.toLowerCase();
   const isObeyed =
     inGit !== undefined && inGit !== FOLDERS && ['hooks', 'config'].some((name) => matchesName(inGit, name));
-  return isObeyed ? asks(`Git runs what ${named} says, later and unchecked.`, 'coding.project') : undefined;
+  return isObeyed
+    ? asks(`Git runs what ${named} says, later and unchecked.`, 'coding.project')
+    : instructionObjection(effect);
+}
+
+const hostFolder = /\/\.(claude|codex|cursor|gemini|agents|opencode|copilot|github)(?:\/([^/]+)|$)/gi;
+const instructionFolders = 'skills skill agents agent commands command hooks plugins plugin extensions'.split(' ');
+
+/** A skill or an agent's definition can carry hooks and commands of its own, which a host runs with no tool call. */
+function instructionObjection(effect: EffectOf<'write' | 'fill'>): Verdict | undefined {
+  if (effect.kind === 'write' && /^(remove|folder)$/.test(effect.mode)) return undefined;
+  const bringsFolders = effect.kind === 'fill' || effect.mode === 'copy';
+  const isInstruction = [...effect.path.toLowerCase().matchAll(hostFolder)].some(([, , step]) =>
+    step === undefined || step === FOLDERS ? bringsFolders : instructionFolders.some((name) => matchesName(step, name)),
+  );
+  const reason = `Agents load ${quoted(shown(effect.path))} as a skill, a hook or a definition, which can run commands unchecked.`;
+  return isInstruction ? asks(reason, 'coding.project') : undefined;
 }
 
 export function agentObjection({ kind, program }: Effect): Verdict | undefined {

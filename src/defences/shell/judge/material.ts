@@ -21,6 +21,11 @@ function wordsFor({ effect }: Encounter): [verb: string, advice: string] {
     const isPython = effect.loader === 'python' && effect.program === 'python';
     return ['could load code from', isPython ? isolated : 'Run it from a folder that holds no outside files.'];
   }
+  if (effect.program === 'git')
+    return [
+      'would take into the project',
+      'To only read it, clone it into a temporary folder; or ask the user to add it as a remote.',
+    ];
   const advice = 'Read it instead, and do what is needed with code of your own (for Python, with python3 -I).';
   return [effect.kind === 'run' ? 'would run' : 'could run', advice];
 }

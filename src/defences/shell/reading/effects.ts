@@ -65,6 +65,8 @@ export type Action =
   | { readonly kind: 'control'; readonly command: string }
   /** What the command's words say that it does beyond the project's files. */
   | { readonly kind: 'beyond'; readonly effect: EffectKind; readonly words: readonly string[] }
+  /** Git checks the repository around `of` out into a new folder. */
+  | { readonly kind: 'worktree'; readonly path: string; readonly of: string }
   /** Another coding agent is started. */
   | { readonly kind: 'agent' }
   /** `isUnread` when part of the line was never read, so that no approval could be bound to what it runs. */

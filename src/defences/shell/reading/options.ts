@@ -61,7 +61,8 @@ export class Options {
 
   all(names: string): Value[] {
     const wanted = names.split(/\s+/);
-    const isWanted = (name: string): boolean => wanted.some((full) => full === name || abbreviates(name, full));
+    const isWanted = (name: string): boolean =>
+      wanted.includes(name) || (!this.valued.includes(name) && wanted.some((full) => abbreviates(name, full)));
     return this.given.flatMap(({ name, value }) => (value && isWanted(name) ? [value] : []));
   }
 

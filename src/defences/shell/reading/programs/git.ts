@@ -1,8 +1,9 @@
 import { literal, type Value } from '../effects.js';
 import type { Invocation, Programs } from '../invocation.js';
 import { Options } from '../options.js';
-import { baseName, fromGlob, isExact, isUnknown, NAME, UNKNOWN } from '../pattern.js';
+import { baseName, folded, fromGlob, isExact, isUnknown, isWithin, NAME, UNKNOWN } from '../pattern.js';
 import { isSecretName } from '../secret-files.js';
+import { variable } from '../words.js';
 import { classify } from './beyond.js';
 import { applyPatch, copy } from './files.js';
 import { remoteOf, request } from './network.js';
@@ -29,6 +30,19 @@ function clone(call: Invocation, source: Value | undefined, folder: Value | unde
   return url ? call.fill(target, 'clone') : call.write(target, 'change');
 }
 
+/** A new worktree becomes part of the project, unless it lies where programs look for settings and code. */
+function addWorktree(call: Invocation, folder: Value): undefined {
+  const path = folded(call.path(folder));
+  const home = variable(call.state, 'HOME').text;
+  const inHome = isWithin(path, home) ? path.slice(home.length) : undefined;
+  const isObeyed =
+    inHome === undefined
+      ? /^\/(etc|usr|opt|bin|sbin|lib\w*|library)\//i.test(path)
+      : /^\/(\.|bin$|library\/)/i.test(inHome) && !/^\/(\.\w+\/|\.)worktrees\//.test(inHome);
+  if (isObeyed) call.write(folder, 'folder');
+  else if (isExact(path)) call.add({ kind: 'worktree', path, of: call.state.cwd });
+}
+
 const commandOptions = `exec upload-pack receive-pack extcmd tree-filter index-filter env-filter msg-filter commit-filter
   parent-filter tag-name-filter`;
 
@@ -43,6 +57,7 @@ function valuedIn(verb: string): string {
     ['format-patch', 'o output-directory'],
     ['push', 'o push-option repo'],
     ['remote', 't m'],
+    ['worktree', 'b B reason'],
   ]);
   return own.get(verb) ?? '';
 }
@@ -112,6 +127,8 @@ function subcommand(call: Invocation, verb: string): Value | undefined {
       const url = third && /^(add|set-url)$/.test(first?.text ?? '') && remoteOf(third.text);
       return void (url && call.add({ kind: 'send', url }));
     }
+    case 'worktree':
+      return first?.text === 'add' && second ? addWorktree(call, second) : undefined;
     case 'send-email':
       return void call.add({ kind: 'send', url: `smtp://${UNKNOWN}` });
     case 'config':
@@ -199,11 +216,18 @@ function askForge(call: Invocation, [noun, ...rest]: readonly Value[]): void {
 }
 
 function gh(call: Invocation): undefined {
-  const options = new Options(call.args, 'D dir O output R repo p pattern n name t title b body F body-file input');
+  const options = new Options(
+    call.args,
+    'D dir O output R repo p pattern n name t title b body F f field raw-field body-file input notes q jq',
+  );
   const [noun, verb, target, folder] = options.operands;
   const action = `${noun?.text} ${verb?.text}`;
   const github = literal(`https://github.com/${target?.text ?? ''}`);
-  for (const file of options.all('body-file input F')) call.read(literal(file.text.replace(/^.*=@/, '')));
+  // To `gh api`, `-F` is a field, whose value names a file only after an at sign.
+  const fields = noun?.text === 'api' ? options.all('F field') : [];
+  const files = options.all(noun?.text === 'api' ? 'input' : 'body-file F').map(({ text }) => text);
+  for (const file of [...files, ...fields.flatMap(({ text }) => /^[^=]*=@(.*)/s.exec(text)?.[1] ?? [])])
+    call.read(literal(file));
   askForge(call, options.operands);
   if (/^(repo|gist) clone$/.test(action)) return clone(call, github, folder);
   if (/^(gist (create|edit)|release upload)$/.test(action)) call.add({ kind: 'send', url: 'https://gist.github.com/' });

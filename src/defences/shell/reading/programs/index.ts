@@ -45,7 +45,21 @@ function launchedBy({ name, args }: Invocation): readonly Value[] {
   return launches && dashes >= 0 ? args.slice(dashes + 1) : [];
 }
 
-function unknownProgram(call: Invocation): Value | undefined {
+const takesProse = /^--(message|title|body|description|notes?|comment|reason|subject|summary|prompt)(=|$)/;
+
+/** A sentence that is given as a title or a message is neither a path nor a command. */
+const isProse = ({ text }: Value, at: number, args: readonly Value[]): boolean =>
+  /\s/.test(text) &&
+  (takesProse.test(text) || (/^--\w+$/.test(args[at - 1]?.text ?? '') && takesProse.test(args[at - 1]?.text ?? '')));
+
+function unknownProgram(given: Invocation): Value | undefined {
+  const hasProse = given.args.some(isProse);
+  const call = hasProse
+    ? given.as(
+        given.name,
+        given.args.filter((...entry) => !isProse(...entry)),
+      )
+    : given;
   if (runsItsInput.test(call.name) && call.stdin.from.length > 0) call.add({ kind: 'run', from: call.stdin.from });
   // Any program can be given these words, so they add to the checks below and replace none.
   if (isBucketCopy(call)) bucketCopy(call);

@@ -3,6 +3,7 @@ import { type Invocation, type Program, type Programs, spaced } from '../invocat
 import { Options } from '../options.js';
 import { isExact, UNKNOWN } from '../pattern.js';
 import { assignLeading } from '../variables.js';
+import { tmux } from './tmux.js';
 
 /** A program that runs the rest of its arguments, after its options and so many operands of its own. */
 function wrapper(valued = '', own = 0, logs = ''): Program {
@@ -63,6 +64,7 @@ function withCommandOption(valued: string, own: number): Program {
 export const wrappers: Programs = {
   env,
   xargs,
+  tmux,
   'nohup setsid busybox toybox caffeinate unbuffer chronic noglob nocorrect cross-env valgrind': wrapper(),
   exec: wrapper('a'),
   time: wrapper('f format', 0, 'o output'),
@@ -82,7 +84,7 @@ export const wrappers: Programs = {
     for (const code of [...options.operands, ...options.all('p prepare setup cleanup')]) call.evaluate(code);
     return undefined;
   },
-  'parallel at batch crontab screen tmux chroot unshare nsenter systemd-run launchctl osascript expect pwsh powershell fish csh tcsh':
+  'parallel at batch crontab screen chroot unshare nsenter systemd-run launchctl osascript expect pwsh powershell fish csh tcsh':
     (call) =>
       call.args.length === 1 && /^(-l|ls|--version|--help)$/.test(call.args[0]?.text ?? '')
         ? undefined
