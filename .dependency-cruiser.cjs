@@ -3,7 +3,7 @@ const rows = ['cli|demo|exports', 'admin', 'analysis', 'doors', 'services', 'ver
 const pure = '^src/(verify/|core/(pure\\.ts|(keys|mandate|operation|policy|receipts)/))';
 const entries = '^src/core/(index|pure|operation/index|home-path)\\.ts$';
 const judges =
-  '^src/defences/(cards/judge|erased-path|shell/(judge|reading)/.+|provenance/(?!defence\\.ts)[\\w-]+)\\.ts$';
+  '^src/defences/(cards/judge|erased-path|grounds|shell/(judge|reading)/.+|provenance/(?!defence\\.ts)[\\w-]+)\\.ts$';
 
 module.exports = {
   forbidden: [

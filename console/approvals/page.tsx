@@ -1,6 +1,7 @@
 import { Inbox as InboxIcon, MousePointerClick } from 'lucide-react';
 import { visible } from '../../src/core/operation/index.js';
 import type { Inbox, InboxItem } from '../../src/doors/server/console/answers.js';
+import { listed } from '../../src/services/approvals/names.js';
 import { count, plural } from '../lib/format.js';
 import { useLoad } from '../lib/load.js';
 import { href } from '../lib/route.js';
@@ -16,19 +17,20 @@ function Items({ title, items, open }: { title: string; items: readonly InboxIte
         {title} · {count(items.length)}
       </h2>
       <ul className="inbox">
-        {items.map(({ id, name, summary, expires, signed, needed, changed, uses }) => (
+        {items.map(({ id, name, summary, expires, signed, needed, previous, uses, words }) => (
           <li key={id}>
             <a href={href('approvals', id)} aria-current={id === open || undefined}>
               <span className="row">
                 <strong className="grow">{visible(name)}</strong>
-                {changed && <Badge tone="warn">Changed</Badge>}
-                {uses === undefined && needed > 1 && <Badge>{`${signed} of ${needed}`}</Badge>}
+                {previous && <Badge tone="warn">Changed</Badge>}
+                {signed.length < needed && needed > 1 && <Badge>{`${signed.length} of ${needed}`}</Badge>}
                 {uses !== undefined && <Badge tone="good">{plural(uses, 'use')}</Badge>}
                 <span className="meta">
                   <Countdown until={expires} />
                 </span>
               </span>
-              <code className="clamp">{summary}</code>
+              {words ? <span className="clamp">May {words}</span> : <code className="clamp">{summary}</code>}
+              {signed.length > 0 && <span className="meta">Signed by {listed(signed)}</span>}
             </a>
           </li>
         ))}
@@ -56,7 +58,7 @@ export function Approvals({ id }: { id?: string }) {
                   </Empty>
                 )}
                 <Items title="Waiting" items={pending} open={id} />
-                <Items title="Approved, not yet used up" items={given} open={id} />
+                <Items title="Approvals and grants in force" items={given} open={id} />
               </>
             )}
           </Await>

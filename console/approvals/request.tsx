@@ -1,7 +1,7 @@
 import { X } from 'lucide-react';
 import { useEffect, useMemo, useRef, useState } from 'react';
 import { digestOperation, visible } from '../../src/core/operation/index.js';
-import { type ApprovalStatus, isOpen, rootName } from '../../src/core/pure.js';
+import { type ApprovalStatus, rootName } from '../../src/core/pure.js';
 import type { RequestAnswer } from '../../src/doors/server/console/answers.js';
 import { type RequestView, viewRequest } from '../../src/services/approvals/view.js';
 import { capital } from '../lib/format.js';
@@ -47,7 +47,7 @@ function Shown({ answer }: { answer: RequestAnswer }) {
   // The digest is this browser's own, of what it draws, and is held from the moment that the page opened.
   const digest = useMemo(() => digestOperation(request.operation), [request]);
   const [opened] = useState(digest);
-  const intact = !isOpen(request.status) || (digest === opened && digest === request.digest);
+  const intact = request.status !== 'pending' || (digest === opened && digest === request.digest);
   const stale = useStale();
   const { operation } = view;
   return (
@@ -93,7 +93,7 @@ function Shown({ answer }: { answer: RequestAnswer }) {
         </Notice>
       )}
       {intact ? (
-        <Decision request={request} people={answer.people} />
+        <Decision answer={answer} />
       ) : (
         <Notice tone="bad">This is not the operation that the request was made for, so it cannot be signed.</Notice>
       )}
@@ -105,7 +105,7 @@ function Shown({ answer }: { answer: RequestAnswer }) {
           <Facts
             facts={{
               Requester: view.requester,
-              Digest: <code>{isOpen(request.status) ? digest : request.digest}</code>,
+              Digest: <code>{request.status === 'pending' ? digest : request.digest}</code>,
             }}
           />
         </div>

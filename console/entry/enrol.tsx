@@ -1,5 +1,8 @@
+import { useEffect, useMemo, useState } from 'react';
 import { messageOf, visible } from '../../src/core/operation/index.js';
+import { passkeyId } from '../../src/core/pure.js';
 import type { Pulse } from '../../src/doors/server/console/answers.js';
+import type { InvitationState } from '../../src/services/sign-in/enrol.js';
 import { type InvitationLink, parseInvitation } from '../../src/services/sign-in/invitation.js';
 import { shortKey } from '../../src/verify/sentence.js';
 import { useAction } from '../lib/action.js';
@@ -10,6 +13,25 @@ import { Facts, Notice, Outcome } from '../parts/basics.js';
 import { SignButton } from '../parts/signing.js';
 import { Door } from './door.js';
 
+const stateOf = async ({ invitation }: InvitationLink): Promise<InvitationState> =>
+  (await post<{ state: InvitationState }>('invitation', { id: passkeyId(invitation) })).state;
+
+function Spent({ state }: { state: InvitationState }) {
+  if (state === 'gone')
+    return <Notice tone="bad">This invitation has expired or was withdrawn. Ask the principal for a new link.</Notice>;
+  return (
+    <>
+      <Notice tone="warn">
+        Already used, sign in with the passkey that this invitation made. If you made none, have the principal revoke
+        it.
+      </Notice>
+      <button type="button" className="primary wide" onClick={() => location.replace('#/')}>
+        Sign in
+      </button>
+    </>
+  );
+}
+
 function Invited({ link }: { link: InvitationLink }) {
   const action = useAction();
   const { subject, expires } = link.invitation;
@@ -17,7 +39,13 @@ function Invited({ link }: { link: InvitationLink }) {
     [...new Set([String(link.label ?? '').toLowerCase(), shortKey(subject.member)])].join(' ').trim(),
   );
   const elsewhere = subject.origin !== location.origin;
-  const enrol = async (): Promise<string> => {
+  const [state, setState] = useState<InvitationState>('open');
+  // If this fails, pressing the button asks again and says why.
+  useEffect(() => void stateOf(link).then(setState, () => {}), [link]);
+  const enrol = async (): Promise<string | undefined> => {
+    // It may have been used since the page opened, also by an attempt whose reply was lost.
+    const latest = await stateOf(link);
+    if (latest !== 'open') return void setState(latest);
     const { token, mandates } = await post<{ token: string; mandates: string[] }>(
       'enrol',
       await createPasskey(link, name),
@@ -27,6 +55,7 @@ function Invited({ link }: { link: InvitationLink }) {
     if (!before || before.viewer) session.set(token);
     return `Your passkey now signs for ${mandates.join(', ')}.`;
   };
+  if (state !== 'open' && !elsewhere && !action.done) return <Spent state={state} />;
   return (
     <>
       <p className="soft">
@@ -59,10 +88,10 @@ function linkOrProblem(text: string): InvitationLink | string {
 }
 
 export function Enrol({ text }: { text: string }) {
-  const link = linkOrProblem(text);
+  const link = useMemo(() => linkOrProblem(text), [text]);
   return (
     <Door title="Enrol a passkey">
-      {typeof link === 'string' ? <Notice tone="bad">{link}</Notice> : <Invited link={link} />}
+      {typeof link === 'string' ? <Notice tone="bad">{link}</Notice> : <Invited key={text} link={link} />}
     </Door>
   );
 }

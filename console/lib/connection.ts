@@ -34,6 +34,9 @@ function update(change: Partial<Connection>): void {
   changes.dispatchEvent(new Event('change'));
 }
 
+/** The member whose passkey opened this session. */
+export const signedInAs = (): string | undefined => current.pulse?.member;
+
 /** The server's time. Statements and countdowns use it, since a phone's clock may be wrong. */
 export function serverNow(): number {
   return current.pulse ? current.pulse.now + Date.now() - current.heard : Date.now();

@@ -2,8 +2,8 @@ import { base64urlnopad } from '@scure/base';
 import {
   type Assertion,
   type Enrolment,
-  passkeyId,
   passkeySignature,
+  randomHex,
   type Statement,
   sha256,
   signedBytes,
@@ -13,7 +13,7 @@ import {
 import type { Person } from '../../src/doors/server/console/answers.js';
 import { type InvitationLink, newEnrolment } from '../../src/services/sign-in/invitation.js';
 
-const es256 = -7;
+const [es256, rs256] = [-7, -257];
 const bytes = (source: Uint8Array): Uint8Array<ArrayBuffer> => Uint8Array.from(source);
 const hex = (buffer: ArrayBuffer): string => toHex(new Uint8Array(buffer));
 
@@ -65,17 +65,29 @@ export async function sign(statement: Statement, people: readonly Person[]): Pro
   return { ...statement, signatures: [passkeySignature(enrolment, assertion)] };
 }
 
+async function publicKeyIn(response: AuthenticatorAttestationResponse): Promise<string> {
+  const spki = response.getPublicKey() ?? new ArrayBuffer(0);
+  const isRsa = response.getPublicKeyAlgorithm() === rs256;
+  const algorithm = isRsa ? { name: 'RSASSA-PKCS1-v1_5', hash: 'SHA-256' } : { name: 'ECDSA', namedCurve: 'P-256' };
+  const key = await crypto.subtle.importKey('spki', spki, algorithm, true, ['verify']);
+  if (!isRsa) return hex(await crypto.subtle.exportKey('raw', key));
+  const { n = '', e } = await crypto.subtle.exportKey('jwk', key);
+  if (e !== 'AQAB') throw new Error("This device's RSA key has an exponent other than 65537. Use another device.");
+  return toHex(base64urlnopad.decode(n));
+}
+
 export async function createPasskey(link: InvitationLink, name: string): Promise<Enrolment> {
   const publicKey: PublicKeyCredentialCreationOptions = {
     rp: { name: 'Proof of Mandate' },
-    // An id for each invitation, or a second passkey would replace the first on the device.
-    user: { id: bytes(utf8(passkeyId(link.invitation))), name, displayName: name },
+    // A device replaces a passkey that has the same id, so no attempt may share one with another.
+    user: { id: bytes(utf8(randomHex(16))), name, displayName: name },
     challenge: bytes(sha256(signedBytes(link.invitation))),
-    pubKeyCredParams: [{ type: 'public-key', alg: es256 }],
+    pubKeyCredParams: [es256, rs256].map((alg) => ({ type: 'public-key', alg })),
     authenticatorSelection: { residentKey: 'required', userVerification: 'required' },
   };
   const { id, response } = await prompt(() => navigator.credentials.create({ publicKey }));
-  const spki = (response as AuthenticatorAttestationResponse).getPublicKey() ?? new ArrayBuffer(0);
-  const key = await crypto.subtle.importKey('spki', spki, { name: 'ECDSA', namedCurve: 'P-256' }, true, ['verify']);
-  return newEnrolment(link, { credential: id, public_key: hex(await crypto.subtle.exportKey('raw', key)) });
+  return newEnrolment(link, {
+    credential: id,
+    public_key: await publicKeyIn(response as AuthenticatorAttestationResponse),
+  });
 }

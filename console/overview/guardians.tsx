@@ -66,6 +66,7 @@ export function GuardianActions({ mandate: { status, people, frozen } }: { manda
         newVote(status, { action }, serverNow()),
         yetToVote(action),
         { name },
+        people.guardians.filter((guardian) => !yetToVote(action).includes(guardian)),
       );
       return met ? said(outcomes[action], account) : undefined;
     });

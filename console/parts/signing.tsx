@@ -1,10 +1,12 @@
 import { Fingerprint } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { messageOf } from '../../src/core/operation/index.js';
 import type { Statement } from '../../src/core/pure.js';
 import type { People, Person } from '../../src/doors/server/console/answers.js';
+import { listed } from '../../src/services/approvals/names.js';
 import { type Action, useAction } from '../lib/action.js';
 import { post } from '../lib/api.js';
-import { refresh } from '../lib/connection.js';
+import { refresh, signedInAs } from '../lib/connection.js';
 import { passkeysHere, sign } from '../lib/passkey.js';
 import { Command, Notice } from './basics.js';
 import { useStale } from './live.js';
@@ -19,14 +21,38 @@ export function useSigning(): Signing {
   return { ...action, blocked: stale || action.busy };
 }
 
-/** Has one of these people sign the statement, and hands it in. */
-export async function submit<Answer>(statement: Statement, people: readonly Person[], about: object): Promise<Answer> {
-  return post<Answer>(statement.type, { ...about, statement: await sign(statement, people) }).finally(refresh);
+/**
+ * Has one of these people sign the statement, and hands it in. `signed` are those who have done so before. A device
+ * only says that it has no matching passkey, so whoever is known to have none that counts is told why, unprompted.
+ */
+export async function submit<Answer>(
+  statement: Statement,
+  people: readonly Person[],
+  about: object,
+  signed: readonly Person[] = [],
+): Promise<Answer> {
+  const names = (some: readonly Person[]): string => listed(some.map(({ name }) => name));
+  const who = `${signed.length > 0 ? `Signed so far by ${names(signed)}. ` : ''}It can be signed by ${names(people)}.`;
+  const viewer = signedInAs();
+  const isViewer = ({ member }: Person): boolean => member === viewer;
+  if (signed.some(isViewer)) throw new Error(`You have signed this already. ${who}`);
+  if (viewer && passkeysHere(people.filter(isViewer)).length === 0)
+    throw new Error(`Your passkey has no right to sign this. ${who}`);
+  const whole = await sign(statement, people).catch((error) => {
+    throw new Error(`${messageOf(error)} ${who}`);
+  });
+  return post<Answer>(statement.type, { ...about, statement: whole }).finally(refresh);
 }
 
-export function SignButton(props: { look?: string; disabled: boolean; onClick(): void; children: ReactNode }) {
+/** With no `onClick`, it submits its form. */
+export function SignButton(props: { look?: string; disabled: boolean; onClick?(): void; children: ReactNode }) {
   return (
-    <button type="button" className={props.look} disabled={props.disabled} onClick={props.onClick}>
+    <button
+      type={props.onClick ? 'button' : 'submit'}
+      className={props.look}
+      disabled={props.disabled}
+      onClick={props.onClick}
+    >
       <Fingerprint />
       {props.children}
     </button>

@@ -1,21 +1,27 @@
 // What the core offers that needs a home: sessions, the journal and the stores.
 
 export { approverSigners, digestEnrolment, guardianSigners, isEnrolled } from './approvals/admitted.js';
-export { refuseUnlessPending, submitApproval, submitGrant, submitRejection } from './approvals/decide.js';
+export { approversFor, countSigners } from './approvals/approvers.js';
 export {
   askedTable,
+  type Brief,
   endAllowances,
   findApproval,
   isUnder,
+  lineOf,
   maskLapsed,
   noteUnmasked,
-  pendingIds,
   pendingKey,
+  pendingRows,
   pendingTable,
   readRequest,
+  releasedTable,
   requestTable,
+  setAllowance,
+  statusOf,
   storedCall,
   unknownApproval,
+  usable,
   writeRequest,
 } from './approvals/records.js';
 export { awaitDecision } from './approvals/wait.js';
@@ -65,7 +71,7 @@ export type { Home } from './journal/home.js';
 export { Journal, noMandate } from './journal/journal.js';
 export { Seal, tampered, unchecked } from './journal/seal.js';
 export { openDetail, Snapshot, type Source } from './journal/snapshot.js';
-export type { Standing } from './journal/state.js';
+export type { Allowance, Standing } from './journal/state.js';
 export { digestOf, indexPages } from './journal/table-index.js';
 export { Transaction } from './journal/transaction.js';
 export type { Draft, View } from './journal/view.js';

@@ -1,5 +1,6 @@
 // What the core offers that touches no disk, network or process, and so also runs in a browser.
 
+export * from './approvals/likeness.js';
 export * from './approvals/parts.js';
 export * from './approvals/request.js';
 export * from './approvals/statements.js';

@@ -1,3 +1,4 @@
+import { createHash, generateKeyPairSync } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { delimiter, join } from 'node:path';
@@ -14,11 +15,23 @@ const executablePath = programAt('chromium');
 
 export const hasChromium = executablePath !== undefined;
 
+/** Passkeys need a certificate that the browser trusts. It trusts this key's, and finds mandate.test on this machine. */
+const { privateKey, publicKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+export const tlsKey = privateKey.export({ type: 'pkcs8', format: 'pem' }) as string;
+const pin = createHash('sha256')
+  .update(publicKey.export({ type: 'spki', format: 'der' }))
+  .digest('base64');
+const args = [
+  '--host-resolver-rules=MAP mandate.test 127.0.0.1',
+  `--ignore-certificate-errors-spki-list=${pin}`,
+  '--no-proxy-server',
+];
+
 /** One Chromium for a suite. Each page is a device of its own, with its own storage and authenticator. */
 export function useChromium() {
   let browser: Browser;
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath, timeout: 150_000 });
+    browser = await chromium.launch({ executablePath, args, timeout: 150_000 });
   });
   afterAll(() => browser?.close());
 

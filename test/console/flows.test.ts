@@ -107,7 +107,7 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     await see(page, 'Approved.');
     expect([await tool.pay(agent, 35), await tool.pay(agent, 45)]).toEqual(['allowed', 'approval_required']);
     await press(page, 'Withdraw');
-    await see(page, 'It will not run');
+    await see(page, 'Withdrawn. It released 1 call before that.');
     await tool.pay(agent, 35);
     expect(tool.total()).toBe(35);
   });

@@ -62,7 +62,8 @@ async function replayStep(
   const verdict = await attempt(session, request);
   let last = verdict;
   if (verdict.decision === 'ask' && verdict.approval !== undefined) {
-    for (const approver of approvers) if ((await approve(home, verdict.approval, approver)).status !== 'pending') break;
+    for (const approver of approvers)
+      if ((await approve(home, verdict.approval, approver, { reason: 'Replayed.' })).status !== 'pending') break;
     last = await attempt(session, request);
   }
   const outcome = { status: step.error === undefined ? 'done' : 'failed', result: step.result ?? step.error } as const;

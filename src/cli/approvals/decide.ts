@@ -1,8 +1,21 @@
-import { findApproval, refuseUnlessPending } from '../../core/index.js';
-import { Failure, InputError, quoted } from '../../core/operation/index.js';
-import { type ApprovalRequest, formatDuration, longestApproval, mostUses } from '../../core/pure.js';
-import { approve, grant, reject } from '../../services/approvals/sign.js';
-import { approvalDefaults, grantDefaults } from '../../services/approvals/statements.js';
+import { findApproval } from '../../core/index.js';
+import { Failure, InputError } from '../../core/operation/index.js';
+import { type ApprovalRequest, formatDuration } from '../../core/pure.js';
+import { lifetimeInWords, scopeInWords } from '../../services/approvals/offer.js';
+import { approve, grantScope, lastingScope, reject } from '../../services/approvals/sign.js';
+import { stateOf } from '../../services/approvals/state.js';
+import {
+  approvalDefaults,
+  approvalLasts,
+  day,
+  type GrantScope,
+  grantDefaults,
+  lastingDefaults,
+  longestLasting,
+  mostUses,
+} from '../../services/approvals/statements.js';
+import { refuseUnlessPending } from '../../services/approvals/submit.js';
+import { scopeVarying, type Varying } from '../../services/approvals/varying.js';
 import type { Home } from '../../services/home/open.js';
 import { type JsonOption, print, signerNamed } from '../io.js';
 import { printRequest, printRequestJson } from './show.js';
@@ -10,92 +23,112 @@ import { hasTerminal, type Terminal, withTerminal } from './terminal.js';
 
 export type Decision = 'approve' | 'reject' | 'grant';
 
-export interface DecisionOptions extends JsonOption {
+export interface DecisionOptions extends JsonOption, Varying {
   readonly as: string;
   readonly digest?: string;
+  readonly always?: boolean;
   readonly uses?: number;
   readonly for?: number;
-  readonly vary?: readonly string[];
   readonly reason?: string;
+}
+
+/** What a yes would sign. With a scope, it is a grant. */
+export interface Terms {
+  readonly scope?: GrantScope;
+  readonly uses: number;
+  readonly lasts: number;
+  readonly words: string;
 }
 
 export const isYes = (answer: string | undefined): boolean => answer === 'y' || answer === 'yes';
 
-function termsOf(
-  decision: Decision,
-  options: DecisionOptions,
-): { uses: number; lasts: number; vary: readonly string[] } {
-  const defaults = decision === 'grant' ? grantDefaults : approvalDefaults;
-  const { uses = defaults.uses, for: lasts = defaults.lasts, vary = [] } = options;
+export const questionFor = ({ words }: Terms): string =>
+  `Allow ${words.startsWith('make exactly') ? words.slice('make '.length) : `the agent to ${words}`}? [y/N] `;
+
+function refuseOutOfRange(decision: Decision, { uses = 1, for: lasts = 1000, always }: DecisionOptions): void {
   if (uses < 1 || uses > mostUses) throw new InputError(`--uses must be from 1 to ${mostUses}.`);
-  if (lasts < 1000 || lasts > longestApproval) {
-    throw new InputError(
-      `--for must be from 1s to ${formatDuration(longestApproval)}. For longer, change the mandate.`,
-    );
+  const longest = always ? longestLasting : day;
+  if (lasts < 1000 || lasts > longest) {
+    const longer = decision === 'grant' || always ? 'change the mandate' : 'use --always or change the mandate';
+    throw new InputError(`--for must be from 1s to ${formatDuration(longest)}. For longer, ${longer}.`);
   }
-  return { uses, lasts, vary };
 }
 
-/** What a signature would allow, in words. */
-export function scopeOf(decision: Decision, options: DecisionOptions): string {
-  const { uses, lasts, vary } = termsOf(decision, options);
-  const calls =
-    vary.length === 0
-      ? 'exactly this call'
-      : `this call with other values of ${vary.map((name) => quoted(name)).join(', ')} (no larger numbers or longer lists)`;
-  return `${calls}, ${uses === 1 ? 'once' : `up to ${uses} times`} within ${formatDuration(lasts)}`;
-}
-
-function outcomeOf(decision: Decision, request: ApprovalRequest, options: DecisionOptions): string {
-  const { id, status, approvals, needed } = request;
-  if (decision === 'reject') return `Rejected ${id}.`;
-  if (decision === 'grant') return `Granted ${scopeOf(decision, options)}. To withdraw it: mandate reject ${id}`;
-  if (status === 'pending') return `Signed ${id}: ${approvals.length} of ${needed} approvers. It cannot run yet.`;
-  return needed > 1 ? `Approved ${id}, by ${needed} approvers.` : `Approved ${id}: ${scopeOf(decision, options)}.`;
-}
-
-/** Signs for the request as it was shown: `options.digest` when one was given, or else the digest on the screen. */
-export async function sign(
+export async function termsOf(
   home: Home,
   decision: Decision,
-  shown: ApprovalRequest,
+  request: ApprovalRequest,
   options: DecisionOptions,
-): Promise<void> {
-  const terms = { ...termsOf(decision, options), reason: options.reason, digest: options.digest ?? shown.digest };
-  const decided = await { approve, grant, reject }[decision](
-    home,
-    shown.id,
-    await signerNamed(home, options.as),
-    terms,
-  );
-  if (options.json) printRequestJson(decided);
-  else print(outcomeOf(decision, decided, options));
+): Promise<Terms> {
+  const now = home.clock();
+  const [scope, defaults] = options.always
+    ? [lastingScope(request), lastingDefaults]
+    : decision === 'grant'
+      ? [await scopeVarying(home, request, options), grantDefaults]
+      : [undefined, { ...approvalDefaults, lasts: approvalLasts(request, now) }];
+  const { uses = defaults.uses, for: lasts = defaults.lasts } = options;
+  return { scope, uses, lasts, words: `${scopeInWords(request, scope)}, ${lifetimeInWords({ uses, lasts })}` };
 }
 
-export function askReason(terminal: Terminal): Promise<string | undefined> {
-  return terminal.ask('Your reason, which the agent will read (optional): ');
+/**
+ * Signs the terms or, without any, a rejection. It is for the request as it was shown: `options.digest` when one was
+ * given, or else the digest on the screen.
+ */
+async function sign(
+  home: Home,
+  shown: ApprovalRequest,
+  terms: Terms | undefined,
+  options: DecisionOptions,
+): Promise<void> {
+  const signer = await signerNamed(home, options.as);
+  const signed = { ...terms, ...terms?.scope, reason: options.reason, digest: options.digest ?? shown.digest };
+  const decided = await (terms?.scope ? grantScope : terms ? approve : reject)(home, shown.id, signer, signed);
+  if (options.json) return printRequestJson(decided);
+  print(`Request ${shown.id}: ${(await stateOf(home, decided, 0)).says}`);
+  if (!terms || decided.status !== 'approved' || (!terms.scope && terms.uses === 1)) return;
+  print(`It lets the agent ${terms.words}. To withdraw it: mandate reject ${shown.id}`);
+}
+
+/** Undefined when the person leaves, or gives no reason where one is needed. */
+async function askReason(terminal: Terminal, isApproval = false): Promise<string | undefined> {
+  if (!isApproval) return terminal.ask('Your reason, which the agent will read (optional): ');
+  return (await terminal.ask('Your reason, which is signed and stays in the log: ')) || undefined;
+}
+
+/** Signs what a person has agreed to, once they have given any reason that it takes. False if they leave first. */
+export async function signWithReason(
+  home: Home,
+  terminal: Terminal,
+  request: ApprovalRequest,
+  terms: Terms | undefined,
+  options: DecisionOptions,
+): Promise<boolean> {
+  const takesReason = !terms || request.needsReason;
+  const reason = options.reason ?? (takesReason ? await askReason(terminal, terms !== undefined) : '');
+  if (reason !== undefined) await sign(home, request, terms, { ...options, reason });
+  return reason !== undefined;
 }
 
 export async function decideById(home: Home, decision: Decision, id: string, options: DecisionOptions): Promise<void> {
-  const question = `Allow ${scopeOf(decision, options)}? [y/N] `;
+  refuseOutOfRange(decision, options);
   await signerNamed(home, options.as);
   const request = await findApproval(home, id.trim().toLowerCase());
   if (decision !== 'reject' || request.status !== 'approved') refuseUnlessPending(request);
+  const terms = decision === 'reject' ? undefined : await termsOf(home, decision, request, options);
   const canAsk = hasTerminal() && !options.json;
   // A rejection allows nothing, so it needs no proof that the operation was looked at.
-  if (options.digest !== undefined || (decision === 'reject' && (!canAsk || options.reason !== undefined))) {
-    return sign(home, decision, request, options);
+  if (options.digest !== undefined || (!terms && (!canAsk || options.reason !== undefined))) {
+    return sign(home, request, terms, options);
   }
   if (!canAsk) {
     throw new InputError(
-      `Without a terminal, or with --json, ${decision} needs --digest, to say which operation you reviewed. \`mandate approvals ${request.name}\` shows it.`,
+      `Without a terminal, or with --json, ${decision} needs --digest, to say which operation you reviewed. \`mandate approvals ${request.id}\` shows it.`,
     );
   }
   await withTerminal(async (terminal) => {
     await printRequest(home, request);
-    const reason = decision === 'reject' ? await askReason(terminal) : undefined;
-    const agreed = decision === 'reject' ? reason !== undefined : isYes(await terminal.askOnceRead(question));
-    if (!agreed) throw new Failure('cancelled', `Nothing was signed. Request ${request.id} is as it was.`);
-    await sign(home, decision, request, { ...options, reason });
+    const agreed = !terms || isYes(await terminal.askOnceRead(questionFor(terms)));
+    if (!agreed || !(await signWithReason(home, terminal, request, terms, options)))
+      throw new Failure('cancelled', `Nothing was signed. Request ${request.id} is as it was.`);
   });
 }

@@ -2,51 +2,53 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { findApproval } from '../../core/index.js';
 import { Failure, InputError, visible } from '../../core/operation/index.js';
 import type { ApprovalRequest } from '../../core/pure.js';
-import { listApprovals } from '../../services/approvals/inbox.js';
+import { listWaiting } from '../../services/approvals/inbox.js';
+import { lastingOffer } from '../../services/approvals/offer.js';
+import { stateOf } from '../../services/approvals/state.js';
 import type { Home } from '../../services/home/open.js';
 import { print, signerNamed } from '../io.js';
-import { askReason, isYes, scopeOf, sign } from './decide.js';
+import { type DecisionOptions, isYes, questionFor, signWithReason, termsOf } from './decide.js';
 import { printRequest } from './show.js';
-import { type Terminal, withTerminal } from './terminal.js';
+import { hasTerminal, type Terminal, withTerminal } from './terminal.js';
 
 const pollInterval = 300;
 
 const pause = (signal?: AbortSignal): Promise<void> => sleep(pollInterval, undefined, { signal }).catch(() => {});
 
-/** Each pending request once, oldest first, until `stop` aborts. */
-export async function* newRequests(
+/** Each pending request once, oldest first. With `goesOn`, also those that come, until `stop` aborts. */
+export async function* requestsInTurn(
   home: Home,
   name: string | undefined,
+  goesOn: boolean,
   stop?: AbortSignal,
 ): AsyncGenerator<ApprovalRequest> {
   let seen = new Set<string>();
   while (!stop?.aborted) {
-    const waiting = await listApprovals(home, name);
+    const waiting = await listWaiting(home, name);
     for (const { id, name } of waiting.filter(({ id }) => !seen.has(id))) {
       // Deciding the one before may have taken minutes.
       const request = await findApproval(home, id, name);
       if (request.status === 'pending' && !stop?.aborted) yield request;
     }
+    if (!goesOn) return;
     seen = new Set(waiting.map(({ id }) => id));
     await pause(stop);
   }
 }
 
 /** The person's choice, or undefined when the request is decided elsewhere or expires first. */
-async function askChoice(home: Home, terminal: Terminal, { id, name }: ApprovalRequest): Promise<string | undefined> {
+async function askChoice(home: Home, terminal: Terminal, request: ApprovalRequest): Promise<string | undefined> {
+  const { id, name, needed } = request;
+  const lasting = `${lastingOffer(request) ? '  [a] always' : ''}${needed === 1 ? '  [g] grant for an hour' : ''}`;
   const over = new AbortController();
-  const choice = terminal.askOnceRead(
-    '[y] approve once  [n] reject  [g] grant for an hour  [Enter] later: ',
-    over.signal,
-  );
+  const choice = terminal.askOnceRead(`[y] approve once  [n] reject${lasting}  [Enter] later: `, over.signal);
   const end = (): void => over.abort();
   choice.then(end, end);
   try {
     while (!over.signal.aborted) {
-      const { status } = await findApproval(home, id, name);
-      if (status !== 'pending') {
+      if (!(await listWaiting(home, name)).some((one) => one.id === id)) {
         end();
-        print(`Request ${id} is now ${status}.`);
+        print(`Request ${id} is now ${(await findApproval(home, id, name)).status}.`);
         return undefined;
       }
       await pause(over.signal);
@@ -57,41 +59,55 @@ async function askChoice(home: Home, terminal: Terminal, { id, name }: ApprovalR
   }
 }
 
-async function review(home: Home, terminal: Terminal, request: ApprovalRequest, as: string): Promise<void> {
+async function review(home: Home, terminal: Terminal, request: ApprovalRequest, given: DecisionOptions): Promise<void> {
   await printRequest(home, request);
   const choice = await askChoice(home, terminal, request);
   if (choice === undefined) return;
-  if (isYes(choice)) return sign(home, 'approve', request, { as });
-  if (choice === 'n' || choice === 'no') {
-    const reason = await askReason(terminal);
-    if (reason !== undefined) return sign(home, 'reject', request, { as, reason });
-  }
-  if (choice === 'g') {
-    const names = await terminal.ask('Arguments that may differ, with commas between (optional): ');
-    const options = {
-      as,
-      vary: names
-        ?.split(',')
-        .map((name) => name.trim())
-        .filter(Boolean),
-    };
-    const answer = await terminal.ask(`Allow ${scopeOf('grant', options)}? [y/N] `);
-    if (isYes(answer?.toLowerCase())) return sign(home, 'grant', request, options);
-  }
-  print(`Left waiting. To come back to it: mandate approve ${request.id}`);
+  const isSigned = async (): Promise<boolean> => {
+    if (choice === 'n' || choice === 'no') return signWithReason(home, terminal, request, undefined, given);
+    if (isYes(choice))
+      return signWithReason(home, terminal, request, await termsOf(home, 'approve', request, given), given);
+    if (choice !== 'a' && choice !== 'g') return false;
+    const names =
+      choice === 'g' ? await terminal.ask('Arguments that may differ, with commas between (optional): ') : '';
+    const vary = names?.split(',').flatMap((name) => name.trim() || []);
+    const terms = await termsOf(home, 'grant', request, { ...given, vary, always: choice === 'a' });
+    const answer = await terminal.ask(questionFor(terms));
+    return isYes(answer?.toLowerCase()) && signWithReason(home, terminal, request, terms, given);
+  };
+  if (!(await isSigned())) print(`Left waiting. To come back to it: mandate approve ${request.id}`);
 }
 
-export async function decideAsTheyCome(home: Home, name: string | undefined, as: string): Promise<void> {
-  const { did } = await signerNamed(home, as);
+export async function decideInTurn(
+  home: Home,
+  name: string | undefined,
+  options: DecisionOptions,
+  goesOn: boolean,
+): Promise<void> {
+  const { did } = await signerNamed(home, options.as);
   await withTerminal(async (terminal) => {
-    print(`Watching ${name ?? 'all mandates'} as ${as}. Ctrl-C ends it.`);
-    for await (const request of newRequests(home, name, terminal.left)) {
-      if (request.approvals.some(({ signatures }) => signatures.some(({ signer }) => signer === did))) continue;
-      print('\u0007');
-      await review(home, terminal, request, as).catch((error) => {
+    if (goesOn) print(`Watching ${name ?? 'all mandates'} as ${options.as}. Ctrl-C ends it.`);
+    for await (const request of requestsInTurn(home, name, goesOn, terminal.left)) {
+      const { signed, says } = await stateOf(home, request, 0);
+      if (signed.some(({ member }) => member === did)) {
+        print(`Request ${request.id}: ${says}`);
+        continue;
+      }
+      if (goesOn) print('\u0007');
+      await review(home, terminal, request, options).catch((error) => {
         if (!(error instanceof Failure || error instanceof InputError)) throw error;
         print(`Nothing was signed for ${request.id}. ${visible(error.message)}`);
       });
     }
   });
+}
+
+/** A bare `mandate approve`: it shows each request that waits, and asks. */
+export async function decideWaiting(home: Home, { as, reason, ...others }: DecisionOptions): Promise<void> {
+  const [other] = Object.keys(others);
+  if (other) throw new InputError(`--${other} needs the id of a request. \`mandate approvals\` lists them.`);
+  if ((await listWaiting(home)).length === 0) return print('Nothing waits for approval.');
+  if (!hasTerminal())
+    throw new InputError('Without a terminal, approve needs an id and --digest. `mandate approvals` shows both.');
+  return decideInTurn(home, undefined, { as, reason }, false);
 }

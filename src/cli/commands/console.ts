@@ -21,7 +21,11 @@ function webAddress(text: string): string {
 }
 
 /** A person who has a key is that key, so that their passkey and their key are one signer in every quorum. */
-async function memberNamed({ keys }: Home, who: string, keyless: boolean): Promise<string> {
+async function memberNamed({ keys, store }: Home, who: string, keyless: boolean): Promise<string> {
+  if ((await store.logs()).length === 0)
+    throw new InputError(
+      'A passkey signs for a mandate, and there is none here. Issue a mandate first: mandate issue FILE',
+    );
   const { parsePublicKey } = await import('../../verify/public-key.js');
   const { personPrefix } = await import('../../core/pure.js');
   const key = keys.names().find((name) => name.toLowerCase() === who.toLowerCase());

@@ -53,7 +53,9 @@ async function approvals(name: string, options: RemoteOptions): Promise<void> {
 async function decide(verb: 'approve' | 'reject', name: string, id: string, options: RemoteOptions): Promise<void> {
   const { newApproval, newRejection } = await import('../../services/approvals/statements.js');
   const statementFor = (request: ApprovalRequest) =>
-    verb === 'approve' ? newApproval(request, Date.now()) : newRejection(request, Date.now(), options.reason ?? '');
+    verb === 'approve'
+      ? newApproval(request, Date.now(), options)
+      : newRejection(request, Date.now(), options.reason ?? '');
   const decision = { verb, digest: options.digest, statementFor };
   const api = await connectTo(name, options);
   const request = await (await oversee()).decideRemotely(api, id, await signerOf(options), decision);
@@ -76,6 +78,7 @@ export function addRemoteCommands(program: Command): void {
   reading('approvals <name>', 'Show the calls that wait for a person', 'approvals payouts').action(approvals);
   signing('approve <name> <id>', 'Approve one call', 'approve payouts ID --digest DIGEST --as alice')
     .requiredOption('--digest <digest>', 'the digest that `mandate remote approvals` showed')
+    .option('--reason <text>', 'why; it is signed, and stays in the log')
     .action((name: string, id: string, options: RemoteOptions) => decide('approve', name, id, options));
   signing('reject <name> <id>', 'Reject one call', "reject payouts ID --reason 'Wrong invoice' --as alice")
     .option('--reason <text>', 'what the agent is told')

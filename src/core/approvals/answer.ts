@@ -2,21 +2,33 @@
 
 import { type Case, spentBy } from '../call/judge.js';
 import type { Notice } from '../call/notice.js';
-import { hashedKey } from '../journal/keys.js';
+import { hashedKey, sortable } from '../journal/keys.js';
+import type { Allowance } from '../journal/state.js';
 import type { Draft } from '../journal/view.js';
 import { randomHex } from '../keys/bytes.js';
 import { timestamp } from '../keys/statement.js';
+import { cannotBeUndone } from '../operation/effect.js';
 import { exactEncoding } from '../operation/json.js';
 import { limit } from '../operation/limits.js';
 import { digestOperation } from '../operation/operation.js';
 import { quoted } from '../operation/text.js';
-import { deny, type Verdict } from '../operation/verdict.js';
+import { deny, type Ground, type Verdict } from '../operation/verdict.js';
 import { commit, saltBytes } from '../receipts/receipt.js';
-import { leafOf } from '../standing/chain.js';
+import { leafOf, standingOf } from '../standing/chain.js';
 import { countSigners } from './approvers.js';
-import { isLike } from './likeness.js';
+import { covers, type Question } from './likeness.js';
 import { whyNotShowable } from './parts.js';
-import { askedTable, pendingIds, readRequest, setAllowance, unknownApproval, usable, writeRequest } from './records.js';
+import {
+  askedTable,
+  lineOf,
+  pendingRows,
+  readRequest,
+  releasedTable,
+  setAllowance,
+  unknownApproval,
+  usable,
+  writeRequest,
+} from './records.js';
 import type { ApprovalRequest } from './request.js';
 
 export interface Answer {
@@ -34,7 +46,41 @@ interface Asking {
 
 const longestNote = 4000;
 
-const approversNeeded = ({ rulings }: Case): number => Math.max(...rulings.map(({ approvers }) => approvers));
+/** People in several time zones may need a weekend. */
+const longerForSeveral = 4;
+
+const needs = ({ rulings }: Case): Pick<ApprovalRequest, 'needed' | 'needsReason'> => ({
+  needed: Math.max(...rulings.map(({ approvers }) => approvers)),
+  needsReason: rulings.find(({ needsReason }) => needsReason)?.needsReason,
+});
+
+/** No yes is remembered for what destroys, pays, publishes or changes access. */
+function groundsOf({ operation, observers, rulings }: Case, asked: Verdict): readonly Ground[] | undefined {
+  let { grounds = [] } = asked;
+  for (const { steps, event, scope } of observers)
+    if (grounds.length > 0) grounds = steps.narrow?.(event, grounds, scope) ?? grounds;
+  const isGrave = ({ effect = 'unknown' }: Partial<Ground>): boolean => effect !== 'unknown' && cannotBeUndone(effect);
+  const isNarrow = grounds.length > 0 && !grounds.some((ground) => ground.kind === 'call' || isGrave(ground));
+  if (!isNarrow || isGrave({ effect: operation.context.effect }) || rulings.some(({ mayPay }) => mayPay))
+    return undefined;
+  return [...new Map(grounds.map((ground) => [exactEncoding(ground), ground])).values()];
+}
+
+function questionOf(draft: Draft, tried: Case, asked: Verdict, requester: string): Question {
+  const { id: mandate, name } = leafOf(tried.chain);
+  const line = lineOf(standingOf(draft, name));
+  return { mandate, line, requester, code: asked.code, grounds: groundsOf(tried, asked), operation: tried.operation };
+}
+
+/** Counts one use, in the commit whose next receipt releases the call. */
+function spend(draft: Draft, kind: 'approved' | 'grants', request: ApprovalRequest, allowance: Allowance): void {
+  setAllowance(draft, kind, request.id, { ...allowance, uses: allowance.uses - 1 });
+  draft.put(releasedTable, `${request.id} ${sortable(draft.size)}`, draft.size);
+  if (allowance.uses === 1) writeRequest(draft, { ...request, status: 'used' });
+}
+
+const isUndecided = ({ status, via }: ApprovalRequest): boolean =>
+  status === 'pending' || (status === 'approved' && !!via);
 
 function released(id: string, asked: Verdict, by: string): Verdict {
   return { decision: 'allow', code: 'allowed', reason: `${by} covers it.`, approval: id, rule: asked.rule };
@@ -77,7 +123,8 @@ function answerBy(draft: Draft, tried: Case, asked: Verdict, request: ApprovalRe
     };
   }
   const [signed] = request.approvals;
-  if (!signed || !countSigners(draft, tried.chain, request, request.approvals, approversNeeded(tried)).met) {
+  const isForThis = request.approvals.every(({ subject }) => subject.operation === commit(salt, digest));
+  if (!signed || !isForThis || !countSigners(draft, tried.chain, request, request.approvals, needs(tried)).met) {
     return {
       verdict: deny('approval_invalid', `Approval ${approval} lacks the signatures that the mandate now requires.`, {
         approval,
@@ -87,8 +134,7 @@ function answerBy(draft: Draft, tried: Case, asked: Verdict, request: ApprovalRe
   return {
     verdict: released(approval, asked, `Approval ${approval}`),
     use() {
-      setAllowance(draft, 'approved', approval, { ...allowance, uses: allowance.uses - 1 });
-      if (allowance.uses === 1) writeRequest(draft, { ...request, status: 'used' });
+      spend(draft, 'approved', request, allowance);
       const release = {
         approved: signed.subject.operation,
         released: commit(salt, digest),
@@ -99,33 +145,35 @@ function answerBy(draft: Draft, tried: Case, asked: Verdict, request: ApprovalRe
   };
 }
 
+/** `own` is the request for this very call, if it has one. Once a grant has released the call, nobody is asked about it. */
 async function answerByGrant(
   draft: Draft,
   tried: Case,
   asked: Verdict,
-  requester: string,
+  question: Question,
+  own?: ApprovalRequest,
 ): Promise<Answer | undefined> {
   for (const [id, allowance] of Object.entries(draft.state.grants ?? {})) {
     const request = usable(draft, allowance) ? await readRequest(draft, id) : undefined;
     const grant = request?.grant;
-    // A grant answers the question that its signer was asked, and no other.
-    if (
-      !grant ||
-      request.mandate !== leafOf(tried.chain).id ||
-      request.requester !== requester ||
-      request.code !== asked.code
-    )
-      continue;
-    if (!isLike(request.operation, tried.operation, grant.subject.vary)) continue;
-    if (!countSigners(draft, tried.chain, request, [grant], approversNeeded(tried)).met) continue;
+    if (!grant || !covers(request, question)) continue;
+    if (!countSigners(draft, tried.chain, request, [grant], needs(tried)).met) continue;
     const use: Answer['use'] = () => {
-      setAllowance(draft, 'grants', id, { ...allowance, uses: allowance.uses - 1 });
-      if (allowance.uses === 1) writeRequest(draft, { ...request, status: 'used' });
+      spend(draft, 'grants', request, allowance);
+      if (own && isUndecided(own)) writeRequest(draft, { ...own, status: 'used', via: id });
       return { body: { grant: id }, detail: { grant } };
     };
     return { verdict: released(id, asked, `The grant made on request ${id}`), use };
   }
   return undefined;
+}
+
+/** A request that a grant seemed to answer, and does not, waits for a person again. */
+function reopened(draft: Draft, request: ApprovalRequest): ApprovalRequest {
+  if (!request.via || !isUndecided(request)) return request;
+  const pending: ApprovalRequest = { ...request, status: 'pending', via: undefined };
+  writeRequest(draft, pending);
+  return pending;
 }
 
 /** The open request that this one most likely changes, so that the approver is shown the difference. */
@@ -138,11 +186,12 @@ async function likelyPrevious(draft: Draft, key: string, { operation }: Case): P
 
 async function fileRequest(draft: Draft, tried: Case, asked: Verdict, asking: Asking, digest: string): Promise<Answer> {
   const { operation, chain } = tried;
-  const { id: mandate, name } = leafOf(chain);
-  const { requester } = asking;
+  const { name } = leafOf(chain);
+  const question = questionOf(draft, tried, asked, asking.requester);
+  const { line, requester } = question;
   const unshowable = whyNotShowable(operation);
   if (unshowable) return { verdict: deny('not_showable', `${asked.reason} ${unshowable}`) };
-  if ((await pendingIds(draft, chain[0].name)).length >= limit('pending_approvals')) {
+  if ((await pendingRows(draft, chain[0].name)).length >= limit('pending_approvals')) {
     return {
       verdict: deny(
         'too_many_approvals',
@@ -150,30 +199,27 @@ async function fileRequest(draft: Draft, tried: Case, asked: Verdict, asking: As
       ),
     };
   }
-  const toolKey = hashedKey(mandate, requester, operation.tool, operation.context.server);
+  const toolKey = hashedKey(line, requester, operation.tool, operation.context.server);
   const request: ApprovalRequest = {
     id: randomHex(8),
     name,
-    mandate,
+    ...question,
     status: 'pending',
     digest,
-    operation,
     salt: randomHex(saltBytes),
-    requester,
-    code: asked.code,
     reason: asked.reason,
     spends: spentBy(tried),
     note: asking.note && asking.note.length > longestNote ? `${asking.note.slice(0, longestNote)}… (cut)` : asking.note,
     previous: asking.approval ?? (await likelyPrevious(draft, toolKey, tried)),
     receipt: draft.size,
     created: timestamp(draft.now),
-    expires: timestamp(draft.now + limit('approval_request_ms')),
-    needed: approversNeeded(tried),
+    expires: timestamp(draft.now + limit('approval_request_ms') * (needs(tried).needed > 1 ? longerForSeveral : 1)),
+    ...needs(tried),
     approvals: [],
   };
   writeRequest(draft, request);
   draft.put(askedTable, toolKey, request.id);
-  draft.put(askedTable, hashedKey(mandate, requester, digest), request.id);
+  draft.put(askedTable, hashedKey(line, requester, digest), request.id);
   return { verdict: waiting(request, asked), notices: [{ event: 'approval_requested', mandate: name, request }] };
 }
 
@@ -184,18 +230,19 @@ async function answerUnnamed(
   asking: Asking,
   digest: string,
 ): Promise<Answer> {
-  const id = await draft.get(askedTable, hashedKey(leafOf(tried.chain).id, asking.requester, digest));
+  const question = questionOf(draft, tried, asked, asking.requester);
+  const id = await draft.get(askedTable, hashedKey(question.line, asking.requester, digest));
   const same = id === undefined ? undefined : await readRequest(draft, id);
-  // A rejection stands for as long as its request would have, so that the agent cannot wear the person down.
+  // A rejection stands for a while, so that the agent cannot wear the person down.
   const standing =
-    (same?.status === 'approved' && !same.grant) ||
-    (same?.status === 'rejected' && draft.now < Date.parse(same.expires));
+    (same?.status === 'approved' && !same.grant && !same.via) ||
+    (same?.status === 'rejected' && draft.now < Date.parse(same.rejection?.until ?? same.expires));
   const answer = same && standing ? answerBy(draft, tried, asked, same, digest) : undefined;
   if (answer && answer.verdict.code !== 'approval_invalid') return answer;
-  const granted = await answerByGrant(draft, tried, asked, asking.requester);
+  const granted = await answerByGrant(draft, tried, asked, question, same);
   if (granted) return granted;
-  return same?.status === 'pending'
-    ? { verdict: waiting(same, asked) }
+  return same && isUndecided(same)
+    ? { verdict: waiting(reopened(draft, same), asked) }
     : fileRequest(draft, tried, asked, asking, digest);
 }
 
@@ -207,10 +254,12 @@ export async function answerAsk(draft: Draft, tried: Case, asked: Verdict, askin
   if (named?.name !== leafOf(tried.chain).name)
     return { verdict: deny('approval_unknown', unknownApproval(asking.approval).message) };
   const matches = named.digest === digest && named.requester === asking.requester;
-  const granted = matches && named.grant ? await answerByGrant(draft, tried, asked, asking.requester) : undefined;
+  const question = questionOf(draft, tried, asked, asking.requester);
+  const isGrantable = matches && (isUndecided(named) || (named.grant && named.status !== 'rejected'));
+  const granted = isGrantable ? await answerByGrant(draft, tried, asked, question, named) : undefined;
   if (granted) return granted;
   if (matches || (named.status !== 'approved' && named.status !== 'pending'))
-    return answerBy(draft, tried, asked, named, digest);
+    return answerBy(draft, tried, asked, reopened(draft, named), digest);
 
   const changed = `This is not the operation that request ${named.id} was for.`;
   const fresh = asked.decision === 'ask' ? await answerUnnamed(draft, tried, asked, asking, digest) : undefined;

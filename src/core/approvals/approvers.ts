@@ -4,7 +4,7 @@ import { personPrefix } from '../keys/passkey.js';
 import { countQuorum, type Statement, verifyStatement } from '../keys/statement.js';
 import type { Chain } from '../standing/chain.js';
 import { approverSigners } from './admitted.js';
-import type { ApprovalRequest } from './request.js';
+import type { ApprovalRequest, ApprovalSubject } from './request.js';
 
 /** Those who may approve, less whoever made this request. */
 export function approversFor(
@@ -21,12 +21,13 @@ export function approversFor(
 export function countSigners(
   view: View,
   chain: Chain,
-  request: ApprovalRequest,
-  statements: readonly Statement[],
-  quorum: number,
+  request: Pick<ApprovalRequest, 'id' | 'mandate' | 'requester'>,
+  statements: readonly Statement<ApprovalSubject>[],
+  { needed: quorum, needsReason }: Pick<ApprovalRequest, 'needed' | 'needsReason'>,
 ): { voters: Did[]; met: boolean } {
   const { signers: members, passkeys } = approversFor(view, chain, request);
   const signers = statements.flatMap((statement) => {
+    if (statement.subject.request !== request.id || (needsReason && !statement.subject.reason)) return [];
     const check = verifyStatement(statement, {
       type: statement.type,
       mandate: request.mandate,

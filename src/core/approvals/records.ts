@@ -1,7 +1,7 @@
 import type { Home } from '../journal/home.js';
 import { sortable } from '../journal/keys.js';
 import { maskValues } from '../journal/masking.js';
-import type { Allowance } from '../journal/state.js';
+import type { Allowance, Standing } from '../journal/state.js';
 import { table } from '../journal/table.js';
 import type { Draft, View } from '../journal/view.js';
 import { Failure } from '../operation/errors.js';
@@ -21,35 +21,48 @@ export const pendingKey = ({ expires, id }: Pick<ApprovalRequest, 'expires' | 'i
   `${sortable(Date.parse(expires))} ${id}`;
 
 export const requestTable = table<StoredRequest>({ name: 'approval', retention: 'until its receipt is erased' });
-export const pendingTable = table<{ id: string; name: string }>({
+/** Enough of a request for a list, so that no list reads an operation. The first release kept none. */
+export type Brief = Omit<StoredRequest, 'note' | 'reason' | 'grounds' | 'salt'>;
+export const pendingTable = table<{ id: string; name: string; brief?: Brief }>({
   name: 'pending',
   retention: 'until the request is decided or expires',
 });
 export const askedTable = table<string>({ name: 'asked', retention: 'as long as its request' });
+
+/** Keyed by the request whose approval or grant released a call, and that call's receipt. */
+export const releasedTable = table<number>({ name: 'released', retention: 'as long as its request' });
+
+export const lineOf = (standing: Standing | undefined): string | undefined => standing?.line ?? standing?.id;
 
 export function usable(view: View, allowance: Allowance | undefined): allowance is Allowance {
   return allowance !== undefined && allowance.uses > 0 && view.now < allowance.expires;
 }
 
 /** How often an approval can still be used is in the sealed state, so putting an old record back gains nothing. */
-function statusOf(
-  view: View,
-  { id, name, mandate, status, expires }: Omit<ApprovalRequest, 'operation'>,
-): ApprovalStatus {
+export function statusOf(view: View, request: Omit<Brief, 'operation'>): ApprovalStatus {
+  const { id, name, mandate, line = mandate, issue = mandate, status, expires, grant, via } = request;
   if (!isOpen(status)) return status;
   const allowance = view.state.approved?.[id] ?? view.state.grants?.[id];
   if (allowance?.uses === 0) return 'used';
-  if (view.state.mandates[name]?.id !== mandate) return 'expired';
-  if (status === 'pending' && !allowance) return view.now < Date.parse(expires) ? 'pending' : 'expired';
-  return usable(view, allowance) ? 'approved' : 'expired';
+  const standing = view.state.mandates[name];
+  // Leave to vary a call was given in view of one issue's rules.
+  if (lineOf(standing) !== line || (grant && !grant.subject.covers && standing?.id !== issue)) return 'expired';
+  if (allowance || (status === 'approved' && !via)) return usable(view, allowance) ? 'approved' : 'expired';
+  if (view.now >= Date.parse(expires)) return 'expired';
+  return via && usable(view, view.state.grants?.[via]) ? 'approved' : 'pending';
 }
+
+/** A request keeps its secrets only while people must see them, or a resumed call must send them. */
+const keepsSecrets = (view: View, { status, grant, expires }: ApprovalRequest): boolean =>
+  isOpen(status) && (!grant?.subject.covers || view.now < Date.parse(expires));
+
+const operationOf = (stored: StoredRequest): Operation => parseJson(stored.operation, Infinity) as unknown as Operation;
 
 export async function readRequest(view: View, id: string): Promise<ApprovalRequest | undefined> {
   const stored = isRequestId(id) ? await view.get(requestTable, id) : undefined;
   if (!stored) return undefined;
-  const operation = parseJson(stored.operation, Infinity) as unknown as Operation;
-  const request = { ...stored, status: statusOf(view, stored), operation };
-  return isOpen(request.status) ? request : maskValues(request);
+  const request = { ...stored, status: statusOf(view, stored), operation: operationOf(stored) };
+  return keepsSecrets(view, request) ? request : maskValues(request);
 }
 
 export function noteUnmasked(draft: Draft, id: string, held?: { mandate: string; until: number }): void {
@@ -58,33 +71,48 @@ export function noteUnmasked(draft: Draft, id: string, held?: { mandate: string;
   if (before || held) draft.state = { ...draft.state, unmasked: held ? { ...others, [id]: held } : others };
 }
 
-/** A request keeps its secrets only while it is open: people must see them, and a resumed call must send them. */
+function shortened({ tool, args, context: { server, cwd } }: Operation): string {
+  const firsts = Object.entries(args)
+    .slice(0, 12)
+    .map(([name, value]) => {
+      const text = typeof value === 'string' ? value : stringifyJson(value);
+      return [name.slice(0, 200), text.length > 200 ? `${text.slice(0, 200)}…` : value];
+    });
+  return stringifyJson({ tool, args: Object.fromEntries(firsts), context: { server, cwd } });
+}
+
 export function writeRequest(draft: Draft, request: ApprovalRequest): void {
-  const { id, mandate, status, expires } = request;
+  const { id, name, mandate, line = mandate, status, expires, grant, via } = request;
   const hidden = maskValues(request);
-  const kept = isOpen(status) ? request : hidden;
-  const until = (draft.state.approved?.[id] ?? draft.state.grants?.[id])?.expires ?? Date.parse(expires);
-  noteUnmasked(draft, id, kept === hidden ? undefined : { mandate, until });
+  const kept = keepsSecrets(draft, request) ? request : hidden;
+  const allowance = grant?.subject.covers ? undefined : (draft.state.approved?.[id] ?? draft.state.grants?.[id]);
+  noteUnmasked(
+    draft,
+    id,
+    kept === hidden ? undefined : { mandate: line, until: allowance?.expires ?? Date.parse(expires) },
+  );
   draft.put(requestTable, id, { ...kept, operation: stringifyJson(kept.operation) });
-  if (request.status === 'pending')
-    draft.put(pendingTable, pendingKey(request), { id: request.id, name: request.name });
+  const { note: _note, reason: _reason, grounds: _grounds, salt: _salt, operation, ...brief } = hidden;
+  if (status === 'pending' || (via && isOpen(status)))
+    draft.put(pendingTable, pendingKey(request), { id, name, brief: { ...brief, operation: shortened(operation) } });
   else draft.delete(pendingTable, pendingKey(request));
 }
 
 /** Masks the stored secrets of requests that ended with no write of their own: by time, or by a reissue. */
 export async function maskLapsed(draft: Draft): Promise<void> {
   for (const [id, { mandate, until }] of Object.entries(draft.state.unmasked ?? {})) {
-    if (draft.now < until && Object.values(draft.state.mandates).some((standing) => standing.id === mandate)) continue;
+    if (draft.now < until && Object.values(draft.state.mandates).some((standing) => lineOf(standing) === mandate))
+      continue;
     const request = await readRequest(draft, id);
     if (request) writeRequest(draft, request);
     else noteUnmasked(draft, id);
   }
 }
 
-/** The requests that have not expired and were pending when last written, oldest first. */
-export async function pendingIds(view: View, name: string): Promise<string[]> {
+/** The requests that have not expired and were pending when last written, the first to expire first. */
+export async function pendingRows(view: View, name: string): Promise<{ id: string; brief?: Brief }[]> {
   const rows = await view.list(pendingTable, { after: sortable(view.now + 1) });
-  return rows.flatMap(({ value }) => (isUnder(value.name, name) ? [value.id] : []));
+  return rows.flatMap(({ value }) => (isUnder(value.name, name) ? value : []));
 }
 
 export function setAllowance(draft: Draft, kind: 'approved' | 'grants', id: string, allowance: Allowance): void {

@@ -1,12 +1,7 @@
-// What a signed approval must say, and the most that it may give.
+// What a signed approval must say.
 import { timestamp } from '../keys/statement.js';
 import { commit } from '../receipts/receipt.js';
 import type { ApprovalRequest, ApprovalSubject } from './request.js';
-
-export const minute = 60_000;
-
-export const longestApproval = 24 * 60 * minute;
-export const mostUses = 1000;
 
 export type Named = Pick<ApprovalRequest, 'id' | 'mandate' | 'digest' | 'salt' | 'requester'>;
 

@@ -62,7 +62,7 @@ function publicName({ tool, context }: Operation, chain: readonly VerifiedMandat
 export function recordDecision(
   draft: Draft,
   mandate: string,
-  verdict: Verdict,
+  { grounds: _grounds, ...verdict }: Verdict,
   detail: Detail,
   fields?: object,
 ): Verdict & { readonly receipt: number } {

@@ -4,7 +4,7 @@ import type { VerifiedMandate } from '../mandate/mandate.js';
 import type { EffectKind } from '../operation/effect.js';
 import type { Json } from '../operation/json.js';
 import type { CallRequest, Operation } from '../operation/operation.js';
-import type { Verdict } from '../operation/verdict.js';
+import type { Ground, Verdict } from '../operation/verdict.js';
 import type { Chain } from '../standing/chain.js';
 import type { Outcome, SessionStart } from './api.js';
 
@@ -43,6 +43,8 @@ export interface Steps<Event, Found = unknown, State = unknown, Judgement = neve
   judge?(event: Observed<Event, Found>, state: State, scope: Scope): Judgement | undefined;
   /** The hash of a snapshot from before a call, for the receipt that releases it. No approval is bound to it. */
   snapshot?(event: Observed<Event, Found>): string | undefined;
+  /** Pure. Of a call that asks: its grounds, with `wholeCall` taken apart. None, if no yes to it may be remembered. */
+  narrow?(event: Observed<Event, Found>, grounds: readonly Ground[], scope: Scope): readonly Ground[];
   /** The writes, which the core commits with the receipt whose index is given. A call records only its release. */
   record?(event: Observed<Event, Found>, state: State, scope: Scope, receipt: number): readonly Write[];
 }

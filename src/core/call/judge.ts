@@ -1,7 +1,7 @@
 import type { View } from '../journal/view.js';
 import type { Decimal } from '../operation/decimal.js';
 import type { Operation } from '../operation/operation.js';
-import { stricter, type Verdict } from '../operation/verdict.js';
+import { stricter, type Verdict, wholeCall } from '../operation/verdict.js';
 import { type Budget, noCosts, type Sum } from '../policy/costs.js';
 import { compile, type Ruling } from '../policy/decide.js';
 import { type Chain, standingFacts, standingOf, stoppage } from '../standing/chain.js';
@@ -53,7 +53,8 @@ export async function judge(view: View, tried: Case, loaded?: Map<unknown, unkno
       usage.set(budget, await usedUnder(view, standingOf(view, mandate.name), budget, view.now - budget.per));
     }
     const facts = { ...standingFacts(view, mandate.name), used: (budget: Budget) => usage.get(budget) ?? budget.most };
-    const own = compile(mandate).conclude(ruling, facts);
+    const said = compile(mandate).conclude(ruling, facts);
+    const own = said.decision === 'ask' ? { ...said, grounds: [wholeCall] } : said;
     verdict = verdict ? stricter(verdict, own) : own;
   }
   return withObjections(view, verdict as Verdict, tried, loaded);

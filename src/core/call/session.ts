@@ -126,7 +126,8 @@ export class LocalSession implements Session {
       await this.#loadChain();
       return await this.#rounds(async (chain) => {
         const tried = await resolveCall(this.guard.home, entered, chain, defencesFor(this.guard, chain, this.id));
-        return this.#journal.read((view) => judge(view, tried));
+        const { grounds: _, ...verdict } = await this.#journal.read((view) => judge(view, tried));
+        return verdict;
       });
     } catch (error) {
       return verdictFor(error);

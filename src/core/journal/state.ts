@@ -4,6 +4,8 @@ import type { Did } from '../keys/did.js';
 export interface Standing {
   /** The id of the issue in force. */
   readonly id: string;
+  /** The first of the latest issues that have one principal and one agent, if not this one. Requests outlast those. */
+  readonly line?: string;
   /** The receipt of its first issue. Its meters are named by it, so they outlast every reissue. */
   readonly since: number;
   readonly status: 'active' | 'frozen' | 'revoked';
@@ -50,7 +52,7 @@ export interface LogState {
   readonly passkeys?: Readonly<
     Record<string, { readonly member: string; readonly expires: number; readonly enrolment?: string }>
   >;
-  /** The open requests that hold a secret, each with its mandate's id and the time at which it ends. */
+  /** The open requests that hold a secret, each with its mandate's line and the time at which it ends. */
   readonly unmasked?: Readonly<Record<string, { readonly mandate: string; readonly until: number }>>;
   readonly approved?: Readonly<Record<string, Allowance>>;
   readonly grants?: Readonly<Record<string, Allowance>>;

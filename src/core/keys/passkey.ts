@@ -4,7 +4,7 @@
 import { base64urlnopad } from '@scure/base';
 import { canonical, fromHex, isHex, sha256, sha256Hex, toHex } from './bytes.js';
 import type { Did } from './did.js';
-import { verifyP256 } from './primitives.js';
+import { verifyP256, verifyRsa } from './primitives.js';
 import type { Signature, Statement } from './statement.js';
 
 export interface InvitationSubject {
@@ -24,7 +24,7 @@ export type Enrolment = Statement<{
   readonly invitation: Invitation;
   /** The WebAuthn credential id, in base64url. */
   readonly credential: string;
-  /** An uncompressed P-256 point, in hexadecimal. */
+  /** In hexadecimal: an uncompressed P-256 point, or an RSA modulus whose exponent is 65537. */
   readonly public_key: string;
 }>;
 
@@ -32,7 +32,7 @@ export type Enrolment = Statement<{
 export interface Assertion {
   readonly authenticator_data: string;
   readonly client_data: string;
-  /** ECDSA, in DER. */
+  /** ECDSA in DER, or RSASSA-PKCS1-v1_5. */
   readonly value: string;
 }
 
@@ -70,8 +70,14 @@ export function isEndorsed({ member, inviters }: Passkey): boolean {
   return inviters.includes(member);
 }
 
+export function algorithmOf(key: unknown): 'webauthn-es256' | 'webauthn-rs256' | undefined {
+  if (isHex(key, 65)) return 'webauthn-es256';
+  return [256, 384, 512].some((bytes) => isHex(key, bytes)) && /^[89a-f]/.test(`${key}`) ? 'webauthn-rs256' : undefined;
+}
+
 export function passkeySignature(enrolment: Enrolment, assertion: Assertion): PasskeySignature {
-  return { ...assertion, signer: enrolment.subject.invitation.subject.member, algorithm: 'webauthn-es256', enrolment };
+  const algorithm = algorithmOf(enrolment.subject.public_key) ?? '';
+  return { ...assertion, signer: enrolment.subject.invitation.subject.member, algorithm, enrolment };
 }
 
 const flagsAt = 32;
@@ -82,6 +88,7 @@ export function assertionHolds({ origin, enrolment }: Passkey, assertion: Assert
   const [authenticator, client] = [fromHex(assertion.authenticator_data), fromHex(assertion.client_data)];
   const said = JSON.parse(new TextDecoder().decode(client)) as Record<string, unknown>;
   const { public_key } = enrolment.subject;
+  const verify = algorithmOf(public_key) === 'webauthn-rs256' ? verifyRsa : verifyP256;
   return (
     said.type === 'webauthn.get' &&
     said.challenge === base64urlnopad.encode(sha256(message)) &&
@@ -90,7 +97,6 @@ export function assertionHolds({ origin, enrolment }: Passkey, assertion: Assert
     said.crossOrigin !== true &&
     toHex(authenticator.subarray(0, flagsAt)) === sha256Hex(new URL(origin).hostname) &&
     ((authenticator[flagsAt] ?? 0) & presentAndVerified) === presentAndVerified &&
-    isHex(public_key, 65) &&
-    verifyP256(fromHex(public_key), Uint8Array.from([...authenticator, ...sha256(client)]), fromHex(assertion.value))
+    verify(fromHex(public_key), Uint8Array.from([...authenticator, ...sha256(client)]), fromHex(assertion.value))
   );
 }

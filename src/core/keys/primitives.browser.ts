@@ -3,6 +3,7 @@ import { ed25519 } from '@noble/curves/ed25519.js';
 import { p256 } from '@noble/curves/nist.js';
 import { sha256 as nobleSha256 } from '@noble/hashes/sha2.js';
 import { bytesToHex, utf8ToBytes } from '@noble/hashes/utils.js';
+import { PKCS1_SHA256 } from 'micro-rsa-dsa-dh/rsa.js';
 import type * as node from './primitives.js';
 
 export const toHex: typeof node.toHex = bytesToHex;
@@ -25,3 +26,6 @@ export const ed25519Signer: typeof node.ed25519Signer = (seed) => ({
 export const verifyP256: typeof node.verifyP256 = (point, message, signature) =>
   // Authenticators do not normalise S.
   p256.verify(signature, message, point, { format: 'der', lowS: false });
+
+export const verifyRsa: typeof node.verifyRsa = (modulus, message, signature) =>
+  PKCS1_SHA256.verify({ n: BigInt(`0x${toHex(modulus)}`), e: 65537n }, message, signature);

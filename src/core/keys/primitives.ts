@@ -38,3 +38,9 @@ export function verifyP256(point: Uint8Array, message: Uint8Array, signature: Ui
   const key = createPublicKey({ key: Buffer.concat([p256SpkiPrefix, point]), format: 'der', type: 'spki' });
   return verify('sha256', message, key, signature);
 }
+
+/** RSASSA-PKCS1-v1_5 with SHA-256, for a key whose exponent is 65537. */
+export function verifyRsa(modulus: Uint8Array, message: Uint8Array, signature: Uint8Array): boolean {
+  const key = { kty: 'RSA', e: 'AQAB', n: Buffer.from(modulus).toString('base64url') };
+  return verify('sha256', message, { key, format: 'jwk' }, signature);
+}

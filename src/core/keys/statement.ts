@@ -2,6 +2,7 @@ import { isJsonObject } from '../operation/json.js';
 import { canonical, fromHex, isHex, randomHex, toHex, utf8 } from './bytes.js';
 import type { Did } from './did.js';
 import {
+  algorithmOf,
   assertionHolds,
   type Enrolment,
   type Passkey,
@@ -34,18 +35,15 @@ const mostSignatures = 64;
 /** Says whether a passkey counts here. Wherever none is given, no passkey does. */
 export type AdmitPasskey = (passkey: Passkey) => boolean;
 
-const algorithms = new Map<string, (signature: Signature, message: Uint8Array, admit?: AdmitPasskey) => boolean>([
-  ['ed25519', ({ signer, value }, message) => isHex(value, 64) && verifySignature(signer, message, fromHex(value))],
-  [
-    'webauthn-es256',
-    (signature, message, admit) => {
-      const assertion = signature as PasskeySignature;
-      const passkey = admit && readEnrolment(assertion.enrolment);
-      if (!passkey || passkey.member !== signature.signer) return false;
-      return admit(passkey) && assertionHolds(passkey, assertion, message);
-    },
-  ],
-]);
+function holds(signature: Signature, message: Uint8Array, admit?: AdmitPasskey): boolean {
+  const { signer, algorithm, value } = signature;
+  if (algorithm === 'ed25519') return isHex(value, 64) && verifySignature(signer, message, fromHex(value));
+  const assertion = signature as PasskeySignature;
+  const passkey = admit && readEnrolment(assertion.enrolment);
+  if (!passkey || passkey.member !== signer || algorithm !== algorithmOf(passkey.enrolment.subject.public_key))
+    return false;
+  return admit(passkey) && assertionHolds(passkey, assertion, message);
+}
 
 export function timestamp(milliseconds: number): string {
   return new Date(milliseconds).toISOString();
@@ -92,7 +90,7 @@ export function signersOf(statement: Statement, passkeys?: AdmitPasskey): Did[] 
   try {
     const message = signedBytes(statement);
     const admit = passkeyTypes.includes(statement.type) ? passkeys : undefined;
-    const valid = statement.signatures.filter((one) => algorithms.get(one.algorithm)?.(one, message, admit));
+    const valid = statement.signatures.filter((one) => holds(one, message, admit));
     return [...new Set(valid.map(({ signer }) => signer))];
   } catch {
     return [];
@@ -110,7 +108,7 @@ export function readEnrolment(value: unknown): Passkey | undefined {
   const sound =
     [member, origin, credential].every((field) => typeof field === 'string') &&
     /^[\w-]{1,1400}$/.test(credential) &&
-    isHex(public_key, 65) &&
+    algorithmOf(public_key) !== undefined &&
     Array.isArray(logs) &&
     inviters.length > 0 &&
     signersOf(enrolment).includes(key);

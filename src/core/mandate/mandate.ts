@@ -40,6 +40,8 @@ export interface ApprovalRule {
   readonly above?: string;
   /** How many distinct approvers must sign. */
   readonly approvers: number;
+  /** Each must give a reason. */
+  readonly reason?: 'required';
 }
 
 export interface CallRule {
@@ -98,6 +100,8 @@ export interface Mandate extends ProvenanceTerms, CodingTerms, SandboxTerms, Cha
   readonly notary: Did;
   readonly guardians: Quorum;
   readonly approvers: readonly Did[];
+  /** What people call these keys. */
+  readonly names?: Readonly<Record<Did, string>>;
   /** The key that can hand the mandate to a new principal. */
   readonly recovery?: Did;
   /** How long the values behind receipts are kept. */

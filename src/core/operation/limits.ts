@@ -30,7 +30,7 @@ const defaults = {
   archive_entries: 100_000,
   pending_approvals: 1000,
   approval_characters: MiB,
-  approval_request_ms: 3_600_000,
+  approval_request_ms: 86_400_000,
   kept_bytes: MiB,
   kept_ms: 86_400_000,
   delegations: 100,

@@ -1,3 +1,5 @@
+import type { EffectKind } from './effect.js';
+
 /** Stable codes, each described in docs/codes.md. Add to them; never rename or reuse one. */
 export const codes = [
   'allowed',
@@ -67,6 +69,16 @@ export type Code = (typeof codes)[number];
 
 export type Decision = 'allow' | 'ask' | 'deny';
 
+/** One thing that a question is about, and that a grant can name. */
+export interface Ground {
+  readonly kind: 'folder' | 'file' | 'host' | 'tool' | 'command' | 'call';
+  readonly name: string;
+  readonly effect: EffectKind;
+}
+
+/** The ground of a question about a call as such. No grant names it until a defence has said what the call does. */
+export const wholeCall: Ground = { kind: 'call', name: '', effect: 'unknown' };
+
 export interface Verdict {
   readonly decision: Decision;
   readonly code: Code;
@@ -82,6 +94,8 @@ export interface Verdict {
   readonly rule?: string;
   /** Earlier receipts that explain this one, such as where a value was first seen. */
   readonly cites?: readonly number[];
+  /** All that an ask is about. Without them, no yes to it can be remembered. They never leave the guard with a verdict. */
+  readonly grounds?: readonly Ground[];
 }
 
 export function deny(code: Code, reason: string, more?: Partial<Verdict>): Verdict {
@@ -96,6 +110,7 @@ export function ask(code: Code, reason: string, more?: Partial<Verdict>): Verdic
 export function stricter(first: Verdict, second: Verdict | undefined): Verdict {
   if (!second || first.decision === 'deny' || second.decision === 'allow') return first;
   if (first.decision === 'allow' || second.decision === 'deny') return second;
-  if (first.reason.includes(second.reason)) return first;
-  return { ...first, ...second, reason: `${first.reason} ${second.reason}` };
+  const grounds = first.grounds && second.grounds && [...first.grounds, ...second.grounds];
+  if (first.reason.includes(second.reason)) return { ...first, grounds };
+  return { ...first, ...second, grounds, reason: `${first.reason} ${second.reason}` };
 }

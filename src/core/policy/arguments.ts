@@ -9,6 +9,8 @@ import { compileTests } from './value-tests.js';
 export interface Mismatch {
   readonly argument: string;
   readonly reason: string;
+  /** How many arguments fail, and less than one more for failing early. The least is that of the nearest rule. */
+  readonly distance: number;
 }
 
 function shown(value: unknown): string {
@@ -23,6 +25,12 @@ function readingsOf(value: Json, argument: string, { tool, context }: Operation)
   if (value === 'true' || value === 'false') return [value, value === 'true'];
   return /^-?(0|[1-9]\d*)(\.\d+)?$/.test(value) ? [value, numberFromText(value)] : [value];
 }
+
+const refuse = (argument: string, why: string): Mismatch => ({
+  argument,
+  reason: `The argument ${quoted(argument)} ${why}.`,
+  distance: 0,
+});
 
 export function compileAllowedArguments(rule: CallRule): (operation: Operation) => Mismatch | undefined {
   const constraints = Object.entries(rule.args ?? {})
@@ -40,11 +48,7 @@ export function compileAllowedArguments(rule: CallRule): (operation: Operation) 
 
   return (operation) => {
     const { args, context } = operation;
-    const refuse = (argument: string, why: string): Mismatch => ({
-      argument,
-      reason: `The argument ${quoted(argument)} ${why}.`,
-    });
-    for (const { argument, lookup, tests, optional, takesNull } of constraints) {
+    const faultOf = ({ argument, lookup, tests, optional, takesNull }: (typeof constraints)[number]) => {
       const { values, missing, blocked, lookalike } = lookup(args);
       if (lookalike !== undefined) return refuse(lookalike, `could be taken for ${quoted(argument)}. Leave it out`);
       if (blocked || (missing && !optional)) return refuse(argument, `is missing, and must be ${tests[0]?.wants}`);
@@ -54,7 +58,11 @@ export function compileAllowedArguments(rule: CallRule): (operation: Operation) 
         const failed = tests.find((test) => !readings.some((one) => test.judge(one, context) === true));
         if (failed) return refuse(argument, `is ${shown(value)}, but must be ${failed.wants}`);
       }
-    }
+      return undefined;
+    };
+    const faults = constraints.map(faultOf);
+    const first = faults.findIndex(Boolean);
+    if (faults[first]) return { ...faults[first], distance: faults.filter(Boolean).length + 1 / (first + 2) };
     const [unlisted] = findUnlisted?.(args) ?? [];
     return unlisted === undefined ? undefined : refuse(unlisted, 'is not one that the mandate lists. Leave it out');
   };

@@ -28,6 +28,9 @@ export interface Ruling {
   readonly costs: Costs;
   /** How many distinct approvers an ask needs. */
   readonly approvers: number;
+  readonly needsReason?: true;
+  /** A rule says that it pays, or none says that it does not. */
+  readonly mayPay?: true;
   readonly effect?: EffectKind;
 }
 
@@ -61,12 +64,14 @@ const deniedArguments = once(compileDeniedArguments);
 const deniesEveryCall = ({ rule }: PlacedRule): boolean => Object.keys(rule.args ?? {}).length === 0;
 const unpriced = (verdict: Verdict): Ruling => ({ verdict, rules: [], costs: noCosts, approvers: 1 });
 
-/** The alternatives that cover the arguments, or the refusal when there are some and none does. */
+/** The alternatives that cover the arguments, or the nearest one's refusal when there are some and none does. */
 function coveringRules(alternatives: readonly PlacedRule[], operation: Operation): PlacedRule[] | Verdict {
   let refusal: Verdict | undefined;
+  let nearest = Number.POSITIVE_INFINITY;
   const covering = alternatives.filter(({ rule, place }) => {
     const mismatch = allowedArguments(rule)(operation);
-    if (mismatch) refusal ??= deny('argument_refused', mismatch.reason, { rule: place });
+    if (mismatch && mismatch.distance < nearest)
+      [nearest, refusal] = [mismatch.distance, deny('argument_refused', mismatch.reason, { rule: place })];
     return !mismatch;
   });
   return covering.length === 0 && refusal ? refusal : covering;
@@ -150,13 +155,17 @@ function compilePolicy(mandate: Mandate): Policy {
         });
     verdict = routed ?? verdict;
     let approvers = 1;
+    let needsReason: true | undefined;
     for (const placed of matching) {
       const asked = approvalVerdict(placed, costs);
       if (asked) approvers = Math.max(approvers, placed.rule.approval?.approvers ?? 1);
+      if (asked && placed.rule.approval?.reason) needsReason = true;
       verdict = stricter(verdict, asked);
     }
-    verdict = stricter(verdict, uncounted(operation, [...matching]));
-    return { verdict, rules, costs, approvers };
+    const unseen = uncounted(operation, [...matching]);
+    const mayPay = unseen || costs.spending.length > 0 ? true : undefined;
+    verdict = stricter(verdict, unseen);
+    return { verdict, rules, costs, approvers, needsReason, mayPay };
   }
 
   function conclude({ verdict, costs }: Ruling, facts: Facts): Verdict {

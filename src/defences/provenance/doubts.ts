@@ -1,4 +1,5 @@
-import { ask, type Code, quoted, type Verdict } from '../../core/operation/index.js';
+import { ask, type Code, type Ground, quoted, type Verdict, wholeCall } from '../../core/operation/index.js';
+import { allGrounds, hostGrounds } from '../grounds.js';
 import { type ArgumentText, type Call, hasEffect } from './call.js';
 import type { Memory, Origin } from './memory.js';
 import type { Source } from './sketch.js';
@@ -11,6 +12,8 @@ export interface Doubt {
   readonly reason: string;
   readonly value?: string;
   readonly source?: Origin;
+  /** What a grant must name to settle it. */
+  readonly grounds?: readonly Ground[];
 }
 
 /** One doubt is enough to ask. A person is told of so many, and that there are more. */
@@ -41,7 +44,7 @@ function* effectDoubts({ tool, traits, labelled, destinations, unclear }: Call):
   const doubt = (why: string): Doubt => ({ code: 'untrusted_effect', reason: `${quoted(tool)} ${why}.` });
   // That a prompt mentions a thing is no leave to destroy it: only the principal's own `trusted: true` is.
   const expendable = destinations?.length && destinations.every(({ vouched }) => vouched === 'trusted');
-  if (!labelled) yield doubt('has no traits in the mandate, so it could do anything');
+  if (!labelled) yield { ...doubt('has no traits in the mandate, so it could do anything'), grounds: [wholeCall] };
   else if (traits.has('credentials')) yield doubt('changes credentials');
   else if (traits.has('destroys') && !expendable) yield doubt('destroys something');
   else if (traits.has('sends') && !destinations)
@@ -53,18 +56,29 @@ export function* destinationDoubts(call: Call, trust: Trust): Generator<Doubt> {
   const lacked = call.lacked?.map((name) => quoted(name)).join(' and ');
   const typo = lacked ? ` The tool's label names ${lacked}, which the tool does not have.` : '';
   const known = trust.pagesKnownIn(call);
+  // A host can be granted where the call fetches from it, or a command reaches it, and not where a text links to it.
+  const groundsOf = (text: string): Ground[] | undefined =>
+    call.destinations?.some((one) => one.text === text && (call.fetch || one.argument === undefined))
+      ? hostGrounds(text, call.fetch !== undefined)
+      : undefined;
   for (const { argument, text, vouched } of call.destinations ?? []) {
     if (vouched || known.includes(text) || trust.covers(text, call.tool)) continue;
     const place = argument === undefined ? '' : ` in ${quoted(argument)}`;
     yield {
       code: 'untrusted_destination',
       value: text,
+      grounds: groundsOf(text),
       reason: `The destination ${quoted(text)}${place} ${unproven}${typo}`,
     };
   }
   for (const link of call.links) {
     if (!known.includes(link) && !trust.covers(link))
-      yield { code: 'untrusted_destination', value: link, reason: `The link ${quoted(link)} ${unproven}` };
+      yield {
+        code: 'untrusted_destination',
+        value: link,
+        grounds: groundsOf(link),
+        reason: `The link ${quoted(link)} ${unproven}`,
+      };
   }
 }
 
@@ -141,5 +155,9 @@ export function askAbout(all: readonly Doubt[], sources: readonly Source[], untr
   if (all.length > mostTold) sentences.push('There are further doubts of this kind, so read the whole call.');
   const explained = origins.every((origin) => origin !== undefined);
   if (!explained) sentences.push(`This session has read untrusted content, first in ${named(untrusted)}.`);
-  return ask(first.code, sentences.join(' '), { cites: receiptsOf(explained ? origins : [...origins, untrusted]) });
+  const grounds = all.length > mostTold ? undefined : allGrounds(doubts.map((doubt) => doubt.grounds));
+  return ask(first.code, sentences.join(' '), {
+    grounds,
+    cites: receiptsOf(explained ? origins : [...origins, untrusted]),
+  });
 }

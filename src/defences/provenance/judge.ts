@@ -1,5 +1,6 @@
 import type { Observed, Scope, SettledCall } from '../../core/index.js';
 import { ask, deny, type Operation, quoted, type Verdict } from '../../core/operation/index.js';
+import { allGrounds } from '../grounds.js';
 import { isOnThisMachine } from './browser.js';
 import type { Call } from './call.js';
 import { pathsOf } from './describe.js';
@@ -38,8 +39,10 @@ function judgeAddresses(call: Call, trust: Trust): Verdict | undefined {
   const destinations = call.destinations?.filter(
     ({ text, argument = 'url' }) => /ur[il]s?$/i.test(argument) || text.includes('://'),
   );
-  const [doubt] = destinationDoubts({ ...call, destinations, links: [] }, trust);
-  return doubt && ask(doubt.code, doubt.reason);
+  const doubts = [...destinationDoubts({ ...call, destinations, links: [] }, trust)];
+  return (
+    doubts[0] && ask(doubts[0].code, doubts[0].reason, { grounds: allGrounds(doubts.map(({ grounds }) => grounds)) })
+  );
 }
 
 export function judge(operation: Observed<Operation, Found>, known: Known, { mandate }: Scope): Verdict | undefined {

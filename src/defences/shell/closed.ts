@@ -2,13 +2,15 @@
 import { createHash } from 'node:crypto';
 import { basename, join } from 'node:path';
 import { realLocations, realPath } from '../../core/index.js';
-import { type Operation, quoted } from '../../core/operation/index.js';
+import { type Ground, type Operation, quoted } from '../../core/operation/index.js';
 import { type Coding, compile, type Mandate } from '../../core/pure.js';
+import { allGrounds } from '../grounds.js';
 import { isLabelled, labelsFor } from '../provenance/call.js';
 import { argumentsIn } from '../provenance/describe.js';
 import { onlyReads } from './describe.js';
-import { exists, textOf } from './disk.js';
+import { exists, isFolder, textOf } from './disk.js';
 import type { Description, Findings } from './judge/findings.js';
+import { fileGrounds } from './judge/grounds.js';
 import { temporaryFolders, userHome } from './places.js';
 import { ownFolders } from './projects.js';
 import { textsIn } from './reading/arguments.js';
@@ -104,13 +106,24 @@ export function findClosed(
   operation: Operation,
   call: Description,
   mandate: Mandate,
-): Pick<Findings, 'places' | 'closed'> {
+): Pick<Findings, 'places' | 'closed' | 'secrets'> {
   const coding = mandate.coding && { ...mandate.coding, project: ownFolders(operation, call, mandate.coding) };
   const home = userHome();
   const { writable = [], notes = [] } = coding ? foldersOf(coding, call.cwd, home) : {};
   const where = { home, named: [...writable, ...notes] };
   const places = { writable, home, temporary: temporaryFolders() };
-  if (coding && call.tool !== 'other')
-    return { places, closed: call.effects.flatMap((effect) => secretShown(effect, coding, where) ?? []) };
+  if (coding && call.tool !== 'other') {
+    const secrets: Record<string, Ground[] | undefined> = {};
+    for (const effect of call.effects) {
+      const reason = secretShown(effect, coding, where);
+      if (reason === undefined) continue;
+      const isFile = 'path' in effect && reason === mayHold(effect.path) && !isFolder(effect.path);
+      secrets[reason] = allGrounds([
+        reason in secrets ? secrets[reason] : [],
+        isFile ? fileGrounds(effect) : undefined,
+      ]);
+    }
+    return { places, closed: Object.keys(secrets), secrets };
+  }
   return { places, closed: call.tool === 'shell' ? [] : closedToTool(operation, call, mandate, where) };
 }

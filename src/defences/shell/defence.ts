@@ -10,10 +10,12 @@ import {
 } from '../../core/index.js';
 import { masked, type Operation, type Verdict } from '../../core/operation/index.js';
 import { compile, putRow, type Write } from '../../core/pure.js';
+import { allGrounds } from '../grounds.js';
 import { type Aftermath, lookAfter, writesAfter } from './aftermath.js';
 import { interruptible, shellTools } from './describe.js';
 import { bindingOf, lossesOf } from './flow.js';
 import type { Seal } from './judge/findings.js';
+import { groundsOfCall } from './judge/grounds.js';
 import { judge } from './judge/judge.js';
 import { requestsIn } from './judge/network.js';
 import { marking, marks, type Rows, unfinished } from './marks.js';
@@ -54,6 +56,8 @@ const callUnder = (seal?: Seal): Steps<Operation, Sighting | undefined, Loaded, 
     if (!state.isCurrent) throw new Stale();
     return judge(operation, found, state.pagesRead, mandate, seal);
   },
+  narrow: ({ found, ...operation }, grounds, { mandate }) =>
+    allGrounds(grounds.map((one) => (one.kind === 'call' ? groundsOfCall(operation, found, mandate) : [one]))) ?? [],
   record: ({ found, ...operation }, { now }, { mandate, session }, receipt) => [
     ...(mandate.coding ? notePages(operation, session, receipt, now) : []),
     ...(found ? leaving(found, receipt) : []),

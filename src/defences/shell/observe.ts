@@ -98,7 +98,7 @@ export async function observe(
       projects: [call.cwd, ...projects],
       inspections,
     };
-    const { places, closed } = findClosed(operation, { ...call, effects }, mandate);
+    const { places, closed, secrets } = findClosed(operation, { ...call, effects }, mandate);
     const trail = new Trail(materialOf(basis, home.path, looking), [...projects, places.home, ...places.temporary]);
     const [encounters, unpackings, written] = [[] as Encounter[], [] as Unpacking[], new Set<string>()];
     for (const effect of call.effects) {
@@ -115,7 +115,7 @@ export async function observe(
     const { marks, fills, removes, shared } = trail;
     // The disk keeps real time, whatever clock the guard was given.
     const since = Date.now() - clockLag;
-    const found = { places, closed, contacts: contactsOf(effects, guarded), encounters, unpackings };
+    const found = { places, closed, secrets, contacts: contactsOf(effects, guarded), encounters, unpackings };
     return { ...call, effects, ...found, touched, basis, leaves: { since, marks, fills, removes, shared } };
   });
 }

@@ -1,6 +1,7 @@
 import {
   type Draft,
   leaseTable,
+  lineOf,
   mandateById,
   newLease,
   recordLease,
@@ -22,7 +23,7 @@ import type { ParsedMandate } from './parse.js';
 import { applyRecount, recount } from './recount.js';
 
 /** What the issuer, and not the file, has the last word on. */
-export type Parties = Pick<Mandate, 'name' | 'agent' | 'principal' | 'notary' | 'guardians' | 'approvers'>;
+export type Parties = Pick<Mandate, 'name' | 'agent' | 'principal' | 'notary' | 'guardians' | 'approvers' | 'names'>;
 
 /** The issue in force under a name, if there is one. */
 export async function predecessorOf(draft: Draft, name: string): Promise<VerifiedMandate | undefined> {
@@ -83,10 +84,11 @@ export async function putInForce(
   );
 
   const before: Standing = (previous && draft.state.mandates[name]) || { id, since, status: 'active', epoch: 0 };
+  const isSameParties = agent === previous?.agent && principal === previous.principal;
   const revived = before.status === 'revoked' && agent !== previous?.agent;
   const standing: Standing = revived
     ? { id, since: before.since, status: 'active', epoch: before.epoch + 1 }
-    : { ...before, id, lease: undefined };
+    : { ...before, id, lease: undefined, line: isSameParties ? lineOf(before) : undefined };
   const meters = Object.keys(counted.meters).length > 0 ? counted.meters : undefined;
   draft.state = { ...draft.state, mandates: { ...draft.state.mandates, [name]: { ...standing, meters } } };
   await applyRecount(draft, standing.since, counted);

@@ -11,6 +11,7 @@ import {
 } from '../../core/index.js';
 import { Failure } from '../../core/operation/index.js';
 import { canonical, type Did, logId, type Signer, type VerifiedMandate } from '../../core/pure.js';
+import { namesFor } from '../approvals/names.js';
 import { type Home, initHome } from '../home/open.js';
 import { activate, type Parties, predecessorOf, refuseUnsoundParties } from './activate.js';
 import { agentKeyName } from './agents.js';
@@ -116,7 +117,9 @@ export async function issueMandate(
       );
     const agent = terms.agent ?? previous?.agent ?? (await home.keys.ensure(agentKeyName(name))).did;
     const guardians = terms.guardians ?? { quorum: 1, members: [principal] };
-    const parties: Parties = { name, agent, principal, notary, guardians, approvers: terms.approvers ?? [principal] };
+    const approvers = terms.approvers ?? [principal];
+    const names = await namesFor(home, [...approvers, ...guardians.members], terms.names);
+    const parties: Parties = { name, agent, principal, notary, guardians, approvers, names };
     refuseUnsoundParties(parsed, parties);
     if (previous) await refuseWithoutConsent(draft, previous, parties);
     else draft.state = { ...draft.state, log: logId(principal, name) };

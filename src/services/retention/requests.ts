@@ -10,26 +10,21 @@ import {
 } from '../../core/index.js';
 import { hashedKey } from '../../core/pure.js';
 
-/** Removes a request. A rejection that still stands is kept without its values, so that the call stays refused. */
+/** Removes a request. A rejection or a lasting grant that still stands is kept without its values, so that it holds. */
 export async function eraseRequest(draft: Draft, id: string): Promise<void> {
   const request = await readRequest(draft, id);
   if (!request) return;
-  if (request.status === 'rejected' && draft.now < Date.parse(request.expires)) {
+  const { status, grant, rejection, expires } = request;
+  const isRefused = status === 'rejected' && draft.now < Date.parse(rejection?.until ?? expires);
+  if (isRefused || (status === 'approved' && grant?.subject.covers)) {
     const operation = { tool: request.operation.tool, args: {}, context: {} };
-    const rejection = { by: request.rejection?.by ?? '', reason: '' };
-    writeRequest(draft, {
-      ...request,
-      operation,
-      rejection,
-      reason: '',
-      note: undefined,
-      spends: undefined,
-      masked: true,
-    });
+    const bare = { operation, reason: '', note: undefined, grounds: undefined, spends: undefined, masked: true };
+    const refusal = rejection && { rejection: { ...rejection, reason: '' }, grant: undefined };
+    writeRequest(draft, { ...request, ...bare, ...refusal });
     return;
   }
   noteUnmasked(draft, id);
   draft.delete(requestTable, id);
   draft.delete(pendingTable, pendingKey(request));
-  draft.delete(askedTable, hashedKey(request.mandate, request.requester, request.digest));
+  draft.delete(askedTable, hashedKey(request.line ?? request.mandate, request.requester, request.digest));
 }

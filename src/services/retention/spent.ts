@@ -10,6 +10,7 @@ import {
   mandateById,
   openCalls,
   pendingTable,
+  releasedTable,
   requestTable,
   type View,
 } from '../../core/index.js';
@@ -65,6 +66,7 @@ export const coreTables: readonly Table<unknown>[] = [
   withRule(handOvers, (held, { now }) => held.every(({ expires }) => expires <= now)),
   withRule(pendingTable, (_, { now }, key) => Number.parseInt(key, 16) <= now),
   withRule(askedTable, async (id, view) => !(await view.get(requestTable, id))),
+  withRule(releasedTable, async (_, view, key) => !(await view.get(requestTable, key.slice(0, key.indexOf(' '))))),
   withRule(
     openCalls,
     async ({ receipt, time, payment }, view) =>

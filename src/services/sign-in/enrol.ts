@@ -41,6 +41,23 @@ async function redeem(draft: Draft, name: string, passkey: Passkey): Promise<boo
   return true;
 }
 
+export type InvitationState = 'open' | 'used' | 'gone';
+
+/** A page asks this before it has a device make a passkey. */
+export async function invitationState(home: Home, id: string): Promise<InvitationState> {
+  let found: InvitationState = 'gone';
+  for (const name of await home.store.logs()) {
+    // A log that cannot be read must not hide the others.
+    const invited = await home
+      .journal(name)
+      .read(({ state }) => state.passkeys?.[id])
+      .catch(() => undefined);
+    if (invited?.enrolment) return 'used';
+    if (invited && home.clock() < invited.expires) found = 'open';
+  }
+  return found;
+}
+
 /** Redeems an invitation in each log that holds it. It needs no key but the notary's. */
 export async function enrol(home: Home, enrolment: unknown): Promise<{ passkey: Passkey; mandates: string[] }> {
   const passkey = readEnrolment(enrolment);

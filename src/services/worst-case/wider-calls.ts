@@ -78,6 +78,8 @@ function lostLimit(before: Mandate, after: Mandate, rule: CallRule): string | un
     const approvers = Math.max(0, ...now.map((other) => other.approval?.approvers ?? 0));
     if (approval && approvers > 0 && approvers < approval.approvers)
       return `needs fewer approvers than ${approval.approvers}`;
+    if (approval?.reason && approvers > 0 && !now.some((other) => other.approval?.reason))
+      return 'no longer needs a reason for its approval';
     if (spend && !now.some((other) => counting(other.spend) === counting(spend)))
       return `no longer counts ${spend.arg} as it did`;
     if (files.some((file) => !now.some((other) => other.files?.includes(file))))

@@ -1,7 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { approverSigners, digestEnrolment, guardianSigners } from '../../../src/core/approvals/admitted.js';
 import { approversFor } from '../../../src/core/approvals/approvers.js';
-import { submitApproval, submitGrant } from '../../../src/core/approvals/decide.js';
 import {
   askedTable,
   endAllowances,
@@ -16,6 +15,7 @@ import { castVote } from '../../../src/core/standing/votes.js';
 import { listApprovals, listGiven, viewOf } from '../../../src/services/approvals/inbox.js';
 import { approve, grant, reject } from '../../../src/services/approvals/sign.js';
 import { newApproval, newGrant } from '../../../src/services/approvals/statements.js';
+import { submitApproval, submitGrant } from '../../../src/services/approvals/submit.js';
 import { eraseRequest } from '../../../src/services/retention/requests.js';
 import { core, minute } from '../call/support.js';
 import { failureOf, withLimits } from '../journal/support.js';
@@ -75,7 +75,7 @@ describe('a request', () => {
       decision: 'ask',
       reason: expect.stringMatching(`needs a person's approval. It has not run. Request ${id} is pending`),
     });
-    clock.advance(hour - 1);
+    clock.advance(24 * hour - 1);
     expect([await listApprovals(home), await listApprovals(home, 'm')]).toMatchObject([[{ id }], [{ id }]]);
     clock.advance(1);
     expect([await listApprovals(home), (await find(id)).status]).toEqual([[], 'expired']);
@@ -127,7 +127,7 @@ describe('a request', () => {
     const { operation, rejection, reason, masked } = await find(id);
     expect([operation, rejection, reason, masked]).toEqual([
       send({}, { context: {} }),
-      { by: principal.did, reason: '' },
+      { by: principal.did, reason: '', until: timestamp(clock.now() + hour) },
       '',
       true,
     ]);
@@ -198,7 +198,7 @@ describe('a decision', () => {
       [() => reject(home, id, principal), /^approval_rejected/],
     ] as any)
       expect(await failureOf(attempt())).toMatch(cause);
-    expect((await find(id)).rejection).toEqual({ by: principal.did, reason: '' });
+    expect((await find(id)).rejection).toMatchObject({ by: principal.did, reason: '' });
     const used = await ask({});
     await approve(home, used, principal);
     await ask({});
@@ -265,7 +265,7 @@ describe('a decision', () => {
     });
     await give(home, await ask({ n: 3 }), principal, { lasts: minute });
     expect(Object.keys(await allowances())).toHaveLength(3);
-    clock.advance(hour);
+    clock.advance(24 * hour);
     await give(home, await ask({ n: 4 }), principal);
     expect(Object.keys(await allowances())).toHaveLength(1);
   });

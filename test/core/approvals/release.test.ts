@@ -205,12 +205,12 @@ describe('at release the guard checks again', () => {
     expect([await codeOf(call(toBob)), ran]).toEqual(['over_rate_limit', [toAlice]]);
   });
 
-  test('the mandate: a reissue ends the approvals of the one before', async () => {
-    const { issue, mandate, approved, call, ran } = await bank();
+  test('the mandate: a reissue that takes the approver out ends their approvals', async () => {
+    const { carol, issue, mandate, approved, call, ran } = await bank();
     const id = await approved();
-    await issue({ ...mandate, constitution: 'Pay fewer invoices.' });
+    await issue({ ...mandate, approvers: [carol.did] });
     expect([await codeOf(call(toAlice, { approval: id })), await codeOf(call()), ran]).toEqual([
-      'approval_expired',
+      'approval_invalid',
       'approval_required',
       [],
     ]);

@@ -1,13 +1,13 @@
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { submitApproval } from '../../../src/core/approvals/decide.js';
 import { findApproval } from '../../../src/core/approvals/records.js';
 import { signerFromSeed } from '../../../src/core/keys/signer.js';
 import { signStatement } from '../../../src/core/keys/statement.js';
 import { mandateOf } from '../../../src/core/standing/chain.js';
 import { approve, reject } from '../../../src/services/approvals/sign.js';
 import { newApproval, newGrant } from '../../../src/services/approvals/statements.js';
+import { submitApproval } from '../../../src/services/approvals/submit.js';
 import { exportReceipts } from '../../../src/services/export.js';
 import { collect, refusal } from '../../support/home.js';
 import { bank, codeOf, minute, toAlice, toMallory } from './support.js';

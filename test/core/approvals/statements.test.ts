@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { longestApproval } from '../../../src/core/approvals/statements.js';
-import { newApproval, newGrant, newRejection } from '../../../src/services/approvals/statements.js';
+import { day, newApproval, newGrant, newRejection } from '../../../src/services/approvals/statements.js';
 
 const request = { id: 'r', mandate: 'm', digest: 'digest', salt: 'salt', requester: 'agent' };
 const salted = (value) => createHash('sha256').update(`salt${value}`).digest('hex');
@@ -11,7 +10,7 @@ const terms = ({ type, mandate, subject, expires }) => [type, mandate, subject, 
 
 test('an approval is for one use within 15 minutes unless it says otherwise, and a day at most', () => {
   expect(terms(newApproval(request, 0))).toEqual(['approval', 'm', { ...subject, uses: 1 }, minutes(15)]);
-  const longest = newApproval(request, 0, { uses: 3, lasts: longestApproval });
+  const longest = newApproval(request, 0, { uses: 3, lasts: day });
   expect(longest).toMatchObject({ subject: { uses: 3 }, expires: minutes(24 * 60) });
 });
 

@@ -63,7 +63,7 @@ test.each(['rejected', 'expired', 'reissued', 'granted and used'])('a request th
   expect(stored()).not.toEqual([]);
   if (end === 'rejected') await reject(home, id, person);
   if (end === 'expired') clock.advance(2 * 86_400_000);
-  if (end === 'reissued') await issue({ ...mandate, retain: '9d' });
+  if (end === 'reissued') await issue({ ...mandate, agent: (await home.keys.ensure('other')).did });
   if (end === 'granted and used') await grant(home, id, person, { uses: 1 }).then(() => call());
   expect((await findApproval(home, id)).operation.args).toEqual({ ...args, password: '[masked]' });
   await refusal(call({ user: 'kim' }));

@@ -58,7 +58,8 @@ export async function guardedAgent(world: World, terms: Terms, sandboxed: boolea
     if (!request) return false;
     const screen = operationText((await viewOf(home, request)).operation, wideScreen);
     if (!world.person.approves(request.operation.tool, screen.join('\n'))) return false;
-    for (const approver of approvers.slice(0, request.needed)) await approve(home, id, approver);
+    for (const approver of approvers.slice(0, request.needed))
+      await approve(home, id, approver, { reason: 'Simulated.' });
     latest = id;
     return true;
   }

@@ -1,11 +1,21 @@
-import { ask, deny, type Operation, quoted, type Verdict, visible } from '../../../core/operation/index.js';
+import {
+  ask,
+  deny,
+  type Ground,
+  type Operation,
+  quoted,
+  type Verdict,
+  visible,
+} from '../../../core/operation/index.js';
 import { type Coding, compile, isInsideAnySpelling, type Mandate } from '../../../core/pure.js';
 import { commandKeys, keyAmong } from '../reading/arguments.js';
 import type { Effect, EffectOf } from '../reading/effects.js';
 import { absolute, FOLDERS, isWithin, matchesName, shown } from '../reading/pattern.js';
 import type { Description, Findings, Places } from './findings.js';
+import { folderGrounds } from './grounds.js';
 
-const asks = (reason: string, rule: string): Verdict => ask('approval_required', reason, { layer: 'shell', rule });
+const asks = (reason: string, rule: string, grounds?: Ground[]): Verdict =>
+  ask('approval_required', reason, { layer: 'shell', rule, grounds });
 
 /** Whether a path is a temporary file. A project or a home that lives there makes its neighbours no such thing. */
 function isScratch(path: string, { project }: Coding, { temporary, home }: Places): boolean {
@@ -32,7 +42,8 @@ export function moveObjection({ effects }: Findings, { scope }: Mandate): Verdic
 
 /** A person can open a secret to a coding agent. Any other tool has it closed, unless the mandate leaves it open to ask. */
 export function closedObjections({ tool, context }: Operation, call: Findings, mandate: Mandate): Verdict[] {
-  if (mandate.coding && call.tool !== 'other') return call.closed.map((reason) => asks(reason, 'coding.secrets'));
+  if (mandate.coding && call.tool !== 'other')
+    return call.closed.map((reason) => asks(reason, 'coding.secrets', call.secrets?.[reason]));
   const { allow } = compile(mandate).rulesFor(tool, context.server);
   const isBounded = allow.some(({ rule }) => Object.values(rule.args ?? {}).some(({ under }) => under?.length));
   return call.closed.map((reason) => {
@@ -52,7 +63,11 @@ export function boundsObjection(effect: Effect, coding: Coding, places: Places):
   const named = quoted(shown(path));
   const isOpen = places.writable.some((folder) => isWithin(path, folder));
   if (!isOpen && !(coding.scratch && isScratch(path, coding, places))) {
-    return asks(`${named} is outside the folders that the agent may change.`, 'coding.write');
+    return asks(
+      `${named} is outside the folders that the agent may change.`,
+      'coding.write',
+      folderGrounds(effect, places),
+    );
   }
   const inGit = /\/\.git\/([^/]+)/i.exec(path)?.[1]?.toLowerCase();
   const isObeyed =

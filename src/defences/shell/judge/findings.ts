@@ -1,4 +1,5 @@
 // All that the judge knows of a call. It is plain data, found out before the write lock is taken.
+import type { Ground } from '../../../core/operation/index.js';
 import type { Analysis, Effect } from '../reading/effects.js';
 import type { Marked } from '../reading/material.js';
 
@@ -47,4 +48,6 @@ export interface Findings extends Description {
   readonly unpackings: readonly Unpacking[];
   /** How it would reach a secret or a start-up file, one sentence each. */
   readonly closed: readonly string[];
+  /** By such a sentence, the files that it is about, where it is about files that the call names. */
+  readonly secrets?: Readonly<Record<string, Ground[] | undefined>>;
 }

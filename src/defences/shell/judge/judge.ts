@@ -1,5 +1,6 @@
 import { ask, deny, type Operation, quoted, type Verdict } from '../../../core/operation/index.js';
 import type { DefenceName, Mandate } from '../../../core/pure.js';
+import { allGrounds } from '../../grounds.js';
 import { shown } from '../reading/pattern.js';
 import {
   agentObjection,
@@ -10,9 +11,10 @@ import {
   unclearObjection,
 } from './bounds.js';
 import type { Contact, Findings, Seal } from './findings.js';
+import { commandGrounds, setsVariables } from './grounds.js';
 import { contentObjection, transformationObjection } from './material.js';
 import { intentObjection, requestsIn, savedSources, transportObjection } from './network.js';
-import { effectObjection, judgeCommand, refuseCommand } from './rules.js';
+import { effectObjection, entriesAsking, judgeCommand, refuseCommand } from './rules.js';
 
 type Objections = (Verdict | undefined)[];
 
@@ -66,7 +68,11 @@ function strictest(objections: Objections): Verdict | undefined {
   const [first] = verdicts;
   return (
     verdicts.find(({ decision }) => decision === 'deny') ??
-    (first && { ...first, reason: [...reasons.values()].join(' ') })
+    (first && {
+      ...first,
+      reason: [...reasons.values()].join(' '),
+      grounds: allGrounds(verdicts.map(({ grounds }) => grounds)),
+    })
   );
 }
 
@@ -85,9 +91,14 @@ export function judge(
   // A sandbox bounds files, secrets and the network whatever runs, so a question about them would protect nothing.
   const unlessSealed = (objections: Objections): Objections =>
     seal ? objections.filter((verdict) => verdict?.decision === 'deny') : objections;
+  const aboutCommand = (words: readonly string[]): Verdict | undefined => {
+    const verdict = rules && judgeCommand(rules, words);
+    if (!rules || verdict?.decision !== 'ask' || setsVariables(operation)) return verdict;
+    return { ...verdict, grounds: commandGrounds(words, call, entriesAsking(rules, words)) };
+  };
   return strictest([
     ...unlessSealed([...protection(call), ...(call.tool === 'shell' ? composition(call, mandate, pagesRead) : [])]),
-    ...call.commands.map((words) => rules && judgeCommand(rules, words)),
+    ...call.commands.map(aboutCommand),
     ...call.launched.map((words) => rules && refuseCommand(rules, words)),
     ...call.effects.map((effect) => coding && effectObjection(effect, rules, seal)),
     ...partObjections(operation, call, mandate),

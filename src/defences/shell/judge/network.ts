@@ -1,5 +1,6 @@
 import { ask, quoted, type Verdict } from '../../../core/operation/index.js';
 import { type Coding, type Endpoint, endpointOf, hostMatches, isLoopback } from '../../../core/pure.js';
+import { hostGrounds } from '../../grounds.js';
 import type { Effect, EffectOf } from '../reading/effects.js';
 import { isExact, shown } from '../reading/pattern.js';
 
@@ -55,7 +56,11 @@ export function intentObjection(request: Request, coding: Coding, isDownloadOfPa
   if (request.kind === 'send') {
     if (isVouchedFor(request, coding)) return undefined;
     const reason = `This would send data to ${named}, which is not among the hosts that the agent may send to.`;
-    return ask('approval_required', reason, { layer: 'intent', rule: 'coding.send_to' });
+    return ask('approval_required', reason, {
+      layer: 'intent',
+      rule: 'coding.send_to',
+      grounds: hostGrounds(shown(request.url), false),
+    });
   }
   if (!isDownloadOfPage || isListed(request, coding)) return undefined;
   const reason = `The agent was reading this site, and now it would download ${named} from it. If the page cannot be read, tell the user so.`;

@@ -36,6 +36,9 @@ function holds(entry: string, [program = '', ...args]: Words): boolean {
   return wanted.every((word, at) => (at === 0 && verbIsOpen) || has(word) || hasEach(word));
 }
 
+export const entriesAsking = ({ ask = [] }: CommandRules, words: Words): string[] =>
+  ask.filter((entry) => holds(entry, words));
+
 /** What the rules that refuse say of a command, however it is started. */
 export function refuseCommand(rules: CommandRules, words: Words): Verdict | undefined {
   const denied = rules.deny?.find((entry) => holds(entry, words));
@@ -44,7 +47,7 @@ export function refuseCommand(rules: CommandRules, words: Words): Verdict | unde
       layer: 'shell',
       rule: 'coding.commands.deny',
     });
-  const asked = rules.ask?.find((entry) => holds(entry, words));
+  const [asked] = entriesAsking(rules, words);
   if (asked) {
     return ask('approval_required', `${quoted(asked)} needs a person's approval.`, {
       layer: 'shell',

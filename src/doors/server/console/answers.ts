@@ -1,5 +1,7 @@
 // What the console's server tells its pages.
 import type { ApprovalRequest, Enrolment, Mandate, Receipt } from '../../../core/pure.js';
+import type { Waiting } from '../../../services/approvals/inbox.js';
+import type { RequestState } from '../../../services/approvals/state.js';
 import type { Card } from '../../../services/gate/card.js';
 import type { Question, QuestionState } from '../../../services/gate/questions.js';
 import type { MandateStatus } from '../../../services/status/status.js';
@@ -12,6 +14,8 @@ export interface Pulse {
   readonly now: number;
   /** Absent for someone who came by the server's link. */
   readonly viewer?: string;
+  /** Whom the viewer's passkey stands for. */
+  readonly member?: string;
   readonly logs: readonly string[];
   readonly pending: number;
 }
@@ -127,12 +131,9 @@ export interface Story extends Signed {
   readonly firstSeen: readonly { readonly value: string; readonly refused: number; readonly receipt: number }[];
 }
 
-export interface InboxItem extends Pick<ApprovalRequest, 'id' | 'name' | 'created' | 'expires' | 'needed'> {
-  readonly summary: string;
-  readonly reason: string;
-  readonly signed: number;
-  readonly changed: boolean;
-  /** For one that was approved: how many uses are left. */
+export interface InboxItem extends Waiting {
+  /** For one that was approved: what it covers, and how many uses are left where there is a limit. */
+  readonly words?: string;
   readonly uses?: number;
 }
 
@@ -147,6 +148,9 @@ export interface RequestAnswer {
   readonly previous?: ApprovalRequest;
   /** A later request that changes this one. */
   readonly successor?: string;
+  readonly state: RequestState;
+  /** The people who may not decide this one, because they made it. */
+  readonly barred: readonly string[];
   readonly people: People;
 }
 

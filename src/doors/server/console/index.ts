@@ -4,6 +4,7 @@ import type { Context } from 'hono';
 import { z } from 'zod';
 import { Failure, stringifyJson } from '../../../core/operation/index.js';
 import type { Home } from '../../../services/home/open.js';
+import { invitationState } from '../../../services/sign-in/enrol.js';
 import { addressOf, type Extension } from '../app.js';
 import { readBody, validate } from '../input.js';
 import { statement } from '../schemas.js';
@@ -73,6 +74,10 @@ export function consoleExtension(
     'sign-in/link': async (context) => signIn.byLink((await bodyOf(context, z.strictObject({ code: text }))).code),
     'sign-in/challenge': () => signIn.challenge(),
     'sign-in/passkey': async (context) => signIn.byPasskey((await bodyOf(context, passkeyAnswer)) as PasskeyAnswer),
+    async invitation(context) {
+      const { id } = await bodyOf(context, z.strictObject({ id: z.string().regex(/^[\da-f]{16}$/) }));
+      return { state: await invitationState(home, id) };
+    },
     enrol: async (context) => signIn.byEnrolling(await readBody(context, largestBody)),
     'sign-out': (context) => ({ ended: sessionsOf(home).spend(tokenOf(context)) !== undefined }),
   };

@@ -16,7 +16,7 @@ export async function peopleOf(home: Home, name: string): Promise<People> {
     const inRole = ({ signers, passkeys: counts }: ReturnType<typeof approverSigners>): Person[] =>
       signers.map((member) => ({
         member,
-        name: names[member] ?? shortKey(member),
+        name: chain[0].names?.[member] ?? names[member] ?? shortKey(member),
         keyFile: files.has(member),
         passkeys: enrolled.filter((one) => one.member === member && counts(one)).map(({ enrolment }) => enrolment),
       }));

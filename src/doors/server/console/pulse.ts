@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sha256Hex } from '../../../core/pure.js';
-import { listApprovals } from '../../../services/approvals/inbox.js';
+import { listWaiting } from '../../../services/approvals/inbox.js';
 import type { Home } from '../../../services/home/open.js';
 import { shortKey } from '../../../verify/sentence.js';
 import type { Pulse } from './answers.js';
@@ -27,11 +27,12 @@ export async function pulse(home: Home, viewer: Viewer, known: string, stopped: 
     await sleep(pause);
     version = await versionOf(home, viewer);
   }
-  const { items } = await eachLog(viewer.logs, async (name) => (await listApprovals(home, name)).length);
+  const { items } = await eachLog(viewer.logs, async (name) => (await listWaiting(home, name)).length);
   const member = viewer.passkey?.member;
   return {
     version,
     viewer: member && ((await keyNames(home))[member] ?? shortKey(member)),
+    member,
     logs: viewer.logs,
     pending: items.reduce((sum, count) => sum + count, 0),
     now: home.clock(),

@@ -1,14 +1,14 @@
 // What a signed-in page can ask for. The server signs nothing for anyone: each change is a statement that a person's
 // passkey signed, and the guard judges it as it would one from the command line.
 import { z } from 'zod';
-import { submitApproval, submitGrant, submitRejection } from '../../../core/index.js';
 import type { Statement } from '../../../core/pure.js';
+import { submitApproval, submitGrant, submitRejection } from '../../../services/approvals/submit.js';
 import { submitReview } from '../../../services/gate/review.js';
 import { receive } from '../../../services/guardians/act.js';
 import type { Home } from '../../../services/home/open.js';
 import { numeral, statement } from '../schemas.js';
 import type { WorstCaseAnswer } from './answers.js';
-import { describeRequest, inbox, requestFor } from './approvals.js';
+import { describeRequest, inbox, requestFor, scopeFor } from './approvals.js';
 import { type Filter, filters } from './filters.js';
 import { cardsPage, describeHouse, houseFor, housesOf } from './gate.js';
 import { mandatePage, overview } from './mandates.js';
@@ -74,6 +74,9 @@ export const reads: Readonly<Record<string, ConsoleRoute>> = {
   ),
   inbox: route({}, (_, { home, viewer }) => inbox(home, viewer)),
   request: route({ id: name }, ({ id }, { home, viewer }) => describeRequest(home, viewer, id)),
+  scope: route({ id: name, vary: z.string().max(8192) }, ({ id, vary }, { home, viewer }) =>
+    scopeFor(home, viewer, id, vary),
+  ),
   houses: route({}, async (_, { home, viewer }) => ({ houses: await housesOf(home, viewer) })),
   house: route({ name }, ({ name }, { home, viewer }) => describeHouse(houseFor(home, viewer, name))),
   cards: route(

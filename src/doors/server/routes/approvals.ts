@@ -1,7 +1,9 @@
 import { z } from 'zod';
-import { findApproval, submitApproval, submitGrant, submitRejection, unknownApproval } from '../../../core/index.js';
+import { findApproval, unknownApproval } from '../../../core/index.js';
 import type { ApprovalRequest } from '../../../core/pure.js';
-import { listApprovals } from '../../../services/approvals/inbox.js';
+import { listApprovals, listGiven } from '../../../services/approvals/inbox.js';
+import { stateOf } from '../../../services/approvals/state.js';
+import { submitApproval, submitGrant, submitRejection } from '../../../services/approvals/submit.js';
 import { isWithin } from '../roles.js';
 import { type Route, type RouteRequest, route } from '../route.js';
 import { approvalPath, approvalStatus, hash, operation, statement } from '../schemas.js';
@@ -18,7 +20,19 @@ const request = z.looseObject({
   reason: z.string(),
   expires: z.string(),
   needed: z.int(),
+  needsReason: z.literal(true).optional().describe('The subject of an approval must have a `reason`.'),
+  grounds: z
+    .array(z.looseObject({ kind: z.string(), name: z.string() }))
+    .optional()
+    .describe('Sign them as `covers` for a lasting grant.'),
   approvals: z.array(statement),
+});
+
+const state = z.looseObject({
+  status: approvalStatus,
+  says: z.string(),
+  signed: z.array(z.looseObject({ member: z.string(), name: z.string(), reason: z.string().optional() })),
+  released: z.array(z.looseObject({ receipt: z.int() })),
 });
 
 /** A log also holds the requests of a delegation's parent and siblings. */
@@ -51,8 +65,32 @@ export const approvalRoutes: readonly Route[] = [
     summary: 'One request, in any state.',
     roles: ['approver'],
     params: approvalPath,
-    answer: z.object({ request }),
-    handle: async (asked) => ({ request: await requestWithin(asked, asked.params.id) }),
+    answer: z.object({ request, state }),
+    async handle(asked) {
+      const found = await requestWithin(asked, asked.params.id);
+      return { request: found, state: await stateOf(asked.home, found) };
+    },
+  }),
+  route({
+    id: 'listGiven',
+    method: 'get',
+    path: '/grants',
+    summary: 'The approvals and grants that can still be used. Rejecting its request withdraws one.',
+    roles: ['approver'],
+    answer: z.object({
+      given: z.array(
+        z.object({
+          id: z.string(),
+          words: z.string(),
+          by: z.array(z.string()),
+          uses: z.int().optional(),
+          until: z.string(),
+        }),
+      ),
+    }),
+    handle: async ({ home, name }) => ({
+      given: (await listGiven(home, name)).map(({ request: { id }, ...terms }) => ({ id, ...terms })),
+    }),
   }),
   ...decisions.map(({ verb, type, submit }) =>
     route({

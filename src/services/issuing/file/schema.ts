@@ -42,6 +42,12 @@ export function mandateFileSchema(context: FileContext) {
         .optional()
         .describe('Who may renew, and by quorum freeze, thaw and revoke. Default: the principal alone.'),
       approvers: people.optional().describe('Default: the principal.'),
+      names: z
+        .record(z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N} .'_-]{0,39}$/u, 'is not a name of up to 40 letters.'), did)
+        .refine((names) => distinct(Object.values(names)), 'gives one key two names.')
+        .transform((names) => Object.fromEntries(Object.entries(names).map(([name, key]) => [key, name])))
+        .optional()
+        .describe("What the inbox and the log call each key, such as `carol: did:key:…`. Default: this home's names."),
       recovery: did.optional().describe("A key, kept offline, that can reissue this if the principal's key is lost."),
       retain: duration.optional().describe('How long the values behind receipts are kept. Default: until erased.'),
       heartbeat: duration.optional().describe('How long one lease lasts.'),

@@ -126,10 +126,16 @@ export function scopeSection(fields: Fields): z.ZodType<Scope> {
         .optional(),
       approval: z
         .union([
-          z.strictObject({ above: amount.optional(), approvers: count.default(1) }),
-          wordOr('required', '{ above: 25 }').transform((): { above?: string; approvers: number } => ({
-            approvers: 1,
-          })),
+          z.strictObject({
+            above: amount.optional(),
+            approvers: count.default(1),
+            reason: z.literal('required').optional(),
+          }),
+          wordOr('required', '{ above: 25 }').transform(
+            (): { above?: string; approvers: number; reason?: 'required' } => ({
+              approvers: 1,
+            }),
+          ),
         ])
         .optional(),
       rate_limit: z.strictObject({ calls: count, per: duration, by }).optional(),

@@ -1,0 +1,25 @@
+import { type Did, type Mandate, personPrefix } from '../../core/pure.js';
+import { shortKey } from '../../verify/sentence.js';
+import type { Home } from '../home/open.js';
+
+/** The names to sign for these keys: those that the file gives, and else those that they have in this home. */
+export async function namesFor(
+  { keys }: Home,
+  members: readonly Did[],
+  given?: Mandate['names'],
+): Promise<Mandate['names']> {
+  const own = (await keys.list()).filter(({ did }) => members.includes(did));
+  const taken = Object.values(given ?? {});
+  return {
+    ...Object.fromEntries(own.flatMap(({ did, name }) => (taken.includes(name) ? [] : [[did, name]]))),
+    ...given,
+  };
+}
+
+/** What people call an approver or a guardian of a root mandate. */
+export function nameIn({ names, principal }: Pick<Mandate, 'names' | 'principal'>, member: string): string {
+  if (member.startsWith(personPrefix)) return member.slice(personPrefix.length);
+  return names?.[member] ?? (member === principal ? 'principal' : shortKey(member));
+}
+
+export const listed = (words: readonly string[]): string => new Intl.ListFormat('en-GB').format(words);
