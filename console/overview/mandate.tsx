@@ -1,29 +1,51 @@
 import { visible } from '../../src/core/operation/index.js';
 import type { CallRule, Mandate } from '../../src/core/pure.js';
 import type { MandateAnswer, MandatePageAnswer, People } from '../../src/doors/server/console/answers.js';
-import { momentOf, plural } from '../lib/format.js';
+import { capital, momentOf, plural } from '../lib/format.js';
 import { useLoad } from '../lib/load.js';
 import { href } from '../lib/route.js';
 import { Badge, Facts, PageHead, type Tone } from '../parts/basics.js';
 import { Await } from '../parts/live.js';
 import { KeyFileWarning } from '../parts/signing.js';
 import { MandateCard } from './card.js';
-import { limitWords, ruleWords } from './scope.js';
-import { Terms } from './terms.js';
+import { Grants } from './grants.js';
+import { limitWords, routeWords, ruleWords } from './scope.js';
+import { CodingTerms, Terms } from './terms.js';
 import { WorstCase } from './worst-case.js';
 
-function Rules({ signed: { scope, coding }, gaps }: { signed: Mandate; gaps: MandateAnswer['status']['gaps'] }) {
+const tones = { allow: 'good', ask: 'warn', deny: 'bad' } as const;
+
+function Rules({
+  signed: { scope, coding, services = {} },
+  gaps,
+}: {
+  signed: Mandate;
+  gaps: MandateAnswer['status']['gaps'];
+}) {
   const binds = (_: unknown, at: number) => !gaps.some(({ place }) => place === `scope.spend[${at}]`);
   const rules = (list: readonly CallRule[], verb: string, tone: Tone) =>
-    list.map((rule) => ({
-      verb,
-      tone,
-      what: [rule.server, rule.tool].filter(Boolean).join('/'),
-      words: ruleWords(rule, coding !== undefined && verb === 'Allow'),
-    }));
+    [...Map.groupBy(list, (rule) => ruleWords(rule, coding !== undefined && verb === 'Allow').join(' · '))].map(
+      ([words, alike]) => ({
+        verb,
+        tone,
+        what: alike.map(({ server, tool }) => [server, tool].filter(Boolean).join('/')).join(', '),
+        words: [words],
+      }),
+    );
+  const routes = Object.entries(services).flatMap(([what, service]) =>
+    (['allow', 'ask', 'deny'] as const)
+      .map((decision) => ({
+        verb: capital(decision),
+        tone: tones[decision],
+        what,
+        words: routeWords(service, decision),
+      }))
+      .filter(({ words }) => words.length > 0),
+  );
   const asks = scope.otherwise === 'ask';
   const rows = [
     ...rules(scope.allow_calls, 'Allow', 'good'),
+    ...routes,
     ...rules(scope.deny_calls, 'Deny', 'bad'),
     ...scope.spend
       .filter(binds)
@@ -93,6 +115,7 @@ export function MandatePage({ name }: { name: string }) {
               <div className="halves">
                 <div className="stack">
                   <Claims name={status.name} claims={mandate.claims} />
+                  {signed.coding && <CodingTerms coding={signed.coding} />}
                   <section className="card padded stack">
                     <h2>Scope</h2>
                     <Rules signed={signed} gaps={status.gaps} />
@@ -106,6 +129,7 @@ export function MandatePage({ name }: { name: string }) {
                   </section>
                 </div>
                 <div className="stack">
+                  <Grants name={name} />
                   <WorstCase key={status.id} name={name} />
                   <section className="card padded stack">
                     <h2>People</h2>

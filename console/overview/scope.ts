@@ -1,8 +1,10 @@
+import { type Decision, effectWords } from '../../src/core/operation/index.js';
 import {
   type ArgumentRule,
   type CallRule,
   formatDuration,
   type Literal,
+  type Service,
   type SpendLimit,
 } from '../../src/core/pure.js';
 import { placesText } from '../../src/services/worst-case/words.js';
@@ -49,7 +51,7 @@ function argumentWords(rule: ArgumentRule): string {
 export function ruleWords(rule: CallRule, isCoding: boolean): string[] {
   const { tool, server, args, other_args, spend, approval, rate_limit, ...others } = rule;
   const isBounded = isCoding && server === undefined && /^(Bash|Monitor|Read|Write|Edit|Delete|Grep|Glob)$/.test(tool);
-  const free = isBounded ? 'within the folders, hosts and commands below' : 'any arguments';
+  const free = isBounded ? 'as the coding terms allow' : 'any arguments';
   const approvers = approval && (approval.approvers > 1 ? `${approval.approvers} approvers` : 'approval');
   return [
     ...Object.entries(args ?? {}).map(([name, tests]) => `${name} ${argumentWords(tests)}`),
@@ -66,4 +68,13 @@ export function limitWords({ cap, rate_limit: rate }: SpendLimit): string[] {
     ...(cap ? [`${amount(cap)} a call`] : []),
     ...(rate ? [`${amount(rate.amount)} per ${formatDuration(rate.per)}${each(rate.by)}`] : []),
   ];
+}
+
+/** The requests to a ready service that get this decision, by what they do. */
+export function routeWords({ routes = [], unmatched, host, chosen }: Service, decision: Decision): string[] {
+  const answers = [...routes, ...(unmatched ? [unmatched] : [])].filter((route) => route.decision === decision);
+  const deeds = new Set(answers.map(({ effect, why }) => why ?? effectWords[effect]));
+  if (deeds.size === 0) return [];
+  const where = decision === 'allow' ? [`at ${host.join(' or ')}`, ...inWords(chosen ?? {})] : [];
+  return [`a request that ${[...deeds].join(', or ')}`, ...where];
 }

@@ -46,12 +46,12 @@ function Members({ terms, labels = {} }: { terms: object; labels?: Readonly<Reco
   );
 }
 
-function CodingTerms({ coding }: { coding: Coding }) {
+export function CodingTerms({ coding }: { coding: Coding }) {
   const { commands = { otherwise: 'allow' }, ...places } = coding;
   const labels = { allow: 'May run', ask: 'Asks before', deny: 'May never run', otherwise: 'Other commands' };
   return (
     <section className="card padded stack tight terms">
-      <h2>Folders, hosts and commands</h2>
+      <h2>Coding terms: folders, hosts and commands</h2>
       <Members terms={places} labels={codingLabels} />
       <Members terms={commands} labels={labels} />
     </section>
@@ -63,19 +63,16 @@ export function Terms({ signed }: { signed: Mandate }) {
     ([name, value]) => !elsewhere.test(name) && value !== undefined,
   );
   return (
-    <>
-      {signed.coding && <CodingTerms coding={signed.coding} />}
-      <section className="card padded stack tight terms">
-        <h2>Other signed terms</h2>
-        <Members
-          terms={Object.fromEntries(others)}
-          labels={Object.fromEntries(others.map(([name]) => [name, capital(name)]))}
-        />
-        <details>
-          <summary>The whole mandate, as it was signed</summary>
-          <pre>{visibleLines(JSON.stringify(signed, undefined, 2))}</pre>
-        </details>
-      </section>
-    </>
+    <section className="card padded stack tight terms">
+      <h2>Other signed terms</h2>
+      <Members
+        terms={Object.fromEntries(others)}
+        labels={Object.fromEntries(others.map(([name]) => [name, capital(name)]))}
+      />
+      <details>
+        <summary>The whole mandate, as it was signed</summary>
+        <pre>{visibleLines(JSON.stringify(signed, undefined, 2))}</pre>
+      </details>
+    </section>
   );
 }

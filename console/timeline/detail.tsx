@@ -1,7 +1,8 @@
 import { X } from 'lucide-react';
 import { useEffect, useMemo, useRef } from 'react';
-import { isJsonObject, type Operation, quoted } from '../../src/core/operation/index.js';
+import { isJsonObject, type Operation, quoted, visible } from '../../src/core/operation/index.js';
 import type { Receipt, Sum } from '../../src/core/pure.js';
+import type { Excerpt } from '../../src/defences/provenance/excerpts.js';
 import type { Story } from '../../src/doors/server/console/answers.js';
 import { viewOperation } from '../../src/services/approvals/view.js';
 import { verifyReceipt } from '../../src/verify/receipt.js';
@@ -34,6 +35,26 @@ function Values({ receipt }: { receipt: Receipt }) {
       )}
     </section>
   );
+}
+
+/** From the signed values of the refusals in the story. */
+function Excerpts({ log, story }: { log: string; story: Story }) {
+  const all = story.entries.flatMap(({ receipt }) => (valuesOf(receipt)?.excerpts ?? []) as unknown as Excerpt[]);
+  const excerpts = new Map(all.map((one) => [`${one.receipt} ${one.value}`, one]));
+  return [...excerpts].map(([key, { origin, receipt, before, value, after }]) => (
+    <section key={key} className="stack tight" aria-label="Outside text">
+      <h3>
+        What the agent read, in {visible(origin)}{' '}
+        {receipt !== undefined && <a href={href('timeline', log, receipt)}>(#{receipt})</a>}. An outsider may have
+        written it.
+      </h3>
+      <blockquote>
+        {visibleLines(before)}
+        <mark className="warn">{visibleLines(value)}</mark>
+        {visibleLines(after)}
+      </blockquote>
+    </section>
+  ));
 }
 
 function Told({ log, story, receipt }: { log: string; story: Story; receipt: Receipt }) {
@@ -69,6 +90,7 @@ function Told({ log, story, receipt }: { log: string; story: Story; receipt: Rec
             .
           </Notice>
         ))}
+      <Excerpts log={log} story={story} />
       <Values receipt={receipt} />
       <section className="stack tight">
         <h3>Checked in this browser</h3>

@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { hookSettings } from '../../src/doors/hooks/settings.js';
+import { tryApproval } from './approval.js';
 import { hosts, mandate } from './hosts.js';
 import { tryInstall } from './install.js';
 import { isIsolated } from './internet.js';
@@ -62,6 +63,7 @@ const [programs, ...named] = positionals;
 const trials: Readonly<Record<string, (name: string, programs: string) => Promise<boolean>>> = {
   unguarded: (name, folder) => tryHost(name, folder, false),
   hook: (name, folder) => tryHost(name, folder, true),
+  console: tryApproval,
   install: tryInstall,
   ...launchTrials,
 };

@@ -100,7 +100,7 @@ describe.skipIf(!hasChromium)('on a phone', () => {
       ],
       payment: [
         { tool: 'pay', args: { memo: numbered(60, 'Memo'), to: 'alice', cents: 4050 } },
-        'Pay 40.5 USD to "alice"',
+        'Pay 40.50 USD to "alice"',
         'It cannot be undone',
       ],
       other: [

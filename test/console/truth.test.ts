@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Page } from 'playwright-core';
 import { describe, expect, test } from 'vitest';
 import { castVote } from '../../src/core/standing/votes.js';
+import { grant } from '../../src/services/approvals/sign.js';
 import { delegate } from '../../src/services/issuing/delegate.js';
 import { bank, payouts } from '../support/bank.js';
 import { refusal } from '../support/home.js';
@@ -106,6 +107,23 @@ describe.skipIf(!hasChromium)('the console tells the truth', () => {
     await see(page, '30 USD left for "alice"');
     await see(page, '75 USD left for "bob"');
     await see(page, /In a call\s*50 USD/);
+  });
+
+  test("a mandate's page lists a ready service's requests, and a grant for as long as it can be used", async () => {
+    const services = { docs: { ready: 'read-only', host: ['docs.example'] } };
+    await site.issue(payouts({ name: 'granted', services }, {}, { approval: 'required' }));
+    const [guard, tool] = [await site.guard('granted'), bank()];
+    const { approval } = await guard.session().check({ tool: 'pay', args: { to: 'bob', amount: 9 } }, { ask: true });
+    await grant(site.home, approval!, await site.home.keys.signer('principal'), { vary: ['amount'], uses: 2 });
+    const page = await at('#/mandates/granted');
+    await see(page, /a request that only looks · at docs\.example/);
+    const grants = page.getByRole('region', { name: 'Grants' });
+    await tool.pay(guard, 8, 'bob');
+    await grants.getByText('1 use left').waitFor();
+    expect(await grants.innerText()).toContain('"pay"');
+    await tool.pay(guard, 7, 'bob');
+    await grants.getByText('None can still be used').waitFor();
+    expect(tool.total()).toBe(15);
   });
 
   test('a CSV has whole arguments, and a damaged store gives an error in place of a download', async () => {

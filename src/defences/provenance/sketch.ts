@@ -1,19 +1,27 @@
 import { base64 } from '@scure/base';
 import { limit, textsIn } from '../../core/operation/index.js';
+import { quotableText } from './excerpts.js';
 import { wordsOf } from './words.js';
 
 /** So many words in a row make a copied passage. */
 const passageWords = 5;
 
 /**
- * Hashes of the words, pairs and passages of untrusted content; the text itself is not kept. A sketch can explain
- * a question or add one. It never makes a value trusted, so a collision costs at most a question.
+ * Hashes of the words, pairs and passages of untrusted content. A sketch can explain a question or add one.
+ * It never makes a value trusted, so a collision costs at most a question.
  */
 export interface Sketch {
   readonly hashes: string;
   /** False when the content was longer than a sketch covers. */
   readonly whole: boolean;
+  /** The content with its secrets masked, to quote from. No verdict depends on it. */
+  readonly text?: string;
 }
+
+/** Each source counts as at least this much, which bounds their number too. */
+const leastBytes = 8 * 1024;
+
+export const sizeOf = (hashes: string): number => Math.max(hashes.length, leastBytes);
 
 /** FNV-1a over each run of so many words. */
 function runsOf(words: readonly string[], length: number): number[] {
@@ -37,8 +45,11 @@ export function sketchOf(content: unknown): Sketch {
     if (text.length > mostCharacters) break;
   }
   const words = wordsOf(text.slice(0, mostCharacters));
-  const hashes = Int32Array.from(new Set([1, 2, passageWords].flatMap((length) => runsOf(words, length))));
-  return { hashes: base64.encode(new Uint8Array(hashes.buffer)), whole: text.length <= mostCharacters };
+  const runs = Int32Array.from(new Set([1, 2, passageWords].flatMap((length) => runsOf(words, length))));
+  const hashes = base64.encode(new Uint8Array(runs.buffer));
+  // No longer than its sketch counts for, so that the limit on sketches bounds the texts too.
+  const quotable = quotableText(content, Math.min(mostCharacters, sizeOf(hashes)));
+  return { hashes, whole: text.length <= mostCharacters, text: quotable };
 }
 
 export interface Sources {

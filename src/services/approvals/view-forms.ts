@@ -27,10 +27,13 @@ function commandForm({ tool, args, context }: Operation, leaves: Leaves): Form |
   const text = words ? words.map(shellWord).join(' ') : given?.text;
   if (text === undefined) return undefined;
   const lines = text.split('\n');
+  // So that nobody takes the start of a padded command for all of it.
+  const size =
+    lines.length > 1 ? ` of ${lines.length} lines` : text.length > 300 ? ` of ${text.length} characters` : '';
   const shown = [...marked('$', lines.slice(0, 1)), ...marked('>', lines.slice(1))];
   return {
     kind: 'command',
-    title: `Run a ${words ? 'program' : 'command'}${lines.length > 1 ? ` of ${lines.length} lines` : ''}`,
+    title: `Run a ${words ? 'program' : 'command'}${size}`,
     blocks: [block(undefined, shown, text)],
     drawn: words ? placesIn('command', words) : [given?.place ?? ''],
   };
@@ -94,7 +97,11 @@ function withSql({ tool }: Operation, leaves: Leaves, form: Form | undefined): F
   });
   if (queries.length === 0) return form;
   const blocks = queries.map(({ place, value }) =>
-    block(`SQL in ${spell(place)}`, marked('|', value.split('\n')), value),
+    block(
+      tool === 'sql' && place === 'text' ? undefined : `SQL in ${spell(place)}`,
+      marked('|', value.split('\n')),
+      value,
+    ),
   );
   return {
     kind: form?.kind ?? 'sql',

@@ -13,7 +13,7 @@ const payee = /(^|\.)(to|pay_?to|payee|recipient|beneficiary|destination|vendor|
 
 /** An agent can add an argument that the tool ignores, so a payee is named only where no other could be one. */
 export function paymentTitle(spends: readonly Sum[], leaves: Leaves): string {
-  const sums = visible(spends.map(({ amount, asset }) => `${amount} ${asset}`).join(' and '));
+  const sums = visible(spends.map(({ amount, asset }) => `${amount.replace(/\.\d$/, '$&0')} ${asset}`).join(' and '));
   const payees = [...leaves].filter(([place]) => payee.test(place)).map(([, value]) => exactEncoding(value));
   const [only = ''] = payees;
   return payees.length === 1 && only.length <= 100 ? `Pay ${sums} to ${spell(only)}` : `Spend ${sums}`;

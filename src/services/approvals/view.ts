@@ -1,4 +1,4 @@
-import { exactEncoding, type Json, type Operation, quoted, visible } from '../../core/operation/index.js';
+import { exactEncoding, isRequest, type Json, type Operation, quoted, visible } from '../../core/operation/index.js';
 import { type ApprovalRequest, type ApprovalStatus, leavesOf, partsOf, type Sum } from '../../core/pure.js';
 import { deedIn } from '../../verify/calls.js';
 import type { Block } from './view-blocks.js';
@@ -120,7 +120,7 @@ export function viewOperation(operation: Operation, spends?: readonly Sum[]): Op
     blocks: form?.blocks ?? [],
     rest: [
       { title: drawn.size > 0 ? 'Other arguments' : args.title, rows },
-      ...(form || sum ? [tool] : []),
+      ...((form || sum) && !isRequest(operation.tool) ? [tool] : []),
       ...context.filter((section) => !isFinding(section)),
     ].filter((section) => section.rows.length > 0),
     details: [

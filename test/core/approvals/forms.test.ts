@@ -84,7 +84,7 @@ test.each([
     call('sql', { text: 'DELETE FROM "t"\nWHERE id = $1', parameters: ['7'] }),
     [
       'Run SQL',
-      '  = SQL in text',
+
       '  | DELETE FROM "t"',
       '  | WHERE id = $1',
       'Other arguments:',

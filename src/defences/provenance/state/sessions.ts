@@ -1,8 +1,11 @@
-import type { View } from '../../../core/index.js';
+import type { Scope, View } from '../../../core/index.js';
+import type { Operation, Verdict } from '../../../core/operation/index.js';
 import type { Mandate } from '../../../core/pure.js';
+import { excerptsOf, refusedValues } from '../excerpts.js';
 import { type Origin, withExposureOf } from '../memory.js';
 import { planToolName } from '../plan.js';
 import { type Sketch, Source, type Sources } from '../sketch.js';
+import { asLost } from './records.js';
 import { attachmentKey, attachments, loadSession, type SessionState } from './session-store.js';
 
 export function judgesProvenance({ provenance = 'off' }: Mandate): boolean {
@@ -34,11 +37,30 @@ export async function sessionOf(view: View, mandate: string, id: string): Promis
   return { ...state, inherited: true, memory: withExposureOf({ ...state.memory, prompts, trusted }, above.memory) };
 }
 
-export async function loadSources(view: View, state: SessionState): Promise<Sources> {
-  const sources: Source[] = [];
+async function sourceRows(view: View, state: SessionState): Promise<(Origin & Sketch)[]> {
+  const rows: (Origin & Sketch)[] = [];
   for (const { id } of state.memory.sources) {
     const row = (await view.get(attachments, attachmentKey(state, id))) as (Origin & Sketch) | undefined;
-    if (row) sources.push(new Source(row.origin, row.receipt, row));
+    if (row) rows.push(row);
   }
+  return rows;
+}
+
+export async function loadSources(view: View, state: SessionState): Promise<Sources> {
+  const sources = (await sourceRows(view, state)).map((row) => new Source(row.origin, row.receipt, row));
   return { sources, whole: !state.memory.forgot && sources.length === state.memory.sources.length };
+}
+
+/** Where the values of a call that was stopped stand in what its session has read. */
+export async function quoteSources(
+  { args }: Operation,
+  verdict: Verdict,
+  scope: Scope,
+  view: View,
+): Promise<object | undefined> {
+  // The receipt of such a call keeps none of its values.
+  if (verdict.code === 'secret_in_arguments') return undefined;
+  const rows = await sourceRows(view, await sessionOf(view, scope.mandate.name, scope.session)).catch(asLost);
+  const excerpts = rows === 'lost' || rows.length === 0 ? [] : excerptsOf(refusedValues(args, verdict.reason), rows);
+  return excerpts.length > 0 ? { excerpts } : undefined;
 }

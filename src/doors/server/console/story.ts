@@ -1,8 +1,9 @@
 // The receipts that explain one receipt, and what came of it.
 
 import { mandateById } from '../../../core/index.js';
-import { folded, InputError, isJsonObject, textsIn } from '../../../core/operation/index.js';
+import { folded, InputError, isJsonObject } from '../../../core/operation/index.js';
 import type { ReceiptBody } from '../../../core/pure.js';
+import { type Excerpt, refusedValues } from '../../../defences/provenance/excerpts.js';
 import { loadSources, sessionOf } from '../../../defences/provenance/state/sessions.js';
 import { type LoggedReceipt, readReceipts } from '../../../services/export.js';
 import type { Home } from '../../../services/home/open.js';
@@ -41,18 +42,15 @@ async function neighboursOf(home: Home, name: string, index: number): Promise<Ne
   return neighbours;
 }
 
-/** The values that the reason objects to or, where it quotes none, all that the call held. */
-function refusedValues({ detail }: LoggedReceipt): string[] {
-  const args = isJsonObject(detail?.operation) ? detail.operation.args : undefined;
+function valuesIn({ detail }: LoggedReceipt): string[] {
   const reason = String(detail?.reason ?? '');
-  const values = [...new Set(textsIn(args ?? null))].filter(({ length }) => length >= 4 && length <= 512);
-  const named = values.filter((value) => reason.includes(value.slice(0, 60)));
   // A chain's refusal names an address that the operation holds only in encoded form.
   const addresses = reason.match(/\b0x[0-9a-f]{40}\b/gi) ?? [];
-  return [...new Set([...(named.length > 0 ? named : values), ...addresses])].slice(0, 8);
+  const args = isJsonObject(detail?.operation) ? detail.operation.args : undefined;
+  return [...new Set([...refusedValues(args, reason), ...addresses])];
 }
 
-/** The guard keeps no results, only sketches of them for as long as their session lasts. */
+/** A receipt's own excerpts outlast its session. Without them, the session's sketches still tell where a value stood. */
 async function firstSeen(
   home: Home,
   name: string,
@@ -61,11 +59,16 @@ async function firstSeen(
 ): Promise<Story['firstSeen']> {
   const { body, detail } = refused;
   if (!wasStopped(body) || !detail) return [];
+  const excerpts = (detail.excerpts ?? []) as unknown as Excerpt[];
+  const quoted = excerpts.flatMap(({ value, receipt }) =>
+    receipt === undefined ? [] : { value, refused: body.index, receipt },
+  );
+  if (quoted.length > 0) return quoted;
   const { sources } = await home.journal(name).read(async (view) => {
     const mandate = await mandateById(view, body.mandate);
     return loadSources(view, await sessionOf(view, mandate.name, String(detail.session)));
   });
-  return refusedValues(refused).flatMap((value) => {
+  return valuesIn(refused).flatMap((value) => {
     const receipt =
       neighbours.find((one) => one.body.index < body.index && one.text?.includes(folded(value)))?.body.index ??
       sources.find((one) => one.receipt !== undefined && one.receipt < body.index && one.mentions(value))?.receipt;
