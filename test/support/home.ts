@@ -91,7 +91,7 @@ export async function scratchHome({ keep = false, ...options }: HomeOptions & { 
       return verifyExport(lines, { key: (await home.keys.signer('notary')).did });
     },
     /** Runs the built command in the working folder. It does not reject on a non-zero exit. */
-    cli: (args: string[], more: { input?: string; env?: Record<string, string> } = {}) =>
+    cli: (args: string[], more: { cwd?: string; input?: string; env?: Record<string, string> } = {}) =>
       new Promise<{ code: number; stdout: string; stderr: string }>((resolve) => {
         const settings = { cwd: more.cwd ?? folder, env: { ...env, ...more.env }, maxBuffer: 1 << 28 };
         const child = execFile(process.execPath, [mandateCommand, ...args], settings, (_, stdout, stderr) =>

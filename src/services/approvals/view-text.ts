@@ -11,7 +11,7 @@ const mostQuoted = 6;
 const localTime = (time: number): string => new Date(time).toLocaleString('sv-SE', { timeZoneName: 'shortOffset' });
 
 /** Counts every character outside Latin, Greek and Cyrillic as two columns, which can only break a line early. */
-function wrap(first: string, text: string, width: number, next = continued): string[] {
+export function wrap(first: string, text: string, width: number, next = continued): string[] {
   const lines: string[] = [];
   let line = first;
   let columns = first.length;

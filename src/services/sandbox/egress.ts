@@ -42,9 +42,13 @@ function grantsOf(chain: Chain): string[][] {
   );
 }
 
-/** Whether `localhost` inside means the machine's loopback, through the proxy, and not the sandbox's own. */
+/** Whether `localhost` inside means the machine's loopback, through the proxy. A single port is opened inside instead. */
 export function reachesLoopback(chain: Chain): boolean {
-  return grantsOf(chain)[0]?.some((grant) => isLoopback(grant.replace(/[:/]\d+$/, ''))) ?? false;
+  return (
+    grantsOf(chain)[0]?.some(
+      (grant) => isLoopback(grant.replace(/\/\d+$/, '')) && !/(localhost|\.\d+|\]):\d+$/.test(grant),
+    ) ?? false
+  );
 }
 
 /** Those of an endpoint's addresses that may be connected to, or why there is none. */

@@ -5,8 +5,9 @@ import type { Server as TcpServer } from 'node:net';
 import type { Brokered } from './brokered.js';
 import type { Extras, Layout } from './layout.js';
 import type { Pin } from './pins.js';
+import type { Pty, PtyRequest } from './terminal/pty.js';
 
-export type Stream = 'inherit' | 'pipe' | 'ignore';
+export type Stream = 'inherit' | 'pipe' | 'ignore' | number;
 
 /** A port to open inside, whose traffic this process serves. */
 export interface Port {
@@ -25,6 +26,11 @@ export interface Launch {
   /** The engine makes it listen where the command can reach it. */
   readonly proxy: Server;
   readonly proxyLoopback: boolean;
+  /** The machine's own ports that the mandate grants. */
+  readonly granted: readonly Port[];
+  readonly pty?: PtyRequest;
+  /** If given, servers inside answer on the machine's loopback too, and this hears where. */
+  readonly publish?: (message: string) => void;
   /** The engine has the command trust its certificates, and reach its entrances. */
   readonly broker?: Brokered;
   /** Is told of the process whose end means that none is left inside. */
@@ -36,6 +42,7 @@ export interface Launched {
   readonly child: ChildProcess;
   /** The child has a child of its own that only waits for the sandbox, as it does. */
   readonly nested?: boolean;
+  readonly pty?: Pty;
   cleanUp?(): Promise<void>;
 }
 

@@ -6,6 +6,8 @@ export interface Process {
   readonly id: number;
   readonly parent: number;
   readonly group: number;
+  /** Linux only. */
+  readonly name?: string;
   /** One letter, as ps shows it. */
   readonly state: string;
 }
@@ -15,7 +17,8 @@ function fromProc(id: string): Process[] {
     const stat = readFileSync(`/proc/${id}/stat`, 'latin1');
     // The name before these fields is the process's own choice, and may hold spaces and brackets.
     const [state = '', parent, group] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    return [{ id: Number(id), parent: Number(parent), group: Number(group), state }];
+    const name = stat.slice(stat.indexOf('(') + 1, stat.lastIndexOf(')'));
+    return [{ id: Number(id), parent: Number(parent), group: Number(group), name, state }];
   } catch {
     return [];
   }
@@ -53,6 +56,21 @@ export function signalEach(processes: readonly Process[], signal: NodeJS.Signals
 /** Resolves once none of them is left. Linux only. */
 export async function endOf(processes: readonly Pick<Process, 'id'>[]): Promise<void> {
   while (processes.some(({ id }) => fromProc(String(id)).some(({ state }) => state !== 'Z'))) await sleep(1);
+}
+
+/** Stops those that run for as long as `meanwhile` takes. */
+export function haltFamily(leader: number, meanwhile: () => void): void {
+  const stopped = new Set(familyOf(leader).flatMap(({ id, state }) => (state === 'T' ? [id] : [])));
+  // The second pass catches a child that was forked during the first.
+  if (stopFamily(leader) > 0) stopFamily(leader);
+  try {
+    meanwhile();
+  } finally {
+    signalEach(
+      familyOf(leader).filter(({ id }) => !stopped.has(id)),
+      'SIGCONT',
+    );
+  }
 }
 
 /** Stops those that run, and says how many did. One that waits for the disk or for a child stops when it wakes. */

@@ -2,7 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync } from 'node:fs';
 import { constants } from 'node:os';
-import { decideExit, mandateFiles, realPath } from '../../core/index.js';
+import { type Chain, decideExit, mandateFiles, realPath } from '../../core/index.js';
 import { deny, InputError, quoted, Refusal } from '../../core/operation/index.js';
 import type { Resolver } from '../fetch/addresses.js';
 import { type Actor, passExit, readTerms } from '../fetch/exits.js';
@@ -11,9 +11,11 @@ import { egressProxy, reachesLoopback } from './egress.js';
 import { defaultEngine, type EngineName, type Launch, loadEngine } from './engine.js';
 import { finishAbandoned, keep } from './keep/keep.js';
 import { type Extras, type Layout, layOut, shows } from './layout.js';
+import { grantedPorts } from './local-ports.js';
 import { filesRunBy, type Pin, pin } from './pins.js';
-import { familyOf, signalEach } from './processes.js';
+import { familyOf, haltFamily, type Process, signalEach } from './processes.js';
 import { supervise } from './supervise.js';
+import type { Pty, PtyRequest } from './terminal/pty.js';
 
 /** SHA-256 by real path, as in an operation's `context.files`. */
 export type Hashes = Readonly<Record<string, string | null>>;
@@ -34,6 +36,10 @@ export interface SandboxOptions extends Actor {
   /** How long to hold a request to a service while a person decides, in milliseconds. */
   readonly wait?: number;
   readonly extras?: Extras;
+  /** Runs the command on a pseudo-terminal, whose keys and screen are the first two streams. */
+  readonly pty?: PtyRequest;
+  /** Whether servers inside answer on the machine's loopback too. */
+  readonly publishes?: boolean;
   /** Called when the mandate has services, or there are extras. */
   readonly openBroker?: (options: SandboxOptions) => Promise<Brokered & { close(): Promise<void> }>;
 }
@@ -43,9 +49,13 @@ export interface Sandboxed extends Pick<ChildProcess, 'stdin' | 'stdout' | 'stde
   readonly exited: Promise<number>;
   /** Signals the command and what it started. */
   kill(signal: NodeJS.Signals): void;
+  /** Stops every process inside for as long as `meanwhile` takes. */
+  halt(meanwhile: () => void): void;
+  readonly layout: Layout;
+  readonly pty?: Pty;
 }
 
-async function prepare(options: SandboxOptions, cwd: string): Promise<{ layout: Layout; proxyLoopback: boolean }> {
+async function prepare(options: SandboxOptions, cwd: string): Promise<{ layout: Layout; chain: Chain }> {
   const { home, mandate } = options;
   const { chain, stopped } = await readTerms(options);
   if (stopped)
@@ -55,7 +65,7 @@ async function prepare(options: SandboxOptions, cwd: string): Promise<{ layout: 
   }
   const source = await home.journal(mandate).read((view) => view.get(mandateFiles, chain[0].name));
   const layout = layOut(chain, cwd, { guardHome: home.path, source: source?.file }, options.extras ?? {});
-  return { layout, proxyLoopback: reachesLoopback(chain) };
+  return { layout, chain };
 }
 
 /** Reads each file once, and records the start with the hashes of what was read. */
@@ -111,7 +121,7 @@ async function start(options: SandboxOptions, broker?: Brokered): Promise<Sandbo
   const engineName = options.engine ?? defaultEngine();
   const engine = await loadEngine(engineName);
   for (const message of finishAbandoned(options.home.path)) tell(message);
-  const { layout: plain, proxyLoopback } = await prepare(options, cwd);
+  const { layout: plain, chain } = await prepare(options, cwd);
   const layout = withPlaceholders(plain, options, broker);
   if (!shows(layout, cwd)) tell(`${quoted(cwd, 4096)} is too wide to share, and looks empty. Start in a project.`);
   const { pins, started } = await admit(options, layout);
@@ -126,10 +136,13 @@ async function start(options: SandboxOptions, broker?: Brokered): Promise<Sandbo
     pins,
     stdio,
     proxy: proxy.server,
-    proxyLoopback,
+    proxyLoopback: reachesLoopback(chain),
+    granted: grantedPorts(chain, proxy.server),
+    pty: options.pty,
+    publish: options.publishes ? tell : undefined,
     broker,
   };
-  const { child, nested, cleanUp } = await engine(launch).catch((error) => {
+  const { child, nested, pty, cleanUp } = await engine(launch).catch((error) => {
     proxy.close();
     kept.end();
     throw error;
@@ -141,7 +154,16 @@ async function start(options: SandboxOptions, broker?: Brokered): Promise<Sandbo
     kept.end();
     await exit;
   }
-  const family = (): ReturnType<typeof familyOf> => (leader === undefined ? [] : familyOf(leader));
+  const family = (): Process[] => (leader === undefined ? [] : familyOf(leader));
+  // What holds the pseudo-terminal stops itself on hearing that its child was stopped, even after both have gone on.
+  let holder: Process[] = [];
+  const ptyHolder = (): Process[] => {
+    if (pty && holder.length === 0)
+      holder = family()
+        .filter(({ name }) => name === 'script')
+        .slice(0, 1);
+    return holder;
+  };
 
   async function finish(): Promise<number> {
     const ended = new AbortController();
@@ -153,6 +175,7 @@ async function start(options: SandboxOptions, broker?: Brokered): Promise<Sandbo
       ended: ended.signal,
       tell,
       cut: proxy.cut,
+      whileLive: () => signalEach(ptyHolder(), 'SIGCONT'),
     });
     proxy.close();
     signalEach(family(), 'SIGKILL');
@@ -172,10 +195,15 @@ async function start(options: SandboxOptions, broker?: Brokered): Promise<Sandbo
     stdout: child.stdout,
     stderr: child.stderr,
     exited: finish(),
+    layout: kept.layout,
+    pty,
+    halt: (meanwhile) => haltFamily(leader as number, meanwhile),
     kill(signal) {
       const all = family();
       // Bubblewrap would die of any signal and take the command along, before that could clean up.
-      const inner = all.filter(({ id, parent }) => id !== leader && !(nested && parent === leader));
+      const inner = all.filter(
+        ({ id, parent }) => id !== leader && !(nested && parent === leader) && id !== ptyHolder()[0]?.id,
+      );
       const paused = all.some(({ id, state }) => id === leader && state === 'T');
       if (paused && signal !== 'SIGWINCH') signalEach(all, 'SIGKILL');
       else signalEach(process.platform === 'linux' && signal !== 'SIGKILL' ? inner : all, signal);

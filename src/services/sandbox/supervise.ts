@@ -13,6 +13,8 @@ export interface Supervision extends Actor {
   tell(message: string): void;
   /** Ends the open connections. */
   cut(): void;
+  /** Called at each look that finds the mandate live. */
+  whileLive(): void;
 }
 
 const pollInterval = 200;
@@ -45,7 +47,7 @@ export async function supervise(supervision: Supervision): Promise<Verdict | und
         wakings = undefined;
         signalEach(familyOf(leader), 'SIGCONT');
         tell('The lease is renewed, and the command goes on.');
-      }
+      } else supervision.whileLive();
     }
   } catch (error) {
     if (!ended.aborted) return verdictFor(error);

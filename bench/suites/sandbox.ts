@@ -1,0 +1,65 @@
+import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { onRealDisk, type Suite, summarize, timeTogether, within } from '../measure.js';
+import { makeProject } from '../project.js';
+
+const command = resolve(import.meta.dirname, '../../dist/mandate.js');
+
+/** Compiles every file into `out`, has a test process for each package load it, and prints its own time. */
+const job = `import { execFileSync } from 'node:child_process';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+const start = performance.now();
+rmSync('out', { recursive: true, force: true });
+for (const name of readdirSync('.').filter((one) => one.startsWith('package'))) {
+  const built = readdirSync(name, { recursive: true }).filter((file) => file.endsWith('.ts')).map((file) => {
+    const path = ['out', name, file.replace(/ts$/, 'cjs')].join('/');
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, readFileSync(name + '/' + file, 'utf8').replaceAll('export const ', 'exports.'));
+    return './' + path;
+  });
+  execFileSync(process.execPath, ['-e', 'for (const file of process.argv.slice(1)) assert(require(file).value >= 0)', ...built]);
+}
+execFileSync('git', ['status', '--short']);
+console.log(performance.now() - start);`;
+
+const suite: Suite = ({ quick }) =>
+  onRealDisk(async (folder) => {
+    const [project, files] = [join(folder, 'project'), quick ? 1000 : 20_000];
+    makeProject(project, files);
+    writeFileSync(join(project, 'job.mjs'), job);
+    writeFileSync(join(project, '.gitignore'), 'out\n');
+    const env = { PATH: process.env.PATH, HOME: join(folder, 'user'), MANDATE_HOME: join(folder, 'home') };
+    const node = (...args: string[]): string =>
+      execFileSync(process.execPath, args, { cwd: project, env, encoding: 'utf8', stdio: 'pipe' });
+    const mandate = join(folder, 'bench.yaml');
+    writeFileSync(
+      mandate,
+      JSON.stringify({ name: 'bench', scope: { valid_until: '1d' }, sandbox: { write: project } }),
+    );
+    node(command, 'init');
+    node(command, 'issue', mandate);
+    const run = (...words: string[]): string => node(command, 'run', 'bench', '--', ...words);
+
+    const starts = await timeTogether({ bare: () => node('-e', ''), run: () => run('true') }, quick ? 3 : 15);
+    const [inside, outside]: [number[], number[]] = [[], []];
+    node('job.mjs');
+    for (let round = 0; round < (quick ? 1 : 7); round += 1) {
+      outside.push(Number(node('job.mjs')));
+      inside.push(Number(run('node', 'job.mjs')));
+    }
+    const size = `${files.toLocaleString('en')} files`;
+    return [
+      within(25, `A sandbox's start and end, on ${size}`, starts.run, 'Bare Node', starts.bare),
+      within(
+        1.05,
+        `A build and test run of ${size} in a sandbox that has started`,
+        summarize(inside),
+        'Outside',
+        summarize(outside),
+      ),
+    ];
+  });
+
+export default suite;
