@@ -9,6 +9,7 @@ import { textAt } from './git/repositories.js';
 import { isHabit, parseSettings, type Setting, settingsText, withoutTokens } from './git/settings.js';
 import type { Mount } from './layout.js';
 import { git, words } from './system.js';
+import { trustVariables } from './trust.js';
 
 // /etc is listed piece by piece, since it also holds password hashes, host keys and registry tokens.
 export const systemPaths = words(`
@@ -26,8 +27,14 @@ const harmlessVariables = words(`
   GOFLAGS GOPRIVATE GOPROXY GOSUMDB NPM_CONFIG_REGISTRY npm_config_registry PIP_INDEX_URL UV_DEFAULT_INDEX UV_INDEX_URL
 `);
 
+const trustNames = Object.keys(trustVariables(''));
+
+/** A list of authorities, as behind a company's proxy, and no key with it. */
+const isAuthorities = (path = ''): boolean =>
+  isAbsolute(path) && /BEGIN CERTIFICATE/.test(textAt(path)) && !textAt(path).includes('PRIVATE KEY');
+
 export const isHarmless = (name: string, value = ''): boolean =>
-  harmlessVariables.includes(name) && !holdsSecret(value);
+  trustNames.includes(name) ? isAuthorities(value) : harmlessVariables.includes(name) && !holdsSecret(value);
 
 const caches = words(
   '.cache .npm .cargo/registry .cargo/git go/pkg .m2/repository .gradle .bun/install/cache .yarn/berry',
@@ -63,6 +70,7 @@ export function toolchains(isTrusted: (path: string) => boolean): string[] {
     ...folders.flatMap((bin) => (basename(bin) === 'bin' ? beside.map((name) => join(dirname(bin), name)) : [])),
     ...[...toolchainsInHome, ...alsoInHome].map((name) => join(home, name)),
     ...homes.filter(isAbsolute),
+    ...[...new Set(trustNames.map((name) => process.env[name] ?? ''))].filter(isAuthorities),
   ].filter((path) => usable(path) && !caches.some((name) => path === join(home, name)));
 }
 
