@@ -14,6 +14,8 @@ const queries = {
   head: `SELECT version, size::float8, head FROM (${versionQuery}) AS schema LEFT JOIN mandate_logs ON name = $1`,
   entries:
     'SELECT index::float8, body, hashes, detail FROM mandate_receipts AS r WHERE log = $1 AND index >= $2 AND index < $3 ORDER BY r.index',
+  bodies:
+    'SELECT string_agg(body, chr(10) ORDER BY index) AS text FROM mandate_receipts WHERE log = $1 AND index >= $2 AND index < $3',
   hashes: 'SELECT index::float8, hashes FROM mandate_receipts WHERE log = $1 AND index = ANY ($2::bigint[])',
   kinds: 'SELECT DISTINCT kind FROM mandate_records WHERE log = $1 ORDER BY kind',
   record: 'SELECT value FROM mandate_records WHERE log = $1 AND kind = $2 AND key = $3',
@@ -108,6 +110,7 @@ export class PostgresStore implements Store {
         return row?.head ? { size: row.size, value: row.head } : undefined;
       },
       entries: (from, to) => query<StoredEntry>('entries', log, from, to),
+      bodies: async (from, to) => (await query<{ text: string | null }>('bodies', log, from, to))[0]?.text ?? '',
       async hashes(indexes) {
         const found = new Map(
           (await query<StoredEntry>('hashes', log, indexes)).map(({ index, hashes }) => [index, hashes]),

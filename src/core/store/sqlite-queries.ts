@@ -15,6 +15,8 @@ export const queries = {
   head: 'SELECT size, head AS value FROM logs WHERE name = ?',
   entries: `SELECT position - ${first} AS "index", body, hashes, detail FROM receipts
             WHERE position >= ${first} + CAST(@from AS INTEGER) AND position < ${first} + CAST(@to AS INTEGER) ORDER BY position`,
+  bodies: `SELECT group_concat(body, char(10)) AS text FROM (SELECT body FROM receipts
+           WHERE position >= ${first} + CAST(@from AS INTEGER) AND position < ${first} + CAST(@to AS INTEGER) ORDER BY position)`,
   hashes: `SELECT hashes FROM receipts WHERE position = ${first} + CAST(@index AS INTEGER)`,
   kinds: `SELECT DISTINCT kind FROM records WHERE log = ${logId} ORDER BY kind`,
   record: `SELECT value FROM records WHERE log = ${logId} AND kind = @kind AND key = @key`,

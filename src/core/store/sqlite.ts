@@ -70,6 +70,7 @@ export class SqliteStore implements Store {
           return query('head').get(log) as StoredHead | undefined;
         }),
       entries: (from, to) => this.#run((query) => query('entries').all({ log, from, to }) as StoredEntry[]),
+      bodies: (from, to) => this.#run((query) => query('bodies').get({ log, from, to })?.text ?? ''),
       hashes: (indexes) => this.#run((query) => indexes.map((index) => query('hashes').get({ log, index })?.hashes)),
       kinds: () =>
         this.#run((query) =>

@@ -31,6 +31,8 @@ export interface LogReader {
   head(): Promise<StoredHead | undefined>;
   /** The entries from `from` up to but not including `to`, in order. */
   entries(from: number, to: number): Promise<StoredEntry[]>;
+  /** Their bodies alone, joined by newlines. A row for each would cost more than hashing it. */
+  bodies(from: number, to: number): Promise<string>;
   /** The `hashes` of the entries at these indexes, in the order asked; undefined for one that is missing. */
   hashes(indexes: readonly number[]): Promise<(Uint8Array | undefined)[]>;
   /** The kinds of record that the log has. */
