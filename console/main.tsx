@@ -12,6 +12,7 @@ import { MandatePage } from './overview/mandate.js';
 import { OverviewPage } from './overview/page.js';
 import { Empty } from './parts/basics.js';
 import { Shell } from './shell.js';
+import { Tasks } from './tasks/page.js';
 import { Timeline } from './timeline/page.js';
 
 function Page({ route: [section, ...rest] }: { route: string[] }) {
@@ -19,6 +20,7 @@ function Page({ route: [section, ...rest] }: { route: string[] }) {
   if (!section) return <OverviewPage />;
   if (section === 'mandates' && first) return <MandatePage key={rest.join('/')} name={rest.join('/')} />;
   if (section === 'timeline') return <Timeline name={first} index={second ? Number(second) : undefined} />;
+  if (section === 'tasks') return <Tasks name={first} task={second} />;
   if (section === 'approvals') return <Approvals id={first} />;
   if (section === 'gate') return <Gate name={first} />;
   return (

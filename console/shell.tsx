@@ -1,4 +1,4 @@
-import { BadgeCheck, DoorClosed, Inbox, LayoutGrid, ListTree, LogOut, WifiOff } from 'lucide-react';
+import { BadgeCheck, DoorClosed, History, Inbox, LayoutGrid, ListTree, LogOut, WifiOff } from 'lucide-react';
 import { type ReactNode, useEffect, useRef } from 'react';
 import { useAction } from './lib/action.js';
 import { post, session } from './lib/api.js';
@@ -12,6 +12,7 @@ import { Boundary } from './parts/live.js';
 const sections = [
   { path: '', label: 'Overview', Icon: LayoutGrid },
   { path: 'timeline', label: 'Timeline', Icon: ListTree },
+  { path: 'tasks', label: 'Tasks', Icon: History },
   { path: 'approvals', label: 'Approvals', Icon: Inbox },
   { path: 'gate', label: 'Gate', Icon: DoorClosed },
 ];

@@ -9,6 +9,7 @@ import {
   zero,
 } from '../core/operation/index.js';
 import type { ReceiptBody } from '../core/pure.js';
+import { effectOfName } from '../defences/shell/reading/verbs/verbs.js';
 import { sentenceFor } from './sentence.js';
 
 /** A released call that changed something elsewhere, or may have. */
@@ -63,9 +64,7 @@ function effectOf({ effect, server, tool }: ReceiptBody): EffectKind | undefined
   if (effect !== undefined || server === undefined) return effect as EffectKind | undefined;
   if (isRequest(String(tool)) || /^[A-Z]+ \*$/.test(String(tool)))
     return /^(GET|HEAD|OPTIONS) /.test(String(tool)) ? 'look' : 'unknown';
-  return /^(read|get|list|search|view|find|show|stat|directory|(web|git )?fetch)/i.test(String(tool))
-    ? 'look'
-    : 'unknown';
+  return tool === 'WebFetch' ? 'look' : (effectOfName(String(tool)) ?? 'unknown');
 }
 
 function callIn(body: ReceiptBody, values: Values): string {

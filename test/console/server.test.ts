@@ -215,6 +215,7 @@ describe('passkeys', () => {
     await houseWith(scratch, [{ title: 'ledger' }]);
     const { ask } = await enrolled(scratch.url, await scratch.invitation('person:dana', ['other']));
     const hidden = ['mandate?name=payouts', 'timeline?name=payouts', 'story?name=payouts&index=0', 'house?name=wallet'];
+    hidden.push('tasks?name=payouts', 'task?name=payouts&task=0', 'diff?name=payouts&task=0&path=a');
     for (const path of [...hidden, 'cards?name=wallet&grade=quarantined', `request?id=${scratch.request.id}`]) {
       expect((await ask(path)).http, path).toBe(404);
     }

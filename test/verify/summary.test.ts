@@ -30,6 +30,7 @@ test('what changed something elsewhere is listed once with its outcome, and what
     allowed('DELETE /a', { effect: 'destroy', continues: 101 }),
     [{ kind: 'decision', decision: 'allow', server: 'api', tool: 'PUT /erased/*', effect: 'change' }],
     allowed('Bash', { server: undefined }, { command: 'ls' }),
+    ...['git fetch', 'WebFetch', 'get_issue', 'git push', 'delete_issue'].map((tool) => allowed(tool)),
     outcome(101, 'done'),
     outcome(105, 'not_dispatched'),
   );
@@ -37,6 +38,8 @@ test('what changed something elsewhere is listed once with its outcome, and what
     { receipt: 101, call: 'api DELETE /a', effect: 'destroy', status: 'done' },
     { receipt: 102, call: 'api POST /unclassified', effect: 'unknown', status: 'unsettled' },
     { receipt: 107, call: 'api PUT /erased/*', effect: 'change', status: 'unsettled' },
+    expect.objectContaining({ call: 'api git push' }),
+    expect.objectContaining({ call: 'api delete_issue', effect: 'destroy' }),
   ]);
 });
 

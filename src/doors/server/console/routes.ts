@@ -15,6 +15,7 @@ import { mandatePage, overview } from './mandates.js';
 import { pulse } from './pulse.js';
 import { storyOf } from './story.js';
 import { taskChoices } from './task-filter.js';
+import { codingMandates, fileDiff, taskPage, tasksPage } from './tasks.js';
 import { timelinePage } from './timeline.js';
 import { permitted, type Viewer } from './viewer.js';
 
@@ -71,6 +72,16 @@ export const reads: Readonly<Record<string, ConsoleRoute>> = {
   ),
   story: route({ name, index: numeral() }, ({ name, index }, { home, viewer }) =>
     storyOf(home, permitted(viewer, name), index),
+  ),
+  coding: route({}, (_, { home, viewer }) => codingMandates(home, viewer)),
+  tasks: route({ name, before: numeral().optional() }, ({ name, before }, { home, viewer }) =>
+    tasksPage(home, permitted(viewer, name), before),
+  ),
+  task: route({ name, task: numeral() }, ({ name, task }, { home, viewer }) =>
+    taskPage(home, permitted(viewer, name), task),
+  ),
+  diff: route({ name, task: numeral(), path: z.string().max(16_384) }, ({ name, task, path }, { home, viewer }) =>
+    fileDiff(home, permitted(viewer, name), task, path),
   ),
   inbox: route({}, (_, { home, viewer }) => inbox(home, viewer)),
   request: route({ id: name }, ({ id }, { home, viewer }) => describeRequest(home, viewer, id)),
