@@ -55,7 +55,7 @@ export function judgeStrength({ onChain, keysBesideAgent, confined }: StrengthFa
   return {
     ...levels.cooperative,
     because: "Nothing shows that the agent runs apart from the guard's keys and the tools' credentials.",
-    next: onChain ? moveKeys : 'Start the agent with `mandate run`, or as another user behind the gateway.',
+    next: onChain ? moveKeys : 'Start the agent with `mandate launch`, or as another user behind the gateway.',
   };
 }
 
