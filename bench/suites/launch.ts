@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { onRealDisk, type Suite, summarize, timeTogether, within } from '../measure.js';
 import { makeProject } from '../project.js';
 
@@ -30,18 +30,17 @@ const suite: Suite = ({ quick }) =>
     makeProject(project, files);
     writeFileSync(join(project, 'job.mjs'), job);
     writeFileSync(join(project, '.gitignore'), 'out\n');
-    const env = { PATH: process.env.PATH, HOME: join(folder, 'user'), MANDATE_HOME: join(folder, 'home') };
+    // It has an agent's name, so that the launch prepares settings, hooks and a model for it.
+    const agent = join(folder, 'user/bin/claude');
+    mkdirSync(dirname(agent), { recursive: true });
+    writeFileSync(agent, '#!/bin/sh\n"$@"', { mode: 0o755 });
+    const [HOME, MANDATE_HOME] = [join(folder, 'user'), join(folder, 'home')];
+    const env = { PATH: `${dirname(agent)}:${process.env.PATH}`, HOME, MANDATE_HOME, ANTHROPIC_API_KEY: 'not-a-real-key' };
     const node = (...args: string[]): string =>
       execFileSync(process.execPath, args, { cwd: project, env, encoding: 'utf8', stdio: 'pipe' });
-    const mandate = join(folder, 'bench.yaml');
-    writeFileSync(
-      mandate,
-      JSON.stringify({ name: 'bench', scope: { valid_until: '1d' }, sandbox: { write: project } }),
-    );
-    node(command, 'init');
-    node(command, 'issue', mandate);
-    const run = (...words: string[]): string => node(command, 'run', 'bench', '--', ...words);
+    const run = (...words: string[]): string => node(command, 'launch', '--', 'claude', ...words);
 
+    run('true');
     const starts = await timeTogether({ bare: () => node('-e', ''), run: () => run('true') }, quick ? 3 : 15);
     const [inside, outside]: [number[], number[]] = [[], []];
     node('job.mjs');
@@ -51,10 +50,10 @@ const suite: Suite = ({ quick }) =>
     }
     const size = `${files.toLocaleString('en')} files`;
     return [
-      within(25, `A sandbox's start and end, on ${size}`, starts.run, 'Bare Node', starts.bare),
+      within(25, `A later launch's start and end, on ${size}`, starts.run, 'Bare Node', starts.bare),
       within(
         1.05,
-        `A build and test run of ${size} in a sandbox that has started`,
+        `A build and test run of ${size} under a launch that has started`,
         summarize(inside),
         'Outside',
         summarize(outside),
