@@ -35,7 +35,12 @@ const suite: Suite = ({ quick }) =>
     mkdirSync(dirname(agent), { recursive: true });
     writeFileSync(agent, '#!/bin/sh\n"$@"', { mode: 0o755 });
     const [HOME, MANDATE_HOME] = [join(folder, 'user'), join(folder, 'home')];
-    const env = { PATH: `${dirname(agent)}:${process.env.PATH}`, HOME, MANDATE_HOME, ANTHROPIC_API_KEY: 'not-a-real-key' };
+    const env = {
+      PATH: `${dirname(agent)}:${process.env.PATH}`,
+      HOME,
+      MANDATE_HOME,
+      ANTHROPIC_API_KEY: 'not-a-real-key',
+    };
     const node = (...args: string[]): string =>
       execFileSync(process.execPath, args, { cwd: project, env, encoding: 'utf8', stdio: 'pipe' });
     const run = (...words: string[]): string => node(command, 'launch', '--', 'claude', ...words);

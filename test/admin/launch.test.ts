@@ -1,10 +1,11 @@
-import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { chmodSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { strengthOf } from '../../src/services/status/strength.js';
 import { hasBubblewrap } from '../services/sandbox/support.js';
 import { credential, upstream } from '../support/broker.js';
-import { filesHolding, scratchHome } from '../support/home.js';
+import { filesHolding, mandateCommand, scratchHome } from '../support/home.js';
 import { hasProgram, projectRoot } from '../support/outside.js';
 import { hasPostgres, sql, startPostgres } from '../support/postgres.js';
 
@@ -19,7 +20,7 @@ async function project() {
   const env = { ...blank, HOME: user, PATH: `${user}/bin:${process.env.PATH}`, MANDATE_HOME: scratch.path };
   const cli = (words: string[], more = {}, cwd?: string) => scratch.cli(words, { env: { ...env, ...more }, cwd });
   return {
-    ...{ ...scratch, user, cli },
+    ...{ ...scratch, user, cli, env },
     read: (name: string) => readFileSync(join(scratch.folder, name), 'utf8'),
     launch(script: string, more = {}, flags: string[] = []) {
       scratch.write('script', script);
@@ -35,7 +36,7 @@ const before = (tool_name: string, tool_input: object) =>
 
 describe.skipIf(!hasBubblewrap || !hasProgram('curl'))('mandate launch', () => {
   test('with no file written first, an agent reaches its model without the key, and its damage is undone', async () => {
-    const { launch, cli, read, write, user, folder, path } = await project();
+    const { launch, cli, read, write, user, folder, path, home } = await project();
     const model = await upstream((_, response) => response.end('{"data":[]}'));
     write('.env', 'TOKEN=fake-project-secret');
     write('../user/.claude/settings.json', '{"model":"chosen"}');
@@ -53,7 +54,7 @@ describe.skipIf(!hasBubblewrap || !hasProgram('curl'))('mandate launch', () => {
     expect([...filesHolding(user, 'planted'), existsSync(join(folder, '.envrc'))]).toEqual([false]);
     expect(stderr).toMatch(/Sealed under.*Uses +anthropic.*removed +notes.*package.json \(build script\)/s);
 
-    expect((await cli(['status', readdirSync(join(path, 'projects'))[0], '--json'])).stdout).toContain('unreachable');
+    expect((await strengthOf(home, readdirSync(join(path, 'projects'))[0])).level).toBe('unreachable');
     expect((await cli(['undo', '--yes'])).code).toBe(0);
     expect([read('notes'), existsSync(join(folder, 'package.json'))]).toEqual(['mine\n', false]);
   });
@@ -69,7 +70,7 @@ describe.skipIf(!hasBubblewrap || !hasProgram('curl'))('mandate launch', () => {
         'curl -s https://stranger.test/page',
       ].join('\n'),
     );
-    expect(stdout).toMatch(/^(\{\}\n){3}404\n.*mandate approve/s);
+    expect(stdout).toMatch(/^(\{\}\n){3}404\n.*untrusted_destination/s);
     expect(stderr).toContain('a request is still waiting');
     expect(code).toBe(75);
   });
@@ -86,7 +87,11 @@ describe.skipIf(!hasBubblewrap || !hasProgram('curl'))('mandate launch', () => {
       params: { name: 'write_file', arguments: { path: join(folder, path), content: 'marker' } },
     });
     const about = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'test', version: '1' } };
-    const calls = [{ id: 1, method: 'initialize', params: about }, writing(2, '.git/hooks/pre-push'), writing(3, 'new')];
+    const calls = [
+      { id: 1, method: 'initialize', params: about },
+      writing(2, '.git/hooks/pre-push'),
+      writing(3, 'new'),
+    ];
     write(
       'client.cjs',
       `const { command, args } = require('/etc/claude-code/managed-mcp.json').mcpServers.files;
@@ -110,31 +115,34 @@ describe.skipIf(!hasBubblewrap || !hasProgram('curl'))('mandate launch', () => {
   });
 
   test('in the home folder, with no engine or with no user namespaces, nothing starts and the cause is named', async () => {
-    const { cli, user, folder, write } = await project();
-    const touch = ['launch', '--', '/usr/bin/touch', 'ran'];
-    mkdirSync(join(user, 'bare'));
-    symlinkSync('/bin/sh', join(user, 'bare/sh'));
-    const refusing = '#!/bin/sh\necho "bwrap: No permissions to create new namespace" >&2; exit 1';
-    chmodSync(write('../user/closed/bwrap', refusing), 0o755);
+    const { cli, user, folder, env } = await project();
+    const touch = ['launch', '--', 'touch', 'ran'];
+    const within = (...words: string[]) =>
+      spawnSync('bwrap', ['--dev-bind', '/', '/', ...words, process.execPath, mandateCommand, ...touch], {
+        ...{ env, cwd: folder, encoding: 'utf8' },
+      }).stderr;
     expect((await cli(touch, {}, user)).stderr).toContain("Go to a project's folder");
-    expect((await cli(touch, { PATH: `${user}/bare` })).stderr).toContain('apt install bubblewrap');
-    expect((await cli(touch, { PATH: `${user}/closed:${process.env.PATH}` })).stderr).toContain('user namespaces');
+    expect(within('--ro-bind', '/dev/null', '/usr/bin/bwrap')).toContain('apt install bubblewrap');
+    expect(within('--unshare-user', '--disable-userns')).toContain('Allow it user namespaces');
     expect([user, folder].filter((place) => existsSync(join(place, 'ran')))).toEqual([]);
   });
 
-  test.skipIf(!hasPostgres)('a database is offered, and once taken it is read and its tables are kept', async () => {
-    const { launch } = await project();
-    const server = await startPostgres();
-    onTestFinished(server.dispose);
-    const direct = await server.database();
-    await sql(direct, "create table orders as select 'first' as note");
-    const env = { DATABASE_URL: direct.replace('mandate@', `mandate:${credential}@`) };
-    const offered = await launch('echo "[$DATABASE_URL]"', env);
-    expect(offered).toMatchObject({ stdout: '[]\n', stderr: expect.stringContaining('take it with --with postgres') });
-    const script = 'env; psql -XAt "$DATABASE_URL" -c "select note from orders" -c "drop table orders"';
-    const { stdout, code } = await launch(script, env, ['--with', 'postgres']);
-    expect(stdout).toMatch(/^first$/m);
-    expect(stdout).not.toContain(credential);
-    expect([code, (await sql(direct, 'select * from orders')).rowCount]).toEqual([75, 1]);
-  });
+  test.skipIf(!hasPostgres)(
+    'a database that is taken can be read and keeps its tables, and another is offered anew',
+    async () => {
+      const { launch } = await project();
+      const server = await startPostgres();
+      onTestFinished(server.dispose);
+      const direct = await server.database();
+      await sql(direct, "create table orders as select 'first' as note");
+      const env = { DATABASE_URL: direct.replace('mandate@', 'mandate:fake-password@') };
+      const script = 'env; psql -XAt "$DATABASE_URL" -c "select note from orders" -c "drop table orders"';
+      const { stdout, code } = await launch(script, env, ['--with', 'postgres']);
+      expect(stdout).toMatch(/^first$/m);
+      expect(stdout).not.toContain('fake-password');
+      expect([code, (await sql(direct, 'select * from orders')).rowCount]).toEqual([75, 1]);
+      const other = await launch('echo "[$DATABASE_URL]"', { DATABASE_URL: 'postgres://app:fake@live.test/shop' });
+      expect(other).toMatchObject({ stdout: '[]\n', stderr: expect.stringContaining('PostgreSQL at live.test/shop,') });
+    },
+  );
 });

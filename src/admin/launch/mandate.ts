@@ -21,6 +21,9 @@ export interface Memo {
   readonly answers: Record<string, boolean>;
 }
 
+/** Undefined for one that was offered and not taken. */
+export type Services = Record<string, JsonObject | undefined>;
+
 export const mandateFileOf = ({ kept }: Project): string => join(kept, 'mandate.yaml');
 const memoFileOf = ({ kept }: Project): string => join(kept, 'memo.json');
 
@@ -50,11 +53,16 @@ function firstDocument({ name, folder }: Project): Document {
   return document;
 }
 
-function withServices(text: string | undefined, project: Project, changed: [string, JsonObject][], memo: Memo): string {
+function withServices(text: string | undefined, project: Project, changed: Services, memo: Memo): string {
   const document = text === undefined ? firstDocument(project) : parseDocument(text);
   // Issuing says where the fault is.
   if (text !== undefined && document.errors.length > 0) return text;
-  for (const [name, terms] of changed) {
+  for (const [name, terms] of Object.entries(changed)) {
+    if (!terms) {
+      if (document.hasIn(['services', name])) document.deleteIn(['services', name]);
+      delete memo.written[name];
+      continue;
+    }
     const earlier = document.hasIn(['services', name]) ? (memo.written[name] ?? {}) : {};
     for (const key of Object.keys({ ...earlier, ...terms })) {
       if (!(key in terms)) document.deleteIn(['services', name, key]);
@@ -67,13 +75,14 @@ function withServices(text: string | undefined, project: Project, changed: [stri
 }
 
 /** A mandate that is frozen or revoked is left as it is, and the launch is then refused. */
-export async function ensureMandate(home: Home, project: Project, services: Record<string, JsonObject>, memo: Memo) {
+export async function ensureMandate(home: Home, project: Project, services: Services, memo: Memo) {
   const file = mandateFileOf(project);
   const before = readKept(file, String);
-  const changed = Object.entries(JSON.parse(JSON.stringify(services)) as typeof services).filter(
-    ([name, terms]) => before === undefined || !isDeepStrictEqual(memo.written[name], terms),
-  );
-  const text = before !== undefined && changed.length === 0 ? before : withServices(before, project, changed, memo);
+  const changed = Object.entries(services)
+    .map(([name, terms]) => [name, terms && JSON.parse(JSON.stringify(terms))])
+    .filter(([name, terms]) => before === undefined || !isDeepStrictEqual(memo.written[name], terms));
+  const isAsBefore = before !== undefined && changed.length === 0;
+  const text = isAsBefore ? before : withServices(before, project, Object.fromEntries(changed), memo);
   const stopped = await readTerms({ home, mandate: project.name }).then(
     (terms) => terms.stopped?.code,
     (error) => (error instanceof Failure && error.code === 'no_mandate' ? error.code : Promise.reject(error)),

@@ -8,6 +8,7 @@ import { documentationHosts, findReadyServices } from '../../doors/broker/find-r
 import { keepSecret, readSecret } from '../../doors/broker/secrets.js';
 import type { Access } from './agents/agent.js';
 import { loginCredential, readJson } from './login.js';
+import type { Services } from './mandate.js';
 import type { Offers } from './offers.js';
 import { findProgram, leadsInto } from './project.js';
 
@@ -37,11 +38,13 @@ export function termsOf({ service, variable, header, upstream }: Access): JsonOb
 
 /** What can only be read is taken unasked, since without a registry no work can be done. */
 export async function servicesFor(home: string, project: string, access: Access | undefined, offers: Offers) {
-  const services: Record<string, JsonObject> = access ? { [access.service]: termsOf(access) } : {};
+  const services: Services = access ? { [access.service]: termsOf(access) } : {};
   for (const { name, terms, summary, secret } of await findReadyServices({ home, project })) {
     if (name in services) continue;
     const isRead = summary.includes(', to read');
-    if (!isRead && !(await offers.accepts(name, summary, sha256Hex(JSON.stringify(terms))))) continue;
+    services[name] = undefined;
+    // The same variable may name another database tomorrow, which only the summary shows.
+    if (!isRead && !(await offers.accepts(name, summary, sha256Hex(JSON.stringify([terms, summary]))))) continue;
     if (secret && !isDeepStrictEqual(readSecret(home, secret.variable), secret.secret))
       await keepSecret(home, secret.variable, async () => secret.secret);
     services[name] = terms as JsonObject;

@@ -87,7 +87,12 @@ async function github(place: Required<Place>): Promise<FoundService[]> {
 function databases({ env }: Required<Place>): FoundService[] {
   const variable = ['DATABASE_URL', 'POSTGRES_URL'].find((name) => /^postgres(ql)?(\+\w+)?:/i.test(env[name] ?? ''));
   const terms = { ready: 'postgres', credential: { variable } };
-  return variable ? [{ name: 'postgres', terms, summary: `The PostgreSQL database of ${variable}` }] : [];
+  if (!variable) return [];
+  const url = env[variable] ?? '';
+  const { host = '', pathname = '' } = URL.canParse(url) ? new URL(url) : {};
+  // An `@` in the path is the end of a password that was not escaped.
+  const at = host && !pathname.includes('@') ? ` at ${host}${pathname}` : '';
+  return [{ name: 'postgres', terms, summary: `PostgreSQL${at}, with ${variable}` }];
 }
 
 export async function findReadyServices(given: Place): Promise<FoundService[]> {

@@ -66,7 +66,9 @@ function findBubblewrap(): string {
   const trial = spawnSync(program, [...isolation, '--ro-bind', '/', '/', '--proc', '/proc', '/bin/sh', '-c', ':']);
   if (trial.status === 0) return program;
   const cause = visible(trial.error?.message ?? String(trial.stderr).trim());
-  throw new Failure('no_sandbox', `Nothing was run: bubblewrap cannot start (${cause}). It needs user namespaces.`);
+  const remedy =
+    'Allow it user namespaces: on Ubuntu by an AppArmor profile for bwrap that grants `userns`, elsewhere by the sysctl user.max_user_namespaces. Most containers forbid them';
+  throw new Failure('no_sandbox', `Nothing was run: bubblewrap cannot start (${cause}). ${remedy}.`);
 }
 
 export function bubblewrap(): Engine {

@@ -1,14 +1,17 @@
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { readTemplate } from '../../../src/admin/ready.js';
+import { parse } from 'yaml';
 import { openBroker } from '../../../src/doors/broker/broker.js';
 import { openLocalGuard } from '../../../src/services/guard.js';
 import { egressProxy } from '../../../src/services/sandbox/egress.js';
 import { upstream } from '../../support/broker.js';
 import { scratchHome } from '../../support/home.js';
+import { projectRoot } from '../../support/outside.js';
 
 const lookedUp = vi.hoisted((): string[] => []);
 vi.mock('node:dns/promises', () => ({
@@ -19,7 +22,7 @@ test('under a launch, a listed host is only read, and no other name is even look
   const { home, issue } = await scratchHome();
   const site = await upstream((_, response) => response.end('page'));
   const listed = `docs.test:${new URL(site.url).port}`;
-  const terms = readTemplate('launch').toJS();
+  const terms = parse(readFileSync(join(projectRoot, 'templates/launch.yaml'), 'utf8'));
   await issue({ ...terms, sandbox: { hosts: [listed] }, private_addresses: ['docs.test'] });
   const actor = { home, mandate: 'launch' };
   await (await openLocalGuard(actor)).session({ id: 'one', prompt: '', untrusted: '' }).open();
@@ -36,8 +39,8 @@ test('under a launch, a listed host is only read, and no other name is even look
   expect(await send('GET', `${listed}/guide`)).toBe('page');
   expect(await send('PUT', `${listed}/guide`)).toContain('can only be read');
   expect(await send('POST', 'stranger.test/')).toContain('can only be read');
-  expect(await send('GET', 'stranger.test/marker')).toContain('mandate approve');
-  expect(await send('GET', `${listed}/stranger.test/marker/@v/list`)).toContain('mandate approve');
+  expect(await send('GET', 'stranger.test/marker')).toContain('untrusted_destination');
+  expect(await send('GET', `${listed}/stranger.test/marker/@v/list`)).toContain('untrusted_destination');
   expect(await send('GET', 'stranger.test:8080/')).toContain('only to local ports');
   expect(site.seen.map(({ url }) => url)).toEqual(['/guide']);
   expect(lookedUp).toEqual(['docs.test']);
