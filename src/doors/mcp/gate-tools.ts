@@ -12,10 +12,14 @@ export function catalogTool(house: House): Tool {
       annotations: { readOnlyHint: true },
     },
     {
-      query: z.string().max(500).default('').describe('Whole words, all of which must occur. Empty for the latest.'),
-      limit: z.int().min(1).max(50).default(10),
+      query: z.string().max(500).default('').describe('Words that must all occur, in any form. Empty for the latest.'),
+      limit: z.int().min(1).max(50).default(20),
     },
-    async ({ query, limit }) => (await searchCatalog(house, query, limit)).map(renderCard).join('\n\n') || 'No cards.',
+    async ({ query, limit }) => {
+      const found = await searchCatalog(house, query, Infinity);
+      const more = found.length > limit ? [`${found.length - limit} more match. Raise \`limit\`, or add a word.`] : [];
+      return [...found.slice(0, limit).map(renderCard), ...more].join('\n\n') || 'No cards.';
+    },
   );
 }
 
@@ -30,6 +34,7 @@ export function researchTool(house: House, fetcher: Fetcher, wait: number): Tool
       decision: z.string().describe('The decision that the answer informs.'),
       terms: z.array(z.string()).describe('Words or phrases that make an item worth a look.'),
       signal: z.string().describe('What a real signal would change.'),
+      part: z.int().min(1).optional().describe('A further part of a long page, a PDF or a feed.'),
     },
     (asking, { signal }) => research(house, fetcher, asking, { wait, signal }),
   );

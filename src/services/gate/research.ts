@@ -1,16 +1,22 @@
-import { limit } from '../../core/operation/index.js';
+import { InputError, limit } from '../../core/operation/index.js';
 import type { Fetcher } from '../fetch/exits.js';
 import { type FetchOptions, travel } from '../fetch/hops.js';
 import { type Card, gradeOf, renderCard } from './card.js';
+import { foldAlike } from './catalog-search.js';
 import { type House, writeHouse } from './house.js';
-import { quarantine } from './quarantine.js';
+import { tokenize } from './matcher.js';
+import { partsOf } from './parts.js';
+import { matcherFor, quarantine } from './quarantine.js';
 import { type Asking, askQuestion, type Question } from './questions.js';
 import { getCard, replaceCard } from './records.js';
-import { itemsOf } from './sources/document.js';
+import { type Document, readItems } from './sources/document.js';
+import type { Item } from './sources/item.js';
 import { documentIn } from './sources/read.js';
 
 export interface Research extends Omit<Asking, 'expires'> {
   readonly url: string;
+  /** From 1: a further part of a long page, or further cards of a feed. */
+  readonly part?: number;
 }
 
 const mostCards = 10;
@@ -19,14 +25,66 @@ const mostCards = 10;
 function deliver(house: House, ids: readonly string[]): Promise<Card[]> {
   return writeHouse(house, async (draft) => {
     const cards: Card[] = [];
-    for (const id of ids) {
+    for (const id of new Set(ids)) {
       const card = await getCard(draft, id);
-      if (!card || gradeOf(card) === 'dismissed' || cards.some(({ group }) => group === card.group)) continue;
-      await replaceCard(draft, { ...card, delivered: true });
-      if (cards.push(card) === mostCards) break;
+      if (card && gradeOf(card) !== 'dismissed') cards.push(card);
     }
-    return cards;
+    const shown = foldAlike(cards);
+    for (const card of cards.filter(({ id }) => shown.some((one) => one.id === id)))
+      await replaceCard(draft, { ...card, delivered: true });
+    return shown;
   });
+}
+
+function refusePart(part: number, parts: number): void {
+  if (part > Math.max(parts, 1)) throw new InputError(`There is no part ${part}: the last is ${Math.max(parts, 1)}.`);
+}
+
+/** The part that was asked for, or else the first with a term. */
+async function readLong(
+  house: House,
+  questions: Question[],
+  source: string,
+  item: Item,
+  asked?: number,
+): Promise<string[]> {
+  const [parts, match] = [partsOf(item.text), matcherFor(questions)];
+  const withTerms = parts.flatMap((text, at) => (match(tokenize(text)).size > 0 ? at + 1 : []));
+  const part = asked ?? withTerms[0] ?? 1;
+  refusePart(part, parts.length);
+  const items = [{ ...item, key: `${item.key} ${part}`, text: parts[part - 1] ?? '' }];
+  const ids: string[] = [];
+  const { matched } = await quarantine(house, questions, {
+    source,
+    items,
+    isWanted: asked !== undefined || withTerms.length > 0,
+    onMatch: (id) => ids.push(id),
+  });
+  const cards = await deliver(house, ids);
+  const where = `Parts with a term: ${withTerms.join(', ') || 'none'}. Give \`part\` to read another.`;
+  return [
+    `Items: 1. With a term: ${matched}. Cards shown: ${cards.length}. Part ${part} of ${parts.length}. ${where}`,
+    ...cards.map(renderCard),
+  ];
+}
+
+async function readDocument(
+  house: House,
+  questions: Question[],
+  document: Document,
+  asked?: number,
+): Promise<string[]> {
+  const { place: source } = document;
+  const all = [...(await readItems(document))];
+  const [only] = all;
+  if (only && all.length === 1 && partsOf(only.text).length > 1) return readLong(house, questions, source, only, asked);
+  const ids: string[] = [];
+  const { items, matched } = await quarantine(house, questions, { source, items: all, onMatch: (id) => ids.push(id) });
+  const [part, parts] = [asked ?? 1, Math.ceil(matched / mostCards)];
+  refusePart(part, parts);
+  const cards = await deliver(house, ids.slice((part - 1) * mostCards, part * mostCards));
+  const more = parts > 1 ? ` Part ${part} of ${parts}. Give \`part\` to read another.` : '';
+  return [`Items: ${items}. With a term: ${matched}. Cards shown: ${cards.length}.${more}`, ...cards.map(renderCard)];
 }
 
 /**
@@ -50,13 +108,8 @@ export async function research(
       questions.push(await askQuestion(house, asking, fetcher.mandate));
     },
     async arrive(reply) {
-      const document = await documentIn(reply);
-      const matched: string[] = [];
-      const read = { source: document.place, items: itemsOf(document) };
-      const { items } = await quarantine(house, questions, read, (id) => matched.push(id));
-      const cards = await deliver(house, matched);
-      const summary = `Items: ${items}. With a term: ${matched.length}. Cards shown: ${cards.length}.`;
-      return { value: undefined, text: [summary, ...cards.map(renderCard)].join('\n\n') };
+      const lines = await readDocument(house, questions, await documentIn(reply), asking.part);
+      return { value: undefined, text: lines.join('\n\n') };
     },
   });
   return text;

@@ -17,7 +17,7 @@ interface WatchOptions extends HouseOptions {
 function describe(report: SourceReport, { name }: House): string {
   switch (report.status) {
     case 'read':
-      return `items ${report.items}, matched ${report.matched}, new cards ${report.cards}`;
+      return `items ${report.items}, matched ${report.matched}, new cards ${report.cards}${report.revisions ? `, revisions ${report.revisions}` : ''}`;
     case 'unchanged':
       return 'unchanged';
     case 'no_question':
@@ -39,12 +39,14 @@ async function show(reports: AsyncIterable<SourceReport>, house: House, { json }
     if (json) printJson(report);
     if (report.status === 'failed' || report.status === 'no_question') warn(line);
     else if (!json) print(line);
-    failed ||= report.status === 'failed';
+    const skipped = (report.status === 'read' && report.skipped) || [];
+    for (const { name, error } of skipped) warn(visible(`${report.source}: ${name} was skipped. ${error}`));
+    failed ||= report.status === 'failed' || skipped.length > 0;
   }
   return failed;
 }
 
-const sourceHelp = 'a URL, a file, or github:OWNER/REPO for releases';
+const sourceHelp = 'a URL, a file, a folder of mail, or github:OWNER/REPO for releases';
 
 export function addSourceCommands(gate: Command): void {
   houseCommand(gate, 'ingest', 'read sources into quarantine, once', 'feed.xml https://blog.ethereum.org/feed.xml')

@@ -5,6 +5,7 @@ import { isWebAddress } from '../../fetch/hops.js';
 import { decodeDocument, htmlToText, isHtml } from '../../fetch/text.js';
 import { atomItems, jsonItems, rdfItems, rssItems } from './feed.js';
 import type { Item } from './item.js';
+import { isPdf, readPdf } from './pdf.js';
 import { piecesOf, rootOf } from './xml.js';
 
 export interface Document {
@@ -20,11 +21,18 @@ const readers = new Map([
   ['rdf', rdfItems],
 ]);
 
-function pageItem(text: string, { place, contentType }: Document): Item {
-  const html = isHtml(text, contentType) || /\.html?$/i.test(place);
-  const page = html ? htmlToText(text) : { title: '', text };
+function wholeItem(page: { title: string; text: string }, place: string): Item {
   const link = isWebAddress(place) ? place : '';
   return { key: place, title: page.title || link || basename(place), author: '', link, published: '', text: page.text };
+}
+
+function pageItem(text: string, { place, contentType }: Document): Item {
+  const html = isHtml(text, contentType) || /\.html?$/i.test(place);
+  return wholeItem(html ? htmlToText(text) : { title: '', text }, place);
+}
+
+export async function readItems(document: Document): Promise<Iterable<Item>> {
+  return isPdf(document.bytes) ? [wholeItem(await readPdf(document.bytes), document.place)] : itemsOf(document);
 }
 
 /** A feed yields its entries. A web page or a text file is one item. */

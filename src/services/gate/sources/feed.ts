@@ -3,6 +3,7 @@ import { InputError } from '../../../core/operation/index.js';
 import { isWebAddress } from '../../fetch/hops.js';
 import { htmlToText } from '../../fetch/text.js';
 import type { Item } from './item.js';
+import { basesIn } from './xml.js';
 
 const plain = (html: string = ''): string => (/[<&]/.test(html) ? htmlToText(html).text : html);
 
@@ -11,11 +12,12 @@ function joined(summary: string, content: string): string {
   return content.includes(summary) ? content : `${summary}\n${content}`.trim();
 }
 
-/** An absolute link stays as it was written. One that is not for the web is dropped. */
-function absolute(link: string = '', ...bases: (string | undefined)[]): string {
+/** An absolute link stays as it was written. Each base is relative to the one before. One that is not for the web is dropped. */
+function absolute(link: string = '', source: string, site: string = '', bases: readonly string[] = []): string {
   if (!link || isWebAddress(link)) return link;
-  const base = bases.find((candidate) => candidate && isWebAddress(candidate));
-  const resolved = URL.canParse(link, base) ? new URL(link, base).href : '';
+  const within = (base: string, next: string): string =>
+    URL.canParse(next, base || undefined) ? new URL(next, base || undefined).href : '';
+  const resolved = [...bases, link].reduce(within, [source, site].find(isWebAddress) ?? '');
   return isWebAddress(resolved) ? resolved : '';
 }
 
@@ -24,14 +26,14 @@ function names(people: readonly { name?: string; email?: string }[] | undefined)
 }
 
 export function rssItems(xml: string, source: string): Item[] {
-  const feed = parseRssFeed(xml);
+  const [feed, basesOf] = [parseRssFeed(xml), basesIn(xml)];
   return (feed.items ?? []).map((item) => {
     const permalink = item.guid?.isPermaLink !== false && isWebAddress(item.guid?.value ?? '') ? item.guid?.value : '';
     return {
       key: item.guid?.value ?? item.link ?? '',
       title: item.title ?? '',
       author: item.dc?.creators?.join(', ') ?? names(item.authors) ?? item.itunes?.author ?? '',
-      link: absolute(item.link ?? permalink, item.xml?.base, feed.xml?.base, source, feed.link),
+      link: absolute(item.link ?? permalink, source, feed.link, basesOf(item.link)),
       published: item.pubDate ?? item.dc?.dates?.[0] ?? '',
       text: joined(plain(item.description), plain(item.content?.encoded)),
     };
@@ -39,12 +41,12 @@ export function rssItems(xml: string, source: string): Item[] {
 }
 
 export function rdfItems(xml: string, source: string): Item[] {
-  const feed = parseRdfFeed(xml);
+  const [feed, basesOf] = [parseRdfFeed(xml), basesIn(xml)];
   return (feed.items ?? []).map((item) => ({
     key: item.rdf?.about ?? item.link ?? '',
     title: item.title ?? '',
     author: item.dc?.creators?.join(', ') ?? '',
-    link: absolute(item.link, source, feed.link),
+    link: absolute(item.link, source, feed.link, basesOf(item.link)),
     published: item.dc?.dates?.[0] ?? '',
     text: joined(plain(item.description), plain(item.content?.encoded)),
   }));
@@ -59,12 +61,12 @@ function alternate(links: readonly { href?: string; rel?: string }[] = []): stri
 }
 
 export function atomItems(xml: string, source: string): Item[] {
-  const feed = parseAtomFeed(xml);
+  const [feed, basesOf] = [parseAtomFeed(xml), basesIn(xml)];
   return (feed.entries ?? []).map((entry) => ({
     key: entry.id ?? alternate(entry.links) ?? '',
     title: atomText(entry.title),
     author: names(entry.authors ?? feed.authors) ?? '',
-    link: absolute(alternate(entry.links), entry.xml?.base, feed.xml?.base, source, alternate(feed.links)),
+    link: absolute(alternate(entry.links), source, alternate(feed.links), basesOf(alternate(entry.links))),
     published: entry.published ?? entry.updated ?? '',
     text: joined(atomText(entry.summary), atomText(entry.content ?? entry.media?.groups?.[0]?.description)),
   }));
@@ -73,7 +75,9 @@ export function atomItems(xml: string, source: string): Item[] {
 const itemsAtOnce = 1000;
 
 export function* jsonItems(json: string, source: string): Generator<Item> {
-  const { items, version, title, authors, author, home_page_url } = JSON.parse(json);
+  // A reader must take a numeric id as text, and a long one would be rounded on the way.
+  const exact = json.replace(/("id"\s*:\s*)(-?\d[\d.eE+-]*)/g, '$1"$2"');
+  const { items, version, title, authors, author, home_page_url } = JSON.parse(exact);
   if (!Array.isArray(items)) throw new InputError('It is JSON, but not a JSON Feed: it has no list of items.');
   for (let start = 0; start < items.length; start += itemsAtOnce) {
     const feed = parseJsonFeed({

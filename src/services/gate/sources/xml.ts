@@ -65,3 +65,37 @@ export function* piecesOf(xml: string): Generator<string> {
     start = end;
   }
 }
+
+/** Gives the `xml:base` of each element around an item's link, outermost first. The feed's reader keeps only some. */
+export function basesIn(xml: string): (link: string | undefined) => readonly string[] {
+  const found = new Map<string, string[][]>();
+  const open: { name: string; base?: string; text: string; isTaken?: boolean }[] = [];
+  function note(link: string): void {
+    const item = open.at(-2);
+    if (!item || item.isTaken || !/^(item|entry)$/.test(item.name)) return;
+    item.isTaken = true;
+    const earlier = found.get(link.trim()) ?? [];
+    earlier.push(open.flatMap(({ base }) => base ?? []));
+    found.set(link.trim(), earlier);
+  }
+  const parser = new Parser(
+    {
+      onopentag(name, { 'xml:base': base, href, rel = 'alternate' }) {
+        open.push({ name: localName(name), base, text: '' });
+        const isOfEntry = localName(name) === 'link' && open.at(-2)?.name === 'entry';
+        if (isOfEntry && href !== undefined && rel === 'alternate') note(href);
+      },
+      ontext(text) {
+        const element = open.at(-1);
+        if (element?.name === 'link') element.text += text;
+      },
+      onclosetag() {
+        if (open.at(-1)?.text.trim()) note(open.at(-1)?.text ?? '');
+        open.pop();
+      },
+    },
+    { xmlMode: true },
+  );
+  if (xml.includes('xml:base')) parser.end(xml);
+  return (link = '') => found.get(link)?.shift() ?? [];
+}
