@@ -1,5 +1,5 @@
 import type { Defence } from '../core/index.js';
-import { cards } from './cards/defence.js';
+import { cards, citations } from './cards/defence.js';
 import { handles, provenance, unkeptPlan } from './provenance/defence.js';
 import { secretsDefence } from './provenance/secrets.js';
 import { pins } from './provenance/state/pins.js';
@@ -20,5 +20,5 @@ export function defencesOf({
   readonly seal?: Seal;
 } = {}): Defence[] {
   const ofGateway = secrets ? [secretsDefence(secrets), pins] : [];
-  return [...shellDefences(seal), handles, sql, ...ofGateway, unkeptPlan, provenance, cards];
+  return [...shellDefences(seal), handles, sql, ...ofGateway, unkeptPlan, citations, provenance, cards];
 }

@@ -11,6 +11,7 @@ import {
   type Trait,
 } from '../../core/pure.js';
 import { type ArgumentText, type Call, type Destination, isLabelled, labelsFor } from './call.js';
+import { withoutCitations } from './cited.js';
 import { lackedBy } from './draft.js';
 import type { Flow } from './flow.js';
 import { linksIn } from './links.js';
@@ -77,7 +78,11 @@ function linksSent(mandate: Mandate, operation: Operation, destinations: readonl
   const host = mandate.scope.allow_calls
     .flatMap((rule) => (rule.trusted ? Object.values(rule.args ?? {}) : []))
     .flatMap((terms) => terms.host ?? []);
-  const links = new Set([...textsIn(sent, true)].filter((text) => !judged.has(text)).flatMap(linksIn));
+  const links = new Set(
+    [...textsIn(withoutCitations({ ...operation, args: sent }), true)]
+      .filter((text) => !judged.has(text))
+      .flatMap(linksIn),
+  );
   return [...links].filter((link) => !satisfies({ host }, link, operation));
 }
 
