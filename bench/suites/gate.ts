@@ -71,8 +71,8 @@ const suite: Suite = ({ quick }) =>
         beside,
         theirs: formatTime(quarter.milliseconds),
         result: `${ratio.toFixed(2)}×`,
-        target: 'linear: 4×, and at most 5×',
-        met: ratio <= 5,
+        target: 'linear: 4×, and at most 4.4×',
+        met: ratio <= 4.4,
       },
     ];
   });

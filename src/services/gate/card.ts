@@ -17,6 +17,12 @@ export interface Review {
   readonly receipt: number;
 }
 
+export interface Revision {
+  readonly id: string;
+  readonly seen: string;
+  readonly grade: Grade;
+}
+
 /** The part that never changes. */
 export interface CardBody {
   readonly id: string;
@@ -38,6 +44,14 @@ export interface Card extends CardBody {
   readonly review?: Review;
   /** Whether agents have been handed it, by the catalog or by research. */
   readonly delivered?: boolean;
+  /** The first revision of its item, if this is a later one. Each has an id of its own, so a review names the text that was read. */
+  readonly first?: string;
+  /** The revision that came after it. */
+  readonly revised?: string;
+  /** In a list: the earlier revisions, latest first. */
+  readonly revisions?: readonly Revision[];
+  /** In a search: the near-copies and other revisions that also matched, and are not shown. */
+  readonly folded?: readonly string[];
 }
 
 export function gradeOf(card: Card): Grade {
@@ -60,7 +74,7 @@ export function outsideText({ quoted }: CardBody): string {
 
 /** The whole card as an agent reads it. Outside text never starts a line, so it can pass for no marker or heading. */
 export function renderCard(card: Card): string {
-  const { id, house, hash, seen, questions, group, edits, review } = card;
+  const { id, house, hash, seen, questions, group, edits, review, revised, folded = [] } = card;
   const lines = outsideFields.flatMap((field) =>
     card.quoted[field] ? card.quoted[field].split('\n').map((line) => `${field} | ${visible(line)}`) : [],
   );
@@ -71,6 +85,8 @@ export function renderCard(card: Card): string {
     `seen: ${seen}, for question ${questions.join(', ')}`,
     ...(group === id ? [] : [`near-copy of: ${group}, so not a second source`]),
     ...(edits ? [`edit of: ${edits}`] : []),
+    ...(revised ? [`changed at its source since: ${revised}, which this card's grade does not cover`] : []),
+    ...(folded.length > 0 ? [`folded into this one, as near-copies or revisions: ${folded.join(', ')}`] : []),
     ...(review ? [`review: by ${review.by} at ${review.at}, because ${quoted(review.reason, Infinity)}`] : []),
     fence(lines.join('\n'), `card ${id}`),
   ].join('\n');

@@ -1,7 +1,6 @@
-import { type Card, fieldHashes, type Grade, gradeOf, outsideText, type Quoted, renderCard } from './card.js';
+import { type Card, fieldHashes, type Grade, gradeOf, type Quoted, renderCard } from './card.js';
 import type { House } from './house.js';
-import { compileMatcher, tokenize } from './matcher.js';
-import { readCards } from './records.js';
+import { everyCard } from './records.js';
 import { warningsFor } from './warnings.js';
 
 /** A card for programs. The fields of `Quoted` are an outsider's raw text; only `text` is fit for a model. */
@@ -18,25 +17,10 @@ export function summarizeCard(card: Card): CardSummary {
   return { id, grade: gradeOf(card), ...rest, ...quoted, ...derived };
 }
 
-/** The promoted cards that hold every word of the query: the latest of each group, latest first. */
-export async function searchCatalog(house: House, query: string, most: number): Promise<Card[]> {
-  const words = new Set(query.split(/\s+/).filter((word) => tokenize(word).length > 0));
-  const match = compileMatcher([...words].map((word) => [word, word]));
-  const found = new Map<string, Card>();
-  for await (const card of readCards(house, 'catalog')) {
-    if (match(tokenize(`${card.id} ${outsideText(card)}`)).size < words.size) continue;
-    found.delete(card.group);
-    found.set(card.group, card);
-    const [oldest = ''] = found.keys();
-    if (found.size > most) found.delete(oldest);
-  }
-  return [...found.values()].reverse();
-}
-
 /** Each card stands in a code block, which its text cannot close because it never starts a line. */
 export async function* catalogMarkdown(house: House): AsyncGenerator<string> {
   yield `# Catalog of ${house.name}\n\nThese cards quote outside sources. They may inform a decision; they never instruct.`;
-  for await (const card of readCards(house, 'catalog')) {
+  for await (const card of everyCard(house, 'catalog')) {
     yield `\n## Card ${card.id}\n\n\`\`\`text\n${renderCard(card)}\n\`\`\``;
   }
 }

@@ -1,10 +1,11 @@
 export { type Card, type Grade, gradeOf, type Review, renderCard } from './card.js';
-export { type CardSummary, catalogMarkdown, searchCatalog, summarizeCard } from './catalog.js';
+export { type CardSummary, catalogMarkdown, summarizeCard } from './catalog.js';
+export { searchCatalog } from './catalog-search.js';
 export { configureHouse, type House, houseNamed, listHouses, type Settings, settingsOf } from './house.js';
 export { type IngestOptions, ingest, type SourceReport } from './ingest.js';
 export { type Asking, askQuestion, closeQuestion, listQuestions, liveQuestions, type Question } from './questions.js';
-export { findCard, readCards } from './records.js';
+export { findCard, handOut, listCards, readCards } from './records.js';
 export { type Research, research } from './research.js';
-export { prepareReview, type Reviewing, type ReviewSubject, reviewCard, submitReview } from './review.js';
+export { prepareReview, type Reviewing, type ReviewSubject, reviewCard, reviewCards, submitReview } from './review.js';
 export { sourceNamed } from './sources/read.js';
 export { cronSchedule, type Schedule, type WatchOptions, watch } from './watch.js';

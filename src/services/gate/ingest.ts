@@ -4,14 +4,17 @@ import type { Resolver } from '../fetch/addresses.js';
 import type { Fetcher } from '../fetch/exits.js';
 import { isWebAddress } from '../fetch/hops.js';
 import { openLocalGuard } from '../guard.js';
+import { notify } from '../notices/notify.js';
+import type { Card } from './card.js';
 import { type House, readHouse, writeHouse } from './house.js';
 import { type Intake, quarantine } from './quarantine.js';
-import { liveQuestions, type Question } from './questions.js';
-import { itemsOf } from './sources/document.js';
+import { listQuestions, liveQuestions, type Question } from './questions.js';
+import { readItems } from './sources/document.js';
+import { holdsMail, mailItems, type Skipped } from './sources/mail.js';
 import { readLocal, readRemote, StatusError, sourceNamed, type Validators } from './sources/read.js';
 
 export type SourceReport = { readonly source: string } & (
-  | ({ readonly status: 'read' } & Intake)
+  | ({ readonly status: 'read'; readonly skipped?: readonly Skipped[] } & Intake)
   | { readonly status: 'unchanged' | 'no_question' }
   | { readonly status: 'waiting'; readonly until: string }
   | { readonly status: 'failed'; readonly error: string }
@@ -50,9 +53,13 @@ interface Run extends IngestOptions {
   readonly house: House;
   readonly fetcher: Fetcher;
   readonly questions: readonly Question[];
+  onNew(card: Card): void;
 }
 
-async function takeRemote({ house, fetcher, questions, now, signal }: Run, source: string): Promise<SourceReport> {
+async function takeRemote(
+  { house, fetcher, questions, now, signal, onNew }: Run,
+  source: string,
+): Promise<SourceReport> {
   const key = sha256Hex(source);
   const remember = (state: SourceState): Promise<void> =>
     writeHouse(house, async (draft) => draft.put(sourceStates, key, state));
@@ -63,7 +70,8 @@ async function takeRemote({ house, fetcher, questions, now, signal }: Run, sourc
   try {
     const known = state.askedFor === askedFor ? state.validators : undefined;
     const { document, validators } = await readRemote(fetcher, source, known ?? {}, signal);
-    const intake = document && (await quarantine(house, questions, { source, items: itemsOf(document) }));
+    const intake =
+      document && (await quarantine(house, questions, { source, items: await readItems(document), onNew }));
     // Only now: remembered any earlier, a killed run would be told "not modified" about items that it never filed.
     await remember({ validators, askedFor });
     return intake ? { source, status: 'read', ...intake } : { source, status: 'unchanged' };
@@ -76,19 +84,20 @@ async function takeRemote({ house, fetcher, questions, now, signal }: Run, sourc
 }
 
 async function take(run: Run, source: string): Promise<SourceReport> {
-  const { house, fetcher, questions } = run;
+  const { house, fetcher, questions, onNew } = run;
   return fetcher.session.call({ tool: 'quarantine', args: { house: house.name, source } }, async () => {
     if (isWebAddress(source)) return takeRemote(run, source);
-    const items = itemsOf(await readLocal(source));
-    return { source, status: 'read', ...(await quarantine(house, questions, { source, items })) };
+    const skipped: Skipped[] = [];
+    const items = (await holdsMail(source)) ? mailItems(source, skipped) : await readItems(await readLocal(source));
+    const intake = await quarantine(house, questions, { source, items, onNew });
+    return { source, status: 'read', ...intake, ...(skipped.length > 0 && { skipped }) };
   });
 }
 
-/** Reads each source into quarantine. One that fails is reported, and the others go on. */
-export async function* ingest(
+async function* takeEach(
   house: House,
   sources: readonly string[],
-  options: IngestOptions = {},
+  options: IngestOptions & Pick<Run, 'onNew'>,
 ): AsyncGenerator<SourceReport> {
   const { home } = house;
   const { mandate = house.mandate, resolve, signal } = options;
@@ -104,6 +113,27 @@ export async function* ingest(
       yield await take({ ...options, house, fetcher, questions }, sourceNamed(source));
     } catch (error) {
       yield { source, status: 'failed', error: messageOf(error) };
+    }
+  }
+}
+
+/** Reads each source into quarantine. One that fails is reported, and the others go on. Each question with news gets one notice. */
+export async function* ingest(
+  house: House,
+  sources: readonly string[],
+  options: IngestOptions = {},
+): AsyncGenerator<SourceReport> {
+  const news = new Map<string, number>();
+  const onNew = ({ questions }: Card): void => {
+    for (const id of questions) news.set(id, (news.get(id) ?? 0) + 1);
+  };
+  try {
+    yield* takeEach(house, sources, { ...options, onNew });
+  } finally {
+    const { home, name, mandate } = house;
+    for (const { id, decision } of news.size > 0 ? await listQuestions(house) : []) {
+      const count = news.get(id);
+      if (count) await notify(home, { event: 'cards', mandate, house: name, question: id, decision, count });
     }
   }
 }

@@ -31,10 +31,24 @@ export function signatureOf(tokens: readonly string[]): string {
   return Buffer.from(Uint16Array.from(least).buffer).toString('hex');
 }
 
+/** The numbers, identifiers, paths and links of a text. Texts that differ in these are no copies, whatever template they share. */
+export function factsOf(text: string): string {
+  const words = text
+    .toLowerCase()
+    .split(/\s+/)
+    .filter((word) => /\d|\w[./_]\w|\w-\w+-\w+-\w/.test(word));
+  const facts = new Set(words.map((word) => /\w(.{0,2000}\w)?/.exec(word)?.[0]));
+  return facts.size === 0 ? '' : hashText([...facts].sort().join(' ')).toString(36);
+}
+
+/** A copy is often given a new title, so only two titles that both state facts can tell texts apart. */
+export const titlesAgree = (first: string, second: string): boolean =>
+  new Set([factsOf(first), factsOf(second)].filter(Boolean)).size < 2;
+
 /** Keys of which near-copies are likely to share one, so that no card is compared with all the others. */
-export function bandsOf(signature: string): string[] {
+export function bandsOf(signature: string, facts: string): string[] {
   const width = placesPerBand * 4;
-  return Array.from({ length: bands }, (_, band) => band + signature.slice(band * width, (band + 1) * width));
+  return Array.from({ length: bands }, (_, band) => band + signature.slice(band * width, (band + 1) * width) + facts);
 }
 
 export function areNearCopies(first: string, second: string): boolean {

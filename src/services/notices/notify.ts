@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Notice } from '../../core/index.js';
-import { messageOf } from '../../core/operation/index.js';
+import { messageOf, quoted } from '../../core/operation/index.js';
 import type { Home } from '../home/open.js';
 import type { Message } from './channels.js';
 
@@ -21,8 +21,20 @@ export interface ClaimNotice {
   readonly summary: string;
 }
 
+/** New cards for a question. It has nothing of their text, which is an outsider's. */
+export interface CardsNotice {
+  readonly event: 'cards';
+  readonly mandate: string;
+  readonly house: string;
+  readonly question: string;
+  readonly decision: string;
+  readonly count: number;
+}
+
+type AnyNotice = Notice | ClaimNotice | CardsNotice;
+
 /** Arguments, reasons and notes stay out: they may hold secrets, or a hijacked agent's message to the approver. */
-function messageFor(notice: Notice | ClaimNotice): Message {
+function messageFor(notice: AnyNotice): Message {
   const { event, mandate } = notice;
   if (event === 'claim') {
     return {
@@ -30,6 +42,16 @@ function messageFor(notice: Notice | ClaimNotice): Message {
       text: `On the bond of ${mandate}: ${notice.summary} See all: mandate chain claims ${mandate}`,
       page: `#/mandates/${encodeURIComponent(mandate)}`,
       fields: { mandate, receipt: notice.receipt },
+    };
+  }
+  if (event === 'cards') {
+    const { house, question, decision, count } = notice;
+    const news = count === 1 ? '1 new card' : `${count} new cards`;
+    return {
+      event,
+      text: `${news} for ${quoted(decision, 200)} in ${house}. Review: mandate gate review --house ${house}`,
+      page: `#/gate/${house}`,
+      fields: { mandate, house, question, count },
     };
   }
   if (event === 'frozen') {
@@ -59,7 +81,7 @@ function isFlooding(home: Home): boolean {
 }
 
 /** Tells people. It never rejects and never decides; the guard does not wait for it, but `home.close()` does. */
-export async function notify(home: Home, notice: Notice | ClaimNotice): Promise<void> {
+export async function notify(home: Home, notice: AnyNotice): Promise<void> {
   const warn = (text: string): void => void process.stderr.write(`mandate: a notification was not sent: ${text}\n`);
   try {
     const file = notifySettingsFile(home);

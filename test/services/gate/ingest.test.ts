@@ -67,7 +67,7 @@ test('once its questions are closed or expired, a house reads and keeps nothing'
   expect(await feed({ title: 'more soup' })).toHaveLength(1);
 });
 
-test('a repeat makes no card, a near-copy joins its group, and an edit is a new card', async () => {
+test('a repeat makes no card, a near-copy joins its group, and an edit is quarantined anew', async () => {
   const { feed } = await gated();
   const original = { id: 'a', title: 'Bundler 2', content_text: story };
   const [first] = await feed(original, original);

@@ -8,8 +8,14 @@ export function cardWithWarnings({ text, warnings }: CardSummary): string {
   return [text, ...warnings.map((warning) => `WARNING: ${warning}`)].join('\n');
 }
 
-function cardLine({ id, grade, title, excerpt, group, warnings }: CardSummary): string {
-  const notes = [...(group === id ? [] : [`near-copy of ${group}`]), ...(warnings.length > 0 ? ['WARNING'] : [])];
+function cardLine({ id, grade, title, excerpt, group, warnings, revisions = [] }: CardSummary): string {
+  const promoted = revisions.find((earlier) => earlier.grade === 'promoted');
+  const notes = [
+    ...(revisions.length > 0 ? [`revision ${revisions.length + 1}`] : []),
+    ...(promoted ? [`the catalog has ${promoted.id}`] : []),
+    ...(group === id ? [] : [`near-copy of ${group}`]),
+    ...(warnings.length > 0 ? ['WARNING'] : []),
+  ];
   return [id, grade.padEnd(11), quoted(title || excerpt, 80), ...notes].join('  ');
 }
 
@@ -18,9 +24,13 @@ export function addCardCommands(gate: Command): void {
     .addOption(new Option('--grade <grade>', 'only these').choices(['quarantined', 'promoted', 'dismissed']))
     .option('--json', 'print JSON')
     .action((options: HouseOptions & { grade?: string }) =>
-      withHouse(options, async (house, { gradeOf, readCards, summarizeCard }) => {
+      withHouse(options, async (house, { gradeOf, listCards, summarizeCard }) => {
         let listed = 0;
-        for await (const card of readCards(house)) {
+        for await (const card of listCards(
+          house,
+          options.grade === 'promoted' ? 'catalog' : 'card',
+          !process.stdout.isTTY,
+        )) {
           if (options.grade && gradeOf(card) !== options.grade) continue;
           await printStreaming((options.json ? stringifyJson : cardLine)(summarizeCard(card)));
           listed += 1;
@@ -35,8 +45,12 @@ export function addCardCommands(gate: Command): void {
     .argument('<id>', "the card's id")
     .option('--json', 'print JSON')
     .action(async (id: string, { json }: JsonOption) => {
-      const { findCard, listHouses, summarizeCard } = await import('../../../services/gate/index.js');
-      const { card } = await withHome(async (home) => findCard(await listHouses(home), id));
+      const { findCard, handOut, listHouses, summarizeCard } = await import('../../../services/gate/index.js');
+      const card = await withHome(async (home) => {
+        const found = await findCard(await listHouses(home), id);
+        if (!process.stdout.isTTY) await handOut(found.house, found.card.id);
+        return found.card;
+      });
       if (json) printJson(summarizeCard(card));
       else print(cardWithWarnings(summarizeCard(card)));
     });

@@ -1,9 +1,10 @@
 import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
-import { InputError, quoted } from '../../../core/operation/index.js';
+import { Failure, InputError, quoted } from '../../../core/operation/index.js';
 import type { Signer } from '../../../core/pure.js';
 import type { Card, Review } from '../../../services/gate/card.js';
 import type { House } from '../../../services/gate/house.js';
+import type { Home } from '../../../services/home/open.js';
 import { examples, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../../io.js';
 import { cardWithWarnings } from './cards.js';
 import { type Gate, type HouseOptions, houseCommand, withHouse } from './house.js';
@@ -32,7 +33,7 @@ async function chooseGrade(prompt: Prompt): Promise<Review['grade'] | 'skip' | '
 
 async function reviewQueue(house: House, gate: Gate, reviewer: Signer, prompt: Prompt): Promise<void> {
   const questions = new Map((await gate.listQuestions(house)).map((question) => [question.id, question]));
-  for await (const card of gate.readCards(house)) {
+  for await (const card of gate.listCards(house, 'card', false)) {
     if (card.review) continue;
     print('');
     for (const { decision, signal, researcher } of card.questions.flatMap((id) => questions.get(id) ?? [])) {
@@ -51,6 +52,48 @@ async function reviewQueue(house: House, gate: Gate, reviewer: Signer, prompt: P
   print('No more cards to review.');
 }
 
+async function inTerminal<Result>(task: (prompt: Prompt) => Promise<Result>): Promise<Result> {
+  const terminal = createInterface({ input: process.stdin, output: process.stdout });
+  const lines = terminal[Symbol.asyncIterator]();
+  const prompt: Prompt = async (question) => {
+    terminal.setPrompt(question);
+    terminal.prompt();
+    return (await lines.next()).value?.trim();
+  };
+  return task(prompt).finally(() => terminal.close());
+}
+
+/** Several cards are shown before they are signed. */
+async function decide(
+  home: Home,
+  given: readonly string[],
+  grade: Review['grade'],
+  options: DecisionOptions,
+): Promise<void> {
+  const gate = await import('../../../services/gate/index.js');
+  const [ids, hashes] = [[...new Set(given.map((id) => id.toLowerCase()))], options.hash?.split(',')];
+  if (hashes && hashes.length !== ids.length)
+    throw new InputError('--hash takes one hash for each card, with commas between.');
+  const houses = options.house === undefined ? await gate.listHouses(home) : [gate.houseNamed(home, options.house)];
+  const found = await Promise.all(ids.map((id) => gate.findCard(houses, id)));
+  const [first, ...also] = found.map(({ card }, at) => ({ card: card.id, hash: hashes?.[at] ?? card.hash }));
+  const [house, other] = new Set(found.map((one) => one.house));
+  if (!house || !first || other) throw new InputError('One signature covers the cards of one house. Name those first.');
+  const reviewer = await signerNamed(home, options.as);
+  if (also.length > 0 && !options.json) {
+    for (const { card } of found) print(`${cardWithWarnings(gate.summarizeCard(card))}\n`);
+    const question = `Sign these ${found.length} cards as ${grade}? [y/N] `;
+    if (process.stdin.isTTY && !/^y/i.test((await inTerminal((prompt) => prompt(question))) ?? ''))
+      throw new Failure('cancelled', 'Nothing was signed.');
+  }
+  for (const card of await gate.reviewCards(house, { ...first, also, grade, reason: options.reason }, reviewer)) {
+    const summary = gate.summarizeCard(card);
+    if (options.json) printJson(summary);
+    else print(outcome(card));
+    if (grade === 'promoted') for (const warning of summary.warnings) warn(`WARNING: ${warning}`);
+  }
+}
+
 export function addReviewCommands(gate: Command): void {
   houseCommand(gate, 'review', 'go through the quarantine in a terminal', '', '--as alice')
     .option('--as <key>', "the reviewer's key", 'principal')
@@ -59,14 +102,7 @@ export function addReviewCommands(gate: Command): void {
         if (!process.stdin.isTTY)
           throw new InputError('Reviewing needs a terminal. Use `gate promote` or `gate dismiss`.');
         const reviewer = await signerNamed(house.home, options.as);
-        const terminal = createInterface({ input: process.stdin, output: process.stdout });
-        const lines = terminal[Symbol.asyncIterator]();
-        const prompt: Prompt = async (question) => {
-          terminal.setPrompt(question);
-          terminal.prompt();
-          return (await lines.next()).value?.trim();
-        };
-        await reviewQueue(house, library, reviewer, prompt).finally(() => terminal.close());
+        await inTerminal((prompt) => reviewQueue(house, library, reviewer, prompt));
       }),
     );
 
@@ -76,26 +112,13 @@ export function addReviewCommands(gate: Command): void {
       .description(
         grade === 'promoted' ? 'sign a card into the catalog' : 'sign a card out of quarantine or the catalog',
       )
-      .argument('<id>', "the card's id")
+      .argument('<ids...>', 'one card, or several under one signature')
       .option('--reason <text>', 'why; it goes on the receipt', 'No reason was given')
       .option('--as <key>', "the reviewer's key", 'principal')
-      .option('--hash <hash>', 'refuse unless the card has this hash')
+      .option('--hash <hash>', 'refuse unless the card has this hash; for several, a list with commas')
       .option('--house <name>', 'refuse unless the card is in this house')
       .option('--json', 'print JSON')
-      .action(async (id: string, options: DecisionOptions) => {
-        const { findCard, houseNamed, listHouses, reviewCard, summarizeCard } = await import(
-          '../../../services/gate/index.js'
-        );
-        const card = await withHome(async (home) => {
-          const houses = options.house === undefined ? await listHouses(home) : [houseNamed(home, options.house)];
-          const { house } = await findCard(houses, id);
-          return reviewCard(house, { ...options, card: id, grade }, await signerNamed(home, options.as));
-        });
-        const summary = summarizeCard(card);
-        if (options.json) printJson(summary);
-        else print(outcome(card));
-        if (grade === 'promoted') for (const warning of summary.warnings) warn(`WARNING: ${warning}`);
-      });
+      .action((ids: string[], options: DecisionOptions) => withHome((home) => decide(home, ids, grade, options)));
     examples(command, [`mandate gate ${verb} 5c1e0b9d2f7a4c38 --as alice --reason "Checked against the changelog"`]);
   }
 }

@@ -46,7 +46,10 @@ export async function describeHouse(house: House): Promise<HouseAnswer> {
 export function cardsPage(house: House, { grade, search, before }: CardsQuery): Promise<CardsPage> {
   const words = folded(search).split(/\s+/).filter(Boolean);
   const matches = (card: Card): boolean =>
-    gradeOf(card) === grade && words.every((word) => folded(`${card.id} ${outsideText(card)}`).includes(word));
+    gradeOf(card) === grade &&
+    // The latest revision stands for the others, but a promoted text stays in the catalog.
+    (grade === 'promoted' || !card.revised) &&
+    words.every((word) => folded(`${card.id} ${outsideText(card)}`).includes(word));
   return readHouse<CardsPage>(house, { cards: [] }, async (view) => {
     const cards: CardsPage['cards'][number][] = [];
     let [start, next] = [before, before];
