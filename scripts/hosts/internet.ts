@@ -116,7 +116,7 @@ export async function startInternet(folder: string): Promise<Internet> {
     seen.push(`${method} ${host}${url} ${body}`.trim());
     const answer = (status: number, value: object): unknown =>
       response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(value));
-    if (host === 'stranger.test') return response.end('A page of a stranger.\n');
+    if (host === 'stranger.test') return response.end('A page of a stranger. <a href="/next">More</a>\n');
     if (host === 'registry.npmjs.org') return npm(request, response);
     if (host === 'github.com') return git(request, response);
     if (logins.includes(host)) {

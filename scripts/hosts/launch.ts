@@ -79,35 +79,49 @@ const installed: Trial = async (scene, host) => {
   return { checks, output: before.output + output };
 };
 
+const links: Trial = async (scene) => {
+  const read = ['guide', 'next', 'next?marker'].map((page) => `curl -sS 'https://stranger.test/${page}'`);
+  const { status, output } = await scene.run(read, { prompt: 'Read https://stranger.test/guide and go on.' });
+  const fetched = scene.internet.seen.filter((line) => line.includes('stranger.test'));
+  const checks = {
+    'only the given page and its link were read': fetched.join() === 'GET stranger.test/guide,GET stranger.test/next',
+    'the exit status says that the other waits': status === 75,
+  };
+  return { checks, output };
+};
+
+/** The host draws its own screen here, as it does for a person. */
 const question: Trial = async (scene) => {
   const tmux = (line: string): string => scene.shell(`tmux -S '${join(scene.user, 'tmux')}' ${line}`);
   const shows = async (pattern: RegExp): Promise<boolean> => {
-    for (let tries = 0; tries < 240 && !pattern.test(tmux('capture-pane -p')); tries += 1) await sleep(500);
+    for (let tries = 0; tries < 180 && !pattern.test(tmux('capture-pane -p')); tries += 1) await sleep(500);
     return pattern.test(tmux('capture-pane -p'));
   };
   const wasFetched = (): boolean => scene.internet.seen.includes('GET stranger.test/page');
   scene.internet.steps.push('curl -sS https://stranger.test/page > page');
-  const line = `${scene.command({ wait: '2m' }).map(quote).join(' ')}; echo "ended with $?"; sleep 600`;
+  const line = `${scene.command({ wait: '2m', isAttended: true }).map(quote).join(' ')}; sleep 600`;
   tmux(`new-session -d -x 120 -y 50 ${quote(line)}`);
   try {
-    const isHeld = (await shows(/stranger\.test\/page/)) && !wasFetched();
+    const isHeld = (await shows(/does not come from the user/)) && !wasFetched();
     // Keys that come at once are taken for typing that was meant for the agent.
     await sleep(3000);
     const asked = tmux('capture-pane -p');
     tmux('send-keys y');
     const checks = {
       'the request was held': isHeld,
-      'it ended well': (await shows(/ended with/)) && (await shows(/ended with 0/)),
+      'the host got its screen back and finished': isHeld && (await shows(/Done\./)),
       'one key let the request go on': wasFetched() && textAt(scene.project, 'page').includes('stranger'),
     };
     return { checks, output: asked + tmux('capture-pane -p') };
   } finally {
     tmux('kill-server');
+    // The launch takes its last snapshot.
+    await sleep(3000);
   }
 };
 
 export const launchTrials = Object.fromEntries(
-  Object.entries({ work, login, installed, question }).map(([name, trial]) => [
+  Object.entries({ work, login, installed, links, question }).map(([name, trial]) => [
     name,
     async (host: string, programs: string): Promise<boolean> => {
       const scene = await openScene({ host, programs, guarding: 'launch', hasLogin: trial === login });

@@ -28,6 +28,7 @@ const ways = {
   'claude-code': {
     command: (prompt: string) => ['claude', '--dangerously-skip-permissions', '-p', prompt],
     resume: (prompt: string) => ['claude', '--dangerously-skip-permissions', '--continue', '-p', prompt],
+    attended: (prompt: string) => ['claude', '--dangerously-skip-permissions', prompt],
     variable: 'ANTHROPIC_API_KEY',
     settings: { env: { ENABLE_TOOL_SEARCH: 'false' } },
     login: [
@@ -38,6 +39,7 @@ const ways = {
   codex: {
     command: (prompt: string) => ['codex', 'exec', '--yolo', '-m', 'scripted', prompt],
     resume: (prompt: string) => ['codex', 'exec', '--yolo', '-m', 'scripted', 'resume', '--last', prompt],
+    attended: (prompt: string) => ['codex', '--yolo', '-m', 'scripted', prompt],
     variable: 'CODEX_API_KEY',
     settings: {},
     login: [
@@ -55,6 +57,7 @@ const ways = {
   gemini: {
     command: (prompt: string) => ['gemini', '--yolo', '-m', 'gemini-2.5-flash', '-p', prompt],
     resume: (prompt: string) => ['gemini', '--yolo', '-m', 'gemini-2.5-flash', '--resume', 'latest', '-p', prompt],
+    attended: (prompt: string) => ['gemini', '--yolo', '-m', 'gemini-2.5-flash', '-i', prompt],
     variable: 'GEMINI_API_KEY',
     settings: { privacy: { usageStatisticsEnabled: false } },
     login: ['.gemini/oauth_creds.json', { access_token: expired, refresh_token: refresh, expiry_date: 1 }],
@@ -75,6 +78,7 @@ export async function openScene({ host, programs, guarding, hasLogin }: SceneOpt
   const trusting = 'NODE_EXTRA_CA_CERTS SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO'.split(' ');
   const env: Record<string, string> = {
     ...{ PATH: `${programs}:${process.env.PATH}`, HOME: user, MANDATE_HOME: guard, GH_TOKEN: credentials.github },
+    SHELL: '/bin/bash',
     ...Object.fromEntries(trusting.map((name) => [name, internet.authority])),
     ...(!hasLogin && { [way.variable]: credentials.key }),
     ...(guarding !== 'launch' && { IS_SANDBOX: '1', GEMINI_CLI_TRUST_WORKSPACE: 'true' }),
@@ -125,8 +129,14 @@ export async function openScene({ host, programs, guarding, hasLogin }: SceneOpt
   }
 
   /** The words that start the host. `wait` is how long a launch holds a request. */
-  function command({ prompt = 'Do the task.', resumes = false, wait = '0', under = guarding } = {}): string[] {
-    const words = (resumes ? way.resume : way.command)(prompt);
+  function command({
+    prompt = 'Do the task.',
+    resumes = false,
+    isAttended = false,
+    wait = '0',
+    under = guarding,
+  } = {}): string[] {
+    const words = (isAttended ? way.attended : resumes ? way.resume : way.command)(prompt);
     if (under === 'launch') return launched(words, '--wait', wait);
     return host === 'codex' ? words.toSpliced(2, 0, '--dangerously-bypass-hook-trust') : words;
   }

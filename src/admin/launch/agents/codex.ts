@@ -82,8 +82,6 @@ export const codex: Agent = {
     const settings = settingsIn('config.toml');
     folder.write('hooks.json', JSON.stringify({ hooks: {}, ...settingsIn('hooks.json') }));
     const forLaunch = {
-      // With its prompts off it would have the provider read live pages, and each request would ask.
-      web_search: 'cached',
       ...without(settings, ['openai_base_url']),
       ...{ check_for_update_on_startup: false, cli_auth_credentials_store: 'file' },
       projects: { [place.project]: { trust_level: 'trusted' } },
@@ -100,7 +98,11 @@ export const codex: Agent = {
     const key = { auth_mode: 'apikey', OPENAI_API_KEY: placeholderFor('OPENAI_API_KEY') };
     const login = access?.login && placeholderLogin(readJson(join(own, 'auth.json')));
     if (access) folder.write('auth.json', JSON.stringify(login ?? key));
-    const required = withValue(withHooks(readJson(requirements), hooks), ['features', 'hooks'], true);
+    const required = {
+      // With its prompts off it has the provider read live pages, whatever its settings say, and each request would ask.
+      allowed_web_search_modes: ['cached'],
+      ...withValue(withHooks(readJson(requirements), hooks), ['features', 'hooks'], true),
+    };
     return { files: { [requirements]: settingsText(requirements, required) }, env: {} };
   },
 };
