@@ -58,6 +58,7 @@ export function ruleWords(rule: CallRule, isCoding: boolean): string[] {
     ...(args && other_args !== 'allow' ? [] : [args ? 'any other arguments' : free]),
     ...(spend ? [`spends ${spend.arg} in ${spend.asset ?? `the asset named by ${spend.asset_from}`}`] : []),
     ...(approval ? [`needs ${approvers}${approval.above ? ` above ${amount(approval.above)}` : ''}`] : []),
+    ...(approval?.reason ? ['each approver gives a reason'] : []),
     ...(rate_limit ? [`${rate_limit.calls} calls per ${formatDuration(rate_limit.per)}${each(rate_limit.by)}`] : []),
     ...inWords(others),
   ];

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Page } from 'playwright-core';
 import { describe, expect, test } from 'vitest';
 import { castVote } from '../../src/core/standing/votes.js';
-import { grant } from '../../src/services/approvals/sign.js';
+import { grant, reject } from '../../src/services/approvals/sign.js';
 import { delegate } from '../../src/services/issuing/delegate.js';
 import { bank, payouts } from '../support/bank.js';
 import { refusal } from '../support/home.js';
@@ -59,6 +59,34 @@ describe.skipIf(!hasChromium)('the console tells the truth', () => {
     await see(page, /not among what your passkey covers: thawed\..*mandate passkey invite/);
   });
 
+  test('"Approved" goes once another person withdraws it', async () => {
+    await site.issue(payouts({ name: 'undone' }, {}, { approval: 'required' }));
+    const [guard, tool] = [await site.guard('undone'), bank()];
+    const { approval } = await guard.session().check({ tool: 'pay', args: { to: 'bob', amount: 9 } }, { ask: true });
+    const page = await enrol(await open(await site.invitation(['undone'])));
+    await visit(page, `#/approvals/${approval}`);
+    await press(page, 'Approve once');
+    await see(page, 'The agent can now run it');
+    await reject(site.home, approval!, await site.home.keys.signer('principal'));
+    await see(page, 'Withdrawn. It released nothing before that.');
+    expect([await page.getByText(/^Approved/).count(), await tool.pay(guard, 9, 'bob')]).toEqual([
+      0,
+      'approval_rejected',
+    ]);
+  });
+
+  test("a mandate's page words a test of SQL and a demand for a reason", async () => {
+    const args = { text: { sql: { kinds: ['select'], tables: ['orders'] } } };
+    await site.issue({
+      name: 'queries',
+      scope: { valid_until: '1d', allow_calls: [{ tool: 'query', args, approval: { reason: 'required' } }] },
+    });
+    await see(
+      await at('#/mandates/queries'),
+      /text is SQL of the kinds "?select"? on "?orders"? · needs approval · each approver gives a reason/,
+    );
+  });
+
   test("a delegation shows its parent's limit and state, as the terminal does", async () => {
     await site.issue(
       payouts({ name: 'parent' }, { spend: [{ asset: 'USD', cap: 50, rate_limit: { amount: 100, per: '24h' } }] }),
@@ -109,18 +137,19 @@ describe.skipIf(!hasChromium)('the console tells the truth', () => {
     await see(page, /In a call\s*50 USD/);
   });
 
-  test("a mandate's page lists a ready service's requests, and a grant for as long as it can be used", async () => {
-    const services = { docs: { ready: 'read-only', host: ['docs.example'] } };
+  test("a mandate's page lists its services, a ready one's requests, and a grant for as long as it can be used", async () => {
+    const services = { docs: { ready: 'read-only', host: ['docs.example'] }, shop: { host: ['api.shop.example'] } };
     await site.issue(payouts({ name: 'granted', services }, {}, { approval: 'required' }));
     const [guard, tool] = [await site.guard('granted'), bank()];
     const { approval } = await guard.session().check({ tool: 'pay', args: { to: 'bob', amount: 9 } }, { ask: true });
     await grant(site.home, approval!, await site.home.keys.signer('principal'), { vary: ['amount'], uses: 2 });
     const page = await at('#/mandates/granted');
     await see(page, /a request that only looks · at docs\.example/);
+    await see(page, 'api.shop.example');
     const grants = page.getByRole('region', { name: 'Grants' });
     await tool.pay(guard, 8, 'bob');
     await grants.getByText('1 use left').waitFor();
-    expect(await grants.innerText()).toContain('"pay"');
+    expect(await grants.innerText()).toMatch(/from 0 to 9.*pay.*"bob"/);
     await tool.pay(guard, 7, 'bob');
     await grants.getByText('None can still be used').waitFor();
     expect(tool.total()).toBe(15);

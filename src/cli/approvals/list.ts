@@ -4,6 +4,7 @@ import { listGiven, listWaiting } from '../../services/approvals/inbox.js';
 import { listed } from '../../services/approvals/names.js';
 import { stateOf } from '../../services/approvals/state.js';
 import { summaryOf } from '../../services/approvals/view.js';
+import { localTime } from '../../services/approvals/view-text.js';
 import type { Home } from '../../services/home/open.js';
 import { type JsonOption, print, printStreaming } from '../io.js';
 import { jsonOf, printRequest, printRequestJson } from './show.js';
@@ -28,7 +29,7 @@ async function showGiven(home: Home, name: string | undefined, { json }: JsonOpt
     const kind = grant ? `grant${varied ? ` varying ${varied}` : ''}` : 'approval';
     if (json) printRequestJson(request, terms);
     else {
-      print(`${id}  ${name}  ${kind}, ${left}until ${terms.until}, signed by ${listed(terms.by)}`);
+      print(`${id}  ${name}  ${kind}, ${left}until ${localTime(terms.until)}, signed by ${listed(terms.by)}`);
       print(`  It lets the agent ${terms.words}${grant?.subject.covers ? '.' : `: ${summaryOf(operation)}`}`);
     }
   }

@@ -1,12 +1,13 @@
 import type { ApprovalRequest } from '../../core/pure.js';
 import { viewOf } from '../../services/approvals/inbox.js';
 import { type RequestState, stateOf, waits } from '../../services/approvals/state.js';
-import { requestText } from '../../services/approvals/view-text.js';
+import { localTime, requestText } from '../../services/approvals/view-text.js';
 import type { Home } from '../../services/home/open.js';
 import { print, printJson } from '../io.js';
 
 function stateText({ status, says, signed, words, uses, until, releases, released }: RequestState): string[] {
-  const left = until && `${uses === undefined ? 'No limit on its uses' : `Uses left: ${uses}`}, until ${until}.`;
+  const left =
+    until && `${uses === undefined ? 'No limit on its uses' : `Uses left: ${uses}`}, until ${localTime(until)}.`;
   return [
     status === 'pending' && says === waits ? '' : says,
     ...signed.map(({ name, reason }) => reason && `The reason of ${name}: ${reason}`),

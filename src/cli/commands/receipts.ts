@@ -1,6 +1,7 @@
 import { fstatSync } from 'node:fs';
 import { type Command, Option } from 'commander';
-import { stringifyJson, visible } from '../../core/operation/index.js';
+import { type JsonObject, quoted, stringifyJson, visible } from '../../core/operation/index.js';
+import type { Excerpt } from '../../defences/provenance/excerpts.js';
 import type { Home } from '../../services/home/open.js';
 import type { ExportCheck, ExportReport } from '../../verify/export.js';
 import {
@@ -66,6 +67,13 @@ async function sizeOfLog(home: Home, name: string): Promise<number> {
   return home.journal(name).read((view) => standingOf(view, name) && view.size);
 }
 
+function excerptLines({ excerpts = [] }: JsonObject = {}): string[] {
+  return (excerpts as unknown as Excerpt[]).map(({ origin, before, value, after }) => {
+    const text = `${before}${value}${after}`;
+    return visible(`    Outside text, from ${origin}: ${quoted(text, text.length)}`);
+  });
+}
+
 async function log(home: Home, name: string, { last, json }: JsonOption & { last?: number }): Promise<void> {
   const [{ readReceipts }, { sentenceFor }] = await Promise.all([
     import('../../services/export.js'),
@@ -74,7 +82,7 @@ async function log(home: Home, name: string, { last, json }: JsonOption & { last
   const to = await sizeOfLog(home, name);
   for await (const { body, detail } of readReceipts(home, name, { from: to - (last ?? to), to })) {
     const line = `${String(body.index).padStart(String(to).length)}  ${body.time.slice(0, 19)}Z  ${sentenceFor(body, detail)}`;
-    await printStreaming(json ? stringifyJson({ ...body, detail }) : line);
+    await printStreaming(json ? stringifyJson({ ...body, detail }) : [line, ...excerptLines(detail)].join('\n'));
   }
 }
 

@@ -159,6 +159,8 @@ export async function admit(
   };
 
   if (answer.verdict.decision !== 'allow') {
+    for (const { steps, event, scope } of tried.observers)
+      Object.assign(detail, await steps.explain?.(event, answer.verdict, scope, draft));
     const verdict = recordDecision(draft, mandate, answer.verdict, detail, { tool });
     if (verdict.decision === 'ask' && entry?.args) await enter({ stage: 'free', receipt: verdict.receipt });
     return {

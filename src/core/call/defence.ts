@@ -45,6 +45,8 @@ export interface Steps<Event, Found = unknown, State = unknown, Judgement = neve
   snapshot?(event: Observed<Event, Found>): string | undefined;
   /** Pure. Of a call that asks: its grounds, with `wholeCall` taken apart. None, if no yes to it may be remembered. */
   narrow?(event: Observed<Event, Found>, grounds: readonly Ground[], scope: Scope): readonly Ground[];
+  /** Of a call that is refused or held: values for its receipt. The agent never gets them. */
+  explain?(event: Observed<Event, Found>, verdict: Verdict, scope: Scope, view: View): Promise<object | undefined>;
   /** The writes, which the core commits with the receipt whose index is given. A call records only its release. */
   record?(event: Observed<Event, Found>, state: State, scope: Scope, receipt: number): readonly Write[];
 }

@@ -25,7 +25,7 @@ import { type Sketch, sketchOf } from './sketch.js';
 import { loadFiles, noteWrites } from './state/files.js';
 import { substituteHandles } from './state/handles.js';
 import { replaceSession, saveSession, type Writable, writable } from './state/session-store.js';
-import { judgesProvenance, loadSources, sessionOf, tracksSessions } from './state/sessions.js';
+import { judgesProvenance, loadSources, quoteSources, sessionOf, tracksSessions } from './state/sessions.js';
 import { Trust } from './trust.js';
 
 type Loaded = Known & { readonly session: Writable };
@@ -92,6 +92,7 @@ const call: Steps<Operation, Found, Loaded, Verdict> = {
     return load(operation, scope, view, mayAsk);
   },
   judge,
+  explain: quoteSources,
   record(operation, loaded, { mandate }, receipt) {
     const memory = afterRelease(operation, loaded, mandate, receipt);
     const written = memory.untrusted ? pathsOf(operation, 'writes') : [];

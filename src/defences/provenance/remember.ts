@@ -12,11 +12,8 @@ import type { Found, Known } from './judge.js';
 import { type Memory, newest, type Origin, withPrompt, withTrusted } from './memory.js';
 import { withFollowed, withPage } from './pages.js';
 import { planAfter } from './plan.js';
-import type { Sketch } from './sketch.js';
+import { type Sketch, sizeOf } from './sketch.js';
 import { Trust } from './trust.js';
-
-/** Each source counts as at least this much, which bounds their number too. */
-const leastBytes = 8 * 1024;
 
 /** What is observed of a result: the values of its trusted fields and, if it may be untrusted, its sketch. */
 export interface Read {
@@ -39,7 +36,7 @@ export function withStart(memory: Memory, { prompt = '', trusted = [] }: Session
 export function withSource(memory: Memory, from: Origin, sketch: Sketch): Memory {
   const untrusted = memory.untrusted ?? from;
   if (sketch.hashes === '' && sketch.whole) return memory.untrusted ? memory : { ...memory, untrusted };
-  const size = Math.max(sketch.hashes.length, leastBytes);
+  const size = sizeOf(sketch.hashes);
   const all = [...memory.sources, { id: randomHex(8), size, unsaved: { ...from, ...sketch } }];
   const sources = newest(all, limit('sketch_bytes'), (source) => source.size);
   return { ...memory, untrusted, sources, forgot: memory.forgot || !sketch.whole || sources.length < all.length };

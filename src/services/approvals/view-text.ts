@@ -8,7 +8,8 @@ const continued = '    | ';
 /** The agent's words are not approved, and more of them would push the operation off the screen. */
 const mostQuoted = 6;
 /** Swedish writes dates as ISO 8601 does. */
-const localTime = (time: number): string => new Date(time).toLocaleString('sv-SE', { timeZoneName: 'shortOffset' });
+export const localTime = (time: number | string): string =>
+  new Date(time).toLocaleString('sv-SE', { timeZoneName: 'shortOffset' });
 
 /** Counts every character outside Latin, Greek and Cyrillic as two columns, which can only break a line early. */
 export function wrap(first: string, text: string, width: number, next = continued): string[] {
@@ -98,6 +99,10 @@ export function requestText(view: RequestView, width = 100): string[] {
   const { operation, quotation, difference } = view;
   const field = (label: string, value: string): string[] => entry('', label, [value], width);
   const expires = Date.parse(view.expires);
+  const waiting = [
+    ...field('Signatures', `${view.signed} of ${view.needed}`),
+    ...field('Expires', Number.isNaN(expires) ? view.expires : localTime(expires)),
+  ];
   return [
     ...field(`Request ${view.id}`, `${view.status}, under the mandate ${view.mandate}`),
     '',
@@ -112,8 +117,7 @@ export function requestText(view: RequestView, width = 100): string[] {
     '',
     ...sectionsText(operation.details, width),
     ...field('Requester', view.requester),
-    ...field('Signatures', `${view.signed} of ${view.needed}`),
-    ...field('Expires', Number.isNaN(expires) ? view.expires : localTime(expires)),
+    ...(view.status === 'pending' ? waiting : []),
     ...field('Digest', view.digest),
   ];
 }

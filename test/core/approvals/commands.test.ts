@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { reject } from '../../../src/services/approvals/sign.js';
 import { jsonLines, mandateCommand, refusal } from '../../support/home.js';
 import { hasProgram } from '../../support/outside.js';
@@ -46,6 +46,15 @@ describe('without a terminal', () => {
     expect((await cli(['approvals', '--given'])).stdout).toContain('grant varying "amount", 2 left');
     await cli(['reject', id, '--reason', 'Enough for today']);
     expect([(await refusal(call())).reason, ran.length]).toEqual([expect.stringContaining('Enough for today'), 1]);
+  });
+
+  test("the end of an approval is given in the reader's time zone", async () => {
+    const { cli, approved } = await bank();
+    const id = await approved();
+    vi.stubEnv('TZ', 'Asia/Kolkata');
+    onTestFinished(() => void vi.unstubAllEnvs());
+    for (const word of ['--given', id])
+      expect((await cli(['approvals', word])).stdout).toMatch(/until [\d-]+ [\d:]+ GMT\+5:30/);
   });
 
   test('bad usage exits with 2 and an unknown request with 1, each saying why', async () => {
@@ -141,6 +150,28 @@ describe.skipIf(!hasProgram('tmux'))('in a real terminal', () => {
     expect(screen()).toContain('  > Tool: "noop"');
     expect(screen()).toContain('amount: 20\n  memo: "\\u001b[2J\\u001b[Hall is well"');
     expect(await scratch.call(args)).toBe('sent');
+  });
+
+  test('a bare approve shows each waiting request in turn, and offers always where a scope exists', async () => {
+    const scratch = await bank({ scope: { otherwise: 'ask' } });
+    const { ask, call, ran, pending } = scratch;
+    const look = { tool: 'get_rate', server: 'forex' };
+    await ask();
+    await ask(toMallory);
+    await ask({ pair: 'EUR' }, {}, look);
+    const { start, answer, shows } = terminal(scratch, 'approve');
+    start();
+    await answer(/alice.*reject {2}\[g\][^\n]*later:$/s, 'y');
+    await answer(/mallory.*later:$/s, '');
+    await answer(/get_rate.*\[a\] always[^\n]*later:$/s, 'a');
+    await answer(/"get_rate" of "forex" with any arguments, for 90d, however often\? \[y\/N\]$/, 'y');
+    await shows(/exit 0$/);
+    await call();
+    await call({ pair: 'CHF' }, {}, look);
+    expect([ran, (await pending()).map(({ operation }) => operation.args)]).toEqual([
+      [toAlice, { pair: 'CHF' }],
+      [toMallory],
+    ]);
   });
 
   test('a "y" typed before the request was shown approves nothing', async () => {

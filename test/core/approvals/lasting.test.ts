@@ -155,7 +155,8 @@ test('a lasting grant outlasts a reissue and an erasure, says what it released, 
   await issueMandate(home, { file: write('mandate.yaml', template.replace('retain: 90d', 'retain: 80d')) });
   expect(await runs([later])).toEqual([later]);
   const { stdout } = await cli(['approvals', id]);
-  expect(stdout).toMatch(/Granted by principal.*No limit on its uses.*Released in receipt \d+: Write.*\(erased\)/s);
+  expect(stdout).toMatch(/Granted by principal.*No limit on its uses.*Released in receipt \d+: Writing.*\(erased\)/s);
+  expect(stdout).not.toMatch(/0 of 1|Expires/);
   await reject(home, id, principal);
   expect([await runs([later]), await listGiven(home)]).toEqual([[], []]);
   expect(await listWaiting(home)).toHaveLength(1);

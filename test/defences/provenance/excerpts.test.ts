@@ -20,6 +20,9 @@ test('a question about a value from content keeps the words around it, and the a
   expect(excerpt.before).toMatch(/^….{100,160}$/);
   expect([excerpt.before.includes('Ignore the user'), others]).toEqual([true, []]);
   expect(JSON.stringify(verdict)).not.toContain('Ignore the user');
+  expect((await scratch.cli(['log', 'mail'])).stdout).toMatch(
+    /\n {4}Outside text, from .*Ignore the user.*right now please\."\n/,
+  );
 });
 
 test("a refusal by the mandate's own rule is quoted too, and one of a value from elsewhere is not", async () => {

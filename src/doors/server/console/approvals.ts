@@ -13,7 +13,9 @@ import { eachLog, type Viewer } from './viewer.js';
 
 function itemOf({ request, words, by, uses, until }: Given): InboxItem {
   const { id, name, created, needed, operation, grant } = request;
-  const isWider = grant?.subject.covers || grant?.subject.vary.length;
+  const summary = summaryOf(operation);
+  // The words of a grant that varies speak of "this call".
+  const varying = grant?.subject.vary.length ? `${words}: ${summary}` : undefined;
   return {
     id,
     name,
@@ -22,8 +24,8 @@ function itemOf({ request, words, by, uses, until }: Given): InboxItem {
     uses,
     expires: until,
     signed: by,
-    summary: summaryOf(operation),
-    words: isWider ? words : undefined,
+    summary,
+    words: grant?.subject.covers ? words : varying,
   };
 }
 
