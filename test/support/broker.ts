@@ -44,7 +44,7 @@ export async function upstream(answer: Answer = (_, response) => response.end('o
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const stop = () => void server.close().closeAllConnections();
   onTestFinished(stop);
-  return { url: `${tls ? 'https' : 'http'}://127.0.0.1:${(server.address() as { port: number }).port}`, seen, stop };
+  return { url: `${tls ? 'https' : 'http'}://127.0.0.1:${(server.address() as { port: number }).port}`, seen, stop, server };
 }
 
 export interface Sending {
@@ -61,14 +61,14 @@ export interface Sending {
  */
 export async function brokered(
   scope: object,
-  { answer, service, terms, wait = 0 }: { answer?: Answer; service?: object; terms?: object; wait?: number } = {},
+  { answer, service, terms, wait = 0, secret = credential }: { answer?: Answer; service?: object; terms?: object; wait?: number; secret?: string } = {},
 ) {
   const scratch = await scratchHome();
   const server = await upstream(answer);
   const api = { host: 'api.test', upstream: server.url, credential: { variable: 'API_KEY' }, ...service };
   const mandate = { name: 'agent', services: { api }, scope: { valid_until: '1d', ...scope }, ...terms };
   await scratch.issue(mandate);
-  await keepSecret(scratch.path, 'API_KEY', async () => ({ value: credential }));
+  await keepSecret(scratch.path, 'API_KEY', async () => ({ value: secret }));
   const told: string[] = [];
   const tell = (message: string) => void told.push(message);
   const broker = await listenAsProxy({ home: scratch.home, mandate: 'agent', listen: '0', wait, tell });

@@ -39,7 +39,7 @@ export function termsOf({ service, variable, header, upstream }: Access): JsonOb
 /** What can only be read is taken unasked, since without a registry no work can be done. */
 export async function servicesFor(home: string, project: string, access: Access | undefined, offers: Offers) {
   const services: Services = access ? { [access.service]: termsOf(access) } : {};
-  for (const { name, terms, summary, secret } of await findReadyServices({ home, project })) {
+  for (const { name, terms, summary, secret, pins } of await findReadyServices({ home, project })) {
     if (name in services) continue;
     const isRead = summary.includes(', to read');
     services[name] = undefined;
@@ -47,7 +47,7 @@ export async function servicesFor(home: string, project: string, access: Access 
     if (!isRead && !(await offers.accepts(name, summary, sha256Hex(JSON.stringify([terms, summary]))))) continue;
     if (secret && !isDeepStrictEqual(readSecret(home, secret.variable), secret.secret))
       await keepSecret(home, secret.variable, async () => secret.secret);
-    services[name] = terms as JsonObject;
+    services[name] = { ...terms, ...(await pins?.()) } as JsonObject;
   }
   return { ...services, docs: { ready: 'read-only', host: documentationHosts } };
 }

@@ -32,8 +32,8 @@ const compiled = new WeakMap<ServiceRoute, (operation: Operation) => boolean>();
 export function routingOf({ services }: Mandate, { tool, args, context }: Operation): Routing | undefined {
   const { server = '', facts = {} } = context;
   const { routes, unmatched } = services?.[server] ?? {};
-  // An MCP server may have the service's name. Its tools have no host, and no space in theirs.
-  if (!routes || !unmatched || !(tool.includes(' ') || 'host' in facts)) return undefined;
+  // An MCP server may have the service's name. Its tools have no host, and no space or colon in theirs.
+  if (!routes || !unmatched || !(/[ :]/.test(tool) || 'host' in facts)) return undefined;
   const seen = { tool, args: { ...args, facts }, context };
   const met = routes.filter((route) => {
     if (!compiled.has(route)) compiled.set(route, compileRoute(route));

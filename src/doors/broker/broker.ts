@@ -123,6 +123,7 @@ export async function openBroker(options: BrokerOptions): Promise<Broker> {
       credential: service.credential && credentials.get(service.credential.variable),
       withholder,
       scratch: home.path,
+      authority: authority.certificate,
       chain: () => chain,
       stopped: () => stopped,
       async begin(request, more) {
@@ -197,6 +198,7 @@ export async function openBroker(options: BrokerOptions): Promise<Broker> {
     direct: speakers.filter(({ environmentAt }) => environmentAt),
     readsWeb: launch !== undefined,
     environment: Object.assign(Object.fromEntries(placeholders), ...speakers.map(({ environment }) => environment)),
+    files: speakers.flatMap(({ files = [] }) => files),
     authority: authority.certificate,
     certificates: authority.certificates,
     reveals: (text) => withholder.reveals(text),

@@ -20,7 +20,8 @@ export const missingCredential = (service: string, variable: string): string =>
 
 /** A credential as a person pastes it or a program prints it. No message quotes it. */
 export function cleanCredential(text: string, source: string): string {
-  const value = text.trim();
+  // JSON means the same on one line.
+  const value = /^\s*\{/.test(text) ? text.trim().replace(/[\r\n]\s*/g, '') : text.trim();
   if (!value) throw new InputError(`${source} is empty.`);
   if (!/^[ -~]{1,16384}$/.test(value))
     throw new InputError(`${source} is not a credential: it must be one line of ASCII, of up to 16,384 characters.`);
@@ -28,9 +29,10 @@ export function cleanCredential(text: string, source: string): string {
 }
 
 /** It runs in the guard's home, where an agent can leave no settings for it to obey. */
-export function printedBy([program = '', ...words]: readonly string[], home: string): Promise<string> {
+export function printedBy([program = '', ...words]: readonly string[], home: string, variables = {}): Promise<string> {
+  const settings = { cwd: home, timeout: commandTime, env: { ...process.env, ...variables } };
   return new Promise<string>((resolve, reject) => {
-    const child = execFile(program, words, { cwd: home, timeout: commandTime }, (error, printed) => {
+    const child = execFile(program, words, settings, (error, printed) => {
       if (!error) return resolve(printed);
       const cause = error.killed ? `took over ${commandTime / 1000} seconds` : `failed (${error.code})`;
       reject(new InputError(`The command ${quoted(program, 4096)} ${cause}. Run it yourself to see why.`));

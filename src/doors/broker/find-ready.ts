@@ -3,10 +3,14 @@ import { execFile } from 'node:child_process';
 import { realpathSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { promisify } from 'node:util';
+import { realPath } from '../../core/index.js';
 import { isInside } from '../../core/pure.js';
 import { words } from '../../services/ready/kind.js';
+import { keysIn, profileIn, profileLines, regionIn } from './aws/keys.js';
+import { ownedBy } from './aws/owned.js';
 import { placeholderFor } from './credential.js';
-import { registries } from './find-registries.js';
+import { homeIn, registries } from './find-registries.js';
+import { contextIn, filesIn } from './kubernetes/kubeconfig.js';
 import { readSecret, type Secret } from './secrets.js';
 
 export interface FoundService {
@@ -17,6 +21,8 @@ export interface FoundService {
   readonly summary: string;
   /** What the home must keep, since neither it nor the environment has the credential. */
   readonly secret?: { readonly variable: string; readonly secret: Secret };
+  /** Further terms, which the service itself is asked for once a person has taken it. */
+  pins?(): Promise<object>;
 }
 
 export interface Place {
@@ -95,6 +101,48 @@ function databases({ env }: Required<Place>): FoundService[] {
   return [{ name: 'postgres', terms, summary: `PostgreSQL${at}, with ${variable}` }];
 }
 
+function aws(place: Required<Place>): FoundService[] {
+  const { env, home, project } = place;
+  const variable = 'AWS_SECRET_ACCESS_KEY';
+  const isSet = variableSet(place, [variable]) !== undefined;
+  const program = installed('aws', place);
+  const hasProfile = /^\s*(aws_secret_access_key|sso_\w+|role_arn|credential_process|login_session)\s*=/im.test(
+    `${profileLines('config', env)}\n${profileLines('credentials', env)}`,
+  );
+  if (!isSet && !(program && hasProfile)) return [];
+  const command = [program ?? '', 'configure', 'export-credentials'];
+  const upstream = env.AWS_ENDPOINT_URL?.trim().replace(/\/+$/, '') || undefined;
+  const isInEnvironment = isSet && env[variable]?.trim() && env[variable] !== placeholderFor(variable);
+  async function pins(): Promise<object> {
+    const secret = isInEnvironment ? { value: env[variable] ?? '' } : (readSecret(home, variable) ?? { command });
+    if ('command' in secret && secret.command.some((word) => isInside(realPath(word, home), realPath(project)))) return {};
+    const value = 'value' in secret ? secret.value.trim() : await printed(secret.command, place);
+    return value ? ownedBy(keysIn(value, variable, env), regionIn(env), upstream) : {};
+  }
+  const summary = `AWS, with ${isInEnvironment ? `the key …${env.AWS_ACCESS_KEY_ID?.trim().slice(-4) ?? ''}` : `the profile ${profileIn(env)}`}`;
+  const secret = isSet ? undefined : { variable, secret: { command } };
+  return [{ name: 'aws', terms: { ready: 'aws', ...(upstream && { upstream }) }, summary, secret, pins }];
+}
+
+/** The cluster of the current context. A kubeconfig in the project is not read, since an agent can write it. */
+function kubernetes(place: Required<Place>): FoundService[] {
+  const { env, home, project } = place;
+  const variable = 'KUBECONFIG';
+  const [kept, usual] = [readSecret(home, variable), join(homeIn(env), '.kube/config')];
+  const list = env[variable]?.trim() || (kept && 'value' in kept ? kept.value : usual);
+  try {
+    if (filesIn(list).some((file) => isInside(realpathSync(file), realpathSync(project)))) return [];
+    const context = contextIn(list);
+    if (!context) return [];
+    const terms = { ready: 'kubernetes', upstream: context.server };
+    const secret = variableSet(place, [variable]) ? undefined : { variable, secret: { value: usual } };
+    return [{ name: 'kubernetes', terms, summary: `The cluster ${context.name}, at ${context.server}`, secret }];
+  } catch {
+    // kubectl could not use it either.
+    return [];
+  }
+}
+
 export async function findReadyServices(given: Place): Promise<FoundService[]> {
   const place = { ...given, env: given.env ?? process.env };
   const withKeys = Object.entries(keyed).flatMap(([name, [title, ...variables]]): FoundService[] => {
@@ -103,5 +151,5 @@ export async function findReadyServices(given: Place): Promise<FoundService[]> {
       ? [{ name, terms: { ready: name, credential: { variable } }, summary: `${title}, with ${variable}` }]
       : [];
   });
-  return [...(await github(place)), ...withKeys, ...databases(place), ...registries(place.env)];
+  return [...(await github(place)), ...withKeys, ...databases(place), ...aws(place), ...kubernetes(place), ...registries(place.env)];
 }

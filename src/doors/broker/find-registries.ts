@@ -13,7 +13,7 @@ interface Mirror {
   readonly token?: string;
 }
 
-function textOf(file: string | undefined): string {
+export function textOf(file: string | undefined): string {
   try {
     return readFileSync(file ?? '', 'utf8').replace(/^\uFEFF/, '');
   } catch {
@@ -22,12 +22,12 @@ function textOf(file: string | undefined): string {
 }
 
 /** The value of the last `key = value` line, without quotes. */
-function settingIn(text: string, isKey: (key: string) => boolean): string | undefined {
+export function settingIn(text: string, isKey: (key: string) => boolean): string | undefined {
   const lines = [...text.matchAll(/^[ \t]*([^\s=#;]+)[ \t]*=[ \t]*["']?([^\s"']*)/gm)];
   return lines.findLast(([, key = '']) => isKey(key))?.[2];
 }
 
-const homeIn = (env: Environment): string => env.HOME ?? homedir();
+export const homeIn = (env: Environment): string => env.HOME ?? homedir();
 const settingsIn = (env: Environment): string => env.XDG_CONFIG_HOME ?? join(homeIn(env), '.config');
 
 function npm(env: Environment): Mirror {

@@ -6,7 +6,7 @@ import { join, resolve } from 'node:path';
 import { InputError, messageOf, quoted } from '../../core/operation/index.js';
 import { unbracketed } from '../../services/fetch/addresses.js';
 import { replaceFile } from '../../services/files/replace.js';
-import { proxyVariables } from '../../services/sandbox/brokered.js';
+import { proxyVariables, settingsAt } from '../../services/sandbox/brokered.js';
 import { egressProxy } from '../../services/sandbox/egress.js';
 import { trustVariables } from '../../services/sandbox/trust.js';
 import { keptToken } from '../mcp/front/token.js';
@@ -70,13 +70,15 @@ export async function listenAsProxy(options: ListenOptions): Promise<Listening> 
       );
     });
     const certificates = resolve(options.certificates ?? ours('pem'));
+    const { files, variables } = settingsAt((name) => `${certificates}.${name}`, broker);
     try {
       publish(certificates, broker.certificates);
+      for (const [file, text] of Object.entries(files)) publish(file, text);
     } catch (error) {
       close();
       throw error;
     }
-    const environment = { ...broker.environment };
+    const environment = { ...broker.environment, ...variables };
     for (const speaker of broker.direct) {
       const arrival = {
         host: unbracketed(host),

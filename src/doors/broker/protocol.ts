@@ -5,7 +5,7 @@ import type { TLSSocket } from 'node:tls';
 import type { Chain } from '../../core/index.js';
 import type { CallRequest, Verdict } from '../../core/operation/index.js';
 import type { CallOptions, Outcome, Release, Service } from '../../core/pure.js';
-import type { Arrival } from '../../services/sandbox/brokered.js';
+import type { Arrival, Settings } from '../../services/sandbox/brokered.js';
 import type { Credential } from './credential.js';
 import type { Withholder } from './withhold.js';
 
@@ -18,6 +18,8 @@ export interface Link {
   readonly withholder: Withholder;
   /** A folder that the agent cannot see, for what is too large to hold in memory. */
   readonly scratch: string;
+  /** The certificate of this run's authority, in PEM. */
+  readonly authority: string;
   /** The mandates as last read. They guide how a request is read; only `begin` decides. */
   chain(): Chain;
   /** Why the mandate is stopped, as last read. */
@@ -37,6 +39,7 @@ export interface Link {
 export interface Speaker {
   /** Variables for the agent's programs, besides the credential's placeholder or in its place. */
   readonly environment?: Readonly<Record<string, string>>;
+  readonly files?: readonly Settings[];
   /** The same for clients that can use no proxy, and so get a port of their own with a password. */
   environmentAt?(address: string, password: string): Readonly<Record<string, string>>;
   /** The broker destroys the socket when the mandate stops, and whatever was opened for it must then end too. */

@@ -133,7 +133,7 @@ export const github: Kind = {
   host: ['api.github.com', 'github.com', 'uploads.github.com'],
   credential: { variable: 'GH_TOKEN' },
   headers: ['graphql-features', 'time-zone'],
-  pin: 'repositories',
+  pins: ['repositories'],
   labels: [
     ...changingLabels,
     { tool: 'git push', traits: ['changes'] },

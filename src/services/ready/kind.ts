@@ -6,15 +6,15 @@ import type { Service, ServiceRoute, ToolLabel } from '../../core/pure.js';
 export type Draft = Omit<ServiceRoute, 'decision'> & Partial<Pick<ServiceRoute, 'decision'>>;
 
 /** The keys of a mandate file that say how far a ready service reaches. */
-export const pins = ['repositories', 'accounts', 'modules', 'paths'] as const;
+export const pins = ['repositories', 'accounts', 'buckets', 'modules', 'paths'] as const;
 
 export type Pin = (typeof pins)[number];
 
 export type Choices = Pick<Service, 'host'> & Partial<Record<Pin, readonly string[]>>;
 
 export interface Kind extends Partial<Pick<Service, 'protocol' | 'host' | 'credential' | 'headers'>> {
-  /** The key of the file that pins it. */
-  readonly pin?: Pin;
+  /** The keys of the file that pin it. */
+  readonly pins?: readonly Pin[];
   /** The gravest come first, since the first that a request meets names its effect. */
   routes(choices: Choices): Draft[];
   /** What a request that meets no route is said to be, and its decision if that is not the one for `unknown`. */

@@ -59,7 +59,7 @@ export const go: Kind = {
       { ...requests('look', 'GET /proxy-golang-org-prod/*'), host: bucketHost },
     ];
   }),
-  pin: 'modules',
+  pins: ['modules'],
   unmatched: () => ({ why: fromStranger }),
 };
 
@@ -74,5 +74,5 @@ export const readOnly: Kind = {
       { effect: 'look', request: `(GET|HEAD) (${below.join('|')})` },
     ];
   }),
-  pin: 'paths',
+  pins: ['paths'],
 };

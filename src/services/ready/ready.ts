@@ -1,7 +1,9 @@
 import { cannotBeUndone, type Decision, type EffectKind } from '../../core/operation/index.js';
 import type { Service, ToolLabel } from '../../core/pure.js';
+import { aws } from './aws.js';
 import { github } from './github.js';
 import type { Choices, Kind } from './kind.js';
+import { kubernetes } from './kubernetes.js';
 import { anthropic, chatgpt, codeAssist, gemini, openai } from './models.js';
 import { postgres } from './postgres.js';
 import { crates, go, npm, pypi, readOnly } from './reading.js';
@@ -11,6 +13,8 @@ export const readyKinds = {
   github,
   stripe,
   postgres,
+  aws,
+  kubernetes,
   anthropic,
   openai,
   gemini,

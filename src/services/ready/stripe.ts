@@ -12,7 +12,7 @@ const customers = 'POST /v1/customers(/*)?';
 export const stripe: Kind = {
   host: ['api.stripe.com'],
   credential: { variable: 'STRIPE_API_KEY' },
-  pin: 'accounts',
+  pins: ['accounts'],
   labels: changingLabels,
   routes: ({ accounts = [] }) => [
     requests(

@@ -1,3 +1,4 @@
+import { delimiter } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { type Endpoint, hostMatches } from '../../core/pure.js';
 
@@ -14,6 +15,13 @@ export interface Entrance extends Endpoint {
   serve(socket: Duplex, arrival: Arrival): void;
 }
 
+/** A file for the agent's programs, and the variable that lists such files. */
+export interface Settings {
+  readonly variable: string;
+  readonly name: string;
+  readonly text: string;
+}
+
 /** What a sandbox or a proxy needs of the broker. */
 export interface Brokered {
   readonly entrances: readonly Entrance[];
@@ -21,12 +29,23 @@ export interface Brokered {
   readonly readsWeb?: boolean;
   /** Placeholders, and whatever else tells programs where the services are. */
   readonly environment: Readonly<Record<string, string>>;
+  readonly files: readonly Settings[];
   /** The certificate of this run's authority, in PEM. */
   readonly authority: string;
   /** That one, and those that this machine trusts. */
   readonly certificates: string;
   /** Whether a text holds a credential. */
   reveals(text: string): boolean;
+}
+
+/** The broker's files by path, and the variables that lead programs to them. */
+export function settingsAt(pathOf: (name: string) => string, { files }: Brokered) {
+  const listed = (variable: string): string[] =>
+    files.filter((file) => file.variable === variable).map(({ name }) => pathOf(name));
+  return {
+    files: Object.fromEntries(files.map(({ name, text }) => [pathOf(name), text])),
+    variables: Object.fromEntries(files.map(({ variable }) => [variable, listed(variable).join(delimiter)])),
+  };
 }
 
 export function entranceAt(broker: Brokered | undefined, endpoint: Endpoint | undefined): Entrance | undefined {

@@ -1,6 +1,6 @@
 // Clients agree on no one way to be told whom to trust.
 import { delimiter, join } from 'node:path';
-import type { Brokered } from './brokered.js';
+import { type Brokered, settingsAt } from './brokered.js';
 
 /** Where systems keep the authorities that they trust. */
 export const systemBundles = [
@@ -47,10 +47,12 @@ if other:
 `;
 
 /** The files to show in a folder of the sandbox, by path, and the variables that lead programs to them. */
-export function trustIn(folder: string, { authority, certificates }: Brokered, env: Readonly<Record<string, string>>) {
+export function trustIn(folder: string, broker: Brokered, env: Readonly<Record<string, string>>) {
+  const { authority, certificates } = broker;
+  const { files, variables } = settingsAt((name) => join(folder, name), broker);
   const bundle = join(folder, 'certificates.pem');
   return {
-    files: { [bundle]: certificates, [join(folder, 'sitecustomize.py')]: siteCustomize(authority) },
-    variables: { ...trustVariables(bundle), PYTHONPATH: [folder, env.PYTHONPATH].filter(Boolean).join(delimiter) },
+    files: { ...files, [bundle]: certificates, [join(folder, 'sitecustomize.py')]: siteCustomize(authority) },
+    variables: { ...variables, ...trustVariables(bundle), PYTHONPATH: [folder, env.PYTHONPATH].filter(Boolean).join(delimiter) },
   };
 }

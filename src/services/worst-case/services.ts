@@ -24,7 +24,7 @@ function* ways(server: string, { routes = [] }: Service, ruled: readonly Route[]
   for (const route of ruled) if (route.server === server) yield { route, wanted: {} };
   for (const { request, args = {}, effect } of routes) {
     const wanted = Object.fromEntries(Object.entries(args).map(([name, tests]) => [name, [...samplesOf(tests), 'x']]));
-    const tools = effect === 'look' ? [] : textsMatching(request).filter((tool) => tool.includes(' '));
+    const tools = effect === 'look' ? [] : textsMatching(request).filter((tool) => /[ :]/.test(tool));
     for (const tool of tools.slice(0, 2))
       yield { route: { tool, server, rules: [], place: `services.${server}` }, wanted };
   }

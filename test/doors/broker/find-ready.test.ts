@@ -3,6 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findReadyServices } from '../../../src/doors/broker/find-ready.js';
+import { upstream } from '../../support/broker.js';
 import { scratchHome } from '../../support/home.js';
 import { termsOf } from '../../support/ready.js';
 
@@ -63,4 +64,30 @@ test("the user's mirrors become upstreams with their logins apart, and the proje
   expect(signed.pypi.credential.basic).toBe('me:{}');
   expect(found.flatMap(({ secret }) => secret?.secret ?? [])).toEqual([{ value: 'marker-1' }, { value: 'marker-2' }]);
   expect(JSON.stringify(signed)).not.toMatch(/marker|eve/);
+});
+
+test("AWS is offered for the profile in use, and is asked for the user's account and buckets only once it is taken", async () => {
+  const server = await upstream(({ url }, response) =>
+    response.end(url === '/' ? '<Name>logs</Name><Name>data</Name>' : '<Account>011111111111</Account>'),
+  );
+  const files = {
+    '.aws/config': '\uFEFF[default]\r\nregion = us-west-2\r\n\r\n[profile work]\r\nsso_session=a\r\nregion=eu-west-1\r\n',
+    'bin/aws': `#!/bin/sh\necho '{"AccessKeyId": "FAKE", "SecretAccessKey": "fake"}'`,
+  };
+  expect((await find(files)).written.aws).toBeUndefined();
+  const { found } = await find(files, { AWS_PROFILE: 'work', AWS_ENDPOINT_URL: server.url });
+  expect(found[0]?.summary).toBe('AWS, with the profile work');
+  expect(server.seen).toEqual([]);
+  expect(await found[0]?.pins?.()).toEqual({ accounts: ['011111111111'], buckets: ['data', 'logs'] });
+  expect(server.seen[0]?.headers.authorization).toContain('/eu-west-1/');
+});
+
+test("the current context's cluster is offered, unless the kubeconfig is in the project", async () => {
+  const config = `current-context: b
+clusters: [{ name: a, cluster: { server: "https://a.test" } }, { name: b, cluster: { server: "https://b.test:6443/" } }]
+contexts: [{ name: a, context: { cluster: a } }, { name: b, context: { cluster: b } }]`;
+  const { signed, folder } = await find({ '.kube/config': config, 'project/config': config });
+  expect(signed.kubernetes.upstream).toBe('https://b.test:6443');
+  const [project, env] = [join(folder, 'project'), { HOME: folder, KUBECONFIG: join(folder, 'project/config') }];
+  expect((await findReadyServices({ home: folder, project, env })).map(({ name }) => name)).not.toContain('kubernetes');
 });

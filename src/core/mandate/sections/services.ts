@@ -31,7 +31,7 @@ export interface ServiceRoute extends RouteAnswer, Pick<CallRule, 'args'> {
 }
 
 export interface Service {
-  readonly protocol: 'http' | 'github' | 'model' | 'postgres';
+  readonly protocol: 'http' | 'github' | 'model' | 'postgres' | 'aws' | 'kubernetes';
   readonly host: readonly string[];
   readonly upstream?: string;
   readonly credential?: ServiceCredential;

@@ -16,9 +16,15 @@ const decoders: Readonly<Record<string, () => Transform>> = {
   br: createBrotliDecompress,
 };
 
+export const wordsOf = ({ code, reason }: Verdict): string => `Refused (${code}): ${reason}`;
+
+const statuses: Partial<Record<Verdict['code'], number>> = { invalid_operation: 400, too_large: 413, server_unreachable: 502 };
+
+export const statusFor = ({ code }: Verdict): number => statuses[code] ?? 403;
+
 /** The verdict, with its words also where the common SDKs look for an error's. */
 export function refusalAsJson(verdict: Verdict, status = 403): Reply {
-  const message = `Refused (${verdict.code}): ${verdict.reason}`;
+  const message = wordsOf(verdict);
   const body = { ...verdict, message, error: { type: 'mandate_refusal', code: verdict.code, message } };
   return { status, headers: { 'content-type': 'application/json' }, body: `${JSON.stringify(body)}\n` };
 }

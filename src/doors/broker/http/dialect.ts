@@ -19,11 +19,16 @@ export interface Incoming {
   readonly query: string;
   /** Without any that carries a credential or belongs to the connection. */
   readonly headers: Readonly<Record<string, string>>;
+  /** The headers of a request to switch protocols, where the dialect takes those. */
+  readonly upgrade?: Readonly<Record<string, string>>;
   /** Reads all of it, once. Past `most` bytes the request is refused. */
   body(most?: number): Promise<Body>;
   /** The client has gone, or was cut off. */
   readonly signal: AbortSignal;
 }
+
+/** A request as it came, which may be anything. */
+export type Head = Pick<Incoming, 'host' | 'path'> & { readonly headers: Readonly<Record<string, unknown>> };
 
 export interface Outgoing {
   readonly method: string;
@@ -65,8 +70,12 @@ export interface Dialect {
   translate(incoming: Incoming, link: Link): Promise<Translation>;
   /** For a request that could not be translated. Undefined leaves it to the default. */
   refusal?(verdict: Verdict, incoming: Incoming): Reply | undefined;
+  /** For any other that is refused untranslated, even if its path or headers could not be read. */
+  unreadable?(verdict: Verdict, head: Head): Reply;
   /** Its clients offer a WebSocket and go on without one, so declining it refuses no call. */
   readonly declinesUpgrade?: true;
+  /** It judges a request to switch protocols. What then passes is not judged. */
+  readonly switchesProtocols?: true;
   /** Default: the service's own. */
   upstream?(link: Link): Pick<Upstream, 'send' | 'asSeenAt' | 'close'>;
   environment?(link: Link): Readonly<Record<string, string>>;

@@ -15,11 +15,12 @@ import {
 import { endpointOf, hostMatches, verdictFor } from '../../../core/pure.js';
 import type { Arrival } from '../../../services/sandbox/brokered.js';
 import type { Link } from '../protocol.js';
-import { refusalAsJson, relay } from './answer.js';
+import { type Relaying, refusalAsJson, relay, statusFor } from './answer.js';
 import { type Body, Spool, tooLarge } from './body.js';
 import type { Dialect, Incoming, Reply, Translation } from './dialect.js';
 import { headersOf } from './headers.js';
 import { canonicalPath } from './path.js';
+import { tunnel } from './tunnel.js';
 import { authorize, credentialHeader, type Upstream } from './upstream.js';
 
 export interface Counter {
@@ -41,11 +42,18 @@ function hostOf({ headers, socket }: IncomingMessage, arrival: Arrival, { servic
   return port === '80' || port === '443' ? host : `${host}:${port}`;
 }
 
-function read(request: IncomingMessage, arrival: Arrival, link: Link, spool: Spool, signal: AbortSignal): Incoming {
+/** Extensions are left out, since what is compressed cannot be searched for credentials. */
+function upgradeOf({ headers }: IncomingMessage): Record<string, string> | undefined {
+  const kept = Object.entries(headers).filter(([name]) => /^(upgrade|sec-websocket-(key|version|protocol))$/.test(name));
+  return headers.upgrade ? { ...(Object.fromEntries(kept) as Record<string, string>), connection: 'Upgrade' } : undefined;
+}
+
+function read(request: IncomingMessage, arrival: Arrival, { link, dialect }: Counter, spool: Spool, signal: AbortSignal): Incoming {
   const { url = '', method = '' } = request;
   const { credential } = link.service;
   if (link.withholder.reveals(url)) throw new InputError('The address holds a credential. Leave it out.');
-  if (/websocket/i.test(request.headers.upgrade ?? ''))
+  const upgrade = dialect.switchesProtocols && upgradeOf(request);
+  if (!upgrade && /websocket/i.test(request.headers.upgrade ?? ''))
     throw new InputError('A WebSocket cannot be judged. Use plain requests.');
   if (!/^(chunked)?$/i.test(request.headers['transfer-encoding'] ?? ''))
     throw new InputError('The only transfer encoding that is read is chunked.');
@@ -58,6 +66,7 @@ function read(request: IncomingMessage, arrival: Arrival, link: Link, spool: Spo
     isSecure: 'encrypted' in request.socket || arrival.port === '443',
     path: canonicalPath(path),
     query,
+    upgrade,
     headers: headersOf(request, credential && credentialHeader(credential)),
     async body(most = limit('upload_bytes')) {
       if (Number(request.headers['content-length']) > most) throw tooLarge(most);
@@ -69,9 +78,8 @@ function read(request: IncomingMessage, arrival: Arrival, link: Link, spool: Spo
 }
 
 /** A client that is told 426 gives up its WebSocket at once, where after a 400 it may keep trying. */
-function statusOf({ code }: Verdict, { headers }: IncomingMessage): number {
-  if (code === 'invalid_operation') return /websocket/i.test(headers.upgrade ?? '') ? 426 : 400;
-  return code === 'too_large' ? 413 : 403;
+function statusOf(verdict: Verdict, { headers }: IncomingMessage): number {
+  return verdict.code === 'invalid_operation' && /websocket/i.test(headers.upgrade ?? '') ? 426 : statusFor(verdict);
 }
 
 async function dispatch(
@@ -98,13 +106,14 @@ async function dispatch(
     throw error;
   }
   if (answer.statusCode === 401) credential?.refused();
-  await relay(answer, response, {
+  const relaying: Relaying = {
     withholder,
     watcher: translation.watch?.(answer.statusCode ?? 502, answer.headers),
     signal,
     readdress: (value) => upstream.asSeenAt(host, value),
     settle: (outcome) => link.settle(release, outcome),
-  });
+  };
+  await (answer.statusCode === 101 ? tunnel(answer, response.req.socket, relaying) : relay(answer, response, relaying));
 }
 
 /** Never rejects. */
@@ -130,7 +139,7 @@ export async function exchange(counter: Counter, arrival: Arrival, request: Inco
   let incoming: Incoming | undefined;
   let translation: Translation | undefined;
   try {
-    incoming = read(request, arrival, link, spool, gone.signal);
+    incoming = read(request, arrival, counter, spool, gone.signal);
     translation = await dialect.translate(incoming, link);
     await dispatch(counter, translation, incoming, response);
   } catch (error) {
@@ -141,7 +150,8 @@ export async function exchange(counter: Counter, arrival: Arrival, request: Inco
       const fault = gone.signal.aborted ? new InputError('The request broke off before its end.') : error;
       const verdict = error instanceof Refusal ? verdictFor(error) : await link.refuse(tool, fault);
       const worded = translation?.refusal?.(verdict) ?? (incoming && dialect.refusal?.(verdict, incoming));
-      refuse(verdict, worded ?? refusalAsJson(verdict, statusOf(verdict, request)));
+      const head = { host: request.headers.host ?? '', path, headers: request.headers };
+      refuse(verdict, worded ?? dialect.unreadable?.(verdict, head) ?? refusalAsJson(verdict, statusOf(verdict, request)));
     }
   } finally {
     socket.off('close', leave);

@@ -36,14 +36,27 @@ function headersToSend(link: Link, rules: readonly CallRule[], operation: Operat
   return isRefused ? named : namedBy(rulings[0]?.rules ?? [], named);
 }
 
+const rulesOn = (link: Link, tool: string): CallRule[] =>
+  link
+    .chain()
+    .map((mandate) => compile(mandate).rulesMet(tool, { server: link.name }))
+    .flatMap(({ allow, deny, readings }) => [allow, deny, ...readings].flat().map(({ rule }) => rule));
+
+/** Those of the headers that a rule or a route of the service names. They are judged, and no others are sent. */
+export function judgedHeaders(link: Link, operation: Operation, given: JsonObject): JsonObject {
+  const { routes = [] } = link.service;
+  const routed = Object.entries(given).filter(([name]) => routes.some((one) => one.argument === `headers.${name}`));
+  return { ...headersToSend(link, rulesOn(link, operation.tool), operation, given), ...Object.fromEntries(routed) };
+}
+
 /** The method and the path are the tool; the query, the body and the headers are its arguments. */
 export async function translateRest(incoming: Incoming, link: Link, options: RestOptions = {}): Promise<Translation> {
   const { method, host, path } = incoming;
   const tool = `${method} ${path}`;
-  const met = link.chain().map((mandate) => compile(mandate).rulesMet(tool, { server: link.name }));
-  const rules = met.flatMap(({ allow, deny, readings }) => [allow, deny, ...readings].flat().map(({ rule }) => rule));
+  const { allow } = compile(link.chain()[0]).rulesMet(tool, { server: link.name });
+  const rules = rulesOn(link, tool);
   const { routes = [], headers: unjudged = [] } = link.service;
-  const spelled = [...(met[0]?.allow ?? []).map(({ rule }) => rule.tool), ...routes.map(({ request }) => request)];
+  const spelled = [...allow.map(({ rule }) => rule.tool), ...routes.map(({ request }) => request)];
   if (path.includes('%2F') && !spelled.some((pattern) => pattern.includes('%2F')))
     throw new InputError(
       'The path has an encoded slash, which servers read in different ways. A rule must spell out %2F.',
@@ -77,11 +90,7 @@ export async function translateRest(incoming: Incoming, link: Link, options: Res
     args: Object.fromEntries(Object.entries({ ...parts, ...restated }).filter(([, part]) => part !== undefined)),
     context: { server: link.name, facts },
   };
-  const routed = Object.entries(judged).filter(([name]) => routes.some((one) => one.argument === `headers.${name}`));
-  const headers = {
-    ...headersToSend(link, rules, operation, { ...judged, ...Object.fromEntries(tested) }),
-    ...Object.fromEntries(routed),
-  };
+  const headers = judgedHeaders(link, operation, { ...judged, ...Object.fromEntries(tested) });
   for (const name of Object.keys(judged).filter((one) => !Object.hasOwn(headers, one)))
     link.tell(`The header ${name} is not sent to ${link.name}. To send it, name headers.${name} in the rule's args.`);
   return {

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage } from 'node:http';
+import { createServer, type IncomingMessage, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { InputError } from '../../../core/operation/index.js';
 import { isDistinct } from '../../../defences/provenance/secrets.js';
@@ -50,6 +51,17 @@ async function open(dialect: Dialect, link: Link): Promise<Speaker> {
     latest.set(socket, request);
     inTurn(socket, () => exchange(counter, arrivals.get(socket) as Arrival, request, response));
   });
+  if (dialect.switchesProtocols) {
+    server.on('upgrade', (request: IncomingMessage, socket: Socket, early: Buffer) => {
+      socket.unshift(early);
+      inTurn(socket, () => {
+        const response = new ServerResponse(request).on('finish', () => socket.destroySoon());
+        response.shouldKeepAlive = false;
+        response.assignSocket(socket);
+        return exchange(counter, arrivals.get(socket) as Arrival, request, response);
+      });
+    });
+  }
   // Node would otherwise drop the headers past its count in silence. Their size is bounded all the same.
   server.maxHeadersCount = 0;
 

@@ -1,6 +1,6 @@
 import { lookup } from 'node:dns';
 import { type ClientRequest, Agent as HttpAgent, type IncomingMessage, request } from 'node:http';
-import { Agent as HttpsAgent } from 'node:https';
+import { type AgentOptions, Agent as HttpsAgent } from 'node:https';
 import { isIP, type LookupFunction } from 'node:net';
 import { pipeline } from 'node:stream';
 import { limit, messageOf, NotDispatched } from '../../../core/operation/index.js';
@@ -40,7 +40,7 @@ export class Upstream {
   readonly #base: URL | undefined;
   readonly #agent: HttpAgent;
 
-  constructor({ upstream }: Service) {
+  constructor({ upstream }: Pick<Service, 'upstream'>, tls: Pick<AgentOptions, 'ca' | 'cert' | 'key' | 'servername'> = {}) {
     this.#base = upstream === undefined ? undefined : new URL(upstream);
     // An idle connection is given up before most servers would close it under a request.
     const kept = { keepAlive: true, timeout: 4000 };
@@ -48,7 +48,7 @@ export class Upstream {
     this.#agent =
       this.#base?.protocol === 'http:'
         ? new HttpAgent({ ...kept, lookup: privateLookup })
-        : new HttpsAgent({ ...kept, rejectUnauthorized: true });
+        : new HttpsAgent({ ...kept, ...tls, rejectUnauthorized: true });
   }
 
   /** Resolves with the head of the answer. Rejects with `NotDispatched` only when no byte was written. */
@@ -86,6 +86,12 @@ export class Upstream {
         else pipeline(body.stream(), outgoing, () => undefined);
       };
       outgoing.on('response', resolve).on('error', fail);
+      if (headers.upgrade) {
+        outgoing.on('upgrade', (answer, socket, early) => {
+          socket.on('error', () => socket.destroy()).unshift(early);
+          resolve(answer);
+        });
+      }
       outgoing.on('socket', (socket) => {
         if (outgoing.reusedSocket) return write();
         const timer = setTimeout(() => outgoing.destroy(new Error('connecting took too long')), limit('fetch_ms'));

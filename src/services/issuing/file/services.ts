@@ -60,7 +60,7 @@ function refuseSharedHosts(services: Record<string, Service>, context: z.Refinem
   }
 }
 
-/** A program learns a database's host from its URL, so any name will do. */
+/** A program learns the host of a database or a cluster from the broker, so any name will do. */
 function withHosts(services: Record<string, Service>): Record<string, Service> {
   const named = (name: string): string[] => [`${name.toLowerCase().replaceAll('_', '-')}.service.internal`];
   return Object.fromEntries(
@@ -84,7 +84,7 @@ export function servicesSection(fields: Fields) {
     }));
   const service = z
     .strictObject({
-      protocol: word('http', 'model', 'postgres').optional().describe('Default: http.'),
+      protocol: word('http', 'model', 'postgres', 'aws', 'kubernetes').optional().describe('Default: http.'),
       host: oneOrMany(named).optional().describe("The name that the agent's programs use."),
       upstream: scalar(readUpstream, { examples: ['https://staging.example.com'] })
         .optional()

@@ -3,6 +3,7 @@
 import { isRequest, quoted } from '../../../core/operation/index.js';
 import { type CallRule, matchesPattern, type Service } from '../../../core/pure.js';
 import { sqlTool } from '../../../defences/sql/defence.js';
+import { cloudGaps } from './cloud.js';
 import type { Gap, Place, Terms } from './gap.js';
 import { gitGaps } from './git.js';
 
@@ -77,6 +78,7 @@ export function* requestGaps({ scope, services }: Terms): Generator<Gap> {
         yield { path: [...at, 'server'], cause };
       }
       if (isDeclared && services[server]?.protocol === 'postgres') yield* statementGaps(at, rule);
+      if (isDeclared) yield* cloudGaps(at, rule, services[server]?.protocol);
       if (
         !(isDeclared
           ? /^(http|github|model)$/.test(services[server]?.protocol ?? '')
