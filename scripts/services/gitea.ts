@@ -1,33 +1,13 @@
 // git, a Python library and a hand-made request against Gitea. It needs micromamba and Python.
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Stage } from './stage.js';
-
-async function freePort(): Promise<number> {
-  const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
-}
+import { freePort, type Stage } from './stage.js';
 
 /** Gitea with the user `team`, whose token this gives. */
 async function startGitea(stage: Stage): Promise<{ address: string; token: string }> {
-  const prefix = join(stage.cache, 'server');
-  const program = stage.install('server/bin/gitea', [
-    'micromamba',
-    'create',
-    '-qy',
-    '-p',
-    prefix,
-    '-c',
-    'conda-forge',
-    'gitea=1.25',
-  ]);
+  const program = join(stage.conda('gitea=1.25'), 'gitea');
   const [port, data] = [await freePort(), join(stage.folder, '../gitea')];
   const settings = `I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
 [server]

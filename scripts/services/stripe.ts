@@ -3,7 +3,6 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Stage } from './stage.js';
 
@@ -105,8 +104,7 @@ scope:
 
 export default async function scene(stage: Stage): Promise<void> {
   const { cache } = stage;
-  stage.install('node_modules', ['npm', 'install', '--prefix', cache, '--ignore-scripts', '--no-audit', 'stripe@23']);
-  stage.install('python', ['python3', '-m', 'pip', 'install', '--quiet', '--target', join(cache, 'python'), 'stripe']);
+  stage.libraries({ python: ['stripe'], node: ['stripe@23'] });
   const { port, ran } = await startMock(stage);
   stage.env.STRIPE_KEY = key;
   const run = await stage.issue('support', terms(port));

@@ -44,7 +44,12 @@ export async function upstream(answer: Answer = (_, response) => response.end('o
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const stop = () => void server.close().closeAllConnections();
   onTestFinished(stop);
-  return { url: `${tls ? 'https' : 'http'}://127.0.0.1:${(server.address() as { port: number }).port}`, seen, stop, server };
+  return {
+    url: `${tls ? 'https' : 'http'}://127.0.0.1:${(server.address() as { port: number }).port}`,
+    seen,
+    stop,
+    server,
+  };
 }
 
 export interface Sending {
@@ -61,7 +66,13 @@ export interface Sending {
  */
 export async function brokered(
   scope: object,
-  { answer, service, terms, wait = 0, secret = credential }: { answer?: Answer; service?: object; terms?: object; wait?: number; secret?: string } = {},
+  {
+    answer,
+    service,
+    terms,
+    wait = 0,
+    secret = credential,
+  }: { answer?: Answer; service?: object; terms?: object; wait?: number; secret?: string } = {},
 ) {
   const scratch = await scratchHome();
   const server = await upstream(answer);

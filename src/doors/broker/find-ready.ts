@@ -115,7 +115,8 @@ function aws(place: Required<Place>): FoundService[] {
   const isInEnvironment = isSet && env[variable]?.trim() && env[variable] !== placeholderFor(variable);
   async function pins(): Promise<object> {
     const secret = isInEnvironment ? { value: env[variable] ?? '' } : (readSecret(home, variable) ?? { command });
-    if ('command' in secret && secret.command.some((word) => isInside(realPath(word, home), realPath(project)))) return {};
+    if ('command' in secret && secret.command.some((word) => isInside(realPath(word, home), realPath(project))))
+      return {};
     const value = 'value' in secret ? secret.value.trim() : await printed(secret.command, place);
     return value ? ownedBy(keysIn(value, variable, env), regionIn(env), upstream) : {};
   }
@@ -151,5 +152,12 @@ export async function findReadyServices(given: Place): Promise<FoundService[]> {
       ? [{ name, terms: { ready: name, credential: { variable } }, summary: `${title}, with ${variable}` }]
       : [];
   });
-  return [...(await github(place)), ...withKeys, ...databases(place), ...aws(place), ...kubernetes(place), ...registries(place.env)];
+  return [
+    ...(await github(place)),
+    ...withKeys,
+    ...databases(place),
+    ...aws(place),
+    ...kubernetes(place),
+    ...registries(place.env),
+  ];
 }

@@ -13,5 +13,8 @@ export const protocols: Readonly<Record<Service['protocol'], Protocol>> = {
   // Its parser is loaded only for a mandate that has a database.
   postgres: { ports: ['5432'], open: async (link) => (await import('./postgres/postgres.js')).openPostgres(link) },
   aws: { ports: ['443', '80'], open: async (link) => (await import('./aws/aws.js')).openAws(link) },
-  kubernetes: { ports: ['443'], open: async (link) => (await import('./kubernetes/kubernetes.js')).openKubernetes(link) },
+  kubernetes: {
+    ports: ['443'],
+    open: async (link) => (await import('./kubernetes/kubernetes.js')).openKubernetes(link),
+  },
 };

@@ -22,7 +22,10 @@ export const kubernetes: Kind = {
   routes: (): Draft[] => [
     { effect: 'destroy', request: 'delete .*|create pods/eviction|update namespaces/finalize' },
     // Whatever writes a secret is answered with its data.
-    { effect: 'credential', request: `(get|update) secrets|${writing('secrets serviceaccounts/token certificates.*')}` },
+    {
+      effect: 'credential',
+      request: `(get|update) secrets|${writing('secrets serviceaccounts/token certificates.*')}`,
+    },
     { effect: 'access', request: writing(roles) },
     { effect: 'unknown', why: 'runs a command in a container, or connects to one', request: '(exec|proxy) .*' },
     {

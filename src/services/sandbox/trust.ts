@@ -53,6 +53,10 @@ export function trustIn(folder: string, broker: Brokered, env: Readonly<Record<s
   const bundle = join(folder, 'certificates.pem');
   return {
     files: { ...files, [bundle]: certificates, [join(folder, 'sitecustomize.py')]: siteCustomize(authority) },
-    variables: { ...variables, ...trustVariables(bundle), PYTHONPATH: [folder, env.PYTHONPATH].filter(Boolean).join(delimiter) },
+    variables: {
+      ...variables,
+      ...trustVariables(bundle),
+      PYTHONPATH: [folder, env.PYTHONPATH].filter(Boolean).join(delimiter),
+    },
   };
 }

@@ -71,7 +71,8 @@ test("AWS is offered for the profile in use, and is asked for the user's account
     response.end(url === '/' ? '<Name>logs</Name><Name>data</Name>' : '<Account>011111111111</Account>'),
   );
   const files = {
-    '.aws/config': '\uFEFF[default]\r\nregion = us-west-2\r\n\r\n[profile work]\r\nsso_session=a\r\nregion=eu-west-1\r\n',
+    '.aws/config':
+      '\uFEFF[default]\r\nregion = us-west-2\r\n\r\n[profile work]\r\nsso_session=a\r\nregion=eu-west-1\r\n',
     'bin/aws': `#!/bin/sh\necho '{"AccessKeyId": "FAKE", "SecretAccessKey": "fake"}'`,
   };
   expect((await find(files)).written.aws).toBeUndefined();

@@ -1,5 +1,12 @@
 // Every service but S3. The action is a field, a header, or else only the method and the path.
-import { InputError, isJsonList, isJsonObject, type Json, quoted, stringifyJson } from '../../../core/operation/index.js';
+import {
+  InputError,
+  isJsonList,
+  isJsonObject,
+  type Json,
+  quoted,
+  stringifyJson,
+} from '../../../core/operation/index.js';
 import { bodyOf } from '../http/body.js';
 import { readContent } from '../http/content.js';
 import type { Incoming } from '../http/dialect.js';

@@ -68,7 +68,9 @@ export async function openAws(link: Link): Promise<Speaker> {
     const endpoint = endpointAt(host);
     const sign = (outgoing: Outgoing, keys: Keys): Outgoing => signed(outgoing, endpoint, keys, service.upstream);
     const isS3 = endpoint.service === 's3';
-    const call = await (isS3 ? readS3(incoming, endpoint, service.upstream !== undefined) : readAction(incoming, endpoint.service));
+    const call = await (isS3
+      ? readS3(incoming, endpoint, service.upstream !== undefined)
+      : readAction(incoming, endpoint.service));
     const { resources, parameters, target, body } = call;
     const tool = `${endpoint.service}:${call.action}`;
     const resource = resources.length > 1 ? resources : resources[0];

@@ -39,10 +39,12 @@ async function keysToDelete(body: Body): Promise<string[]> {
   const refuse = (): never => {
     throw new InputError('The list of objects to delete must be plain XML in UTF-8, with no comments or CDATA.');
   };
-  const whole = /^(?:<\?xml version="1\.0"(?: encoding="(?:UTF|utf)-8")?\?>)?\s*<Delete(?: xmlns="[\w:/.-]*")?>(.*)<\/Delete>\s*$/s;
+  const whole =
+    /^(?:<\?xml version="1\.0"(?: encoding="(?:UTF|utf)-8")?\?>)?\s*<Delete(?: xmlns="[\w:/.-]*")?>(.*)<\/Delete>\s*$/s;
   const list = (isUtf8(bytes) ? whole.exec(bytes.toString())?.[1] : undefined) ?? refuse();
   const keys: string[] = [];
-  const item = /\s*(?:<Quiet>\w+<\/Quiet>|<Object>((?:\s*<(Key|VersionId|ETag|Size|LastModifiedTime)>[^<]*<\/\2>){1,5})\s*<\/Object>)/gy;
+  const item =
+    /\s*(?:<Quiet>\w+<\/Quiet>|<Object>((?:\s*<(Key|VersionId|ETag|Size|LastModifiedTime)>[^<]*<\/\2>){1,5})\s*<\/Object>)/gy;
   const rest = list.replace(item, (_, fields: string | undefined) => {
     const named = [...(fields ?? '').matchAll(/<Key>([^<]+)</g)].map(([, key = '']) => key);
     if (fields !== undefined && (named.length !== 1 || fields.includes('<Key><'))) refuse();

@@ -18,7 +18,11 @@ const decoders: Readonly<Record<string, () => Transform>> = {
 
 export const wordsOf = ({ code, reason }: Verdict): string => `Refused (${code}): ${reason}`;
 
-const statuses: Partial<Record<Verdict['code'], number>> = { invalid_operation: 400, too_large: 413, server_unreachable: 502 };
+const statuses: Partial<Record<Verdict['code'], number>> = {
+  invalid_operation: 400,
+  too_large: 413,
+  server_unreachable: 502,
+};
 
 export const statusFor = ({ code }: Verdict): number => statuses[code] ?? 403;
 

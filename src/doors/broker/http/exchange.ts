@@ -44,11 +44,21 @@ function hostOf({ headers, socket }: IncomingMessage, arrival: Arrival, { servic
 
 /** Extensions are left out, since what is compressed cannot be searched for credentials. */
 function upgradeOf({ headers }: IncomingMessage): Record<string, string> | undefined {
-  const kept = Object.entries(headers).filter(([name]) => /^(upgrade|sec-websocket-(key|version|protocol))$/.test(name));
-  return headers.upgrade ? { ...(Object.fromEntries(kept) as Record<string, string>), connection: 'Upgrade' } : undefined;
+  const kept = Object.entries(headers).filter(([name]) =>
+    /^(upgrade|sec-websocket-(key|version|protocol))$/.test(name),
+  );
+  return headers.upgrade
+    ? { ...(Object.fromEntries(kept) as Record<string, string>), connection: 'Upgrade' }
+    : undefined;
 }
 
-function read(request: IncomingMessage, arrival: Arrival, { link, dialect }: Counter, spool: Spool, signal: AbortSignal): Incoming {
+function read(
+  request: IncomingMessage,
+  arrival: Arrival,
+  { link, dialect }: Counter,
+  spool: Spool,
+  signal: AbortSignal,
+): Incoming {
   const { url = '', method = '' } = request;
   const { credential } = link.service;
   if (link.withholder.reveals(url)) throw new InputError('The address holds a credential. Leave it out.');
@@ -151,7 +161,10 @@ export async function exchange(counter: Counter, arrival: Arrival, request: Inco
       const verdict = error instanceof Refusal ? verdictFor(error) : await link.refuse(tool, fault);
       const worded = translation?.refusal?.(verdict) ?? (incoming && dialect.refusal?.(verdict, incoming));
       const head = { host: request.headers.host ?? '', path, headers: request.headers };
-      refuse(verdict, worded ?? dialect.unreadable?.(verdict, head) ?? refusalAsJson(verdict, statusOf(verdict, request)));
+      refuse(
+        verdict,
+        worded ?? dialect.unreadable?.(verdict, head) ?? refusalAsJson(verdict, statusOf(verdict, request)),
+      );
     }
   } finally {
     socket.off('close', leave);

@@ -40,7 +40,10 @@ export class Upstream {
   readonly #base: URL | undefined;
   readonly #agent: HttpAgent;
 
-  constructor({ upstream }: Pick<Service, 'upstream'>, tls: Pick<AgentOptions, 'ca' | 'cert' | 'key' | 'servername'> = {}) {
+  constructor(
+    { upstream }: Pick<Service, 'upstream'>,
+    tls: Pick<AgentOptions, 'ca' | 'cert' | 'key' | 'servername'> = {},
+  ) {
     this.#base = upstream === undefined ? undefined : new URL(upstream);
     // An idle connection is given up before most servers would close it under a request.
     const kept = { keepAlive: true, timeout: 4000 };

@@ -57,7 +57,9 @@ async function translate(incoming: Incoming, link: Link): Promise<Translation> {
     // A receipt must not keep a secret's data.
     body: resource === 'secrets' && sent ? `sha256:${sent.sha256}` : content?.value,
   };
-  const args = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)) as Operation['args'];
+  const args = Object.fromEntries(
+    Object.entries(given).filter(([, value]) => value !== undefined),
+  ) as Operation['args'];
   // A delete reads its options from the body, and then passes over the query.
   const isDry = (verb === 'create' || verb === 'update') && query.values.dryRun === 'All';
   const facts = { host, request: `${method} ${path}`, ...content?.facts, ...(isDry && { dry_run: true }) };
@@ -77,7 +79,12 @@ async function translate(incoming: Incoming, link: Link): Promise<Translation> {
 export async function openKubernetes(link: Link): Promise<Speaker> {
   const { name, service } = link;
   const upstream = await logIn(link);
-  const speaker = await overHttp({ translate, unreadable: refusal, upstream: () => upstream, switchesProtocols: true }).open(link);
+  const speaker = await overHttp({
+    translate,
+    unreadable: refusal,
+    upstream: () => upstream,
+    switchesProtocols: true,
+  }).open(link);
   const cluster = { server: `https://${service.host[0]}`, 'certificate-authority-data': btoa(link.authority) };
   const kubeconfig = {
     ...{ apiVersion: 'v1', kind: 'Config', 'current-context': name },
@@ -85,5 +92,8 @@ export async function openKubernetes(link: Link): Promise<Speaker> {
     users: [{ name, user: { token: placeholderFor('KUBECONFIG') } }],
     contexts: [{ name, context: { cluster: name, user: name, namespace: upstream.namespace } }],
   };
-  return { ...speaker, files: [{ variable: 'KUBECONFIG', name: `${name}.kubeconfig`, text: JSON.stringify(kubeconfig) }] };
+  return {
+    ...speaker,
+    files: [{ variable: 'KUBECONFIG', name: `${name}.kubeconfig`, text: JSON.stringify(kubeconfig) }],
+  };
 }

@@ -30,7 +30,11 @@ function refuseWritable(link: Link, paths: readonly string[]): void {
 
 function contentOf(folder: string, file?: string | null, data?: string | null): string | undefined {
   try {
-    return data ? Buffer.from(data, 'base64').toString() : file ? readFileSync(resolve(folder, file), 'utf8') : undefined;
+    return data
+      ? Buffer.from(data, 'base64').toString()
+      : file
+        ? readFileSync(resolve(folder, file), 'utf8')
+        : undefined;
   } catch {
     throw new InputError(`The kubeconfig names ${quoted(file ?? '', 4096)}, which cannot be read.`);
   }
@@ -63,7 +67,9 @@ async function identityOf({ user, name }: Context, link: Link): Promise<Identity
 }
 
 /** The mandate's `upstream` picks the context, so switching to another cluster does not take the agent along. */
-export async function logIn(link: Link): Promise<Pick<Upstream, 'send' | 'asSeenAt' | 'close'> & Pick<Context, 'namespace'>> {
+export async function logIn(
+  link: Link,
+): Promise<Pick<Upstream, 'send' | 'asSeenAt' | 'close'> & Pick<Context, 'namespace'>> {
   const { service, withholder } = link;
   const list = (await link.credential?.value()) ?? '';
   refuseWritable(link, filesIn(list));
@@ -79,7 +85,12 @@ export async function logIn(link: Link): Promise<Pick<Upstream, 'send' | 'asSeen
     const identity = await identityOf(context as Context, link);
     const [token, cert, key] = [identity.token, identity.clientCertificateData, identity.clientKeyData];
     for (const secret of [token, ...(key?.match(/^[\w+/=]{40,}/gm) ?? [])]) if (secret) withholder.add(secret);
-    const tls = { ca, cert: cert || undefined, key: key || undefined, servername: cluster['tls-server-name'] || undefined };
+    const tls = {
+      ca,
+      cert: cert || undefined,
+      key: key || undefined,
+      servername: cluster['tls-server-name'] || undefined,
+    };
     const upstream = upstreams.get(tls.cert) ?? new Upstream(service, tls);
     upstreams.set(tls.cert, upstream);
     return { token, upstream, lapses: Date.parse(identity.expirationTimestamp ?? '') - renewWithin };

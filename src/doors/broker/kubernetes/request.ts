@@ -78,7 +78,10 @@ function nameInProtobuf(bytes: Buffer): string | undefined {
 export async function contentOf(incoming: Incoming, isNew: boolean): Promise<{ content?: Content; name?: string }> {
   const body = await incoming.body(limit('http_body_bytes'));
   // The API server takes a body with no type for JSON, and Python's client sends such.
-  const content = await readContent({ ...incoming, headers: { 'content-type': 'application/json', ...incoming.headers } });
+  const content = await readContent({
+    ...incoming,
+    headers: { 'content-type': 'application/json', ...incoming.headers },
+  });
   if (!content || !isNew) return { content };
   if (String(content.facts.content_type).startsWith('application/vnd.kubernetes.protobuf'))
     return { content, name: nameInProtobuf(await body.bytes()) };

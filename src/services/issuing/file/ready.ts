@@ -24,7 +24,11 @@ export function readyKeys({ oneOrMany }: Fields) {
       'takes an id such as acct_123, or the twelve digits of an AWS account in quotes.',
       "For stripe: accounts besides the key's own. For aws: your own accounts.",
     ),
-    buckets: list(/^[a-z\d][a-z\d.-]{1,61}[a-z\d]$/, "takes a bucket's name, with no s3:// and no key.", 'For aws: your own buckets.'),
+    buckets: list(
+      /^[a-z\d][a-z\d.-]{1,61}[a-z\d]$/,
+      "takes a bucket's name, with no s3:// and no key.",
+      'For aws: your own buckets.',
+    ),
     modules: list(
       /^[a-z\d-]+(\.[a-z\d-]+)+(\/[\w.~-]+)*$/,
       'takes a host or the start of a module path, such as go.example.com.',
@@ -51,7 +55,10 @@ export function withReadyTerms(written: Written, context: z.RefinementCtx): Serv
   const kind: Kind | undefined = ready && readyKinds[ready];
   const refuse = (key: string, message: string): void => context.addIssue({ code: 'custom', path: [key], message });
   for (const pin of pins.filter((key) => written[key] && !kind?.pins?.includes(key)))
-    refuse(pin, `needs \`ready: ${names.filter((name) => readyKinds[name].pins?.includes(pin)).join('` or `ready: ')}\`.`);
+    refuse(
+      pin,
+      `needs \`ready: ${names.filter((name) => readyKinds[name].pins?.includes(pin)).join('` or `ready: ')}\`.`,
+    );
   if (effects && !ready) refuse('effects', 'needs `ready`, which knows the effect of each request.');
   if (ready && own.protocol) refuse('protocol', 'follows from `ready`. Leave it out.');
   if (kind?.pins?.includes('repositories') && !repositories) refuse('repositories', 'is required, such as [me/app].');
@@ -59,7 +66,9 @@ export function withReadyTerms(written: Written, context: z.RefinementCtx): Serv
     refuse('accounts', ready === 'stripe' ? 'takes an id such as acct_123.' : 'takes twelve digits, in quotes.');
   const implied = impliedBy[kind?.protocol ?? own.protocol ?? 'http'];
   const host = own.host ?? kind?.host ?? implied?.host ?? [];
-  const chosen = Object.entries({ repositories, accounts, buckets, modules, paths, effects }).filter(([, value]) => value);
+  const chosen = Object.entries({ repositories, accounts, buckets, modules, paths, effects }).filter(
+    ([, value]) => value,
+  );
   const known = ready && readyTerms(ready, host, Object.fromEntries(chosen));
   const service: Service = { protocol: 'http', ...implied, host, ...known, ...own };
   if (service.prices && service.protocol !== 'model') refuse('prices', 'needs `protocol: model`.');
@@ -71,7 +80,7 @@ export function withReadyTerms(written: Written, context: z.RefinementCtx): Serv
         'of a database is a whole URL, so it takes `variable` alone, and the service no `upstream`.',
       );
   } else if (service.protocol === 'kubernetes') {
-    if (!service.upstream) refuse('upstream', "is required: the `server` that `kubectl config view --minify` shows.");
+    if (!service.upstream) refuse('upstream', 'is required: the `server` that `kubectl config view --minify` shows.');
     if (host[0]?.includes('*')) refuse('host', 'of a cluster is one name.');
   } else if (host.length === 0) refuse('host', 'is required.');
   if (service.protocol === 'aws' && !host.every((name) => name.endsWith('.amazonaws.com')))

@@ -22,7 +22,10 @@ const spellings: Partial<Record<Service['protocol'], Spelling>> = {
       [/^s3:DeleteObject(s|Version)$/, 's3:DeleteObject'],
       [/^s3:(CopyObject|UploadPart(Copy)?|(Create|Complete)MultipartUpload)$/, 's3:PutObject'],
       [/^cloudwatch:/, 'monitoring:'],
-      [/^(lambda|eks|route53|cloudfront|apigateway|elasticfilesystem):[A-Z][a-z].*/, '$1:METHOD, with a path as `resource`'],
+      [
+        /^(lambda|eks|route53|cloudfront|apigateway|elasticfilesystem):[A-Z][a-z].*/,
+        '$1:METHOD, with a path as `resource`',
+      ],
     ],
     args: ['resource', 'parameters', 'headers'],
   },
@@ -42,7 +45,11 @@ const spellings: Partial<Record<Service['protocol'], Spelling>> = {
   },
 };
 
-export function* cloudGaps(at: Place, { tool, args = {} }: CallRule, protocol: Service['protocol'] = 'http'): Generator<Gap> {
+export function* cloudGaps(
+  at: Place,
+  { tool, args = {} }: CallRule,
+  protocol: Service['protocol'] = 'http',
+): Generator<Gap> {
   const spelling = spellings[protocol];
   if (!spelling) return;
   const other = spelling.others.find(([form]) => form.test(tool));

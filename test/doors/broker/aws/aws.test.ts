@@ -52,7 +52,11 @@ test('a request is signed anew for where it goes, and no part of the keys comes 
 });
 
 test('a rule holds the resource in every way that S3 and DynamoDB name one', async () => {
-  const within = (tool: string, matches: string) => ({ server: 'api', tool, args: { resource: { matches }, parameters: 'any' } });
+  const within = (tool: string, matches: string) => ({
+    server: 'api',
+    tool,
+    args: { resource: { matches }, parameters: 'any' },
+  });
   const { effect } = await cloud(
     { protocol: 'aws' },
     { allow_calls: [within('s3:*', 'data/tmp/.*'), within('dynamodb:*', 'scratch')] },
@@ -127,7 +131,8 @@ test('the ready service adds an object, and asks to replace one, to open it or t
 test.each(
   Object.entries({
     'allow look': 's3:GetObject sts:GetCallerIdentity ec2:DescribeInstances dynamodb:Query iam:ListAccessKeys eks:GET',
-    'ask destroy': 's3:DeleteBucket ec2:TerminateInstances rds:DeleteDBInstance lambda:DELETE s3:PutLifecycleConfiguration',
+    'ask destroy':
+      's3:DeleteBucket ec2:TerminateInstances rds:DeleteDBInstance lambda:DELETE s3:PutLifecycleConfiguration',
     'ask access': 'iam:AttachUserPolicy s3:PutBucketPolicy ec2:AuthorizeSecurityGroupIngress',
     'ask credential': `iam:CreateAccessKey sts:AssumeRole sts:GetSessionToken secretsmanager:BatchGetSecretValue
       ssm:GetParametersByPath ecr:GetAuthorizationToken kms:Decrypt`,
@@ -142,7 +147,12 @@ test('terms that could not work are refused when the mandate is issued', async (
   expect(() => termsOf({ api: { ready: 'aws', buckets: 's3://data' } })).toThrow('no s3://');
   expect(() => termsOf({ api: { ready: 'aws', host: 'minio.test' } })).toThrow('`upstream`');
   const { issue } = await scratchHome();
-  const denying = (tool: string) => issue({ name: 'agent', services: { api: { ready: 'aws' } }, scope: { valid_until: '1d', deny_calls: [{ server: 'api', tool }] } });
+  const denying = (tool: string) =>
+    issue({
+      name: 'agent',
+      services: { api: { ready: 'aws' } },
+      scope: { valid_until: '1d', deny_calls: [{ server: 'api', tool }] },
+    });
   await expect(denying('s3:DeleteObjects')).rejects.toThrow('Write s3:DeleteObject.');
   await expect(denying('DELETE /*')).rejects.toThrow('a service and an action');
   await denying('s3:Delete*');

@@ -52,7 +52,12 @@ function protobuf(...names: string[]): Sending {
 
 test("the mandate's cluster gets the token of its own context, which a plugin may print", async () => {
   const printed = JSON.stringify({ status: { token: '$T' } }, null, 2).replaceAll('"', '\\"');
-  const exec = { apiVersion: 'v1', command: 'sh', args: ['-c', `echo "${printed}"`], env: [{ name: 'T', value: token }] };
+  const exec = {
+    apiVersion: 'v1',
+    command: 'sh',
+    args: ['-c', `echo "${printed}"`],
+    env: [{ name: 'T', value: token }],
+  };
   for (const user of [{ token }, { exec }]) {
     const { send, server, broker } = await cluster({ ready: 'kubernetes' }, {}, user);
     expect((await send(`GET ${pods}`)).text).toBe('*'.repeat(token.length));
@@ -90,7 +95,8 @@ test('rules hold the verb, the resource, the namespace and the name, also of a w
     [`POST ${pods}`, false, protobuf('db')],
     [`POST ${pods}`, false, protobuf('web-1', 'db')],
   ];
-  for (const [line, runs, sending] of cases) expect(await effect(line, sending), line).toMatch(runs ? /^ran$/ : /^Refused/);
+  for (const [line, runs, sending] of cases)
+    expect(await effect(line, sending), line).toMatch(runs ? /^ran$/ : /^Refused/);
 });
 
 test('no pattern covers secrets or exec, and a receipt keeps no data of a secret', async () => {
@@ -159,7 +165,12 @@ test.each(
 test('terms that could not work are refused when the mandate is issued', async () => {
   expect(() => termsOf({ api: { ready: 'kubernetes' } })).toThrow('kubectl config view');
   const { issue } = await scratchHome();
-  const denying = (tool: string) => issue({ name: 'agent', services: { api: { ready: 'kubernetes', upstream: 'https://cluster.test' } }, scope: { valid_until: '1d', deny_calls: [{ server: 'api', tool }] } });
+  const denying = (tool: string) =>
+    issue({
+      name: 'agent',
+      services: { api: { ready: 'kubernetes', upstream: 'https://cluster.test' } },
+      scope: { valid_until: '1d', deny_calls: [{ server: 'api', tool }] },
+    });
   await expect(denying('list secrets')).rejects.toThrow('Write get secrets.');
   await expect(denying('create pods/exec')).rejects.toThrow('Write exec pods.');
   await expect(denying('delete namespace')).rejects.toThrow('in the plural');
