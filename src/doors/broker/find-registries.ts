@@ -108,7 +108,9 @@ export function registries(env: Environment): FoundService[] {
       found.push({ name: `${ready}-files`, terms: { ready, host: others }, summary: `${others.join(', ')}, to read` });
     if (!('files' in registry)) continue;
     const earlier = mirrors.get(url.host) ?? { upstream: url.origin, paths: [], ...(credential && { credential }) };
-    mirrors.set(url.host, { ...earlier, paths: [...earlier.paths, `${path}/`, ...registry.files] });
+    // Cargo's downloads lie beside its index.
+    const below = `${path.replace(/\/index$/, '')}/`;
+    mirrors.set(url.host, { ...earlier, paths: [...earlier.paths, below, ...registry.files] });
   }
   const own = [...mirrors].map(([host, terms], at) => ({
     name: at === 0 ? 'mirror' : `mirror-${at + 1}`,

@@ -34,6 +34,8 @@ export const pypi = reading(['pypi.org', 'files.pythonhosted.org'], () => [
 
 export const crates = reading(['index.crates.io', 'static.crates.io', 'crates.io'], () => [
   requests('look', 'GET /config\\.json /[12]/* /3/./* /[^/]{2}/[^/]{2}/* /crates/** /api/v1/crates/**'),
+  // The index says where its downloads are, and a cache that answers in its name has a prefix of its own.
+  requests('look', 'GET (/*){1,8}/crates/*/*/download'),
 ]);
 
 /** Their owners are known, or they tell a repository's owner nothing of who asked for what. */

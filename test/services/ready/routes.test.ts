@@ -78,6 +78,8 @@ const tables: [service: object, lines: string][] = [
   [
     { ready: 'crates' },
     `allow look GET /config.json /se/rd/serde /3/l/log /crates/serde/1.0.0/download
+     allow look GET /cache/cargo/v1/crates/serde/1.0.0/download
+     deny unknown GET /api/v1/me/tokens
      deny unknown PUT /api/v1/crates/new`,
   ],
   [
