@@ -1,6 +1,7 @@
 import type { Scope } from '../../core/index.js';
 import { deny, type JsonObject, limit, type Operation, quoted, type Verdict } from '../../core/operation/index.js';
 import { keyOf } from './key.js';
+import { meaningOf } from './meaning.js';
 import { digestValue, planToolName } from './plan.js';
 
 /** The digest of each accepted definition. With the list lost, a tool that is not on it counts as changed. */
@@ -9,12 +10,14 @@ export interface Pins {
   readonly damaged?: boolean;
 }
 
-export const digestOf = (definition: JsonObject): string =>
-  digestValue({ ...definition, _meta: undefined }).slice(0, 32);
+export const digestOf = (definition: JsonObject): string => digestValue(meaningOf(definition)).slice(0, 32);
+
+/** The first release pinned a definition as it was worded. */
+const digestOfWords = (definition: JsonObject): string => digestValue({ ...definition, _meta: undefined }).slice(0, 32);
 
 export function standing({ digests, damaged }: Pins, key: string, definition: JsonObject): 'same' | 'new' | 'changed' {
-  if (digests[key] !== undefined) return digests[key] === digestOf(definition) ? 'same' : 'changed';
-  return damaged ? 'changed' : 'new';
+  if (digests[key] === undefined) return damaged ? 'changed' : 'new';
+  return digests[key] === digestOf(definition) || digests[key] === digestOfWords(definition) ? 'same' : 'changed';
 }
 
 export const roomIn = ({ digests }: Pins): number => limit('pinned_tools') - Object.keys(digests).length;

@@ -53,6 +53,13 @@ function pin(pins: Pins, tools: readonly { server?: string; definition: JsonObje
   return [...rows, writeList('pins', { ...pins, digests })];
 }
 
+/** Whether a definition means what the one that the first release pinned by its words does. */
+async function isReworded(view: View, pins: Pins, key: string, definition: JsonObject): Promise<boolean> {
+  const text = (await view.get(toolTable, key))?.pinned;
+  const pinned = text === undefined ? undefined : (parseJson(text) as JsonObject);
+  return pinned !== undefined && standing(pins, key, pinned) === 'same' && digestOf(pinned) === digestOf(definition);
+}
+
 /** Pins the definitions that are new, notes those that changed, and returns the rest. It rejects when they do not fit. */
 export function screenTools(
   home: Home,
@@ -67,7 +74,8 @@ export function screenTools(
     const [added, shown, changes] = [[] as JsonObject[], [] as JsonObject[], new Map<string, JsonObject>()];
     for (const definition of definitions) {
       const key = toolKey(server, definition);
-      const state = standing(pins, key, definition);
+      let state = standing(pins, key, definition);
+      if (state === 'changed' && (await isReworded(view, pins, key, definition))) state = 'new';
       if (state === 'new') {
         pins.digests[key] = digestOf(definition);
         added.push(definition);
