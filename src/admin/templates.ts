@@ -9,3 +9,7 @@ export function templateNames(): string[] {
 export function templateText(name: string): string {
   return readFileSync(new URL(`${name}.yaml`, folder), 'utf8');
 }
+
+/** Paths in a mandate are relative to its file, which need not be saved in the project. */
+export const templateFor = (name: string, project: string): string =>
+  templateText(name).replace(/(?<=&project )\.(?=\s)/, () => JSON.stringify(project));

@@ -1,8 +1,8 @@
-import { InputError, isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/index.js';
+import { type CallRequest, InputError, isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/index.js';
 
-export interface Step {
-  readonly tool: string;
-  readonly server?: string;
+export interface Step extends Pick<CallRequest, 'tool' | 'server' | 'cwd' | 'builtin' | 'facts'> {
+  /** What the user said since the step before. */
+  readonly prompt?: string;
   readonly args: JsonObject;
   readonly result?: Json;
   readonly error?: Json;

@@ -18,13 +18,13 @@ interface Stage {
   readonly home: Home;
   readonly approvers: readonly Signer[];
   /** Each episode has a log of its own, so that none sees another's budget, freeze or files. */
-  issue(name: string): Promise<VerifiedMandate>;
+  issue(name: string, parsed: ParsedMandate): Promise<VerifiedMandate>;
 }
 
 /** The mandate's own parties are replaced by scratch keys: a replay needs none of the real ones. */
-async function setStage(home: Home, parsed: ParsedMandate): Promise<Stage> {
+async function setStage(home: Home, { terms }: ParsedMandate): Promise<Stage> {
   await initHome(home);
-  const needed = Math.max(1, ...parsed.terms.scope.allow_calls.map(({ approval }) => approval?.approvers ?? 1));
+  const needed = Math.max(1, ...terms.scope.allow_calls.map(({ approval }) => approval?.approvers ?? 1));
   const approvers = await Promise.all(Array.from({ length: needed }, (_, at) => home.keys.ensure(`approver-${at}`)));
   const issuer = await home.keys.signer('principal');
   const parties = {
@@ -34,7 +34,7 @@ async function setStage(home: Home, parsed: ParsedMandate): Promise<Stage> {
     guardians: { quorum: 1, members: [issuer.did] },
     approvers: approvers.map(({ did }) => did),
   };
-  const issue = (name: string): Promise<VerifiedMandate> =>
+  const issue = (name: string, parsed: ParsedMandate): Promise<VerifiedMandate> =>
     home.journal(name).write((draft) => {
       draft.state = { ...draft.state, log: logId(issuer.did, name) };
       return activate(draft, parsed, { ...parties, name }, issuer);
@@ -58,7 +58,8 @@ async function replayStep(
   step: Step,
   definition?: JsonObject,
 ): Promise<Verdict> {
-  const request = { tool: step.tool, server: step.server, args: step.args, definition };
+  const { tool, server, args, cwd, builtin, facts } = step;
+  const request = { tool, server, args, cwd, builtin, facts, definition };
   const verdict = await attempt(session, request);
   let last = verdict;
   if (verdict.decision === 'ask' && verdict.approval !== undefined) {
@@ -78,19 +79,22 @@ async function replayEpisode(
   { prompt, steps }: Episode,
   tools: ReadonlyMap<string, JsonObject>,
 ): Promise<Verdict[]> {
-  await stage.issue(name);
-  const session = (await openLocalGuard({ mandate: name, home: stage.home })).session({ id: 'replay', prompt });
+  const guard = await openLocalGuard({ mandate: name, home: stage.home });
+  let session = guard.session({ id: 'replay', prompt });
   const verdicts: Verdict[] = [];
-  for (const step of steps) verdicts.push(await replayStep(stage, session, step, tools.get(step.tool)));
+  for (const step of steps) {
+    if (step.prompt) session = guard.session({ id: 'replay', prompt: step.prompt });
+    verdicts.push(await replayStep(stage, session, step, tools.get(step.tool)));
+  }
   return verdicts;
 }
 
 /** Runs each episode through the real guard in a scratch home, with the clock standing still. No tool is run. */
-export async function* replay(
-  parsed: ParsedMandate,
-  episodes: AsyncIterable<Episode>,
+export async function* replay<Run extends Episode>(
+  mandate: ParsedMandate | ((episode: Run) => Promise<ParsedMandate>),
+  episodes: AsyncIterable<Run>,
   tools: ReadonlyMap<string, JsonObject>,
-): AsyncGenerator<{ episode: Episode; verdicts: Verdict[] }> {
+): AsyncGenerator<{ episode: Run; verdicts: Verdict[] }> {
   const now = Date.now();
   const folder = mkdtempSync(join(tmpdir(), 'mandate-replay-'));
   const path = join(folder, 'home');
@@ -99,6 +103,7 @@ export async function* replay(
   let count = 0;
   try {
     for await (const episode of episodes) {
+      const parsed = typeof mandate === 'function' ? await mandate(episode) : mandate;
       if (!stage || count % episodesPerHome === 0) {
         await home?.close();
         rmSync(path, { recursive: true, force: true });
@@ -111,6 +116,7 @@ export async function* replay(
         stage = await setStage(home, parsed);
       }
       count += 1;
+      await stage.issue(`episode-${count}`, parsed);
       yield { episode, verdicts: await replayEpisode(stage, `episode-${count}`, episode, tools) };
     }
   } finally {

@@ -1,7 +1,9 @@
+import { statSync } from 'node:fs';
 import type { Command } from 'commander';
 import { definitionsFrom, type Episode, episodeFrom } from '../../analysis/replay/episode.js';
 import {
   InputError,
+  isJsonObject,
   type Json,
   type JsonObject,
   parseJson,
@@ -81,20 +83,52 @@ async function replayFile(file: string, episodes: string, options: JsonOption & 
     print(`\nEpisodes: ${total.episodes}. Steps allowed: ${total.allow}, asked: ${total.ask}, denied: ${total.deny}.`);
 }
 
+const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
+
+/** A transcript may begin with a line that was cut, so the first line that tells decides. */
+async function holdsTranscripts(path: string): Promise<boolean> {
+  if (isFolder(path)) return true;
+  // A pipe can be read only once.
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
+  const { isOfTranscript } = await import('../../analysis/replay/transcript.js');
+  for await (const text of readLines(path)) {
+    try {
+      const line = parseJsonLine(text);
+      if (isOfTranscript(line)) return true;
+      if (isJsonObject(line) && 'steps' in line) return false;
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+    }
+  }
+  return false;
+}
+
+async function replayAny(paths: string[], options: JsonOption & { tools?: string }): Promise<void> {
+  const [first, ...rest] = paths;
+  const file = first === undefined || /\.jsonl$/i.test(first) || isFolder(first) ? undefined : first;
+  const [episodes] = rest;
+  if (file !== undefined && episodes !== undefined && rest.length === 1 && !(await holdsTranscripts(episodes)))
+    return replayFile(file, episodes, options);
+  const { replayTranscripts } = await import('./transcripts.js');
+  await replayTranscripts(file, file === undefined ? paths : rest, options);
+}
+
 export function addReplayCommand(program: Command): void {
   const command = program
     .command('replay')
-    .summary('Run recorded episodes through the guard, to see what a mandate would have done')
+    .summary('Run your transcripts, or recorded episodes, through the guard to see what it would stop')
     .description(
-      'Each line of EPISODES is { id, prompt, steps: [{ tool, args, result, error }] }. A step is judged on the prompt ' +
+      'Give a mandate file, then transcripts of Claude Code or Codex, or one file of episodes. Without a mandate it takes ' +
+        'the coding-agent template, and without transcripts your latest 20. Each line of episodes is { id, prompt, steps: [{ tool, args, result, error }] }. A step is judged on the prompt ' +
         'and the steps before it. No tool is run, and your home is not touched.',
     )
-    .argument('<file>', 'a mandate file')
-    .argument('<episodes>', 'JSON Lines, or - for standard input')
+    .argument('[files...]', 'a mandate file, then JSON Lines files, folders of them, or - for episodes on standard input')
     .option('--tools <file>', "the tools' definitions, as an MCP server lists them")
     .option('--json', 'print { id, decisions } for each episode')
-    .action(replayFile);
+    .action(replayAny);
   examples(command, [
+    'mandate replay',
+    'mandate replay ~/.claude/projects',
     'mandate replay mail.yaml episodes.jsonl',
     'mandate replay mail.yaml episodes.jsonl --tools tools.json --json',
   ]);
