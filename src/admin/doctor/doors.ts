@@ -8,6 +8,7 @@ import { hookCommand } from '../../doors/hooks/settings.js';
 import type { Home } from '../../services/home/open.js';
 import { type ClientName, clients, namesIn, type Place } from '../clients.js';
 import { type Hook, hookSettingsFor, hooksIn } from '../hooks.js';
+import { isShared, keepsCopies } from '../install/copies.js';
 import { readRecord } from '../install/records.js';
 import type { Selection } from '../install/uninstall.js';
 import { obstacleTo } from '../install/wrap.js';
@@ -187,10 +188,15 @@ export function doorChecks(client: ClientName, all: readonly Settings[], exam: E
   const own = all.filter((settings) => settings.client === client);
   const isChosen = (mandate: string | undefined): boolean =>
     (mandate ?? selection.mandate) === (selection.mandate ?? mandate);
+  const copied = own
+    .filter(keepsCopies)
+    .flatMap((settings) => serversIn(settings, settings.value, place.project))
+    .flatMap(({ key, path }) => (path[0] === 'projects' ? key : []));
   const checks: Check[] = [];
   for (const settings of own) {
     for (const server of serversIn(settings, settings.value, place.project)) {
       const subject = `${label}, ${server.key}`;
+      if (isShared(settings) && copied.includes(server.key)) continue;
       if (isDisabled(server.entry) || selection.servers?.includes(server.key) === false) continue;
       if (isChosen(gatewayIn(server.entry)?.mandate))
         checks.push({ subject, run: () => checkServer(settings, server, subject, exam) });

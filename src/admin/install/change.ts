@@ -4,6 +4,7 @@ import { InputError } from '../../core/operation/index.js';
 import { replaceFile } from '../../services/files/replace.js';
 import type { ClientName } from '../clients.js';
 import { readIfThere } from '../settings/file.js';
+import { ignore } from './git.js';
 import { backUp, type InstallRecord, readRecord, writeRecord } from './records.js';
 
 /** What happens to one server or hook. */
@@ -41,6 +42,8 @@ export function applyChange(home: string, { file, before, after, record }: FileC
     writeRecord(home, file, earlier);
     throw error;
   }
+  const isPrivate = before === undefined || file.endsWith('.local.json');
+  if (record?.location.scope === 'project' && isPrivate) ignore(file);
   if (after === undefined && madeFolder && readdirSync(dirname(file)).length === 0) rmdirSync(dirname(file));
   if (!record) writeRecord(home, file, undefined);
 }

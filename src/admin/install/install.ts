@@ -9,8 +9,9 @@ import { rewriteSettings } from '../settings/rewrite.js';
 import { objectIn, withValue } from '../settings/values.js';
 import { forEachFile, isInUse, type Problem, readSettings, type Settings } from '../survey.js';
 import type { FileChange, Step } from './change.js';
+import { copiesFor, isShared, keepsCopies } from './copies.js';
 import type { Fit } from './fit.js';
-import { readRecord } from './records.js';
+import { copyAt, readRecord } from './records.js';
 import { type Selection, unguardedText } from './uninstall.js';
 import { obstacleTo, repoint, unwrap, wrap } from './wrap.js';
 
@@ -86,6 +87,9 @@ function planServer(client: ClientName, server: Server, all: readonly Settings[]
   return { step: step('guard', target), value, doors };
 }
 
+/** A person may have changed how long calls are held. */
+const untimed = (command: string): string => command.replace(/ --(wait|hold) \w+/, ' --hold');
+
 function planHook(settings: Settings, all: readonly Settings[], installation: Installation): Outcome | undefined {
   const { place, launcher, options, fit } = installation;
   const { client, value, scope } = settings;
@@ -98,7 +102,7 @@ function planHook(settings: Settings, all: readonly Settings[], installation: In
     if (!first.isInstalled) return { step: { action: 'keep', detail: `under ${first.mandate}, set up by hand` } };
     const wanted = hookSettingsFor(host, mandate, launcher);
     const isCurrent = hooksIn(wanted).every(({ event, command }) =>
-      present.some((hook) => hook.event === event && hook.command.replace(/ --wait \w+/, '') === command),
+      present.some((hook) => hook.event === event && untimed(hook.command) === untimed(command)),
     );
     const doors = mandate === fit.name && isProject(place) ? [{ isNew: false }] : [];
     if (isCurrent) return { step: { action: 'keep', detail: `under ${mandate}` }, doors };
@@ -137,7 +141,15 @@ function planFile(settings: Settings, all: readonly Settings[], installation: In
   const entries = [...(earlier?.entries ?? [])];
   const outcomes: Outcome[] = [];
   let value = found;
-  for (const server of serversIn(settings, found, place.project)) {
+  const copies = (keepsCopies(settings) ? copiesFor(all, place) : []).filter(({ path, entry }) => {
+    const made = copyAt(earlier, path);
+    return Object.keys(objectIn(found, ...path)).length === 0 || (made && !isDeepStrictEqual(made.before, entry));
+  });
+  const isLeft = isShared(settings) && all.some(keepsCopies);
+  const own = serversIn(settings, found, place.project).filter(
+    ({ path, entry }) => !copies.some((copy) => isDeepStrictEqual(copy.path, path)) && (!isLeft || gatewayIn(entry)),
+  );
+  for (const server of [...own, ...copies]) {
     if (options.servers?.includes(server.key) === false || options.skip?.includes(server.key)) continue;
     const outcome = planServer(client, server, all, installation);
     outcomes.push(outcome);
@@ -146,7 +158,8 @@ function planFile(settings: Settings, all: readonly Settings[], installation: In
     value = withValue(value, server.path, after);
     const gateway = gatewayIn(server.entry);
     const known = entries.find((entry) => isDeepStrictEqual(entry.after, server.entry))?.before;
-    entries.push({ before: known ?? (gateway ? unwrap(client, server.entry, gateway) : server.entry), after });
+    const copy = copies.includes(server) || copyAt(earlier, server.path) ? server.path : undefined;
+    entries.push({ before: known ?? (gateway ? unwrap(client, server.entry, gateway) : server.entry), after, copy });
   }
   const hook = planHook({ ...settings, value }, all, installation);
   if (hook) outcomes.push(hook);

@@ -2,6 +2,7 @@
 
 import { copyFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { JsonObject } from '../../core/operation/index.js';
 import { sha256Hex } from '../../core/pure.js';
 import { replaceFile } from '../../services/files/replace.js';
@@ -17,7 +18,12 @@ export interface InstallRecord {
   /** Whether install made the file's folder too. */
   readonly madeFolder?: boolean;
   /** Each entry before and after it was wrapped. */
-  readonly entries: readonly { readonly before: JsonObject; readonly after: JsonObject }[];
+  readonly entries: readonly {
+    readonly before: JsonObject;
+    readonly after: JsonObject;
+    /** Where it stands, if install copied it from a shared file. */
+    readonly copy?: readonly string[];
+  }[];
 }
 
 const backupsKept = 10;
@@ -51,3 +57,7 @@ export function backUp(home: string, file: string): void {
   // The first copy is from before the guard, so it always stays.
   for (const name of namesIn(folder).slice(1, -backupsKept)) rmSync(join(folder, name));
 }
+
+/** The record of the entry at this path, if that is a copy that install made. */
+export const copyAt = (record: InstallRecord | undefined, path: readonly string[]) =>
+  record?.entries.findLast(({ copy }) => isDeepStrictEqual(copy, path));

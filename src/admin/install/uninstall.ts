@@ -7,7 +7,8 @@ import { rewriteSettings } from '../settings/rewrite.js';
 import { without, withValue } from '../settings/values.js';
 import { forEachFile, type Problem, readSettings, type Settings } from '../survey.js';
 import type { FileChange, Step } from './change.js';
-import { type InstallRecord, listRecords, readRecord } from './records.js';
+import { withoutCopy } from './copies.js';
+import { copyAt, type InstallRecord, listRecords, readRecord } from './records.js';
 import { unwrap } from './wrap.js';
 
 /** Which entries to touch. With nothing given, all of them. */
@@ -31,7 +32,9 @@ function withoutGuard(
     const gateway = gatewayIn(entry);
     if (!gateway || !isChosen(gateway) || servers?.includes(key) === false) continue;
     const known = record?.entries.find(({ after }) => isDeepStrictEqual(after, entry));
-    value = withValue(value, path, known?.before ?? unwrap(settings.client, entry, gateway));
+    value = copyAt(record, path)
+      ? withoutCopy(value, path)
+      : withValue(value, path, known?.before ?? unwrap(settings.client, entry, gateway));
     steps.push({ server: key, action: 'restore' });
   }
   if (servers || !hooksIn(value).some(isChosen)) return { value, steps };

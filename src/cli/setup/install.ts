@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import { clientNamed, clients } from '../../admin/clients.js';
 import { applyChange, changesFile, type FileChange } from '../../admin/install/change.js';
 import { fitOf } from '../../admin/install/fit.js';
+import { couldBeCommitted } from '../../admin/install/git.js';
 import { type InstallOptions, type InstallPlan, planInstall } from '../../admin/install/install.js';
 import { personal, personalFile, planPersonal } from '../../admin/install/personal.js';
 import { backupsIn } from '../../admin/install/records.js';
@@ -50,7 +51,7 @@ function* advice(home: Home, made: readonly FileChange[]): Generator<string> {
   )
     yield 'A remote server that needs OAuth opens its login page once more, and the gateway then keeps the token.';
   const shared = records.filter(
-    ({ location }) => location.scope === 'project' && !location.file.endsWith('.local.json'),
+    ({ location }) => location.scope === 'project' && couldBeCommitted(location.file),
   );
   if (shared.length > 0)
     yield `Do not commit these changes, which name paths of this machine: ${shared.map(({ location }) => shortPath(location.file)).join(', ')}.`;
