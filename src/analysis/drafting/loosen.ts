@@ -5,6 +5,7 @@ import {
   amountOf,
   type Decimal,
   isJsonObject,
+  isRequest,
   type Json,
   namesSecret,
   numberOf,
@@ -29,10 +30,13 @@ import {
   routingOf,
   type ValueTest,
 } from '../../core/pure.js';
+import { labelsFor } from '../../defences/provenance/call.js';
+import { namesDestination } from '../../defences/provenance/names.js';
+import { tracksSessions } from '../../defences/provenance/state/sessions.js';
 import { hasTests, listedIn } from '../../services/worst-case/covers.js';
 import { type Edit, placeOf, valueAt } from './edits.js';
 import { argumentsOf } from './infer.js';
-import { isAddressable, isNameable, isProse } from './names.js';
+import { destroysByName, isAddressable, isNameable, isProse, looksByName, namesCommand, paysByName } from './names.js';
 
 function literalOf(value: Json): Literal | undefined {
   const number = numberOf(value);
@@ -121,6 +125,22 @@ function newRule({ scope }: Mandate, operation: Operation): Edit[] | undefined {
   ];
 }
 
+/**
+ * A rule for these very arguments would refuse all others, which now only ask. So a tool that no rule names is allowed
+ * whole, unless it seems to do what cannot be undone. With no traits, provenance would go on asking about it.
+ */
+function wholeTool(mandate: Mandate, operation: Operation): Edit[] | undefined {
+  const { tool, args, context } = operation;
+  const looks = looksByName(tool) && !argumentsOf([args]).some((name) => namesDestination(name) || namesCommand(name));
+  const isGrave = destroysByName(tool) || (!looks && (paysByName(tool) || argumentsOf([args]).some(namesCommand)));
+  if (!isNameable(tool) || isGrave || isRequest(tool)) return newRule(mandate, operation);
+  const { server } = context;
+  const rule = { path: ['scope', 'allow_calls', mandate.scope.allow_calls.length], value: { tool, server } };
+  if (!looks || !tracksSessions(mandate) || labelsFor(mandate, operation).length > 0) return [rule];
+  const label = { tool, server, traits: ['untrusted', 'sensitive'] };
+  return [rule, mandate.tools ? { path: ['tools', mandate.tools.length], value: label } : { path: ['tools'], value: [label] }];
+}
+
 /** A rule that takes the request over from a ready service's routes. None does for another repository. */
 function pastRoutes(mandate: Mandate, operation: Operation): Edit[] | undefined {
   const { tool, context } = operation;
@@ -172,7 +192,8 @@ export function loosen(
   used: (budget: Budget) => Decimal,
 ): Edit[] | undefined {
   const policy = compile(mandate);
-  if (place === undefined || place === 'otherwise') return newRule(mandate, operation);
+  if (place === 'otherwise') return wholeTool(mandate, operation);
+  if (place === undefined) return newRule(mandate, operation);
   if (place.startsWith('services.')) return pastRoutes(mandate, operation);
   const path = placeOf(place);
   const terms = valueAt(mandate, path);
