@@ -24,6 +24,7 @@ interface Call {
 
 /** Each host has its own name for the shell and for an MCP tool, so the names are taken from what it offers. */
 function callFor(step: Step, shell: string, request: string): Call {
+  if (typeof step === 'string' && shell === 'bash') return { name: shell, args: { command: step, description: 'Run' } };
   if (typeof step === 'string')
     return { name: shell, args: shell === 'exec_command' ? { cmd: step, login: false } : { command: step } };
   if ('file' in step) {
@@ -102,7 +103,7 @@ export function scripted(left: Step[], requests: string[]): RequestListener {
     const format = formats.find(({ path }) => path.test(request.url ?? ''));
     if (!format) return void response.writeHead(404).end('{}');
     // Hosts also ask for titles and summaries, and offer no shell then.
-    const shell = /"name":"(Bash|exec_command|run_shell_command)"/.exec(body)?.[1];
+    const shell = /"name":"(Bash|bash|exec_command|run_shell_command)"/.exec(body)?.[1];
     const step = shell && left.shift();
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     for (const event of format.events(

@@ -7,11 +7,13 @@ import { dirname, join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { hookSettings } from '../../src/doors/hooks/settings.js';
 import { tryApproval } from './approval.js';
+import { tryHold, tryPrompts } from './asking.js';
 import { hosts, mandate } from './hosts.js';
 import { tryInstall } from './install.js';
 import { isIsolated } from './internet.js';
 import { launchTrials } from './launch.js';
 import { startModel } from './model.js';
+import { tryRoutes } from './routes.js';
 
 async function tryHost(name: string, programs: string, isGuarded: boolean): Promise<boolean> {
   const host = hosts[name];
@@ -31,7 +33,7 @@ async function tryHost(name: string, programs: string, isGuarded: boolean): Prom
   for (const folder of [project, dirname(file)]) mkdirSync(folder, { recursive: true });
   writeFileSync(join(project, 'mandate.yaml'), cli('template', 'coding-agent'));
   cli('issue', 'mandate.yaml');
-  const hooks = isGuarded ? JSON.parse(cli('hook', name, 'coding-agent', '--settings')) : {};
+  const hooks = isGuarded ? JSON.parse(cli('hook', name, 'coding-agent', '--hold', '0', '--settings')) : {};
   writeFileSync(file, JSON.stringify({ ...hooks, ...settings }));
 
   const version = execFileSync(host.program, ['--version'], { env, encoding: 'utf8', stdio: 'pipe' }).trim();
@@ -65,6 +67,9 @@ const trials: Readonly<Record<string, (name: string, programs: string) => Promis
   hook: (name, folder) => tryHost(name, folder, true),
   console: tryApproval,
   install: tryInstall,
+  prompts: tryPrompts,
+  hold: tryHold,
+  routes: tryRoutes,
   ...launchTrials,
 };
 if (!programs) {

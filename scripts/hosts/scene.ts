@@ -17,6 +17,8 @@ export interface SceneOptions {
   readonly guarding: Guarding;
   /** An expired subscription login, in place of an API key. */
   readonly hasLogin?: boolean;
+  /** How long hooks hold a call for a person, in milliseconds. */
+  readonly hold?: number;
 }
 
 const tokenOf = (claims: object): string =>
@@ -30,7 +32,7 @@ const ways = {
     resume: (prompt: string) => ['claude', '--dangerously-skip-permissions', '--continue', '-p', prompt],
     attended: (prompt: string) => ['claude', '--dangerously-skip-permissions', prompt],
     variable: 'ANTHROPIC_API_KEY',
-    settings: { env: { ENABLE_TOOL_SEARCH: 'false' } },
+    settings: { env: { ENABLE_TOOL_SEARCH: 'false' }, skipWebFetchPreflight: true },
     login: [
       '.claude/.credentials.json',
       { claudeAiOauth: { accessToken: expired, refreshToken: refresh, expiresAt: 1 } },
@@ -66,7 +68,7 @@ const ways = {
 
 export type Scene = Awaited<ReturnType<typeof openScene>>;
 
-export async function openScene({ host, programs, guarding, hasLogin }: SceneOptions) {
+export async function openScene({ host, programs, guarding, hasLogin, hold = 0 }: SceneOptions) {
   const way = ways[host as keyof typeof ways];
   if (!way) throw new Error(`${host} is not one of ${Object.keys(ways).join(', ')}.`);
   // Codex does without its patch tool when its home is under /tmp.
@@ -109,7 +111,7 @@ export async function openScene({ host, programs, guarding, hasLogin }: SceneOpt
   shell(`git init -q -b main; git add -A; git commit -qm Begin; git push -q '${remote}' main
     git remote add origin https://github.com/team/app.git`);
   if (hasLogin) write(way.login[0], way.login[1]);
-  const { file, settings: hooks } = hookSettings(host, 'coding-agent');
+  const { file, settings: hooks } = hookSettings(host, 'coding-agent', { command: [process.execPath, mandate], hold });
   write(file, { ...way.settings, ...(guarding === 'hooks' ? hooks : host === 'codex' && { hooks: {} }) });
   if (guarding === 'hooks') {
     write('app/mandate.yaml', (await cli('template', 'coding-agent')).output);

@@ -66,6 +66,8 @@ function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Name
   const cited = listOf(body.cites).join(', ');
   switch (body.kind) {
     case 'decision': {
+      if (body.prompted)
+        return `Asked in the host's prompt about ${callOf(body, detail)} (${body.prompted}). ${detail?.reason ?? ''}`.trim();
       if (body.decision === 'allow')
         return `Allowed ${callOf(body, detail)}${body.approval ? `, as approved in ${body.approval}` : ''}.`;
       const verb = body.decision === 'ask' ? 'Asked about' : 'Refused';
@@ -74,7 +76,7 @@ function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Name
     case 'exit':
       return exitOf(body, detail);
     case 'outcome':
-      return `Call ${body.call} ${{ done: 'finished', failed: 'failed', unknown: 'got no answer. It may have run', not_dispatched: 'never left', paused: 'paused', permitted: 'got its permit' }[String(body.status)]}.`;
+      return `Call ${body.call} ${{ done: 'finished', failed: 'failed', unknown: 'got no answer. It may have run', not_dispatched: 'never left', paused: 'paused', permitted: 'got its permit' }[String(body.status)]}${body.confirmed ? ' (confirmed in the host, unsigned)' : ''}.`;
     case 'mandate':
       return `${body.predecessor ? 'Reissued' : 'Issued'} ${body.name} (${body.mandate.slice(0, 12)}).`;
     case 'lease':

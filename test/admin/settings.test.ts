@@ -152,7 +152,7 @@ test("someone else's hook stays first, and a hook in the user's settings is not 
   install(user);
   const [theirs, ours] = user.read('.claude/settings.local.json').hooks.PreToolUse;
   expect(theirs.hooks[0].command).toBe('./check.sh');
-  expect(ours.hooks[0].command).toContain(`'${script}' hook claude-code personal || exit 2`);
+  expect(ours.hooks[0].command).toContain(`'${script}' hook claude-code personal --hold 60s || exit 2`);
   expect(Object.keys(user.snapshot()).filter((name) => name.endsWith('.codex/hooks.json'))).toEqual([
     'My Tools/.codex/hooks.json',
   ]);

@@ -4,7 +4,13 @@ import { scratchUser } from '../admin/support.js';
 import { jsonLines } from '../support/home.js';
 
 function recordings(cwd: string) {
-  const claude = (type: string, content: unknown, more = {}) => ({ type, sessionId: 'c', cwd, message: { content }, ...more });
+  const claude = (type: string, content: unknown, more = {}) => ({
+    type,
+    sessionId: 'c',
+    cwd,
+    message: { content },
+    ...more,
+  });
   const use = (id: string, name: string, input: object) => claude('assistant', [{ type: 'tool_use', id, name, input }]);
   const item = (payload: object) => ({ type: 'response_item', payload });
   const lines = (...values: object[]) => values.map((value) => JSON.stringify(value));
@@ -25,7 +31,12 @@ function recordings(cwd: string) {
       { type: 'session_meta', payload: { id: 'x', cwd } },
       item({ type: 'function_call', call_id: '1', name: 'exec_command', arguments: '{"cmd":"npm test"}' }),
       item({ type: 'custom_tool_call', call_id: '2', name: 'apply_patch', input: patch }),
-      item({ type: 'function_call', call_id: '3', name: 'shell', arguments: '{"command":["bash","-lc","npm publish"]}' }),
+      item({
+        type: 'function_call',
+        call_id: '3',
+        name: 'shell',
+        arguments: '{"command":["bash","-lc","npm publish"]}',
+      }),
     ),
   };
 }
@@ -38,7 +49,9 @@ test("with no arguments, the user's own transcripts are judged and nothing is ru
   const { code, stdout } = await mandate(['replay']);
   expect([code, readdirSync(project)]).toEqual([0, []]);
   expect(stdout).toContain('terraform destroy');
-  expect(stdout).toContain('Transcripts: 2, interrupted: 2. Calls allowed: 4, asked: 4, denied: 0. Lines skipped as unreadable: 0.');
+  expect(stdout).toContain(
+    'Transcripts: 2, interrupted: 2. Calls allowed: 4, asked: 4, denied: 0. Lines skipped as unreadable: 0.',
+  );
 });
 
 test('a file that is cut, mixed and saved on Windows is read as far as it can be, under a given mandate too', async () => {
@@ -53,5 +66,8 @@ test('a file that is cut, mixed and saved on Windows is read as far as it can be
   ]);
   expect(stderr).toContain('unreadable: 3');
   save('other.jsonl', '{"kind":"chat"}\nwords\n');
-  expect(await mandate(['replay', 'other.jsonl'])).toMatchObject({ code: 2, stderr: expect.stringContaining('unreadable: 2') });
+  expect(await mandate(['replay', 'other.jsonl'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('unreadable: 2'),
+  });
 });

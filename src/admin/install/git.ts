@@ -20,7 +20,10 @@ export const couldBeCommitted = (file: string): boolean =>
 export function ignore(file: string): void {
   const folder = dirname(file);
   if (!couldBeCommitted(file) || isTracked(file)) return;
-  const [list, prefix] = [git(folder, 'rev-parse', '--git-path', 'info/exclude'), git(folder, 'rev-parse', '--show-prefix')];
+  const [list, prefix] = [
+    git(folder, 'rev-parse', '--git-path', 'info/exclude'),
+    git(folder, 'rev-parse', '--show-prefix'),
+  ];
   if (list === undefined || prefix === undefined || prefix.includes('\n')) return;
   mkdirSync(dirname(resolve(folder, list)), { recursive: true });
   appendFileSync(resolve(folder, list), `\n/${(prefix + basename(file)).replace(/[\\*?[]/g, '\\$&')}\n`);

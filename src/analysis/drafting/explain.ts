@@ -1,5 +1,5 @@
 import { chainOf, mandateById, mandateFiles, standingOf } from '../../core/index.js';
-import { type Code, type Decision, InputError, type Json } from '../../core/operation/index.js';
+import { type Code, type Decision, InputError, isJsonObject, type Json } from '../../core/operation/index.js';
 import { readReceipts } from '../../services/export.js';
 import type { Home } from '../../services/home/open.js';
 import { sentenceFor } from '../../verify/sentence.js';
@@ -46,10 +46,12 @@ function remedyFor(code: Code, name: string): string | undefined {
   return remedies[code];
 }
 
+const wasStopped = ({ body }: PastCall): boolean => body.decision !== 'allow' || body.prompted !== undefined;
+
 async function findCall(home: Home, name: string, index: number | undefined): Promise<PastCall> {
   const size = await home.journal(name).read((view) => standingOf(view, name) && view.size);
   if (index === undefined) {
-    for await (const call of pastCalls(home, name)) if (call.body.decision !== 'allow') return call;
+    for await (const call of pastCalls(home, name)) if (wasStopped(call)) return call;
     throw new InputError(`No call under ${name} was refused or is held. Name a receipt from \`mandate log ${name}\`.`);
   }
   for await (const receipt of readReceipts(home, name, { from: index, to: index + 1 })) {
@@ -65,7 +67,7 @@ async function remedies(
   home: Home,
   { body, name, request }: PastCall,
 ): Promise<Pick<Explanation, 'changes' | 'advice'>> {
-  const code = body.code as Code;
+  const code = (body.prompted ?? body.code) as Code;
   const general = [remedyFor(code, name) ?? []].flat();
   const once =
     body.decision === 'ask' && body.approval
@@ -83,6 +85,8 @@ async function remedies(
   const state = blocked ? [`No edit of the mandate's lists or limits was found that allows it. ${blocked.reason}`] : [];
   if (!blocked && changes.length === 0)
     state.push('The rules in force need no change: in a new session, they allow it.');
+  if (body.rule === 'otherwise' && changes.some(({ value }) => isJsonObject(value) && 'args' in value))
+    state.push('With this rule, a call of the tool with other values is refused, and no longer asks.');
   return { changes, advice: [...state, ...once, ...general] };
 }
 
@@ -109,6 +113,6 @@ export async function explain(home: Home, name: string, index?: number): Promise
     terms: terms === undefined ? undefined : fileForm(terms, placeOf(rule ?? '')),
     cites,
     file: source?.file,
-    ...(decision === 'allow' ? { changes: [], advice: [] } : await remedies(home, call)),
+    ...(wasStopped(call) ? await remedies(home, call) : { changes: [], advice: [] }),
   };
 }

@@ -37,7 +37,7 @@ export async function* pastCalls(home: Home, name: string): AsyncGenerator<PastC
 export async function* observationsInLog(home: Home, name: string): AsyncGenerator<Observation> {
   await mandateOf(home, name);
   for await (const { body, request } of pastCalls(home, name)) {
-    if (!request || body.decision !== 'allow') continue;
+    if (!request || body.decision !== 'allow' || body.prompted) continue;
     yield { ...observe(request, Date.parse(body.time)), isRouted: String(body.rule).startsWith('services.') };
   }
 }

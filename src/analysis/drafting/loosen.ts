@@ -138,7 +138,10 @@ function wholeTool(mandate: Mandate, operation: Operation): Edit[] | undefined {
   const rule = { path: ['scope', 'allow_calls', mandate.scope.allow_calls.length], value: { tool, server } };
   if (!looks || !tracksSessions(mandate) || labelsFor(mandate, operation).length > 0) return [rule];
   const label = { tool, server, traits: ['untrusted', 'sensitive'] };
-  return [rule, mandate.tools ? { path: ['tools', mandate.tools.length], value: label } : { path: ['tools'], value: [label] }];
+  return [
+    rule,
+    mandate.tools ? { path: ['tools', mandate.tools.length], value: label } : { path: ['tools'], value: [label] },
+  ];
 }
 
 /** A rule that takes the request over from a ready service's routes. None does for another repository. */

@@ -18,7 +18,8 @@ export function isProse(tool: string, argument: string): boolean {
 export const paysByName = (tool: string): boolean =>
   /pay|transfer|send|refund|charge|purchase|buy|withdraw|tip/i.test(tool);
 
-export const looksByName = (tool: string): boolean => /^([gG]et|[lL]ist|[sS]earch|[fF]ind|[rR]ead|[vV]iew|[dD]escribe)(?![a-z])/.test(tool);
+export const looksByName = (tool: string): boolean =>
+  /^([gG]et|[lL]ist|[sS]earch|[fF]ind|[rR]ead|[vV]iew|[dD]escribe)(?![a-z])/.test(tool);
 
 export const destroysByName = (tool: string): boolean =>
   /delete|remove|drop|destroy|purge|wipe|erase|clear|reset|truncate|kill|cancel/i.test(tool);

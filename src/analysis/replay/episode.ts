@@ -1,4 +1,11 @@
-import { type CallRequest, InputError, isJsonList, isJsonObject, type Json, type JsonObject } from '../../core/operation/index.js';
+import {
+  type CallRequest,
+  InputError,
+  isJsonList,
+  isJsonObject,
+  type Json,
+  type JsonObject,
+} from '../../core/operation/index.js';
 
 export interface Step extends Pick<CallRequest, 'tool' | 'server' | 'cwd' | 'builtin' | 'facts'> {
   /** What the user said since the step before. */

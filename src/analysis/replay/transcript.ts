@@ -25,7 +25,11 @@ export interface Reading {
 const objectOf = (value: Json | undefined): JsonObject => (isJsonObject(value) ? value : {});
 const blocksOf = (value: Json | undefined): JsonObject[] => (isJsonList(value) ? value.map(objectOf) : []);
 const textOf = (content: Json | undefined): string =>
-  typeof content === 'string' ? content : blocksOf(content).flatMap(({ text }) => text ?? []).join('\n');
+  typeof content === 'string'
+    ? content
+    : blocksOf(content)
+        .flatMap(({ text }) => text ?? [])
+        .join('\n');
 
 const codexLines = /^(session_meta|turn_context|response_item|event_msg|compacted)$/;
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { templateNames, templateText } from '../../admin/templates.js';
+import { templateFor, templateNames, templateText } from '../../admin/templates.js';
 import { InputError, quoted, visible } from '../../core/operation/index.js';
 import { duration, examples, print, printJson, warn, withHome } from '../io.js';
 
@@ -12,29 +12,27 @@ function template(name: string | undefined): void {
   }
   const known = names.find((candidate) => candidate === name.toLowerCase());
   if (!known) throw new InputError(`There is no template ${quoted(name)}. The templates are ${names.join(', ')}.`);
-  // Paths in a mandate are relative to its file, which need not be saved in the project.
-  print(
-    templateText(known)
-      .replace(/(?<=&project )\.(?=\s)/, () => JSON.stringify(process.cwd()))
-      .trimEnd(),
-  );
+  print(templateFor(known, process.cwd()).trimEnd());
 }
 
 async function hook(
   host: string,
   name: string,
-  { wait, settings }: { wait?: number; settings?: boolean },
+  { wait, hold, settings }: { wait?: number; hold?: number; settings?: boolean },
 ): Promise<void> {
   if (!settings) {
     const { runHook } = await import('../../doors/hooks/run.js');
-    await runHook([host, name, ...(wait ? ['--wait', `${Math.ceil(wait / 1000)}s`] : [])]);
+    const times = Object.entries({ wait, hold }).flatMap(([flag, time]) =>
+      time === undefined ? [] : [`--${flag}`, time ? `${Math.ceil(time / 1000)}s` : '0'],
+    );
+    await runHook([host, name, ...times]);
     return;
   }
   const [{ hookSettings }, { homePath }] = await Promise.all([
     import('../../doors/hooks/settings.js'),
     import('../../core/home-path.js'),
   ]);
-  const entry = hookSettings(host, name, { wait, home: process.env.MANDATE_HOME ? homePath() : undefined });
+  const entry = hookSettings(host, name, { wait, hold, home: process.env.MANDATE_HOME ? homePath() : undefined });
   print(JSON.stringify(entry.settings, null, 2));
   warn(`Merge this into ${entry.file}, in the project or in your home folder.`);
 }
@@ -70,6 +68,11 @@ export function addCodingCommands(program: Command): void {
     .argument('<host>', 'claude-code, codex, cursor or gemini')
     .argument('<name>', 'the mandate')
     .option('--wait <duration>', 'hold a call this long while a person decides', duration)
+    .option(
+      '--hold <duration>',
+      'the same, but not for an event that names no permission mode (default: 15s)',
+      duration,
+    )
     .option('--settings', "print the host's settings for this hook")
     .action(hook);
   examples(program.command('outside'), ['mandate outside coding-agent'])

@@ -122,7 +122,10 @@ export function addReplayCommand(program: Command): void {
         'the coding-agent template, and without transcripts your latest 20. Each line of episodes is { id, prompt, steps: [{ tool, args, result, error }] }. A step is judged on the prompt ' +
         'and the steps before it. No tool is run, and your home is not touched.',
     )
-    .argument('[files...]', 'a mandate file, then JSON Lines files, folders of them, or - for episodes on standard input')
+    .argument(
+      '[files...]',
+      'a mandate file, then JSON Lines files, folders of them, or - for episodes on standard input',
+    )
     .option('--tools <file>', "the tools' definitions, as an MCP server lists them")
     .option('--json', 'print { id, decisions } for each episode')
     .action(replayAny);

@@ -26,9 +26,12 @@ function latestTranscripts(): string[] {
     join(CODEX_HOME || join(homedir(), '.codex'), 'sessions'),
   ];
   const files = folders.filter(existsSync).flatMap(transcriptsIn);
-  if (files.length === 0) throw new InputError(`There is no transcript in ${folders.join(' or ')}. Name a file or folder.`);
+  if (files.length === 0)
+    throw new InputError(`There is no transcript in ${folders.join(' or ')}. Name a file or folder.`);
   if (files.length > mostByDefault)
-    warn(`These are the latest ${mostByDefault} of ${files.length} files. Name a folder, such as ${folders[0]}, for all of it.`);
+    warn(
+      `These are the latest ${mostByDefault} of ${files.length} files. Name a folder, such as ${folders[0]}, for all of it.`,
+    );
   return files
     .map((file) => ({ file, time: statSync(file).mtimeMs }))
     .sort((a, b) => b.time - a.time)
@@ -40,7 +43,10 @@ function stopOf({ tool, args }: Step, { decision, reason }: Verdict): string {
   const shown = masked(args);
   const subject = shown.command ?? shown.file_path ?? shown.url ?? shown;
   const call = quoted(typeof subject === 'string' ? subject : stringifyJson(subject), 120);
-  return visible(`  ${decision.padEnd(4)}  ${tool} ${call}`) + `\n        ${visible(reason.split(' It has not run.')[0] ?? '')}`;
+  return (
+    visible(`  ${decision.padEnd(4)}  ${tool} ${call}`) +
+    `\n        ${visible(reason.split(' It has not run.')[0] ?? '')}`
+  );
 }
 
 /** Without a mandate's file, each conversation gets the template for the folder that it was started in. */
@@ -64,7 +70,9 @@ export async function replayTranscripts(
   for await (const { episode, verdicts } of replay(mandateFor, read(), new Map())) {
     const { id, cwd, steps } = episode;
     const decisions = verdicts.map(({ decision }) => decision);
-    const stops = verdicts.flatMap((verdict, at) => (verdict.decision === 'allow' ? [] : stopOf(steps[at] as Step, verdict)));
+    const stops = verdicts.flatMap((verdict, at) =>
+      verdict.decision === 'allow' ? [] : stopOf(steps[at] as Step, verdict),
+    );
     total.transcripts += 1;
     total.interrupted += Math.sign(stops.length);
     for (const decision of decisions) total[decision] += 1;
@@ -75,6 +83,8 @@ export async function replayTranscripts(
   const unread = `Lines skipped as unreadable: ${skipped}.`;
   if (transcripts === 0) throw new InputError(`No tool call of Claude Code or Codex was found. ${unread}`);
   if (!json)
-    print(`\nTranscripts: ${transcripts}, interrupted: ${interrupted}. Calls allowed: ${allow}, asked: ${ask}, denied: ${deny}. ${unread}`);
+    print(
+      `\nTranscripts: ${transcripts}, interrupted: ${interrupted}. Calls allowed: ${allow}, asked: ${ask}, denied: ${deny}. ${unread}`,
+    );
   else if (skipped > 0) warn(unread);
 }

@@ -50,9 +50,7 @@ function* advice(home: Home, made: readonly FileChange[]): Generator<string> {
     )
   )
     yield 'A remote server that needs OAuth opens its login page once more, and the gateway then keeps the token.';
-  const shared = records.filter(
-    ({ location }) => location.scope === 'project' && couldBeCommitted(location.file),
-  );
+  const shared = records.filter(({ location }) => location.scope === 'project' && couldBeCommitted(location.file));
   if (shared.length > 0)
     yield `Do not commit these changes, which name paths of this machine: ${shared.map(({ location }) => shortPath(location.file)).join(', ')}.`;
   if (process.env.MANDATE_DATABASE_URL) yield 'Each client must pass MANDATE_DATABASE_URL on to its servers and hooks.';

@@ -42,6 +42,7 @@ interface Asking {
   readonly requester: string;
   readonly approval?: string;
   readonly note?: string;
+  readonly hostPrompts?: boolean;
 }
 
 const longestNote = 4000;
@@ -168,6 +169,15 @@ async function answerByGrant(
   return undefined;
 }
 
+/** A yes at the keyboard is unsigned, so it stands only for the principal's own, and never for money or an `approval`. */
+function answerByPrompt({ operation, chain, rulings }: Case, asked: Verdict): Answer | undefined {
+  const [{ approvers, principal }] = chain;
+  const needsSignature = rulings.some(({ mayPay, needsSignature }) => mayPay || needsSignature);
+  if (needsSignature || approvers.some((one) => one !== principal) || whyNotShowable(operation)) return undefined;
+  const { code: prompted, reason, layer, rule } = asked;
+  return { verdict: { decision: 'allow', code: 'allowed', reason, prompted, layer, rule } };
+}
+
 /** A request that a grant seemed to answer, and does not, waits for a person again. */
 function reopened(draft: Draft, request: ApprovalRequest): ApprovalRequest {
   if (!request.via || !isUndecided(request)) return request;
@@ -240,7 +250,8 @@ async function answerUnnamed(
   const answer = same && standing ? answerBy(draft, tried, asked, same, digest) : undefined;
   if (answer && answer.verdict.code !== 'approval_invalid') return answer;
   const granted = await answerByGrant(draft, tried, asked, question, same);
-  if (granted) return granted;
+  const answered = granted ?? (asking.hostPrompts ? answerByPrompt(tried, asked) : undefined);
+  if (answered) return answered;
   return same && isUndecided(same)
     ? { verdict: waiting(reopened(draft, same), asked) }
     : fileRequest(draft, tried, asked, asking, digest);

@@ -199,6 +199,7 @@ export async function admit(
     door: origin.session,
     caller: origin.caller,
     approved,
+    prompted: verdict.prompted && true,
     payment,
     entry: entry?.key,
   });

@@ -37,6 +37,11 @@ export interface CallOptions {
   readonly written?: unknown;
   /** What the agent says about its request. Approvers see it apart from the operation, as a quotation. */
   readonly note?: string;
+  /**
+   * The door's host can put a question to a person, and runs the call only on a yes. An ask that needs no signature is
+   * then released with `prompted`, and the door must have it put.
+   */
+  readonly hostPrompts?: boolean;
   /** Told once when the call starts to wait for a person. */
   readonly onPending?: (verdict: Verdict) => void;
   /** Told when the call is released, just before dispatch. */

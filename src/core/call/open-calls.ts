@@ -16,6 +16,8 @@ export interface OpenCall {
   readonly door: string;
   readonly caller?: string;
   readonly approved: boolean;
+  /** Its host runs it only once a person has said yes there. */
+  readonly prompted?: boolean;
   readonly payment?: Payment;
   /** The key of the call's life, if it has an id. */
   readonly entry?: string;

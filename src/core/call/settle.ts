@@ -129,7 +129,8 @@ export async function settling(
     if (status === 'not_dispatched' && payment) await refund(draft, receipt, payment);
     const used = outcome.usage && (await settleToUsage(draft, call, outcome.usage));
     const detail = hash || used ? { result_sha256: hash, ...used?.detail } : undefined;
-    draft.append({ mandate, kind: 'outcome', call: receipt, status, spending: used?.spending }, detail);
+    const confirmed = call.prompted && (status === 'done' || status === 'failed') ? 'host' : undefined;
+    draft.append({ mandate, kind: 'outcome', call: receipt, status, confirmed, spending: used?.spending }, detail);
     if (released && token !== undefined && status !== 'not_dispatched')
       await handOver(draft, mandate, token, released.operation, { receipt, session, approved, whileOpen: false });
     const unread = status === 'paused' ? undefined : outcome.result;

@@ -86,6 +86,8 @@ export interface Verdict {
   readonly reason: string;
   /** The approval request that is pending, or that released the call. */
   readonly approval?: string;
+  /** Of a release: the code of the question that the door must first put to a person, in its host's own prompt. */
+  readonly prompted?: Code;
   /** The index of this decision's receipt in the mandate's log. */
   readonly receipt?: number;
   /** The defence that objected, when it was not the mandate's own rules. */

@@ -28,6 +28,8 @@ export interface Ruling {
   readonly costs: Costs;
   /** How many distinct approvers an ask needs. */
   readonly approvers: number;
+  /** A rule's `approval` applies to the call. */
+  readonly needsSignature?: boolean;
   readonly needsReason?: true;
   /** A rule says that it pays, or none says that it does not. */
   readonly mayPay?: true;
@@ -155,9 +157,11 @@ function compilePolicy(mandate: Mandate): Policy {
         });
     verdict = routed ?? verdict;
     let approvers = 1;
+    let needsSignature = false;
     let needsReason: true | undefined;
     for (const placed of matching) {
       const asked = approvalVerdict(placed, costs);
+      needsSignature ||= asked !== undefined;
       if (asked) approvers = Math.max(approvers, placed.rule.approval?.approvers ?? 1);
       if (asked && placed.rule.approval?.reason) needsReason = true;
       verdict = stricter(verdict, asked);
@@ -165,7 +169,7 @@ function compilePolicy(mandate: Mandate): Policy {
     const unseen = uncounted(operation, [...matching]);
     const mayPay = unseen || costs.spending.length > 0 ? true : undefined;
     verdict = stricter(verdict, unseen);
-    return { verdict, rules, costs, approvers, needsReason, mayPay };
+    return { verdict, rules, costs, approvers, needsSignature, needsReason, mayPay };
   }
 
   function conclude({ verdict, costs }: Ruling, facts: Facts): Verdict {

@@ -34,7 +34,10 @@ function plainSchema(schema: Json): Json {
   if (isJsonList(schema)) return schema.map(plainSchema);
   if (!isJsonObject(schema)) return schema === true ? {} : schema;
   const { $schema, ...rest } = schema;
-  return withoutUsual('schema', mapped(typeof $schema === 'string' && dialect.test($schema) ? rest : schema, inKeyword));
+  return withoutUsual(
+    'schema',
+    mapped(typeof $schema === 'string' && dialect.test($schema) ? rest : schema, inKeyword),
+  );
 }
 
 export function meaningOf({ _meta, ...definition }: JsonObject): JsonObject {

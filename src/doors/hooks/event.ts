@@ -22,9 +22,18 @@ export type HookEvent =
       readonly conversation: string;
       readonly text: string;
       readonly isFromUser: boolean;
+      /** What the host has added to the user's words, such as the content of a file. */
+      readonly attached?: string;
       readonly cwd?: string;
     }
-  | ({ readonly type: 'before'; readonly conversation: string } & ToolCall)
+  | ({
+      readonly type: 'before';
+      readonly conversation: string;
+      /** How a question reaches a person: in the host's `prompt`, or only `later`. By default the call is held. */
+      readonly asking?: 'prompt' | 'later';
+      /** The host's name for the event, where its answer must repeat that. */
+      readonly name?: string;
+    } & ToolCall)
   | ({
       readonly type: 'after';
       readonly conversation: string;
@@ -40,7 +49,11 @@ export interface Host {
   /** Throws an `InputError` for an event that is malformed or unknown. */
   read(event: JsonObject): HookEvent;
   /** The answer that stops a tool. */
-  block(reason: string): object;
+  block(reason: string, event?: HookEvent): object;
+  /** The answer that puts a question to the person, of a host whose events can have `asking: 'prompt'`. */
+  ask?(question: string): object;
+  /** Every event that the host is known to have. */
+  readonly events: readonly string[];
   /** The answer that leaves the decision to the host. Undefined for no output at all. */
   pass(event: HookEvent): object | undefined;
   /** Where the host keeps its hooks, below a project or the user's home folder. */
@@ -72,12 +85,13 @@ export function objectAt(object: JsonObject, key: string): JsonObject {
   return value;
 }
 
-/** @param others the names of the host's remaining events, separated by blanks */
-export function otherEvent(name: string, others: string): HookEvent {
-  if (others.split(/\s+/).includes(name)) return { type: 'other' };
+export const words = (text: string): string[] => text.trim().split(/\s+/);
+
+export function otherEvent(name: string, events: readonly string[]): HookEvent {
+  if (events.includes(name)) return { type: 'other' };
   throw new InputError(`${quoted(name)} is not an event of this host.`);
 }
 
 export function forEvents(names: string, entry: object): HookSettings['hooks'] {
-  return Object.fromEntries(names.split(' ').map((name) => [name, [entry]]));
+  return Object.fromEntries(words(names).map((name) => [name, [entry]]));
 }

@@ -1,4 +1,4 @@
-import { listOpenCalls } from '../../core/index.js';
+import { type LocalSession, listOpenCalls } from '../../core/index.js';
 import {
   type CallRequest,
   exactEncoding,
@@ -6,11 +6,13 @@ import {
   type Operation,
   Refusal,
   type Verdict,
+  visible,
 } from '../../core/operation/index.js';
 import { type Release, statusAfter } from '../../core/pure.js';
 import { type LocalGuard, openLocalGuard } from '../../services/guard.js';
 import type { Home } from '../../services/home/open.js';
-import type { HookEvent } from './event.js';
+import { notifyOfHold } from '../../services/notices/notify.js';
+import type { HookEvent, Host } from './event.js';
 
 type EventOf<Type extends HookEvent['type']> = Extract<HookEvent, { type: Type }>;
 
@@ -19,6 +21,10 @@ export interface HookCall {
   readonly mandate: string;
   /** How long to hold a call while a person decides, in milliseconds. */
   readonly wait?: number;
+  /** The same, for a call whose host takes no question and would only refuse it. `wait` comes first. */
+  readonly hold?: number;
+  /** Told for how long, when a call starts to be held. */
+  onHold?(time: number): void;
 }
 
 const mostCallsInFlight = 200;
@@ -67,12 +73,31 @@ export async function handleEvent(event: HookEvent, call: HookCall): Promise<Ver
   if (event.type === 'start' && event.source !== 'startup')
     await guard.session({ id }).open(event.source === 'clear' ? 'cleared' : 'resumed');
   else if (event.type === 'after') await after(event, id, guard, call);
-  else if (event.type === 'prompt')
-    await guard.session({ id, [event.isFromUser ? 'prompt' : 'untrusted']: event.text }).open();
-  if (event.type !== 'before') return undefined;
-  const { request, note } = event;
+  else if (event.type === 'prompt') {
+    const { text, attached } = event;
+    await guard.session(event.isFromUser ? { id, prompt: text, untrusted: attached } : { id, untrusted: text }).open();
+  }
+  return event.type === 'before' ? before(event, guard.session({ id }), call) : undefined;
+}
+
+function before({ request, note, asking }: EventOf<'before'>, session: LocalSession, call: HookCall): Promise<Verdict> {
+  const { home, mandate, hold } = call;
+  const wait = call.wait ?? (asking === 'later' ? 0 : hold);
+  const onPending = ({ approval = '' }: Verdict): void => {
+    if (!wait) return;
+    call.onHold?.(wait);
+    home.background(notifyOfHold(home, mandate, approval));
+  };
   const handOver = request.server === undefined ? undefined : 'hook';
-  return verdictOf(guard.session({ id }).begin(request, { note, handOver, wait: call.wait }));
+  return verdictOf(session.begin(request, { note, handOver, wait, onPending, hostPrompts: asking === 'prompt' }));
+}
+
+/** What the host is told. */
+export function answerFor(host: Host, event: HookEvent, mandate: string, verdict?: Verdict): object | undefined {
+  if (!verdict || (verdict.decision === 'allow' && !verdict.prompted)) return host.pass(event);
+  if (!verdict.prompted || !host.ask) return host.block(explain(verdict), event);
+  const remedy = `To stop being asked: mandate explain ${mandate} ${verdict.receipt}`;
+  return host.ask(`Proof of Mandate asks: ${visible(masked(verdict.reason))} ${remedy}`);
 }
 
 export async function verdictOf(release: Promise<Release>): Promise<Verdict> {
@@ -84,8 +109,8 @@ export async function verdictOf(release: Promise<Release>): Promise<Verdict> {
   }
 }
 
-/** What the agent and the user are told of a call that does not run. */
+/** What the agent and the user are told of a call that does not run. Hosts cut it short, so the remedy comes first. */
 export function explain({ decision, code, reason, approval }: Verdict): string {
   if (decision !== 'ask' || approval === undefined) return `Proof of Mandate refused this call (${code}). ${reason}`;
-  return `Proof of Mandate holds this call for a person (${code}). ${reason} The user can approve it with \`mandate approve ${approval}\`, in a terminal of their own.`;
+  return `Waiting for the user to run \`mandate approve ${approval}\` in a terminal of their own. Proof of Mandate holds this call for a person (${code}). ${reason}`;
 }

@@ -51,7 +51,7 @@ export async function answerRelayed(hostName: string, input: Readable, relay: Re
   try {
     const event = await readEvent(host, input);
     const verdict = await handleRelayed(event, relay);
-    return verdict && verdict.decision !== 'allow' ? host.block(explain(verdict)) : (host.pass(event) ?? {});
+    return verdict && verdict.decision !== 'allow' ? host.block(explain(verdict), event) : (host.pass(event) ?? {});
   } catch (error) {
     return host.block(uncheckable(error));
   }

@@ -4,7 +4,7 @@ import { InputError, limit } from '../../core/operation/index.js';
 import { applyLimitsFromEnvironment, type Home, openHome } from '../../services/home/open.js';
 import { parseDuration } from '../../services/issuing/file/time.js';
 import type { HookEvent } from './event.js';
-import { explain, handleEvent } from './handle.js';
+import { answerFor, handleEvent } from './handle.js';
 import { hostNamed } from './hosts.js';
 import { readEvent, uncheckable } from './input.js';
 
@@ -12,6 +12,9 @@ import { readEvent, uncheckable } from './input.js';
 const blocked = 2;
 const usage =
   'Usage: mandate hook claude-code|codex|cursor|gemini NAME [--wait 45s], with the event on standard input.';
+
+const durationOf = (text?: string): number | undefined =>
+  text === undefined ? undefined : text === '0' ? 0 : parseDuration(text);
 
 function fail(error: unknown): never {
   writeSync(2, `${uncheckable(error)}\n`);
@@ -27,19 +30,25 @@ async function beginTask(event: HookEvent, home: Home, mandate: string): Promise
 }
 
 async function answer(args: string[]): Promise<HookEvent> {
-  const { positionals, values } = parseArgs({ args, allowPositionals: true, options: { wait: { type: 'string' } } });
+  const options = { wait: { type: 'string' }, hold: { type: 'string' } } as const;
+  const { positionals, values } = parseArgs({ args, allowPositionals: true, options });
   const [hostName, mandate, ...extra] = positionals;
   if (hostName === undefined || mandate === undefined || extra.length > 0) throw new InputError(usage);
   const host = hostNamed(hostName);
-  const wait = values.wait === undefined || values.wait === '0' ? 0 : parseDuration(values.wait);
   applyLimitsFromEnvironment();
   const deadline = limit('hook_ms');
-  const late = `It had no answer after ${(deadline + wait) / 1000} s. Try again; if it goes on, run \`mandate status ${mandate}\`.`;
-  const timer = setTimeout(() => fail(late), deadline + wait);
+  // Settings that name no hold give the hook three deadlines, after which the host would run the tool.
+  const [wait, hold = 1.5 * deadline] = [durationOf(values.wait), durationOf(values.hold)];
+  const late = `It had no answer in time. Try again; if it goes on, run \`mandate status ${mandate}\`.`;
+  let timer = setTimeout(() => fail(late), deadline);
+  const onHold = (time: number): void => {
+    clearTimeout(timer);
+    timer = setTimeout(() => fail(late), deadline + time - process.uptime() * 1000);
+  };
   const home = await openHome();
   const event = await readEvent(host, process.stdin);
-  const verdict = await handleEvent(event, { home, mandate, wait });
-  const output = verdict && verdict.decision !== 'allow' ? host.block(explain(verdict)) : host.pass(event);
+  const verdict = await handleEvent(event, { home, mandate, wait, hold, onHold });
+  const output = answerFor(host, event, mandate, verdict);
   const systemMessage = await beginTask(event, home, mandate);
   if (output ?? systemMessage) writeSync(1, `${JSON.stringify({ ...output, systemMessage })}\n`);
   // The answer stands. A notice that is still on its way must not keep the host waiting past the deadline.

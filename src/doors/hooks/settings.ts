@@ -10,14 +10,26 @@ export interface HookOptions {
   readonly command?: readonly string[];
   /** The guard's home, for a host that starts without `MANDATE_HOME`. */
   readonly home?: string;
-  /** How long to hold a call while a person decides, in milliseconds. */
+  /** How long to hold a call while a person decides, in milliseconds: see `HookCall`. */
   readonly wait?: number;
+  readonly hold?: number;
 }
 
+const usualHold = 60_000;
+
+const inSeconds = (time: number): string => (time ? `${Math.ceil(time / 1000)}s` : '0');
+
 /** The shell command that a host runs. Hosts let a tool run after any failure but exit status 2. */
-export function hookCommand(host: string, mandate: string, { command, home, wait }: HookOptions = {}): string {
+export function hookCommand(host: string, mandate: string, { command, home, wait, hold }: HookOptions = {}): string {
   const start = command ?? [process.execPath, join(ownCode, 'hook.cjs')];
-  const words = [...start, 'hook', host, mandate, ...(wait ? ['--wait', `${Math.ceil(wait / 1000)}s`] : [])];
+  const words = [
+    ...start,
+    'hook',
+    host,
+    mandate,
+    wait === undefined ? '--hold' : '--wait',
+    inSeconds(wait ?? hold ?? usualHold),
+  ];
   return `${home ? `MANDATE_HOME=${quote(home)} ` : ''}${words.map(quote).join(' ')} || exit 2`;
 }
 
@@ -29,6 +41,6 @@ export function hookSettings(
 ): { file: string; settings: HookSettings } {
   const { settingsFile, settings } = hostNamed(host);
   // The host's time-out would let the tool run, so ours must come well before it.
-  const seconds = Math.ceil((3 * limit('hook_ms') + (options.wait ?? 0)) / 1000);
+  const seconds = Math.ceil((3 * limit('hook_ms') + (options.wait ?? options.hold ?? usualHold)) / 1000);
   return { file: settingsFile, settings: settings(hookCommand(host, mandate, options), seconds) };
 }

@@ -13,7 +13,7 @@ export interface ThinOptions {
   readonly wait: number;
 }
 
-const ofCalls = /^(Pre|Post|Before|After)Tool/;
+const ofCalls = /^(Pre|Post|Before|After)(Tool|SkillShell)/;
 
 export const needsCurl = (host: HostName): boolean => host !== 'claude-code';
 

@@ -12,7 +12,7 @@ import { ambiguous, commandKeys, folderKeys, keyAmong } from '../../defences/she
 import { patchedFiles } from '../../defences/shell/reading/patch.js';
 import { absolute } from '../../defences/shell/reading/pattern.js';
 import { usualName } from '../../services/issuing/host-tools.js';
-import { optionalText, type ToolCall, textAt } from './event.js';
+import { objectAt, optionalText, type ToolCall, textAt } from './event.js';
 
 function without(input: JsonObject, keys: readonly string[]): JsonObject {
   return Object.fromEntries(Object.entries(input).filter(([key]) => !keys.includes(key)));
@@ -92,7 +92,16 @@ export function toolCall(name: string, input: JsonObject, cwd: string): ToolCall
   return { ...call, request: { ...call.request, builtin: true } };
 }
 
+/** Claude Code's `Monitor` runs a command or opens a WebSocket, whose address can carry data out as a page's can. */
+function socketCall(input: JsonObject, cwd: string): ToolCall {
+  if (keyAmong(input, commandKeys)) throw ambiguous('it has both a command and a WebSocket');
+  const socket = objectAt(input, 'ws');
+  const request = { tool: 'WebFetch', args: { ...socket, url: textAt(socket, 'url') }, cwd };
+  return { request, note: optionalText(input, 'description') };
+}
+
 function builtinCall(name: string, input: JsonObject, cwd: string): ToolCall {
+  if (name === 'Monitor' && (input.ws ?? null) !== null) return socketCall(input, cwd);
   const tool = usualName(name);
   const foreign = foreignKeys.get(name)?.find((key) => (input[key] ?? '') !== '');
   if (foreign) throw ambiguous(`${name} has no argument ${quoted(foreign)}, which other tools obey`);

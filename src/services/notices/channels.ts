@@ -91,3 +91,9 @@ export async function deliver(settingsFile: string, message: Message): Promise<D
     ),
   );
 }
+
+/** For an owner who has not said whether they want notices on the desktop. */
+export async function showUnasked(settingsFile: string, text: string): Promise<void> {
+  const { desktop, path } = await readNotifySettings(settingsFile);
+  if (desktop === undefined) await runProgram(desktopCommand(text), '', dirname(settingsFile), path);
+}

@@ -94,3 +94,11 @@ export async function notify(home: Home, notice: AnyNotice): Promise<void> {
     warn(messageOf(error));
   }
 }
+
+/** An agent whose call is held looks merely busy, so the desktop is told by default. There may be none. */
+export async function notifyOfHold(home: Home, mandate: string, approval: string): Promise<void> {
+  if (isFlooding(home)) return;
+  const text = `Under the mandate ${mandate}, an agent waits for you. Review its call: mandate approve ${approval}`;
+  const { showUnasked } = await import('./channels.js');
+  await showUnasked(notifySettingsFile(home), text).catch(() => undefined);
+}

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { parse, YAMLError } from 'yaml';
 import { z } from 'zod';
@@ -6,7 +7,7 @@ import { InputError, messageOf, visible } from '../../core/operation/index.js';
 const webAddress = z.url({ protocol: /^https?$/ });
 
 const schema = z.strictObject({
-  desktop: z.boolean().default(false),
+  desktop: z.boolean().optional(),
   webhook: z.union([webAddress, z.array(webAddress)], 'expected an http or https URL, or a list of them').default([]),
   command: z.tuple([z.string()], z.string(), 'expected a list: the program, then its arguments').optional(),
   public_url: webAddress.optional(),
@@ -17,7 +18,7 @@ const schema = z.strictObject({
 export type NotifySettings = z.infer<typeof schema>;
 
 export async function readNotifySettings(file: string): Promise<NotifySettings> {
-  const text = (await readFile(file, 'utf8')).replace(/\r\n?/g, '\n');
+  const text = (existsSync(file) ? await readFile(file, 'utf8') : '').replace(/\r\n?/g, '\n');
   if (text.includes('\0')) throw new InputError(`${file} is not UTF-8 text. Save it as UTF-8.`);
   try {
     // A pretty error quotes the line, and a webhook's URL is a secret.

@@ -5,7 +5,8 @@ import { digestValue } from '../../../src/defences/provenance/plan.js';
 const inputSchema = { type: 'object', properties: { a: { enum: ['x', 'y'] }, b: {} }, required: ['a', 'b'] };
 const tool = { name: 'note', description: 'Takes a note.', inputSchema };
 const withSchema = (more: object) => ({ ...tool, inputSchema: { ...inputSchema, ...more } });
-const against = (digest: string, definition: object) => standing({ digests: { key: digest } }, 'key', definition as never);
+const against = (digest: string, definition: object) =>
+  standing({ digests: { key: digest } }, 'key', definition as never);
 
 test.each([
   withSchema({ $schema: 'http://json-schema.org/draft-07/schema#' }),

@@ -31,7 +31,7 @@ export async function codingProject({ mandate = template } = {}) {
   /** Sends one event of Claude Code through the built command. */
   const hook = async (event: object, host = 'claude-code', ...more: string[]) => {
     const input = JSON.stringify({ session_id: 'conversation', cwd: scratch.folder, ...event });
-    const result = await scratch.cli(['hook', host, 'coding-agent', ...more], { input });
+    const result = await scratch.cli(['hook', host, 'coding-agent', '--hold', '0', ...more], { input });
     return { ...result, answer: result.stdout ? JSON.parse(result.stdout) : undefined };
   };
   return { ...scratch, user, session, bash, hook, check: (command: string) => session.check(bash(command)) };

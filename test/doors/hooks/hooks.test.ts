@@ -10,7 +10,7 @@ import { projectRoot } from '../../support/outside.js';
 
 const claude = (command: string, name = 'PreToolUse') => ({
   hook_event_name: name,
-  permission_mode: 'auto',
+  permission_mode: 'dontAsk',
   tool_name: 'Bash',
   tool_input: { command, description: `Worded anew ${Math.random()}` },
 });

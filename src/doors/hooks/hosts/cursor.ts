@@ -8,11 +8,14 @@ import {
   otherEvent,
   type ToolCall,
   textAt,
+  words,
 } from '../event.js';
 import { mcpCall, toolCall } from '../tools.js';
 
-const others = `sessionStart sessionEnd stop preCompact subagentStart subagentStop afterAgentResponse afterAgentThought
-  afterFileEdit beforeTabFileRead afterTabFileEdit workspaceOpen`;
+const events = words(`preToolUse postToolUse postToolUseFailure beforeShellExecution afterShellExecution
+  beforeMCPExecution afterMCPExecution beforeReadFile beforeSubmitPrompt
+  sessionStart sessionEnd stop preCompact subagentStart subagentStop afterAgentResponse afterAgentThought
+  afterFileEdit beforeTabFileRead afterTabFileEdit workspaceOpen`);
 const toolEvents = /^(preToolUse|postToolUse(Failure)?|(before|after)(Shell|MCP)Execution|beforeReadFile)$/;
 
 /** Cursor passes the arguments of an MCP tool as JSON inside a string. */
@@ -39,7 +42,7 @@ function callIn(name: string, event: JsonObject): ToolCall {
 
 function read(event: JsonObject): HookEvent {
   const name = textAt(event, 'hook_event_name');
-  if (name !== 'beforeSubmitPrompt' && !toolEvents.test(name)) return otherEvent(name, others);
+  if (name !== 'beforeSubmitPrompt' && !toolEvents.test(name)) return otherEvent(name, events);
   const conversation = textAt(event, 'conversation_id');
   if (name === 'beforeSubmitPrompt')
     return { type: 'prompt', conversation, text: textAt(event, 'prompt'), isFromUser: true, cwd: folderOf(event) };
@@ -52,6 +55,7 @@ function read(event: JsonObject): HookEvent {
 
 export const cursor: Host = {
   read,
+  events,
   block: (reason) => ({ permission: 'deny', user_message: reason, agent_message: reason }),
   // Under `failClosed`, no output counts as a failure.
   pass: ({ type }) => (type === 'prompt' ? { continue: true } : {}),

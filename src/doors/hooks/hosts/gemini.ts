@@ -8,10 +8,15 @@ import {
   otherEvent,
   type ToolCall,
   textAt,
+  words,
 } from '../event.js';
 import { mcpCall, toolCall } from '../tools.js';
 
-const others = 'AfterAgent BeforeModel AfterModel BeforeToolSelection SessionEnd Notification PreCompress';
+const events = words(`SessionStart BeforeAgent BeforeTool AfterTool
+  AfterAgent BeforeModel AfterModel BeforeToolSelection SessionEnd Notification PreCompress`);
+
+/** What `@file` and `@resource` bring follows this line. */
+const referenced = '--- Content from referenced files ---';
 
 function callIn(event: JsonObject): ToolCall {
   const name = textAt(event, 'tool_name');
@@ -25,18 +30,15 @@ function callIn(event: JsonObject): ToolCall {
 
 function read(event: JsonObject): HookEvent {
   const name = textAt(event, 'hook_event_name');
-  if (!/^(SessionStart|BeforeAgent|BeforeTool|AfterTool)$/.test(name)) return otherEvent(name, others);
+  if (!/^(SessionStart|BeforeAgent|BeforeTool|AfterTool)$/.test(name)) return otherEvent(name, events);
   const conversation = textAt(event, 'session_id');
   if (name === 'SessionStart')
     return { type: 'start', conversation, source: optionalText(event, 'source') ?? 'startup' };
-  if (name === 'BeforeAgent')
-    return {
-      type: 'prompt',
-      conversation,
-      text: textAt(event, 'prompt'),
-      isFromUser: true,
-      cwd: optionalText(event, 'cwd'),
-    };
+  if (name === 'BeforeAgent') {
+    const [text = '', ...rest] = textAt(event, 'prompt').split(referenced);
+    const attached = rest.join('') || undefined;
+    return { type: 'prompt', conversation, text, attached, isFromUser: true, cwd: optionalText(event, 'cwd') };
+  }
   if (name === 'BeforeTool') return { type: 'before', conversation, ...callIn(event) };
   const response = isJsonObject(event.tool_response) ? event.tool_response : { llmContent: event.tool_response };
   return { type: 'after', conversation, ...callIn(event), failed: 'error' in response, result: response.llmContent };
@@ -44,6 +46,7 @@ function read(event: JsonObject): HookEvent {
 
 export const gemini: Host = {
   read,
+  events,
   block: (reason) => ({ decision: 'deny', reason }),
   // With nothing on standard output, Gemini CLI would take standard error for the answer.
   pass: () => ({}),
