@@ -1,6 +1,7 @@
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { openGuard } from '../src/doors/sdk.js';
+import { readReceipts } from '../src/services/export.js';
 import { openHome } from '../src/services/home/open.js';
 import { issueMandate } from '../src/services/issuing/issue.js';
 import { pay, payouts } from './payments.js';
@@ -28,5 +29,38 @@ export async function bigLog(receipts: number): Promise<string> {
   }
   await home.close();
   renameSync(draft, path);
+  return path;
+}
+
+export const yearBegins = Date.parse('2025-01-01');
+const perCommit = 1000;
+
+/**
+ * A home whose log holds the receipts of one real call over and over, `perDay` a day from 2025 on. They are appended
+ * without deciding each call, so its budgets know nothing of them: it is for reading only.
+ */
+export async function repeatedLog(receipts: number, perDay: number): Promise<string> {
+  const path = resolve(import.meta.dirname, `../.cache/repeated-${receipts}-at-${Math.round(perDay)}`);
+  if (existsSync(path)) return path;
+  const partial = `${path}.partial`;
+  rmSync(partial, { recursive: true, force: true });
+  let time = yearBegins;
+  const home = await openHome({ path: partial, clock: () => time, databaseUrl: '' });
+  await issueMandate(home, { text: payouts });
+  await pay((await openGuard({ mandate: 'payouts', home })).session());
+  const real = [];
+  for await (const receipt of readReceipts(home, 'payouts', { from: 1 })) real.push(receipt);
+  const [decision, outcome] = real;
+  if (!decision || !outcome) throw new Error('The call left no receipts.');
+  const step = Math.min(perCommit, 2 * Math.ceil(perDay / 2));
+  for (let made = 0; made < receipts; made += step) {
+    time = yearBegins + Math.floor((made / perDay) * 86_400_000);
+    await home.journal('payouts').write((draft) => {
+      for (let pair = 0; pair < Math.min(step, receipts - made); pair += 2)
+        draft.append({ ...outcome.body, call: draft.append(decision.body, decision.detail) }, outcome.detail);
+    });
+  }
+  await home.close();
+  renameSync(partial, path);
   return path;
 }

@@ -20,7 +20,7 @@ export interface Row {
 }
 
 /** A file in bench/suites exports one as its default. `quick` asks for a small run that only shows that it works. */
-export type Suite = (options: { readonly quick: boolean }) => Promise<Row[]>;
+export type Suite = (options: { readonly quick: boolean; readonly receipts?: string }) => Promise<Row[]>;
 
 export function summarize(samples: readonly number[]): Timing {
   const sorted = samples.toSorted((a, b) => a - b);

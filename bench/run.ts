@@ -1,11 +1,11 @@
-// npm run bench [-- --quick] [SUITE…]
+// npm run bench [-- --quick] [--receipts COUNT] [SUITE…]
 import { readdirSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import type { Suite } from './measure.js';
 
 const { values, positionals } = parseArgs({
-  options: { quick: { type: 'boolean', default: false } },
+  options: { quick: { type: 'boolean', default: false }, receipts: { type: 'string' } },
   allowPositionals: true,
 });
 const known = readdirSync(new URL('suites', import.meta.url)).map((file) => file.replace(/\.ts$/, ''));

@@ -35,14 +35,18 @@ export async function readEvidence(file: Blob): Promise<Evidence> {
   const whole = file.size <= largestDocument ? documentIn(start) : undefined;
   // One receipt or a list of them, perhaps spread over many lines.
   const listed = [whole].flat();
-  if (listed.length > 0 && listed.every((one) => isJsonObject(one) && one.type === receiptType)) {
+  if (
+    listed.length > 0 &&
+    listed.every((one) => isJsonObject(one) && isJsonObject(one.body) && (one.type ?? receiptType) === receiptType)
+  ) {
     return { kind: 'receipts', file: new Blob(listed.map((one) => `${stringifyJson(one)}\n`)) };
   }
   const isEvidence = isJsonObject(whole) ? whole.type === evidenceType : start.slice(0, 100).includes(evidenceType);
   if (isEvidence) return { kind: 'evidence', text: start };
   const isPresentation = isJsonObject(whole) ? whole.type === presentationType : !start.includes(receiptType);
   if (isPresentation && start.includes(presentationType)) return { kind: 'presentation', text: start };
-  if (start.includes(receiptType)) return { kind: 'receipts', file };
+  // Only the last line of an export names its type.
+  if (start.includes(receiptType) || /^\s*\{\s*"body"\s*:/.test(start)) return { kind: 'receipts', file };
   throw new InputError(
     'This is neither a presentation (`mandate present`) nor receipts (`mandate export`), nor a seller’s evidence.',
   );

@@ -5,7 +5,7 @@ import type { Command } from 'commander';
 import { InputError, limit, messageOf, quoted, stringifyJson } from '../core/operation/index.js';
 import type { Signer } from '../core/pure.js';
 import type { Home } from '../services/home/open.js';
-import { parseDuration } from '../services/issuing/file/time.js';
+import { parseDuration, parseMoment } from '../services/issuing/file/time.js';
 
 export async function withHome<Result>(task: (home: Home) => Promise<Result>): Promise<Result> {
   const home = await (await import('../services/home/open.js')).openHome();
@@ -52,11 +52,11 @@ function refuseOverLimit(text: string, what: string, longest = limit('message_by
 }
 
 /** A whole file, or standard input for `-`, with its lines ended by `\n`. */
-export async function readText(file: string): Promise<string> {
+export async function readText(file: string, longest?: number): Promise<string> {
   let text = '';
   for await (const piece of readPieces(file)) {
     text += piece;
-    refuseOverLimit(text, quoted(file, 4096));
+    refuseOverLimit(text, quoted(file, 4096), longest);
   }
   return text.replaceAll('\r\n', '\n');
 }
@@ -67,17 +67,21 @@ export async function readNote(file: string): Promise<string> {
   return lines.map((line) => `${line.trimEnd()}\n`).join('');
 }
 
-/** Each line, blank ones too, so that a caller can count them. */
-export async function* readLines(file: string, longest?: number): AsyncGenerator<string> {
+/** Each line, blank ones too, so that a caller can count them. They come many at a time. */
+export async function* readLineBatches(file: string, longest?: number): AsyncGenerator<string[]> {
   let unfinished = '';
   for await (const piece of readPieces(file)) {
     const lines = piece.split('\n');
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? '';
     refuseOverLimit(unfinished, `A line of ${quoted(file, 4096)}`, longest);
-    for (const line of lines) yield line.endsWith('\r') ? line.slice(0, -1) : line;
+    yield lines.map((line) => (line.endsWith('\r') ? line.slice(0, -1) : line));
   }
-  if (unfinished !== '') yield unfinished;
+  if (unfinished !== '') yield [unfinished];
+}
+
+export async function* readLines(file: string, longest?: number): AsyncGenerator<string> {
+  for await (const lines of readLineBatches(file, longest)) yield* lines;
 }
 
 export function examples(command: Command, lines: readonly string[]): Command {
@@ -87,6 +91,14 @@ export function examples(command: Command, lines: readonly string[]): Command {
 /** An option's value in milliseconds. Zero needs no unit. */
 export function duration(text: string): number {
   return text === '0' ? 0 : parseDuration(text);
+}
+
+/** Adds `--since` and `--until`, whose values are milliseconds since 1970. */
+export function periodOptions(command: Command): Command {
+  const past = (text: string): number => parseMoment(text, Date.now(), -1);
+  return command
+    .option('--since <when>', 'from this date or time, or this long ago; a date begins at midnight UTC', past)
+    .option('--until <when>', 'stop before this date or time, or this long ago', past);
 }
 
 export function integer(text: string): number {

@@ -31,7 +31,7 @@ export async function withProgress<Result>(
   }
 }
 
-/** The same items, with their count reported as they pass. */
+/** The same items, with their count reported as they pass. A batch counts as all that it holds. */
 export async function* counted<Item>(
   items: AsyncIterable<Item>,
   what: string,
@@ -39,7 +39,8 @@ export async function* counted<Item>(
 ): AsyncGenerator<Item> {
   let count = 0;
   for await (const item of items) {
-    report(`${what}: ${++count}`);
+    count += Array.isArray(item) ? item.length : 1;
+    report(`${what}: ${count}`);
     yield item;
   }
 }

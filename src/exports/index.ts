@@ -25,7 +25,7 @@ export { approve, grant, reject } from '../services/approvals/sign.js';
 export { type DidWebOptions, didWeb } from '../services/counterparty/did-web.js';
 export { folderReplays } from '../services/counterparty/folder-replays.js';
 export { type PresentOptions, present } from '../services/counterparty/present.js';
-export { exportReceipts } from '../services/export.js';
+export { exportLines, exportReceipts } from '../services/export.js';
 export { castVote, renew } from '../services/guardians/library.js';
 export { type Home, type HomeOptions, openHome } from '../services/home/open.js';
 export { delegate } from '../services/issuing/delegate.js';

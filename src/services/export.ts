@@ -1,9 +1,11 @@
 import { openDetail, type StoredEntry, tampered } from '../core/index.js';
 import { type JsonObject, parseJson } from '../core/operation/index.js';
 import {
+  type ChainedReceipt,
   type Disclosure,
   inclusionRanges,
   leafHash,
+  leafHex,
   nodeHash,
   type Receipt,
   type ReceiptBody,
@@ -11,6 +13,7 @@ import {
   saltBytes,
   signReceipt,
   toHex,
+  withDisclosed,
 } from '../core/pure.js';
 import type { Home } from './home/open.js';
 
@@ -94,17 +97,100 @@ function spendingIn(body: ReceiptBody, values: string | undefined): Disclosure |
   return { salt, values: JSON.stringify({ spent }) };
 }
 
-/** Receipts for others to verify, all proved against one head and signed. Values leave only with `disclose`, and amounts also with `spending`. */
+export interface Disclosing {
+  /** Every value. */
+  readonly disclose?: boolean;
+  /** What each call spent. */
+  readonly spending?: boolean;
+}
+
+function shownOf(
+  name: string,
+  entry: StoredEntry,
+  body: ReceiptBody,
+  options: Disclosing,
+): Omit<ChainedReceipt, 'body'> {
+  const values = options.disclose || options.spending ? openDetail(name, entry, body) : undefined;
+  const salt = options.disclose && entry.detail?.slice(0, saltBytes * 2);
+  const spending = options.spending && spendingIn(body, values);
+  return { ...(salt && values && { disclosure: { salt, values } }), ...(spending && { spending }) };
+}
+
+/** Receipts that can each be verified alone, all proved against one head and signed. */
 export async function* exportReceipts(
   home: Home,
   name: string,
-  options: ReceiptRange & { readonly disclose?: boolean; readonly spending?: boolean } = {},
+  options: ReceiptRange & Disclosing = {},
 ): AsyncGenerator<Receipt> {
   for await (const { entry, ...parts } of proved(home, name, options)) {
-    const values = options.disclose ? openDetail(name, entry, parts.body) : undefined;
-    const salt = entry.detail?.slice(0, saltBytes * 2);
-    const disclosed = salt && values ? { ...parts, disclosure: { salt, values } } : parts;
-    const spending = options.spending && spendingIn(parts.body, openDetail(name, entry, parts.body));
-    yield await signReceipt({ ...disclosed, ...(spending && { spending }) }, await home.keys.signer('notary'));
+    const shown = shownOf(name, entry, parts.body, options);
+    yield await signReceipt({ ...parts, ...shown }, await home.keys.signer('notary'));
   }
+}
+
+/** It is not yet shown to be the notary's. */
+export function bodyOf(log: string, { index, body }: Pick<StoredEntry, 'index' | 'body'>): ReceiptBody {
+  try {
+    return { ...JSON.parse(body) };
+  } catch {
+    throw tampered(log, `receipt ${index} is missing or cut short`);
+  }
+}
+
+const bodiesPerRead = 128;
+const prevKey = ',"prev":"';
+
+const follows = (body: string, leaf: string): boolean =>
+  body.startsWith(leaf, body.indexOf(prevKey) + prevKey.length) || body.includes(prevKey + leaf);
+
+export interface ExportTerms extends Omit<ReceiptRange, 'reverse'>, Disclosing {
+  /** The receipts whose values may leave. Default: all. */
+  readonly mayShow?: (body: ReceiptBody) => boolean;
+}
+
+/**
+ * The lines of an export, many at a time. Only the last is proved and signed, and the chain of leaves leads back from
+ * it. An edited store ends the stream with a `Failure` before anything is signed.
+ */
+export async function* exportLines(home: Home, name: string, terms: ExportTerms = {}): AsyncGenerator<string[]> {
+  const journal = home.journal(name);
+  const reader = home.store.reader(journal.name);
+  // Without an end, the last line must be the last of the very head that proves it, though the log grows meanwhile.
+  const { value: last } = await proved(home, name, { from: terms.from, to: terms.to, reverse: true }).next();
+  if (!last) return;
+  const { entry: lastEntry, ...lastParts } = last as Proved;
+  const shown = (entry: StoredEntry, body: ReceiptBody): Omit<ChainedReceipt, 'body'> =>
+    terms.mayShow?.(body) === false ? {} : shownOf(name, entry, body, terms);
+  let leaf: string | undefined;
+  let earlier: string | undefined;
+  const checkChain = (bodies: readonly string[], from: number, to: number): void => {
+    let isUnbroken = bodies.length === to - from;
+    for (const body of bodies) {
+      isUnbroken &&= leaf === undefined || follows(body, leaf);
+      leaf = leafHex(body);
+    }
+    if (!isUnbroken)
+      throw tampered(
+        journal.name,
+        `a receipt from ${Math.max(from - 1, 0)} to ${to - 1} does not match the signed head`,
+      );
+  };
+  const withValues = (entry: StoredEntry): string => {
+    const body = bodyOf(journal.name, entry);
+    const parts = shown(entry, body);
+    earlier = withDisclosed(earlier, { body, ...parts });
+    const rest = JSON.stringify(parts).slice(1);
+    return `{"body":${entry.body}${rest === '}' ? '' : ','}${rest}`;
+  };
+
+  for (let from = Math.max(terms.from ?? 0, 0); from < lastEntry.index; from += bodiesPerRead) {
+    const to = Math.min(from + bodiesPerRead, lastEntry.index);
+    const entries = terms.disclose || terms.spending ? await reader.entries(from, to) : undefined;
+    const bodies = entries?.map(({ body }) => body) ?? (await reader.bodies(from, to)).split('\n');
+    checkChain(bodies, from, to);
+    yield entries?.map(withValues) ?? bodies.map((body) => `{"body":${body}}`);
+  }
+  checkChain([lastEntry.body], lastEntry.index, lastEntry.index + 1);
+  const parts = { ...lastParts, ...shown(lastEntry, lastParts.body), ...(earlier && { earlier }) };
+  yield [JSON.stringify(await signReceipt(parts, await home.keys.signer('notary')))];
 }

@@ -1,5 +1,6 @@
 import { digestOperation, isJsonObject, type Operation, parseJson } from '../core/operation/index.js';
 import {
+  type ChainedReceipt,
   canonical,
   commit,
   type Did,
@@ -35,9 +36,28 @@ export interface ReceiptReport {
   readonly receipt?: Receipt;
 }
 
-const topKeys = new Set(['type', 'body', 'leaf', 'proof', 'notary', 'disclosure', 'spending', 'signature']);
+const topKeys = new Set(['type', 'body', 'leaf', 'proof', 'notary', 'disclosure', 'spending', 'earlier', 'signature']);
+const chainedKeys = new Set(['body', 'disclosure', 'spending']);
 const isHash = (value: unknown): boolean => isHex(value, 32);
 const isIndex = (value: unknown): boolean => Number.isSafeInteger(value) && (value as number) >= 0;
+
+const isDisclosure = (shown: unknown): boolean =>
+  shown === undefined || (isJsonObject(shown) && isHex(shown.salt, saltBytes) && typeof shown.values === 'string');
+
+/** Its `log` and `prev` are left to the chain, which compares them with those of a signed receipt. */
+export function isChained(value: unknown): value is ChainedReceipt {
+  if (!isJsonObject(value) || !isJsonObject(value.body)) return false;
+  const { index, kind, time, mandate } = value.body;
+  return (
+    Object.keys(value).every((key) => chainedKeys.has(key)) &&
+    isIndex(index) &&
+    typeof kind === 'string' &&
+    typeof time === 'string' &&
+    typeof mandate === 'string' &&
+    isDisclosure(value.disclosure) &&
+    isDisclosure(value.spending)
+  );
+}
 
 function isReceipt(value: unknown): value is Receipt {
   if (!isJsonObject(value) || !isJsonObject(value.body) || !isJsonObject(value.proof)) return false;
@@ -52,11 +72,7 @@ function isReceipt(value: unknown): value is Receipt {
     Array.isArray(proof.path) &&
     proof.path.every(isHash) &&
     isHex(value.signature, 64) &&
-    [disclosure, spending].every(
-      (shown) =>
-        shown === undefined ||
-        (isJsonObject(shown) && isHex(shown.salt, saltBytes) && typeof shown.values === 'string'),
-    )
+    [disclosure, spending].every(isDisclosure)
   );
 }
 
@@ -68,7 +84,7 @@ function holds(check: () => boolean): boolean {
   }
 }
 
-function releasedAsApproved({ body: { release, log }, disclosure }: Receipt): boolean {
+function releasedAsApproved({ body: { release, log }, disclosure }: ChainedReceipt): boolean {
   if (!release || release.approved !== release.released || release.statements.length === 0) return false;
   const signed = release.statements.every(
     (statement) =>
@@ -87,20 +103,29 @@ function releasedAsApproved({ body: { release, log }, disclosure }: Receipt): bo
   return masked === true || commit(approval_salt, digestOperation(operation)) === release.released;
 }
 
+function opensCommitments({ body, disclosure, spending }: ChainedReceipt): boolean {
+  return (
+    (!disclosure || commit(disclosure.salt, disclosure.values) === body.commitment) &&
+    (!spending || !body.spending || commit(spending.salt, spending.values) === body.spending)
+  );
+}
+
+/** What a line shows by itself, with no proof or signature. */
+export function checkContents(line: ChainedReceipt): Pick<ReceiptChecks, 'leaf' | 'approval'> {
+  const leaf = opensCommitments(line);
+  return line.body.release === undefined ? { leaf } : { leaf, approval: holds(() => releasedAsApproved(line)) };
+}
+
 /** Checks one receipt against the notary's key, given as a DID or in hexadecimal. Only a malformed key throws. */
 export function verifyReceipt(value: unknown, key: Did): ReceiptReport {
   const notary = key.startsWith('did:') ? key : parsePublicKey(key);
   if (!isReceipt(value)) return { ok: false, checks: { schema: false, leaf: false, proof: false, signature: false } };
   const { signature, ...unsigned } = value;
-  const { body, leaf, proof, disclosure, spending } = value;
+  const { body, leaf, proof } = value;
+  const { leaf: opened, ...approval } = checkContents(value);
   const checks: ReceiptChecks = {
     schema: true,
-    leaf: holds(
-      () =>
-        toHex(leafHash(canonical(body))) === leaf &&
-        (!disclosure || commit(disclosure.salt, disclosure.values) === body.commitment) &&
-        (!spending || !body.spending || commit(spending.salt, spending.values) === body.spending),
-    ),
+    leaf: opened && holds(() => toHex(leafHash(canonical(body))) === leaf),
     proof: verifyInclusion({
       index: body.index,
       size: proof.size,
@@ -111,7 +136,7 @@ export function verifyReceipt(value: unknown, key: Did): ReceiptReport {
     signature: holds(
       () => value.notary === notary && verifySignature(notary, utf8(canonical(unsigned)), fromHex(signature)),
     ),
-    ...(body.release !== undefined && { approval: holds(() => releasedAsApproved(value)) }),
+    ...approval,
   };
   return { ok: Object.values(checks).every(Boolean), checks, receipt: value };
 }

@@ -1,6 +1,6 @@
-// The one summariser of a log, or of any part of one: for `history`, `changes` and the console.
+// The one summariser of a log, or of any part of one: for `history`, `changes`, `report` and the console.
 import { type Decimal, decimal, type JsonObject, zero } from '../core/operation/index.js';
-import type { Did, Receipt, ReceiptBody } from '../core/pure.js';
+import type { ChainedReceipt, Did, ReceiptBody } from '../core/pure.js';
 import { type Activity, Itemizer } from './activity.js';
 import { type Attestation, readAttestation } from './attestation.js';
 
@@ -27,6 +27,34 @@ export interface Counts {
   readonly attestations: readonly Attestation[];
 }
 
+/** What an auditor asks about beside the counts. */
+export interface Oversight {
+  /** By asset and then by UTC day, less what came back. A call counts on the day of its release. */
+  readonly daily: Readonly<Record<string, Readonly<Record<string, string>>>> | null;
+  /** What people signed. `action` is `approval`, `grant` or `rejection`, and `call` is known if it was asked here. */
+  readonly answers: readonly {
+    action: string;
+    request: string;
+    call?: string;
+    mandate: string;
+    time: string;
+    receipt: number;
+    by: string[];
+    /** What the mandate calls each of them. */
+    names: string[];
+  }[];
+  /** Past a thousand kinds, further calls are counted under their code alone, with no `call`. */
+  readonly refusals: readonly { code: string; call?: string; first: number; times: number }[];
+}
+
+const mostRefusals = 1000;
+const longestName = 200;
+
+const dayOf = ({ time }: ReceiptBody): string => String(time).slice(0, 10);
+
+const nameOfCall = ({ server, tool = 'a malformed call' }: ReceiptBody): string =>
+  `${server === undefined ? '' : `${server}/`}${tool}`.slice(0, longestName).toWellFormed();
+
 type Spent = readonly { readonly asset: string; readonly amount: string }[];
 
 type Values = () => JsonObject | undefined;
@@ -34,7 +62,7 @@ type Values = () => JsonObject | undefined;
 const bump = (counts: Map<string, number>, key: unknown): unknown =>
   counts.set(String(key), (counts.get(String(key)) ?? 0) + 1);
 
-function totalsOf(sums: Iterable<readonly [asset: string, amount: Decimal]>): Record<string, string> {
+function totalsOf(sums: Iterable<readonly [asset: string, amount: Decimal, day?: string]>): Record<string, string> {
   const totals = new Map<string, Decimal>();
   for (const [asset, amount] of sums) totals.set(asset, (totals.get(asset) ?? zero).plus(amount));
   return Object.fromEntries([...totals].map(([asset, total]) => [asset, total.toFixed()]));
@@ -49,9 +77,14 @@ export class Summary {
   readonly #calls = { allowed: 0, approved: 0, asked: 0, denied: 0 };
   readonly #denials = new Map<string, number>();
   readonly #outcomes = new Map<string, number>();
-  readonly #open = new Set<unknown>();
-  /** A credit can give any earlier payment back, so each is kept. */
-  #payments: Map<unknown, [string, Decimal][]> | undefined = new Map();
+  /** A credit can give any earlier payment back, so each is kept: as text, since there can be millions. */
+  #payments: Map<unknown, string> | undefined = new Map();
+  /** The day of each call that is not settled. */
+  readonly #open = new Map<unknown, string>();
+  readonly #asked = new Map<unknown, string>();
+  readonly #answers: Oversight['answers'][number][] = [];
+  readonly #refusals = new Map<string, Oversight['refusals'][number]>();
+  #first: number | undefined;
   readonly #claims = new Map<string, number>();
   readonly #awards: [string, Decimal][] = [];
   #leases = 0;
@@ -65,7 +98,7 @@ export class Summary {
   }
 
   /** A receipt of an export. */
-  add({ body, disclosure, spending }: Receipt): void {
+  add({ body, disclosure, spending }: ChainedReceipt): void {
     const shown = disclosure ?? spending;
     this.#take(body, () => shown && JSON.parse(shown.values));
   }
@@ -89,12 +122,32 @@ export class Summary {
       calls: this.#calls,
       denials: Object.fromEntries(this.#denials),
       outcomes: { ...Object.fromEntries(this.#outcomes), unsettled: this.#open.size },
-      spent: this.#payments ? totalsOf([...this.#payments.values()].flat()) : null,
+      spent: this.#payments ? totalsOf(this.#spent()) : null,
       claims: { opened, lost, dismissed, lapsed, awarded: totalsOf(this.#awards) },
       leases: this.#leases,
       stops: this.#stops,
       attestations: this.#attestations,
     };
+  }
+
+  oversight(): Oversight {
+    const daily = new Map<string, Map<string, Decimal>>();
+    for (const [asset, amount, day] of this.#spent()) {
+      const days = daily.get(asset) ?? new Map<string, Decimal>();
+      daily.set(asset, days.set(day, (days.get(day) ?? zero).plus(amount)));
+    }
+    return {
+      daily: this.#payments ? Object.fromEntries([...daily].map(([asset, days]) => [asset, totalsOf(days)])) : null,
+      answers: this.#answers,
+      refusals: [...this.#refusals.values()],
+    };
+  }
+
+  *#spent(): Generator<[asset: string, amount: Decimal, day: string]> {
+    for (const payment of this.#payments?.values() ?? []) {
+      const [day, ...amounts] = JSON.parse(payment) as [string, ...[string, string][]];
+      for (const [asset, amount] of amounts) yield [asset, decimal(amount), day];
+    }
   }
 
   #take(body: ReceiptBody, values: Values): void {
@@ -109,15 +162,19 @@ export class Summary {
 
   #count(body: ReceiptBody, values: Values): void {
     const { kind, time, mandate, index } = body;
+    this.#first ??= index;
     this.#from ||= time;
     this.#to = time;
     if (kind === 'decision') this.#decided(body, values);
     else if (kind === 'outcome') {
       // A call that was settled to its reported usage spent that, and not what it reserved.
-      if (body.spending !== undefined) this.#paid(body.call, values());
+      // One that was released before these receipts is counted there.
+      if (body.spending !== undefined && Number(body.call) >= this.#first)
+        this.#paid(body.call, this.#open.get(body.call) ?? dayOf(body), values());
       this.#settled(body);
     } else if (kind === 'answer') bump(this.#outcomes, `seller_${body.answer}`);
     else if (kind === 'claim') this.#claimed(body);
+    else if (kind === 'approval' || kind === 'grant' || kind === 'rejection') this.#answered(body);
     else if (kind === 'lease') this.#leases += 1;
     else if (kind === 'attestation') this.#attestations.push(...readAttestation(body.statement));
     else if (kind === 'credit') {
@@ -130,33 +187,57 @@ export class Summary {
     }
   }
 
+  #answered({ kind: action, approval, mandate, time, index: receipt, by, names }: ReceiptBody): void {
+    const [keys, called] = [by, names ?? by].map((list) => [list ?? []].flat().map(String)) as [string[], string[]];
+    const call = this.#asked.get(approval);
+    this.#answers.push({
+      action,
+      request: String(approval),
+      ...(call && { call }),
+      mandate,
+      time,
+      receipt,
+      by: keys,
+      names: called,
+    });
+  }
+
+  #refused(body: ReceiptBody): void {
+    const [code, call] = [String(body.code), nameOfCall(body)];
+    const isNamed = this.#refusals.size < mostRefusals || this.#refusals.has(`${code} ${call}`);
+    const key = isNamed ? `${code} ${call}` : code;
+    const refusal = this.#refusals.get(key) ?? { code, ...(isNamed && { call }), first: body.index, times: 0 };
+    refusal.times += 1;
+    this.#refusals.set(key, refusal);
+    this.#calls.denied += 1;
+    bump(this.#denials, code);
+  }
+
   #claimed({ stage, asset, award }: ReceiptBody): void {
     bump(this.#claims, stage);
     if (stage === 'awarded') this.#awards.push([String(asset), decimal(String(award))]);
   }
 
   #decided(body: ReceiptBody, values: Values): void {
-    if (body.decision === 'ask') this.#calls.asked += 1;
-    else if (body.decision !== 'allow') {
-      this.#calls.denied += 1;
-      bump(this.#denials, body.code);
-    } else {
+    if (body.decision === 'ask') {
+      this.#calls.asked += 1;
+      this.#asked.set(body.approval, nameOfCall(body));
+    } else if (body.decision !== 'allow') this.#refused(body);
+    else {
+      const day = dayOf(body);
       // One call that crosses two doors has two receipts.
       if (body.continues === undefined) this.#calls.allowed += 1;
       if (body.approval !== undefined) this.#calls.approved += 1;
-      this.#open.add(body.index);
-      this.#paid(body.index, values());
+      this.#open.set(body.index, day);
+      this.#paid(body.index, day, values());
     }
   }
 
-  #paid(call: unknown, shown: JsonObject | undefined): void {
+  #paid(call: unknown, day: string, shown: JsonObject | undefined): void {
     if (!shown) this.#payments = undefined;
     const { spent } = (shown ?? {}) as { spent?: Spent };
-    if (spent)
-      this.#payments?.set(
-        call,
-        spent.map(({ asset, amount }) => [asset, decimal(amount)]),
-      );
+    const amounts = spent?.map(({ asset, amount }) => [asset, decimal(amount).toFixed()]);
+    if (amounts) this.#payments?.set(call, JSON.stringify([day, ...amounts]));
   }
 
   #settled({ call, status }: ReceiptBody): void {

@@ -1,21 +1,27 @@
-import { fstatSync } from 'node:fs';
+import { existsSync, fstatSync, statSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
 import { type Command, Option } from 'commander';
-import { type JsonObject, quoted, stringifyJson, visible } from '../../core/operation/index.js';
-import type { Excerpt } from '../../defences/provenance/excerpts.js';
+import { InputError, quoted, visible } from '../../core/operation/index.js';
+import type { Period } from '../../services/audit/period.js';
+import type { ExportTerms } from '../../services/export.js';
 import type { Home } from '../../services/home/open.js';
+import { reportFiles } from '../../verify/audit/document.js';
 import type { ExportCheck, ExportReport } from '../../verify/export.js';
 import {
   examples,
   integer,
   type JsonOption,
+  periodOptions,
   print,
   printJson,
   printStreaming,
-  readLines,
+  readLineBatches,
   readNote,
   withHome,
 } from '../io.js';
 import { counted, withProgress } from '../progress.js';
+import { addLogCommand } from './log.js';
+import { addReportCommand, verifyReportIn } from './report.js';
 
 interface VerifyOptions extends JsonOption {
   readonly key: string;
@@ -51,10 +57,16 @@ function reportText({ ok, receipts, checks, problems, head }: ExportReport): str
 }
 
 async function verify(file: string, options: VerifyOptions): Promise<void> {
+  const isPart = [reportFiles.json, reportFiles.page].includes(basename(file));
+  if (isPart || (file !== '-' && existsSync(file) && statSync(file).isDirectory())) {
+    if (options.partial || options.checkpoint !== undefined)
+      throw new InputError('--partial and --checkpoint are for an export. A report is checked with --key alone.');
+    return verifyReportIn(isPart ? dirname(file) : file, options);
+  }
   const { verifyExport } = await import('../../verify/export.js');
   const checkpoint = options.checkpoint === undefined ? undefined : await readNote(options.checkpoint);
   const report = await withProgress((tell) =>
-    verifyExport(counted(readLines(file), 'Lines checked', tell), { ...options, checkpoint }),
+    verifyExport(counted(readLineBatches(file), 'Lines checked', tell), { ...options, checkpoint }),
   );
   if (options.json) printJson(report);
   else print(reportText(report));
@@ -62,67 +74,59 @@ async function verify(file: string, options: VerifyOptions): Promise<void> {
 }
 
 /** A delegation shares its root's log, but only a name that is in force leads to it. */
-async function sizeOfLog(home: Home, name: string): Promise<number> {
+async function refuseUnknown(home: Home, name: string): Promise<void> {
   const { standingOf } = await import('../../core/index.js');
-  return home.journal(name).read((view) => standingOf(view, name) && view.size);
+  await home.journal(name).read((view) => standingOf(view, name));
 }
 
-function excerptLines({ excerpts = [] }: JsonObject = {}): string[] {
-  return (excerpts as unknown as Excerpt[]).map(({ origin, before, value, after }) => {
-    const text = `${before}${value}${after}`;
-    return visible(`    Outside text, from ${origin}: ${quoted(text, text.length)}`);
-  });
+function index(text: string): number {
+  if (/^\d+$/.test(text)) return integer(text);
+  throw new InputError(`${quoted(text)} is not the number of a receipt. For a date, use --since and --until.`);
 }
 
-async function log(home: Home, name: string, { last, json }: JsonOption & { last?: number }): Promise<void> {
-  const [{ readReceipts }, { sentenceFor }] = await Promise.all([
-    import('../../services/export.js'),
-    import('../../verify/sentence.js'),
-  ]);
-  const to = await sizeOfLog(home, name);
-  for await (const { body, detail } of readReceipts(home, name, { from: to - (last ?? to), to })) {
-    const line = `${String(body.index).padStart(String(to).length)}  ${body.time.slice(0, 19)}Z  ${sentenceFor(body, detail)}`;
-    await printStreaming(json ? stringifyJson({ ...body, detail }) : [line, ...excerptLines(detail)].join('\n'));
-  }
+type ExportFlags = ExportTerms & Period & { readonly signEach?: boolean };
+
+async function printExport(home: Home, name: string, flags: ExportFlags): Promise<void> {
+  const { exportLines, exportReceipts } = await import('../../services/export.js');
+  const { rangeOf, refuseEmpty } = await import('../../services/audit/period.js');
+  refuseEmpty(flags);
+  await refuseUnknown(home, name);
+  const range = (flags.since ?? flags.until) === undefined ? undefined : await rangeOf(home, name, flags);
+  if (range && range.from === range.to) throw new InputError('The log has no receipt in that period.');
+  const terms = { ...flags, ...range };
+  const parts: AsyncIterable<object> = (flags.signEach ? exportReceipts : exportLines)(home, name, terms);
+  // A terminal or a pager shows the receipts themselves.
+  const isSaved = fstatSync(1).isFile();
+  await withProgress(async (tell) => {
+    for await (const part of counted(parts, 'Receipts exported', tell))
+      await printStreaming(Array.isArray(part) ? part.join('\n') : JSON.stringify(part));
+  }, isSaved);
 }
 
 export function addReceiptCommands(program: Command): void {
-  const show = program
-    .command('log <name>')
-    .description("Show a mandate's receipts in plain words, with their values")
-    .option('-n, --last <count>', 'only the latest', integer)
-    .option('--json', 'print one JSON object a line')
-    .action((name: string, options: JsonOption & { last?: number }) => withHome((home) => log(home, name, options)));
-  examples(show, ['mandate log payouts -n 20']);
+  addLogCommand(program);
 
-  const exporting = program
-    .command('export <name>')
+  const exporting = periodOptions(program.command('export <name>'))
     .description('Print the receipts, proved and signed, as JSON Lines')
     .option('--disclose', 'add the values behind the commitments: arguments, amounts and reasons')
     .option('--spending', 'add what each call spent, and no other value')
-    .option('--from <index>', 'the first receipt', integer)
-    .option('--to <index>', 'the receipt to stop before', integer)
+    .addOption(
+      new Option('--from <index>', 'the first receipt, by its number').argParser(index).conflicts(['since', 'until']),
+    )
+    .addOption(new Option('--to <index>', 'the receipt to stop before').argParser(index).conflicts(['since', 'until']))
+    .option('--sign-each', 'prove and sign every line, so that each can be checked alone; many times slower')
     .option('--json', 'accepted for symmetry: the output is always JSON Lines')
-    .action((name: string, options: { disclose?: boolean; spending?: boolean; from?: number; to?: number }) =>
-      withHome(async (home) => {
-        const { exportReceipts } = await import('../../services/export.js');
-        await sizeOfLog(home, name);
-        // A terminal or a pager shows the receipts themselves.
-        const isSaved = fstatSync(1).isFile();
-        await withProgress(async (tell) => {
-          for await (const receipt of counted(exportReceipts(home, name, options), 'Receipts exported', tell))
-            await printStreaming(JSON.stringify(receipt));
-        }, isSaved);
-      }),
-    );
+    .action((name: string, flags: ExportFlags) => withHome((home) => printExport(home, name, flags)));
   examples(exporting, [
     'mandate export payouts > receipts.jsonl',
     'mandate export payouts --disclose --from 17 --to 18',
   ]);
 
+  addReportCommand(program);
+
   const verifying = program
-    .command('verify <file>')
-    .description("Check exported receipts offline, with the notary's public key alone")
+    .command('verify <file-or-report>')
+    .description("Check an export or a report's folder offline, with the notary's public key alone")
     .requiredOption('--key <key>', "the notary's public key, as a DID or in hexadecimal")
     .option('--whole', 'demand that nothing is missing, repeated or out of order (the default)')
     .addOption(new Option('--partial', 'check an excerpt, or one receipt').conflicts(['whole', 'checkpoint']))
@@ -133,5 +137,6 @@ export function addReceiptCommands(program: Command): void {
   examples(verifying, [
     'mandate verify receipts.jsonl --key "$(mandate key show notary)"',
     'mandate verify excerpt.jsonl --key "$(mandate key show notary)" --partial',
+    'mandate verify january --key did:key:z6Mk…',
   ]);
 }

@@ -13,6 +13,7 @@ interface ServeOptions {
   readonly tlsKey?: string;
   readonly behindProxy?: boolean;
   readonly metricsPort?: number;
+  readonly metricsMandates?: number;
   readonly console: boolean;
   readonly json?: boolean;
 }
@@ -72,6 +73,11 @@ export function addServeCommands(program: Command): void {
     .option('--tls-key <file>', 'PEM private key')
     .option('--behind-proxy', 'allow plain HTTP beyond loopback, because a proxy in front ends TLS')
     .option('--metrics-port <number>', 'serve Prometheus metrics on this port, without a credential', integer)
+    .option(
+      '--metrics-mandates <count>',
+      'add the budgets and pending approvals of up to this many mandates, by name',
+      integer,
+    )
     .option('--no-console', 'serve the API alone')
     .option('--json', 'print the addresses as JSON')
     .action(serve);

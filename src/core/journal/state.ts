@@ -39,6 +39,8 @@ export interface LogState {
   readonly time: number;
   /** When a loss of receipts was last accepted. */
   readonly restored?: number;
+  /** The receipts at which `time` was set back. Between them, the receipts are in the order of their times. */
+  readonly clockResets?: readonly number[];
   /** The root mandate and its delegations, by name. */
   readonly mandates: Readonly<Record<string, Standing>>;
   /** Absent until a log of format 1 is upgraded. Till then its rows are checked by their seals alone. */

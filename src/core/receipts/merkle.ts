@@ -1,6 +1,6 @@
 // RFC 6962 trees. Sizes pass 2^32, so this file divides where others would shift.
 import { equalBytes } from '@noble/curves/utils.js';
-import { sha256 } from '../keys/bytes.js';
+import { sha256, sha256Hex } from '../keys/bytes.js';
 
 /** The leaves from `from` up to but not including `to`. */
 export type Range = readonly [from: number, to: number];
@@ -13,6 +13,9 @@ export function leafHash(data: string | Uint8Array): Uint8Array {
   prefixed.set(data, 1);
   return sha256(prefixed);
 }
+
+/** Several times faster than `toHex(leafHash(body))`, which makes a buffer. */
+export const leafHex = (body: string): string => sha256Hex(`\0${body}`);
 
 const nodeInput = new Uint8Array(1 + 2 * hashSize).fill(1);
 

@@ -44,7 +44,20 @@ export interface Receipt {
   readonly disclosure?: Disclosure;
   /** Opens the body's `spending`. Where the body has none, it is the notary's word at the time of the export. */
   readonly spending?: Disclosure;
+  /** The digest of the values that the unsigned lines before it disclose, if they disclose any. */
+  readonly earlier?: string;
   readonly signature: string;
+}
+
+/** A line of an export that needs no proof or signature, because the next body names its leaf. */
+export type ChainedReceipt = Pick<Receipt, 'body' | 'disclosure' | 'spending'>;
+
+/** Adds what a line discloses to `earlier`, so that nobody can take it out unnoticed. */
+export function withDisclosed(earlier: string | undefined, line: ChainedReceipt): string | undefined {
+  const { body, disclosure, spending } = line;
+  if (!disclosure && !spending) return earlier;
+  const shown = [disclosure, spending].map((part) => (part ? commit(part.salt, part.values) : ''));
+  return sha256Hex(`${earlier ?? ''}\n${body.index}\n${shown.join('\n')}`);
 }
 
 export const saltBytes = 16;
@@ -55,7 +68,7 @@ export function commit(salt: string, value: string): string {
 }
 
 export async function signReceipt(
-  parts: Pick<Receipt, 'body' | 'leaf' | 'proof' | 'disclosure' | 'spending'>,
+  parts: Pick<Receipt, 'body' | 'leaf' | 'proof' | 'disclosure' | 'spending' | 'earlier'>,
   notary: Signer,
 ): Promise<Receipt> {
   const unsigned = { type: receiptType, ...parts, notary: notary.did } as const;

@@ -9,6 +9,7 @@ import { InputError, limit, messageOf, quoted } from '../../core/operation/index
 import { isLoopback } from '../../core/pure.js';
 import type { Home } from '../../services/home/open.js';
 import { createApp, type Extension } from './app.js';
+import { observeMandates } from './mandate-metrics.js';
 import type { Log } from './telemetry.js';
 
 /** PEM text. */
@@ -30,6 +31,8 @@ export interface ServerOptions {
   readonly behindProxy?: boolean;
   /** Serves /metrics on this port of the same host, without TLS or a credential. */
   readonly metricsPort?: number;
+  /** How many mandates get gauges of their budgets and requests there. Default: none, since those name them. */
+  readonly metricsMandates?: number;
   readonly log?: Log;
   readonly extension?: Extension;
 }
@@ -98,11 +101,13 @@ function listenerOf(app: Pick<Hono, 'fetch'>): RequestListener {
   return getRequestListener(app.fetch, { overrideGlobalObjects: false });
 }
 
-function metricsServer(registry: Registry): Server {
+function metricsServer(registry: Registry, { home, metricsMandates }: ServerOptions): Server {
   collectDefaultMetrics({ register: registry });
-  const app = new Hono().get('/metrics', async (context) =>
-    context.body(await registry.metrics(), 200, { 'content-type': registry.contentType }),
-  );
+  const refresh = metricsMandates ? observeMandates(home, registry, metricsMandates) : undefined;
+  const app = new Hono().get('/metrics', async (context) => {
+    await refresh?.();
+    return context.body(await registry.metrics(), 200, { 'content-type': registry.contentType });
+  });
   return createServer(timeouts, listenerOf(app));
 }
 
@@ -114,6 +119,8 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       'Beyond loopback, tokens need TLS. Give --tls-cert and --tls-key, or --behind-proxy if a proxy ends TLS.',
     );
   }
+  if (options.metricsMandates && metricsPort === undefined)
+    throw new InputError('--metrics-mandates needs --metrics-port.');
   const hostname = isIPv6(host) ? `[${host}]` : host;
   const registry = new Registry();
   const stopping = new AbortController();
@@ -124,7 +131,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     ? withTls(() => createTlsServer({ ...timeouts, handshakeTimeout: 10_000, ...tls }, listener))
     : createServer(timeouts, listener);
   api.maxConnections = 8 * limit('http_requests');
-  const metrics = metricsPort === undefined ? undefined : metricsServer(registry);
+  const metrics = metricsPort === undefined ? undefined : metricsServer(registry, options);
   const drains = (metrics ? [api, metrics] : [api]).map(drainer);
 
   async function close(grace = 10_000): Promise<void> {

@@ -46,7 +46,7 @@ function traceOf(error: Error): object {
 /** One log line, one span and a few samples for each request. Spans go nowhere until an SDK is registered. */
 export function observeRequests(log: Log, registry: Registry, inFlight: () => number): MiddlewareHandler<ServerEnv> {
   const registers = [registry];
-  // No label names a mandate: there can be very many, and the metrics port asks for no credential.
+  // No label here names a mandate: there can be very many, and the metrics port asks for no credential.
   const durations = new Histogram({
     name: 'mandate_http_request_duration_seconds',
     help: 'Time from a request to its answer.',

@@ -87,7 +87,8 @@ async function resetClock(draft: Draft, mandate: string): Promise<void> {
   draft.state = { ...draft.state, time: draft.clock, mandates };
   endAllowances(draft);
   await redateFutureRows(draft);
-  draft.append({ mandate, kind: 'clock_reset', back_by_ms: was - draft.now });
+  const receipt = draft.append({ mandate, kind: 'clock_reset', back_by_ms: was - draft.now });
+  draft.state = { ...draft.state, clockResets: [...(draft.state.clockResets ?? []), receipt] };
 }
 
 /** Signs a mandate with the principal's key and puts it in force. After any error, the one in force is unchanged. */

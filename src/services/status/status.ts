@@ -79,7 +79,7 @@ export interface MandateStatus {
 
 const mostUnsettled = 100;
 
-async function budgetsOf(view: View, { name, scope }: VerifiedMandate): Promise<BudgetStatus[]> {
+export async function budgetsOf(view: View, { name, scope }: VerifiedMandate): Promise<BudgetStatus[]> {
   const limits = [
     ...scope.spend.flatMap(({ asset, rate_limit }, at) =>
       rate_limit && isCounted(scope, asset)

@@ -58,6 +58,14 @@ test('logs, metrics and spans say what was decided, and hold no token, argument,
     key: 'mandate.decision',
     value: { stringValue: 'allow' },
   });
+  const attributesOf = ({ attributes }) =>
+    Object.fromEntries(attributes.map(({ key, value }) => [key, value.stringValue]));
+  const [ran, refused] = ['pay', '_OTHER'].map((tool) => spans.find(({ name }) => name === `execute_tool ${tool}`));
+  expect(attributesOf(ran)).toMatchObject({ 'gen_ai.operation.name': 'execute_tool', 'gen_ai.tool.name': 'pay' });
+  expect([ran.status.code, refused.status.code, attributesOf(refused)['error.type']]).toEqual([0, 2, 'not_in_scope']);
+  const settling = spans.find(({ spanId }) => spanId === ran.parentSpanId);
+  expect(BigInt(ran.startTimeUnixNano)).toBeLessThan(BigInt(settling.startTimeUnixNano));
+  expect(metrics).not.toContain('payouts');
   expect(spans.filter(({ traceId }) => traceId === trace)).toHaveLength(1);
   expect(server.log() + metrics + JSON.stringify(spans)).not.toMatch(/MARKER|pom_/);
 });

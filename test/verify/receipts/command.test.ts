@@ -14,7 +14,7 @@ test('`verify` fails an export with anything missing or repeated, unless it is t
   expect((await verify(lines)).code).toBe(0);
   for (const damaged of [lines.toSpliced(1, 2), lines.slice(0, -2), [...lines, ...lines]])
     expect(await verify(damaged)).toMatchObject({ code: 1, stdout: expect.stringContaining('FAILED whole') });
-  expect(await verify([lines[1]], '--partial')).toMatchObject({
+  expect(await verify(lines.slice(1), '--partial')).toMatchObject({
     code: 0,
     stdout: expect.stringContaining('not checked'),
   });

@@ -11,7 +11,7 @@ import {
   type JsonOption,
   print,
   printJson,
-  readLines,
+  readLineBatches,
   readNote,
   readText,
   signerNamed,
@@ -23,6 +23,7 @@ interface HistoryFlags extends JsonOption {
   readonly key?: string;
   readonly checkpoint?: string;
   readonly checkpointKey?: string;
+  readonly partial?: boolean;
   readonly witness?: Did[];
 }
 
@@ -37,14 +38,14 @@ interface AttestFlags {
 function historyText(report: HistoryReport): string[] {
   if (!report.ok) return [...report.problems, 'NOT VERIFIED, so there is no summary.'];
   const { history, digest, witnessed } = report;
-  const { calls, spent, claims } = history;
+  const { calls, spent, claims, excerpt } = history;
   const listed = (counts: object): string =>
     Object.entries(counts)
       .map(([name, count]) => `${count} ${name}`)
       .join(', ') || 'none';
   return [
     `Log       ${history.log}`,
-    `Receipts  ${history.receipts}, from ${history.from} to ${history.to}`,
+    `Receipts  ${excerpt ? `only ${excerpt.from} to ${excerpt.to - 1} of ` : ''}${history.receipts}, from ${history.from} to ${history.to}`,
     `Age       ${history.age_days} ${history.age_days === 1 ? 'day' : 'days'}`,
     ...history.mandates.map(({ name, id, issued }) => `Issued    ${issued}  ${name}  ${id}`),
     `Calls     ${calls.allowed} allowed (${calls.approved} of them approved), ${calls.asked} asked, ${calls.denied} denied`,
@@ -62,15 +63,10 @@ function historyText(report: HistoryReport): string[] {
   ];
 }
 
-async function* ownExport(home: Home, name: string): AsyncGenerator<string> {
-  const { exportReceipts } = await import('../../../services/export.js');
-  for await (const receipt of exportReceipts(home, name, { disclose: true })) yield JSON.stringify(receipt);
-}
-
 async function history(source: string, flags: HistoryFlags): Promise<void> {
   const { summarizeHistory } = await import('../../../verify/history.js');
   const checkpoint = flags.checkpoint === undefined ? undefined : await readNote(flags.checkpoint);
-  const options = { checkpoint, checkpointKey: flags.checkpointKey, witnesses: flags.witness };
+  const options = { checkpoint, checkpointKey: flags.checkpointKey, witnesses: flags.witness, partial: flags.partial };
   if (flags.key === undefined && /^-$|\.jsonl?$/i.test(source)) {
     throw new InputError("To sum up an export, give the notary's public key with --key.");
   }
@@ -79,9 +75,13 @@ async function history(source: string, flags: HistoryFlags): Promise<void> {
       ? await withHome(async (home) => {
           const { mandateOf } = await import('../../../core/index.js');
           await mandateOf(home, source);
-          return summarizeHistory(ownExport(home, source), { ...options, key: (await home.keys.signer('notary')).did });
+          const { exportLines } = await import('../../../services/export.js');
+          return summarizeHistory(exportLines(home, source, { spending: true }), {
+            ...options,
+            key: (await home.keys.signer('notary')).did,
+          });
         })
-      : await summarizeHistory(readLines(source), { ...options, key: flags.key });
+      : await summarizeHistory(readLineBatches(source), { ...options, key: flags.key });
   if (flags.json) printJson(report);
   else print(historyText(report).map(visible).join('\n'));
   if (!report.ok) process.exitCode = 1;
@@ -141,6 +141,7 @@ export function addHistoryCommands(program: Command): void {
     .option('--key <key>', "the notary's public key; with it, the argument is an export")
     .option('--checkpoint <file>', 'a signed head kept elsewhere, which the log must extend')
     .option('--checkpoint-key <key>', 'the key that signed it, when the notary has changed since')
+    .addOption(new Option('--partial', 'sum up an unbroken excerpt').conflicts('checkpoint'))
     .option('--witness <key>', 'a witness that must have cosigned that head; repeatable', keys)
     .option('--json', 'print JSON')
     .action(history);

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isJsonObject, stringifyJson, visible } from '../../../core/operation/index.js';
-import { exportReceipts, readReceipts } from '../../../services/export.js';
+import { exportLines, readReceipts } from '../../../services/export.js';
 import type { Home } from '../../../services/home/open.js';
 import { sentenceFor } from '../../../verify/sentence.js';
 
@@ -22,7 +22,7 @@ export function csvCell(value: unknown): string {
 
 async function* linesOf(home: Home, { name, format, disclose }: ExportTerms): AsyncGenerator<string> {
   if (format === 'jsonl') {
-    for await (const receipt of exportReceipts(home, name, { disclose })) yield `${JSON.stringify(receipt)}\n`;
+    for await (const lines of exportLines(home, name, { disclose })) yield `${lines.join('\n')}\n`;
     return;
   }
   // Without the byte-order mark, spreadsheets guess another encoding.

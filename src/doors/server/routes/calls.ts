@@ -7,6 +7,7 @@ import { outcomeFor, refuseFromAgent, sessionFor } from '../claims.js';
 import { runners } from '../roles.js';
 import { type Route, type RouteRequest, route } from '../route.js';
 import { approvalPath, approvalStatus, identifier, jsonObject, numeral, operation, verdict } from '../schemas.js';
+import { traceOutcome, traceRefusal } from '../tool-spans.js';
 
 const longestWait = 30_000;
 
@@ -71,13 +72,18 @@ async function ownRequest({ home, name, caller }: RouteRequest, id: string): Pro
   return home.journal(name).read((view) => storedCall(view, name, id));
 }
 
-async function answer(release: Promise<Release>): Promise<Release | { verdict: Verdict; earlier?: Finished }> {
+async function answer(
+  request: RouteRequest,
+  tool: string,
+  release: Promise<Release>,
+): Promise<Release | { verdict: Verdict; earlier?: Finished }> {
   try {
     return await release;
   } catch (error) {
     if (error instanceof Repeated) return { verdict: error.verdict, earlier: error.earlier };
-    if (error instanceof Refusal) return { verdict: error.verdict };
-    throw error;
+    if (!(error instanceof Refusal)) throw error;
+    traceRefusal(request, tool, error.verdict);
+    return { verdict: error.verdict };
   }
 }
 
@@ -114,7 +120,7 @@ export const callRoutes: readonly Route[] = [
       const { approval, note, written, hand_over: handOver, take_over: takeOver } = body;
       refuseFromAgent(caller, { hand_over: handOver, take_over: takeOver });
       const options = { approval, note, written, handOver, takeOver, signal, callId: callIdOf(request, body) };
-      return answer(sessionOf(request, body.session).begin(requestOf(request, body), options));
+      return answer(request, body.tool, sessionOf(request, body.session).begin(requestOf(request, body), options));
     },
   }),
   route({
@@ -137,7 +143,10 @@ export const callRoutes: readonly Route[] = [
     async handle(request) {
       const { session, status, result, hand_over: handOver } = request.body;
       const outcome = outcomeFor(request.caller, { status, result, handOver, callId: callIdOf(request, request.body) });
-      const readable = await sessionOf(request, session).settle(request.params.receipt, outcome);
+      const { receipt } = request.params;
+      const readable = await traceOutcome(request, receipt, outcome.status, () =>
+        sessionOf(request, session).settle(receipt, outcome),
+      );
       const replaced = outcome.result !== undefined && readable !== outcome.result;
       return { status: outcome.status, result: replaced ? (readable ?? null) : undefined };
     },
@@ -198,7 +207,8 @@ export const callRoutes: readonly Route[] = [
       const { body, caller, params, hungUp: signal } = request;
       refuseFromAgent(caller, { hand_over: body.hand_over });
       const options = { approval: params.id, handOver: body.hand_over, signal, callId: callIdOf(request, body) };
-      return answer(sessionOf(request, body.session).begin(await ownRequest(request, params.id), options));
+      const call = await ownRequest(request, params.id);
+      return answer(request, call.tool, sessionOf(request, body.session).begin(call, options));
     },
   }),
 ];

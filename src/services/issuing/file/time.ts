@@ -38,10 +38,10 @@ function calendarDate(text: string): number[] | string {
   return first > 12 ? [year, second, first] : 'could have its day or its month first';
 }
 
-/** The moment that a duration from `now`, or a date, stands for. A date alone means its first moment in UTC. */
-export function parseMoment(written: string, now: number): number {
+/** The moment that a duration after `now` (or, with -1, before it), or a date, stands for. A date alone means its first moment in UTC. */
+export function parseMoment(written: string, now: number, direction: 1 | -1 = 1): number {
   const text = written.trim();
-  if (durationShape.test(text) && !/\d{4}$/.test(text)) return now + parseDuration(text);
+  if (durationShape.test(text) && !/\d{4}$/.test(text)) return now + direction * parseDuration(text);
   const refuse = (cause: string): never => {
     throw new InputError(`${quoted(text)} ${cause}. Write 30d, 2030-01-31 or 2030-01-31T17:00:00+09:00.`);
   };
