@@ -80,6 +80,8 @@ export const claude: Agent = {
         CLAUDE_CONFIG_DIR: join(place.user, '.claude'),
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
         ENABLE_CLAUDEAI_MCP_SERVERS: 'false',
+        // It would fetch a repository at its first start, which asks.
+        CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: '1',
         // Without it, root may not switch the permission prompts off.
         IS_SANDBOX: '1',
       },
