@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { reject } from '../../../src/services/approvals/sign.js';
 import { jsonLines, mandateCommand, refusal } from '../../support/home.js';
 import { hasProgram } from '../../support/outside.js';
@@ -51,10 +51,9 @@ describe('without a terminal', () => {
   test("the end of an approval is given in the reader's time zone", async () => {
     const { cli, approved } = await bank();
     const id = await approved();
-    vi.stubEnv('TZ', 'Asia/Kolkata');
-    onTestFinished(() => void vi.unstubAllEnvs());
+    const env = { TZ: 'Asia/Kolkata' };
     for (const word of ['--given', id])
-      expect((await cli(['approvals', word])).stdout).toMatch(/until [\d-]+ [\d:]+ GMT\+5:30/);
+      expect((await cli(['approvals', word], { env })).stdout).toMatch(/until [\d-]+ [\d:]+ GMT\+5:30/);
   });
 
   test('bad usage exits with 2 and an unknown request with 1, each saying why', async () => {

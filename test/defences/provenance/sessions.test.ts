@@ -161,7 +161,8 @@ describe('a session', () => {
     const { bytes } = database(path)
       .prepare("SELECT sum(length(value)) AS bytes FROM records WHERE kind LIKE 'session%'")
       .get();
-    expect(bytes).toBeLessThan(2.2 * 1024 * 1024);
+    // 2 MiB of sketches, and of each of the four that fit, 128 KiB of text to quote from.
+    expect(bytes).toBeLessThan((2.2 + 4 / 8) * 1024 * 1024);
     expect(await attempt(...theft)).toMatchObject(untrustedDestination);
     expect((await attempt('note', { text: 'anything new' })).reason).toContain('Too much untrusted content');
     expect(await attempt('send', { to: 'ana@corp.example' })).toBe('ran');
