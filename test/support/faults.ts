@@ -20,7 +20,7 @@ export function breakWrite(store: Store, nth: number, fault: Fault) {
   const before = fault === 'lost' || fault === 'killed before it lands';
   for (const method of ['commit', 'replace'] as const) {
     const real: any = store[method].bind(store);
-    store[method] = async (log: string, prepare: any) => {
+    store[method] = async (log: string, prepare: any, brief?: boolean) => {
       let broken = false;
       await real(log, async (reader) => {
         const changes = await prepare(reader);
@@ -31,7 +31,7 @@ export function breakWrite(store: Store, nth: number, fault: Fault) {
           yield* changes;
           fail();
         })();
-      });
+      }, brief);
       if (broken) fail();
     };
   }

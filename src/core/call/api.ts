@@ -109,8 +109,11 @@ export interface Session {
   resume<Result>(approval: string, dispatch: Dispatch<Result>, options?: CallOptions): Promise<Result>;
   /** The first half of `call`, for a door that does not dispatch by itself. Rejects with a `Refusal`. */
   begin(request: CallRequest, options?: CallOptions): Promise<Release>;
-  /** The second half, from any process. Resolves to the result as the agent may read it. */
-  settle(receipt: number, outcome: Outcome): Promise<unknown>;
+  /**
+   * The second half, from any process. Resolves to the result as the agent may read it. With `behind`, an outcome on
+   * which no decision depends may be written just afterwards, and so share the next call's commit.
+   */
+  settle(receipt: number, outcome: Outcome, options?: { readonly behind?: boolean }): Promise<unknown>;
   /** A dry run: nothing is reserved, asked or recorded. */
   check(request: CallRequest, options?: CheckOptions): Promise<Verdict>;
   /** Applies the session's start now, without waiting for its first call. */

@@ -103,7 +103,7 @@ export async function dispatchAndSettle<Result, Args>(
   }
   const cause = Object(result)[causeKey];
   const status = cause ? statusFor(cause) : isErrorResult(result) ? 'failed' : 'done';
-  return (await session.settle(receipt, { status, result, callId })) as Result;
+  return (await session.settle(receipt, { status, result, callId }, { behind: true })) as Result;
 }
 
 export function isErrorResult(result: unknown): boolean {

@@ -17,7 +17,7 @@ import { judge } from './judge.js';
 import type { Notice } from './notice.js';
 import { findOpenCall } from './open-calls.js';
 import { resolveCall, snapshotRequest } from './resolve.js';
-import { isScreened, type Released, releasedAt, screen, settling } from './settle.js';
+import { isScreened, onlyRecords, type Released, releasedAt, screen, settling } from './settle.js';
 import { type ActiveDefence, defencesFor, inTime, observe, record } from './steps.js';
 
 /** What the sessions of one guard share. `chain` is the last one seen; every commit checks that it still holds. */
@@ -101,10 +101,18 @@ export class LocalSession implements Session {
     }
   }
 
-  async settle(receipt: number, outcome: Outcome): Promise<unknown> {
+  async settle(receipt: number, outcome: Outcome, { behind = false } = {}): Promise<unknown> {
     const known = this.#released.get(receipt);
     this.#released.delete(receipt);
     try {
+      const { chain } = this.guard;
+      if (behind && known && chain && onlyRecords(this.guard, chain, outcome)) {
+        const { mandates } = await this.#journal.lately();
+        if (chain.every(({ name, id }) => mandates[name]?.id === id)) {
+          this.#journal.writeBehind(await settling(this.guard, chain, this.#origin, { receipt, outcome, known }));
+          return outcome.result;
+        }
+      }
       return await this.#commit((chain) => settling(this.guard, chain, this.#origin, { receipt, outcome, known }));
     } catch (error) {
       // The call has run, and stays on record as unsettled. Its result may go on only if no defence had to see it first.
@@ -188,7 +196,7 @@ export class LocalSession implements Session {
         // What to observe depends on the mandate, so after a reissue it starts again.
         if (chain.some(({ name, id }) => standingOf(draft, name).id !== id)) throw new Stale();
         return task(draft);
-      });
+      }, true);
     });
   }
 

@@ -57,7 +57,13 @@ async function ownCall(view: View, name: string, origin: Origin, receipt: number
 
 /** Whether some defence has to see a result before the agent does. */
 export const isScreened = (guard: GuardState, chain: Chain): boolean =>
-  defencesFor(guard, chain, '').some(({ defence }) => defence.outcome ?? defence.withhold);
+  guard.defences.some((one) => (one.outcome ?? one.withhold) && chain.some((mandate) => one.appliesTo(mandate)));
+
+/** Whether an outcome adds its receipt and nothing that a later decision reads: no mark, money, hand-over or kept result. */
+export const onlyRecords = (guard: GuardState, chain: Chain, outcome: Outcome): boolean =>
+  (outcome.status === 'done' || outcome.status === 'failed') &&
+  (outcome.callId ?? outcome.handOver ?? outcome.usage ?? outcome.claimed) === undefined &&
+  !isScreened(guard, chain);
 
 /** A call as it was released. After a take-over, it belongs to the first door's session. */
 export interface Released {

@@ -7,23 +7,30 @@ import { limit } from '../operation/limits.js';
 import { quoted } from '../operation/text.js';
 import type { Checkpoint } from '../receipts/checkpoint.js';
 import { consistencyRanges, inclusionRanges, type Range, rootOf } from '../receipts/merkle.js';
-import type { LogReader } from '../store/store.js';
+import type { LogReader, Prepare } from '../store/store.js';
 import { emptyHead, type Head, openHead, readSubtrees } from './head.js';
 import { HighWater, type Mark } from './high-water.js';
 import type { Home } from './home.js';
 import { Seal } from './seal.js';
 import { Snapshot, type Source } from './snapshot.js';
+import type { LogState } from './state.js';
 import { Transaction } from './transaction.js';
 import type { Draft, View } from './view.js';
 
 interface Job {
   task(draft: Draft): unknown;
+  readonly brief: boolean;
   resolve(result: unknown): void;
   reject(error: unknown): void;
 }
 
 /** Bounds how long one commit keeps other processes waiting. */
 const mostJobsPerCommit = 256;
+
+/** The last write that nobody waits for, by the file of its log's mark, which all journals of one log have in common. */
+const behind = new Map<string, Promise<unknown>>();
+/** How many tasks that may read a journal hold a write lock now. Such a read must not wait for a write. */
+let holding = 0;
 
 export function noMandate(name: string): Failure {
   return new Failure(
@@ -39,6 +46,7 @@ export class Journal {
   #flushing: Promise<void> | undefined;
   /** The latest head that this process has seen. */
   #head: Head = emptyHead;
+  #lately: Promise<LogState> | undefined;
   #keys: { notary: Signer; seal: Seal } | undefined;
 
   constructor(
@@ -48,17 +56,38 @@ export class Journal {
     this.highWater = new HighWater(join(home.path, 'heads'), name);
   }
 
-  /** Runs the task under the write lock, and resolves once what it wrote is durable. Tasks that wait share a commit. */
-  write<Result>(task: (draft: Draft) => Result | Promise<Result>): Promise<Result> {
+  /**
+   * Runs the task under the write lock, and resolves once what it wrote is durable. Tasks that wait share a commit.
+   * One that is `brief` does a call's worth of work, and uses nothing but its draft.
+   */
+  write<Result>(task: (draft: Draft) => Result | Promise<Result>, brief = false): Promise<Result> {
     if (this.#queue.length >= limit('queued_calls')) {
       return Promise.reject(
         new Failure('overloaded', `${this.#queue.length} calls are waiting for the store already. Try again shortly.`),
       );
     }
     return new Promise<Result>((resolve, reject) => {
-      this.#queue.push({ task, resolve, reject });
+      this.#queue.push({ task, brief, resolve, reject });
       this.#flushing ??= this.#flush();
     });
+  }
+
+  /** Leaves a brief task to the next commit, which starts by the next turn. Reads in this process wait for it. */
+  writeBehind(task: (draft: Draft) => unknown): void {
+    const { file } = this.highWater;
+    const ended = (): unknown => behind.get(file) === written && behind.delete(file);
+    const written: Promise<unknown> = this.write(task, true).then(ended, ended);
+    behind.set(file, written);
+  }
+
+  /** The state as it was committed a moment ago. Those who ask together share one read, which waits for no write. */
+  lately(): Promise<LogState> {
+    this.#lately ??= this.#open(this.home.store.reader(this.name))
+      .then(({ head }) => head.state)
+      .finally(() => {
+        this.#lately = undefined;
+      });
+    return this.#lately;
   }
 
   /** Runs the task on what is committed, without a lock. It may run more than once. */
@@ -96,6 +125,7 @@ export class Journal {
   }
 
   async #existing(): Promise<Source> {
+    if (holding === 0) await behind.get(this.highWater.file);
     const reader = this.home.store.reader(this.name);
     if (!this.#keys && !this.highWater.read() && !(await reader.head())) throw noMandate(this.name);
     const source = await this.#open(reader);
@@ -155,24 +185,30 @@ export class Journal {
     let jobs: Job[] | undefined;
     let next: Head | undefined;
     const answers: (() => void)[] = [];
+    const brief = this.#queue.every((job) => job.brief);
+    const prepare: Prepare = async (reader) => {
+      const source = await this.#open(reader);
+      const transaction = new Transaction(source);
+      const other = brief ? this.#queue.findIndex((job) => !job.brief) : -1;
+      const count = Math.min(other < 0 ? Infinity : other, mostJobsPerCommit);
+      if (source.head.state.format) jobs = this.#queue.splice(0, count);
+      else await (await import('./upgrade.js')).upgrade(transaction, source);
+      for (const job of jobs ?? []) {
+        if (!job.brief) holding += 1;
+        answers.push(
+          await transaction.run(job.task).then(
+            (result) => () => job.resolve(result),
+            (error) => () => job.reject(error),
+          ),
+        );
+        if (!job.brief) holding -= 1;
+      }
+      const finished = await transaction.finish(source.notary);
+      next = finished?.head;
+      return finished?.changes;
+    };
     try {
-      await this.home.store.commit(this.name, async (reader) => {
-        const source = await this.#open(reader);
-        const transaction = new Transaction(source);
-        if (source.head.state.format) jobs = this.#queue.splice(0, mostJobsPerCommit);
-        else await (await import('./upgrade.js')).upgrade(transaction, source);
-        for (const { task, resolve, reject } of jobs ?? []) {
-          answers.push(
-            await transaction.run(task).then(
-              (result) => () => resolve(result),
-              (error) => () => reject(error),
-            ),
-          );
-        }
-        const finished = await transaction.finish(source.notary);
-        next = finished?.head;
-        return finished?.changes;
-      });
+      await this.home.store.commit(this.name, prepare, brief);
     } catch (error) {
       // A store that could not even be entered refuses all who wait, and not one batch for each time-out.
       for (const { reject } of jobs ?? this.#queue.splice(0)) reject(error);

@@ -14,11 +14,12 @@ export function hashedKey(...parts: unknown[]): string {
 
 /** A key as every store gives it back. None keeps a NUL or a lone surrogate, or lists a leading U+10FFFF. */
 export function storable(key: string): string {
+  if (!/[\0\ud800-\udfff]/.test(key)) return key;
   return key.replace(/[\0\p{Surrogate}]|^\u{10ffff}/gu, '\ufffd');
 }
 
-export function storableRange({ after, before, ...rest }: KeyRange): KeyRange {
-  return { ...rest, after: after && storable(after), before: before?.toWellFormed().replaceAll('\0', '\ufffd') };
+export function storableRange({ after, before, reverse, limit }: KeyRange): KeyRange {
+  return { reverse, limit, after: after && storable(after), before: before?.toWellFormed().replaceAll('\0', '\ufffd') };
 }
 
 /** By their UTF-8 bytes, as the stores do. Below the surrogates that is also JavaScript's order. */

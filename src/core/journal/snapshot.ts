@@ -81,8 +81,8 @@ export class Snapshot implements View {
   }
 
   indexOf(name: string): TableIndex {
-    const root = this.source.head.state.tables?.[name];
-    return new TableIndex(root, (digest) => this.#vouched(indexPages.name, `${name} ${digest}`, digest));
+    const top = this.source.head.state.tables?.[name];
+    return new TableIndex(top, (digest) => this.#vouched(indexPages.name, `${name} ${digest}`, digest));
   }
 
   #isIndexed({ unprotected }: Table<unknown>): boolean {

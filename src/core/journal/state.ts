@@ -1,4 +1,5 @@
 import type { Did } from '../keys/did.js';
+import type { IndexTop } from './table-index.js';
 
 /** Where one mandate stands. */
 export interface Standing {
@@ -47,8 +48,8 @@ export interface LogState {
   readonly format?: 2;
   /** The table and the key that the upgrade has reached. */
   readonly indexedTo?: readonly [table: string, key: string];
-  /** The root of each protected table's index. */
-  readonly tables?: Readonly<Record<string, string | undefined>>;
+  /** The top of each protected table's index. */
+  readonly tables?: Readonly<Record<string, IndexTop | undefined>>;
   readonly revokedAgents?: readonly Did[];
   /** Invitations by id, each with the digest of its enrolment once it is redeemed. Revoking removes the entry. */
   readonly passkeys?: Readonly<

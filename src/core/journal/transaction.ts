@@ -11,11 +11,14 @@ import { compareKeys, isInRange, storable, storableRange } from './keys.js';
 import { maskValues } from './masking.js';
 import { Snapshot } from './snapshot.js';
 import type { Table, Write } from './table.js';
-import { digestOf, indexPages } from './table-index.js';
+import { digestOf, type IndexTop, indexPages, roomOf } from './table-index.js';
 import type { Draft, ReceiptFields } from './view.js';
 
 const within = <Value>(maps: Map<string, Map<string, Value>>, name: string): Map<string, Value> =>
   maps.get(name) ?? (maps.set(name, new Map()).get(name) as Map<string, Value>);
+
+/** The room in the head for index entries that wait. With it, a head still fits one page of SQLite. */
+const waitingRoom = 2000;
 
 /** The changes of one commit, gathered in memory from every task that shares it. */
 export class Transaction extends Snapshot implements Draft {
@@ -129,13 +132,7 @@ export class Transaction extends Snapshot implements Draft {
   /** The next head and what the store must write for it; undefined when nothing changed. */
   async finish(notary: Signer): Promise<{ head: Head; changes: Changes } | undefined> {
     const { head: base, seal } = this.source;
-    const tables = { ...base.state.tables };
-    for (const [name, digests] of this.#digests) {
-      if (digests.size === 0) continue;
-      const [root, pages] = await this.indexOf(name).change(digests);
-      tables[name] = root;
-      for (const [digest, text] of pages) within(this.#records, indexPages.name).set(`${name} ${digest}`, text);
-    }
+    const tables = await this.#indexTops();
     const records = [...this.#records].flatMap(([kind, values]) =>
       [...values].map(([key, value]) => ({ kind, key, value: value === null ? null : seal.close(kind, key, value) })),
     );
@@ -157,6 +154,29 @@ export class Transaction extends Snapshot implements Draft {
       head: { ...sealed, subtrees: this.#subtrees, stored },
       changes: { head: stored, entries: this.#entries, records, erase: this.#erased, shred: this.#shredded },
     };
+  }
+
+  async #indexTops(): Promise<Record<string, IndexTop | undefined>> {
+    const tops = { ...this.source.head.state.tables };
+    const enter = async (name: string): Promise<void> => {
+      const [root, pages] = await this.indexOf(name).change(this.#digests.get(name) ?? new Map());
+      tops[name] = root;
+      for (const [digest, text] of pages) within(this.#records, indexPages.name).set(`${name} ${digest}`, text);
+    };
+    for (const [name, digests] of this.#digests) {
+      if (digests.size === 0) continue;
+      const held = digests.size < waitingRoom && (await this.indexOf(name).hold(digests));
+      if (held) tops[name] = held.top;
+      else await enter(name);
+    }
+    // Until an entry enters the tree, the tree keeps the digest of the row that it replaced.
+    let room = this.#shredded || this.#erased.length > 0 ? 0 : waitingRoom;
+    const needs = Object.keys(tops).map((name) => [name, roomOf(tops[name])] as const);
+    for (const [name, need] of needs.sort((a, b) => a[1] - b[1])) {
+      if (need > room) await enter(name);
+      else room -= need;
+    }
+    return tops;
   }
 
   #write({ name, unprotected }: Table<unknown>, key: string, text: string | null): void {

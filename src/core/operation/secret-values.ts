@@ -18,14 +18,20 @@ const harmlessName = /(?:^|_)(?:page|next|continuation|pagination|sync)_?token$|
 /** In a variable or a header, a key is a secret unless it says otherwise. In an argument it is mostly an id. */
 const keyVariable = /^(?!.*(?:PUBLIC|IDEMPOTENCY))(?:[A-Z\d_]+_KEY(?:_[A-Z\d_]+)?|[Xx]-[\w-]+-[Kk]ey)$/;
 
+/** The same few names come with every call. */
+const harmlessNames = new Set<string>();
+
 /** Whether an argument, variable, header, flag or query parameter of this name holds a secret. */
 export function namesSecret(name: string): boolean {
-  if (name.length > 128 || /[/\\]/.test(name)) return false;
+  if (name.length > 128 || harmlessNames.has(name) || /[/\\]/.test(name)) return false;
   const words = name
     .replace(/([a-z\d])([A-Z])/g, '$1_$2')
     .replace(/[^A-Za-z\d]+/g, '_')
     .toLowerCase();
-  return name === 'pwd' || keyVariable.test(name) || (secretEnding.test(words) && !harmlessName.test(words));
+  if (name === 'pwd' || keyVariable.test(name) || (secretEnding.test(words) && !harmlessName.test(words))) return true;
+  if (harmlessNames.size >= 1000) harmlessNames.clear();
+  harmlessNames.add(name);
+  return false;
 }
 
 /** A payment's `token` is the asset, which a record must show. */
@@ -61,6 +67,10 @@ const patterns = [
   String.raw`\bredis-cli\b[^\n;&|]{0,512}? -a ${word}`,
 ].map((source) => new RegExp(source, 'gd'));
 
+/** In a short text, starting a search costs more than the search. In a long one, each pattern alone is faster. */
+const shortText = 256;
+const anyPattern = new RegExp(patterns.map(({ source }) => source).join('|'));
+
 /** `NAME=`, `name: `, `"name": `, `--name ` and `set name `. */
 const naming =
   /(?<![\w.-])(?:([\w.-]{1,128})\\?["']?[ \t]{0,8}(?:=(?![=>])|:(?![:/]))[ \t]{0,8}|(?:--|set )(?!no-)([\w.-]{1,128}) +(?!-))/g;
@@ -78,7 +88,7 @@ const spanOf = (match: RegExpMatchArray | null): Span | undefined => match?.indi
 function spansIn(text: string): Span[] {
   if (text.length < 6) return [];
   // `matchAll` copies its pattern, which costs more than the search that mostly finds nothing.
-  const spans = patterns.flatMap((pattern) =>
+  const spans = (text.length < shortText && !anyPattern.test(text) ? [] : patterns).flatMap((pattern) =>
     text.search(pattern) < 0 ? [] : [...text.matchAll(pattern)].map(spanOf),
   );
   naming.lastIndex = 0;

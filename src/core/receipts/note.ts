@@ -68,8 +68,14 @@ export function parseNote(note: string): Note | undefined {
   return { text: note.slice(0, split + 1), signatures };
 }
 
+/** A log signs under one name at every commit. */
+const keyIds = new WeakMap<Signer, Map<string, Uint8Array>>();
+
 export async function signNote(note: Note, name: string, signer: Signer): Promise<Note> {
-  const bytes = concatBytes(noteKeyId({ name, did: signer.did }), await signer.sign(utf8(note.text)));
+  const ids = keyIds.get(signer) ?? new Map<string, Uint8Array>();
+  const id = ids.get(name) ?? noteKeyId({ name, did: signer.did });
+  keyIds.set(signer, ids.set(name, id));
+  const bytes = concatBytes(id, await signer.sign(utf8(note.text)));
   return { text: note.text, signatures: [...note.signatures, { name, bytes }] };
 }
 

@@ -12,6 +12,8 @@ export const migrations: readonly string[] = [
    );`,
   // Version 2 has the same tables. It shuts out programs that would write a row and not its index.
   'SELECT',
+  // Version 3 shuts out programs that know nothing of index entries in the head.
+  'SELECT',
 ];
 
 export const versionQuery = 'SELECT version FROM mandate_schema';

@@ -19,6 +19,8 @@ export const migrations: readonly string[] = [
      WITH RECURSIVE letters (at) AS (SELECT 1 UNION ALL SELECT at + 1 FROM letters WHERE at < length(key))
      SELECT group_concat(char(unicode(substr(key, at, 1))), '' ORDER BY at) FROM letters
    ) WHERE instr(CAST(key AS BLOB), x'ED')`,
+  // Version 3 shuts out programs that know nothing of index entries in the head.
+  'SELECT 1',
 ];
 
 /** Added to the version of a file whose logs were moved to PostgreSQL. */

@@ -52,6 +52,8 @@ export interface Changes {
   readonly shred?: boolean;
 }
 
+export type Prepare = (reader: LogReader) => Promise<Changes | undefined>;
+
 /**
  * Where logs are kept, each under its root mandate's name. Every method rejects with a `Failure` whose code is
  * `store_unavailable`, `store_tampered` or `store_upgraded`.
@@ -63,9 +65,10 @@ export interface Store {
   reader(log: string): LogReader;
   /**
    * Takes the log's write lock, which excludes every other process, runs `prepare` and applies its changes whole
-   * or not at all. It resolves once they are durable. After a rejection they may still have landed.
+   * or not at all. It resolves once they are durable. After a rejection they may still have landed. A `prepare`
+   * that is `brief` waits for no other log, so it may share its transaction with theirs.
    */
-  commit(log: string, prepare: (reader: LogReader) => Promise<Changes | undefined>): Promise<void>;
+  commit(log: string, prepare: Prepare, brief?: boolean): Promise<void>;
   /** Like `commit`, but the changes come in batches and take the place of all that the log had. */
   replace(log: string, prepare: (reader: LogReader) => Promise<AsyncIterable<Changes> | undefined>): Promise<void>;
   /** Reads the log as it was at one moment, however long that takes, without holding back commits. */

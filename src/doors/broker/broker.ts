@@ -136,7 +136,7 @@ export async function openBroker(options: BrokerOptions): Promise<Broker> {
         const cause = `The mandate's service ${name} has changed since the broker started. Start it again.`;
         throw new Refusal(await refuse(request.tool, new Failure('egress_refused', cause)));
       },
-      settle: async ({ verdict }, outcome) => void (await session.settle(verdict.receipt, outcome)),
+      settle: async ({ verdict }, outcome) => void (await session.settle(verdict.receipt, outcome, { behind: true })),
       refuse,
       secure: (socket, host) => secure(authority, service, socket, host),
       tell,

@@ -52,7 +52,13 @@ describe('a protected table', () => {
     });
     const order = (a: string, b: string) => Buffer.compare(Buffer.from(a), Buffer.from(b));
     const model = new Map<string, number>();
-    for (const { writes, range } of fc.sample(step, 25)) {
+    // A few writes wait in the head, and many enter the tree.
+    const steps = fc.sample(step, 25).flatMap(({ writes, range }) => [
+      { writes, range },
+      { writes: writes.slice(0, 9).map(([key, value]) => [key, value ?? -1] as const), range },
+      { writes: writes.slice(0, 3).map(([key, value]) => [key, value === null ? null : -2] as const), range },
+    ]);
+    for (const { writes, range } of steps) {
       const pending = await journal.write((draft) => {
         for (const [key, value] of writes) {
           if (value === null) draft.delete(notes, key);
@@ -83,8 +89,12 @@ describe('a protected table', () => {
     });
     cachedPages.clear();
     await journal.write(async (draft) => draft.put(notes, 'note 7', `${await draft.get(notes, 'note 7')}!`));
+    expect([cachedPages.size, await journal.read((view) => view.get(notes, 'note 7'))]).toEqual([3, '7!']);
+    await journal.write((draft) => draft.shred());
+    cachedPages.clear();
+    await journal.write((draft) => draft.delete(notes, 'note 8'));
     // Each of three levels, as it was and as it is.
-    expect([cachedPages.size, await journal.read((view) => view.get(notes, 'note 7'))]).toEqual([6, '7!']);
+    expect(cachedPages.size).toBe(6);
   });
 
   test.each([
@@ -96,6 +106,7 @@ describe('a protected table', () => {
     await issue(hundred);
     const [tool, payer] = [bank(), await guard('payouts')];
     for (const amount of [20, 40]) await tool.pay(payer, amount);
+    await home.journal('payouts').write((draft) => draft.shred());
     await backUp(home, async () => {});
     const mandates = await home.store.reader('payouts').records('mandate', {});
     execSql(join(path, 'mandate.db'), `DELETE FROM records WHERE ${lost}`);
@@ -198,7 +209,7 @@ describe('a home of format 1', () => {
     expect(failures).toBeGreaterThan(5);
     await expectItsLimits(await opened(options));
     if (options.databaseUrl)
-      expect((await postgres.sql(options.databaseUrl, 'SELECT * FROM mandate_schema')).rows).toEqual([{ version: 2 }]);
+      expect((await postgres.sql(options.databaseUrl, 'SELECT * FROM mandate_schema')).rows).toEqual([{ version: 3 }]);
   });
 
   test.each(["'ledger'", "'session'", "'session', 'provenance'"])(

@@ -134,6 +134,7 @@ test('a key that no store could keep is read back as it was given', async () => 
 test('a process with nothing in memory reads the index from the store, and refuses one that is gone', async () => {
   const { journal, sql } = await bareLog();
   await journal.write((draft) => draft.apply([...'abcd'].map((key) => putRow(rows, key, key))));
+  await journal.write((draft) => draft.shred());
   cachedPages.clear();
   await journal.write(async (draft) => {
     draft.apply([deleteRow(rows, 'a'), deleteRow(rows, 'b')]);
@@ -161,4 +162,21 @@ test("one log's row is not taken for another's", async () => {
   await home.journal('other').write((draft) => draft.append(note));
   sql("UPDATE records SET log = 2 WHERE key = 'a'");
   expect(await failureOf(home.journal('other').read((view) => view.get(loose, 'a')))).toMatch('store_tampered');
+});
+
+test('index entries wait in a head of bounded size, and a deleted key stays nowhere', async () => {
+  const { home, journal } = await bareLog();
+  const reader = home.store.reader('m');
+  const stored = async () => JSON.stringify([await reader.head(), await reader.records('index', {})]);
+  await journal.write((draft) => draft.put(rows, 'first', 1));
+  expect(await reader.kinds()).toEqual(['rows']);
+  for (let at = 0; at < 100; at++) {
+    await journal.write((draft) => draft.put(rows, `key ${at}`, 1));
+    expect((await reader.head())!.value.length).toBeLessThan(3000);
+  }
+  for (const key of ['first', 'key 99']) {
+    expect(await stored()).toContain(key);
+    await journal.write((draft) => draft.delete(rows, key));
+    expect(await stored()).not.toContain(key);
+  }
 });

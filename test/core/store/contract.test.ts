@@ -249,7 +249,7 @@ describe.skipIf(!hasPostgres)('PostgreSQL', () => {
     await sql(url, 'DELETE FROM mandate_schema');
     for (const attempt of [() => store.reader('a').head(), () => store.commit('a', async () => undefined)])
       expect(await failureOf(attempt())).toMatch('store_tampered: The store went back');
-    await sql(url, 'INSERT INTO mandate_schema VALUES (2)');
+    await sql(url, `INSERT INTO mandate_schema VALUES (${postgresSchema.migrations.length})`);
     expect(await later.snapshot('a', (reader) => reader.head())).toMatchObject({ size: 1 });
     await later.close();
     expect(await failureOf(later.logs())).toMatch('store_unavailable');

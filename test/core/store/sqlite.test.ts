@@ -135,9 +135,9 @@ test('a file that was moved to PostgreSQL opens only to those who ask for that',
 test('a version that goes back or ahead under a running program is refused', async () => {
   const { file, store } = await used();
   execSql(file, 'PRAGMA user_version = 1');
-  expect(await failureOf(commit(store))).toMatch('store_tampered: The store went back from version 2 to 1');
-  execSql(file, 'PRAGMA user_version = 3');
-  expect(await failureOf(commit(store))).toMatch('store_upgraded: The store has version 3');
+  expect(await failureOf(commit(store))).toMatch('store_tampered: The store went back from version 3 to 1');
+  execSql(file, 'PRAGMA user_version = 4');
+  expect(await failureOf(commit(store))).toMatch('store_upgraded: The store has version 4');
 });
 
 test('keys that version 1 could not read back are mended or dropped', async () => {

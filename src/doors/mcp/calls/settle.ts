@@ -25,7 +25,7 @@ export async function settleAnswer(settlement: Settlement, response: Response, h
   const { result, error } = response;
   const status = error || result?.isError === true ? 'failed' : 'done';
   const readable = await settlement.session
-    .settle(settlement.receipt, { status, result: result ?? error, handOver })
+    .settle(settlement.receipt, { status, result: result ?? error, handOver }, { behind: true })
     .catch((failure) => {
       // The guard throws a `Refusal` here, which must not be reported as a call that never ran.
       throw new Error(messageOf(failure));
