@@ -1,1 +1,1 @@
-debian postgresql
+debian postgresql pgbouncer

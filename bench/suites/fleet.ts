@@ -25,10 +25,12 @@ const suite: Suite = async ({ quick }) => {
     }
     const first = sessions[0] as Session;
     const floor = durableFloor(folder);
-    const alone = await timeTogether({ ours: () => pay(first), floor: floor.call }, quick ? 50 : 2000);
+    const alone = await timeTogether({ ours: () => pay(first), floor: floor.call }, quick ? 5 : 100, 20);
     const { shared, apart } = await timeTogether(
       { shared: () => Promise.all(sessions.map(() => pay(first))), apart: () => Promise.all(sessions.map(pay)) },
-      quick ? 3 : 100,
+      quick ? 3 : 20,
+      // In runs, because outcomes share the commits of the next round.
+      10,
     );
     const sizes = `SELECT (pg_total_relation_size('mandate_receipts') + pg_total_relation_size('mandate_records'))
                    / (count(*) / 2) AS bytes FROM mandate_receipts`;
@@ -49,7 +51,14 @@ const suite: Suite = async ({ quick }) => {
     return [
       row(`one caller (${rows[0].bytes} bytes stored a call)`, 1, alone.ours),
       row(`${callers} callers on one mandate`, callers, shared),
-      row(`${callers} callers with a mandate each`, callers, apart),
+      {
+        ...row(`${callers} callers with a mandate each`, callers, apart),
+        beside: 'on one mandate',
+        theirs: perSecond(callers, shared),
+        result: `${(shared.p50 / apart.p50).toFixed(2)}× the rate`,
+        target: 'the same rate',
+        met: apart.p50 <= shared.p50,
+      },
     ];
   }).finally(() => postgres.dispose());
 };

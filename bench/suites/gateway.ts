@@ -66,14 +66,16 @@ export default function gatewaySuite({ quick }: { readonly quick: boolean }): Pr
     try {
       const trip = await timeTogether(
         { ours: () => gateway.read(100), floor: () => relay.read(100).then(floor.call) },
-        quick ? 200 : 5000,
+        quick ? 10 : 250,
+        // In runs, so that the gateway's work on an outcome falls in its own time and not in the floor's.
+        20,
       );
       const size = await timeTogether(
         { large: () => gateway.read(20e6), small: () => gateway.read(2e6) },
         quick ? 3 : 20,
       );
       return [
-        within(1.5, 'Gateway round trip', trip.ours, 'a pass-through relay plus the durable floor', trip.floor),
+        within(1.3, 'Gateway round trip', trip.ours, 'a pass-through relay plus the durable floor', trip.floor),
         within(12, 'A 20 MB tool result through the gateway', size.large, 'a 2 MB one (linear is 10×)', size.small),
       ];
     } finally {

@@ -99,8 +99,8 @@ export {
   type Tally,
   tally,
 } from './standing/votes.js';
-export { openStore, sqliteFileIn } from './store/open.js';
+export { openPostgres, sqliteFileIn } from './store/open.js';
 export { sharedTables } from './store/shared-values.js';
 export { SqliteStore } from './store/sqlite.js';
 export { failedWith } from './store/sqlite-schema.js';
-export type { Changes, LogReader, Store, StoredEntry, StoredHead, StoredRecord } from './store/store.js';
+export type { Changes, LogReader, Servers, Store, StoredEntry, StoredHead, StoredRecord } from './store/store.js';

@@ -1,6 +1,6 @@
 import { execFile, execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { chownSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -21,15 +21,15 @@ export async function sql(url: string, text: string) {
   return client.query(text).finally(() => client.end());
 }
 
-/** A real server of the test's own. It listens only on a socket in its folder. */
-export async function startPostgres() {
+/** A real server of the test's own. It listens only on a socket in its folder. With `copyOf`, it is a standby of that URL. */
+export async function startPostgres(copyOf?: string) {
   const folder = mkdtempSync(join(tmpdir(), 'mandate-pg-'));
   // PostgreSQL refuses to run as root.
   const idOf = (flag: string) => Number(execFileSync('id', [flag, 'nobody'], { encoding: 'utf8' }));
   const user = process.getuid?.() === 0 ? { uid: idOf('-u'), gid: idOf('-g') } : undefined;
   if (user) chownSync(folder, user.uid, user.gid);
   const run = (program: string, ...args: string[]) =>
-    promisify(execFile)(join(dirname(initdb!), program), ['-D', join(folder, 'data'), ...args], {
+    promisify(execFile)(join(dirname(realpathSync(initdb!)), program), ['-D', join(folder, 'data'), ...args], {
       ...user,
       cwd: folder,
     });
@@ -38,11 +38,15 @@ export async function startPostgres() {
   /** As in a crash: no checkpoint, and every connection is cut. */
   const crash = () => run('pg_ctl', 'stop', '-w', '-m', 'immediate');
   const urlOf = (database: string) => `postgres://mandate@/${database}?host=${folder}`;
-  await run('initdb', '-U', 'mandate', '-A', 'trust', '-E', 'UTF8', '--locale', 'C', '--no-sync');
+  if (copyOf) await run('pg_basebackup', '-d', copyOf, '-R', '-c', 'fast', '--no-sync');
+  else await run('initdb', '-U', 'mandate', '-A', 'trust', '-E', 'UTF8', '--locale', 'C', '--no-sync');
   await start();
   let databases = 0;
   return {
     socket: join(folder, '.s.PGSQL.5432'),
+    folder,
+    user,
+    promote: () => run('pg_ctl', 'promote', '-w'),
     start,
     crash,
     sql,

@@ -1,150 +1,83 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import pg from 'pg';
-import { Failure, messageOf } from '../operation/errors.js';
 import { limit } from '../operation/limits.js';
 import { purge } from './postgres-purge.js';
-import { migrate, migrations, versionQuery } from './postgres-schema.js';
-import { type SharingReader, sharing } from './shared-values.js';
-import type { Changes, LogReader, Store, StoredEntry, StoredRecord } from './store.js';
+import { apply, explain, type Query, queries, readersOn, sender, wasRefused } from './postgres-queries.js';
+import { migrate, migrations } from './postgres-schema.js';
+import type { SharingReader } from './shared-values.js';
+import type { Changes, LogReader, Prepare, Servers, Store, StoredHead } from './store.js';
 import { refuseOtherVersion } from './versions.js';
-
-const inRange = 'SELECT key, value FROM mandate_records WHERE log = $1 AND kind = $2 AND key > $3 AND key < $4';
-
-const queries = {
-  logs: 'SELECT name FROM mandate_logs WHERE name >= $1 AND name < $2 ORDER BY name',
-  head: `SELECT version, size::float8, head FROM (${versionQuery}) AS schema LEFT JOIN mandate_logs ON name = $1`,
-  entries:
-    'SELECT index::float8, body, hashes, detail FROM mandate_receipts AS r WHERE log = $1 AND index >= $2 AND index < $3 ORDER BY r.index',
-  bodies:
-    'SELECT string_agg(body, chr(10) ORDER BY index) AS text FROM mandate_receipts WHERE log = $1 AND index >= $2 AND index < $3',
-  hashes: 'SELECT index::float8, hashes FROM mandate_receipts WHERE log = $1 AND index = ANY ($2::bigint[])',
-  kinds: 'SELECT DISTINCT kind FROM mandate_records WHERE log = $1 ORDER BY kind',
-  record: 'SELECT value FROM mandate_records WHERE log = $1 AND kind = $2 AND key = $3',
-  forward: `${inRange} ORDER BY key LIMIT $5`,
-  reverse: `${inRange} ORDER BY key DESC LIMIT $5`,
-  // One statement, so that a commit costs one round trip however many calls share it.
-  apply: `WITH
-    appended AS (INSERT INTO mandate_receipts SELECT $1, * FROM unnest($4::bigint[], $5::bytea[], $6::text[], $7::text[])),
-    changed AS (SELECT * FROM unnest($8::text[], $9::text[], $10::text[]) AS given (kind, key, value)),
-    written AS (
-      INSERT INTO mandate_records SELECT $1, * FROM changed WHERE value IS NOT NULL
-      ON CONFLICT (log, kind, key) DO UPDATE SET value = excluded.value),
-    removed AS (
-      DELETE FROM mandate_records AS r USING changed AS c
-      WHERE c.value IS NULL AND r.log = $1 AND r.kind = c.kind COLLATE "C" AND r.key = c.key COLLATE "C"),
-    erased AS (UPDATE mandate_receipts SET detail = NULL WHERE log = $1 AND index = ANY ($11::bigint[]))
-    INSERT INTO mandate_logs VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET size = excluded.size, head = excluded.head`,
-  clear: `WITH receipts AS (DELETE FROM mandate_receipts WHERE log = $1), records AS (DELETE FROM mandate_records WHERE log = $1)
-    DELETE FROM mandate_logs WHERE name = $1`,
-};
-
-type Query = <Row>(name: keyof typeof queries, ...values: unknown[]) => Promise<Row[]>;
 
 /** Reading or replacing a whole log may take this long for one statement. */
 const bulkTimeout = 3_600_000;
+/** The server plans for as many locks in a transaction, unless it is told otherwise. */
+const mostLogsPerCommit = 64;
 
-function explain(error: unknown): Failure {
-  if (error instanceof Failure) return error;
-  const { code } = error as { code?: string };
-  if (code === '23505')
-    return new Failure(
-      'store_tampered',
-      'The database holds receipts that its head does not cover. Restore it from a backup.',
-    );
-  if (code === '53100')
-    return new Failure('store_unavailable', 'The PostgreSQL database is on a full disk. Free some space.');
-  const cause = code === '55P03' ? 'another node has held the log for too long' : messageOf(error) || code;
-  return new Failure('store_unavailable', `The PostgreSQL database cannot be used: ${cause}.`, { cause: error });
+interface Waiting {
+  readonly prepare: Prepare;
+  resolve(done?: Promise<void>): void;
+  reject(error: unknown): void;
 }
 
-function queryOn(client: pg.Pool | pg.PoolClient, timeout: number): Query {
-  return async <Row>(name: keyof typeof queries, ...values: unknown[]) => {
-    const config = { name, text: queries[name], values, query_timeout: timeout };
-    const { rows } = await client.query(config).catch((error) => Promise.reject(explain(error)));
-    return rows as Row[];
-  };
-}
+type Link = ReturnType<typeof sender>;
 
-async function apply(query: Query, log: string, { head, entries, records, erase = [] }: Changes): Promise<void> {
-  const appended = (['index', 'hashes', 'body', 'detail'] as const).map((column) =>
-    entries.map((entry) => entry[column]),
-  );
-  const changed = (['kind', 'key', 'value'] as const).map((column) => records.map((record) => record[column]));
-  await query('apply', log, head.size, head.value, ...appended, ...changed, erase);
-}
-
-/** The store that many machines share. Each log has a lock of its own, so mandates do not wait for each other. */
+/** The store that many machines share. Each log has a lock of its own, and the calls of many share a transaction. */
 export class PostgresStore implements Store {
-  readonly #pool: pg.Pool;
   readonly #wait = limit('store_wait_ms');
   #migrated: Promise<void> | undefined;
+  /** The commits, by log, that others can still join. */
+  #open: Map<string, Waiting> | undefined;
+  readonly reader: (log: string) => SharingReader;
 
   constructor(
-    url: string,
+    private readonly servers: Servers,
     private readonly steps: readonly string[] = migrations,
   ) {
-    this.#pool = new pg.Pool({
-      connectionString: url,
-      application_name: 'proof-of-mandate',
-      max: limit('database_connections'),
-      connectionTimeoutMillis: this.#wait,
-      allowExitOnIdle: true,
-    });
-    // A connection that breaks fails its next query and is dropped. Unheard, the event would end the process.
-    this.#pool.on('error', () => undefined).on('connect', (client) => client.on('error', () => undefined));
+    this.reader = readersOn(this.#pooled, steps.length);
   }
 
-  readonly #pooled: Query = async (name, ...values) => {
-    await this.#ready();
-    return queryOn(this.#pool, this.#wait)(name, ...values);
-  };
+  readonly #pooled: Query = (text, ...values) => this.#linked(this.#wait, ({ query }) => query(text, ...values));
 
   async logs(prefix = ''): Promise<string[]> {
-    return (await this.#pooled<{ name: string }>('logs', prefix, `${prefix}\u{10ffff}`)).map(({ name }) => name);
+    return (await this.#pooled<{ name: string }>(queries.logs, prefix, `${prefix}\u{10ffff}`)).map(({ name }) => name);
   }
 
-  reader(log: string, query: Query = this.#pooled): SharingReader {
-    return sharing({
-      head: async () => {
-        const [row] = await query<{ version: number; size: number; head: string | null }>('head', log);
-        refuseOtherVersion(row?.version ?? 0, this.steps.length);
-        return row?.head ? { size: row.size, value: row.head } : undefined;
-      },
-      entries: (from, to) => query<StoredEntry>('entries', log, from, to),
-      bodies: async (from, to) => (await query<{ text: string | null }>('bodies', log, from, to))[0]?.text ?? '',
-      async hashes(indexes) {
-        const found = new Map(
-          (await query<StoredEntry>('hashes', log, indexes)).map(({ index, hashes }) => [index, hashes]),
-        );
-        return indexes.map((index) => found.get(index));
-      },
-      kinds: async () => (await query<{ kind: string }>('kinds', log)).map(({ kind }) => kind),
-      record: async (kind, key) => (await query<StoredRecord>('record', log, kind, key))[0]?.value,
-      records: (kind, { after = '', before = '\u{10ffff}', reverse, limit = null }) =>
-        query<StoredRecord>(reverse ? 'reverse' : 'forward', log, kind, after, before, limit),
-    });
-  }
-
-  commit(log: string, prepare: (reader: LogReader) => Promise<Changes | undefined>): Promise<void> {
-    return this.#locked(log, this.#wait, async (query) => {
-      const changes = await prepare(this.reader(log, query));
-      if (changes) await apply(query, log, await this.reader(log, query).share(changes));
+  commit(log: string, prepare: Prepare, brief = false): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const joined = brief && this.#open && this.#open.size < mostLogsPerCommit && !this.#open.has(log) && this.#open;
+      const group = (joined || new Map<string, Waiting>()).set(log, { prepare, resolve, reject });
+      if (joined) return;
+      if (brief) this.#open = group;
+      const close = (): void => {
+        if (this.#open === group) this.#open = undefined;
+      };
+      this.#linked(this.#wait + 1000, async (link) => {
+        if (brief) await nextTurn();
+        close();
+        await this.#commitAll(link, group);
+      }).catch((error) => {
+        close();
+        for (const waiting of group.values()) waiting.reject(error);
+      });
     });
   }
 
   replace(log: string, prepare: (reader: LogReader) => Promise<AsyncIterable<Changes> | undefined>): Promise<void> {
-    return this.#locked(log, bulkTimeout, async (query) => {
-      const batches = await prepare(this.reader(log, query));
-      if (batches) await query('clear', log);
-      for await (const changes of batches ?? []) await apply(query, log, await this.reader(log, query).share(changes));
+    return this.#linked(bulkTimeout, async (link) => {
+      await this.#begin(link, [log], bulkTimeout);
+      const reader = readersOn(link.query, this.steps.length)(log);
+      const batches = await prepare(reader);
+      if (batches) await link.query(queries.clear, log);
+      for await (const changes of batches ?? []) await apply(link.query, [{ ...(await reader.share(changes)), log }]);
+      await end(link);
     });
   }
 
-  async snapshot<Result>(log: string, task: (reader: LogReader) => Promise<Result>): Promise<Result> {
-    await this.#ready();
-    return this.#withClient(async (client) => {
-      await this.#run(client, 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY');
-      const result = await task(this.reader(log, queryOn(client, bulkTimeout)));
-      await this.#run(client, 'COMMIT');
+  snapshot<Result>(log: string, task: (reader: LogReader) => Promise<Result>): Promise<Result> {
+    return this.#linked(bulkTimeout, async ({ send, query }) => {
+      await send('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY', undefined, this.#wait);
+      const result = await task(readersOn(query, this.steps.length)(log));
+      await send('COMMIT', undefined, this.#wait);
       return result;
     });
   }
@@ -154,38 +87,72 @@ export class PostgresStore implements Store {
     await this.#withClient((client) => purge(client, this.#wait)).catch((error) => Promise.reject(explain(error)));
   }
 
-  async close(): Promise<void> {
-    if (!this.#pool.ending) await this.#pool.end();
+  close(): Promise<void> {
+    return this.servers.end();
   }
 
-  async #locked(log: string, timeout: number, task: (query: Query) => Promise<void>): Promise<void> {
-    await this.#ready();
-    await this.#withClient(async (client) => {
-      // The idle time-out frees the lock of a node that hangs or is cut off; nothing of its commit can land after that.
-      const results = await this.#run(
-        client,
-        `BEGIN ISOLATION LEVEL READ COMMITTED;
-         SET LOCAL lock_timeout = ${this.#wait};
-         SET LOCAL idle_in_transaction_session_timeout = ${timeout};
-         SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
-         SELECT version, pg_advisory_xact_lock(hashtextextended(${pg.escapeLiteral(`proof-of-mandate log ${log}`)}, 0)) FROM mandate_schema`,
-      );
-      refuseOtherVersion(results.at(-1)?.rows[0]?.version ?? 0, this.steps.length);
-      await task(queryOn(client, timeout));
-      const [committed] = await this.#run(client, 'COMMIT');
-      // PostgreSQL answers COMMIT with a rollback, and no error, when an earlier statement failed.
-      if (committed?.command !== 'COMMIT') throw explain(new Error('the transaction was rolled back'));
+  /** A log that is locked elsewhere, or whose changes fail, leaves the group and holds back no other. */
+  async #commitAll(link: Link, group: Map<string, Waiting>): Promise<void> {
+    const isShared = group.size > 1;
+    const heads = await this.#begin(link, [...group.keys()], this.#wait);
+    const readerOf = readersOn(link.query, this.steps.length);
+    const all: (Changes & { log: string })[] = [];
+    const drop = (log: string, error: unknown): void => {
+      if (!isShared) throw error;
+      group.get(log)?.reject(error);
+    };
+    const preparing = [...group].map(async ([log, { prepare, resolve }]) => {
+      if (!heads.has(log)) return resolve(this.commit(log, prepare));
+      const reader = { ...readerOf(log), head: async () => heads.get(log) };
+      await prepare(reader)
+        .then(async (changes) => changes && all.push({ ...(await reader.share(changes)), log }))
+        .catch((error) => drop(log, error));
     });
+    await Promise.all(preparing);
+    try {
+      if (all.length > 0) await apply(link.query, all);
+    } catch (error) {
+      if (!isShared || !wasRefused(error)) throw error;
+      for (const changes of all) {
+        await link.send('ROLLBACK TO sound');
+        await apply(link.query, [changes]).then(
+          () => link.send('SAVEPOINT sound'),
+          (failure) => drop(changes.log, failure),
+        );
+      }
+      await link.send('ROLLBACK TO sound');
+    }
+    await end(link);
+    for (const { resolve } of group.values()) resolve();
   }
 
-  async #run(client: pg.PoolClient, text: string): Promise<pg.QueryResult[]> {
-    const config = { text, query_timeout: this.#wait + 1000 };
-    return [await client.query(config).catch((error) => Promise.reject(explain(error)))].flat();
+  /** In one round trip: the heads of the logs whose locks it got. It waits only for the lock of a log that is alone. */
+  async #begin({ send }: Link, logs: readonly string[], timeout: number): Promise<Map<string, StoredHead | undefined>> {
+    const names = `ARRAY[${logs.map(pg.escapeLiteral).join()}]`;
+    const lock = "advisory_xact_lock(hashtextextended('proof-of-mandate log ' || name, 0))";
+    // The idle time-out frees the lock of a node that hangs or is cut off; nothing of its commit can land after that.
+    // The heads are read by a later statement than takes the locks, and so see what the last holder committed.
+    const text = `BEGIN ISOLATION LEVEL READ COMMITTED;
+      SET LOCAL lock_timeout = ${this.#wait};
+      SET LOCAL idle_in_transaction_session_timeout = ${timeout};
+      SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
+      SELECT version, name, ${logs.length > 1 ? `pg_try_${lock}` : `pg_${lock}`} AS got FROM mandate_schema, unnest(${names}) AS name;
+      SELECT name, size::float8, head FROM mandate_logs WHERE name = ANY (${names})
+      ${logs.length > 1 ? '; SAVEPOINT sound' : ''}`;
+    const [locks = [], found = []] = (await send(text, undefined, this.#wait + 1000)).slice(4).map(({ rows }) => rows);
+    refuseOtherVersion(locks[0]?.version ?? 0, this.steps.length);
+    const heads = new Map(found.map(({ name, size, head }) => [name, head ? { size, value: head } : undefined]));
+    return new Map(locks.filter(({ got }) => got !== false).map(({ name }) => [name, heads.get(name)]));
+  }
+
+  async #linked<Result>(timeout: number, task: (link: Link) => Promise<Result>): Promise<Result> {
+    await this.#ready();
+    return this.#withClient((client) => task(sender(client, timeout)));
   }
 
   /** After any error the connection is closed, which rolls back without trusting it to answer. */
   async #withClient<Result>(task: (client: pg.PoolClient) => Promise<Result>): Promise<Result> {
-    const client = await this.#pool.connect().catch((error) => Promise.reject(explain(error)));
+    const client = await this.servers.connect().catch((error) => Promise.reject(explain(error)));
     try {
       const result = await task(client);
       client.release();
@@ -203,4 +170,10 @@ export class PostgresStore implements Store {
     });
     return this.#migrated;
   }
+}
+
+async function end({ send }: Link): Promise<void> {
+  const [committed] = await send('COMMIT', undefined, limit('store_wait_ms') + 1000);
+  // PostgreSQL answers COMMIT with a rollback, and no error, when an earlier statement failed.
+  if (committed?.command !== 'COMMIT') throw explain(new Error('the transaction was rolled back'));
 }

@@ -1,3 +1,5 @@
+import type { PoolClient } from 'pg';
+
 /** The latest commit of one log. The store keeps it as given; the guard seals it and checks the seal. */
 export interface StoredHead {
   readonly size: number;
@@ -53,6 +55,12 @@ export interface Changes {
 }
 
 export type Prepare = (reader: LogReader) => Promise<Changes | undefined>;
+
+/** Lends connections to a PostgreSQL database. */
+export interface Servers {
+  connect(): Promise<PoolClient>;
+  end(): Promise<void>;
+}
 
 /**
  * Where logs are kept, each under its root mandate's name. Every method rejects with a `Failure` whose code is

@@ -1,7 +1,7 @@
 import { chmodSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { homePath } from '../../core/home-path.js';
-import { type Home as CoreHome, Journal, openStore, type Store } from '../../core/index.js';
+import { type Home as CoreHome, Journal, openPostgres, SqliteStore, type Store, sqliteFileIn } from '../../core/index.js';
 import {
   Failure,
   InputError,
@@ -43,6 +43,12 @@ export function applyLimitsFromEnvironment(): void {
     limits[name] = Number(value);
   }
   if (Object.keys(limits).length > 0) setLimits(limits);
+}
+
+/** PostgreSQL when there is a URL, and otherwise SQLite in the home. Neither connects before its first use. */
+async function openStore(home: string, url: string | undefined): Promise<Store> {
+  if (!url) return new SqliteStore(sqliteFileIn(home));
+  return openPostgres((await import('./postgres-servers.js')).serversAt(url));
 }
 
 export async function openHome(options: HomeOptions = {}): Promise<Home> {

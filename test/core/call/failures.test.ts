@@ -25,6 +25,7 @@ async function setUp(scope: object = {}) {
     return refusal(restarted.session().call(one, ({ args }) => tool.paid.push(args))).finally(() => restarted.close());
   };
   expect(await tool.pay(guard, 50)).toBe('allowed');
+  await scratch.home.journal('payouts').idle();
   return { ...scratch, ...tool, guard, file, sql, refusedAnew };
 }
 

@@ -10,6 +10,7 @@ import * as postgresSchema from '../../../src/core/store/postgres-schema.js';
 import { SqliteStore } from '../../../src/core/store/sqlite.js';
 import * as sqliteSchema from '../../../src/core/store/sqlite-schema.js';
 import type { Changes, Store } from '../../../src/core/store/store.js';
+import { serversAt } from '../../../src/services/home/postgres-servers.js';
 import { anyPostgres, hasPostgres, sql } from '../../support/postgres.js';
 import { failureOf } from '../journal/support.js';
 
@@ -198,7 +199,7 @@ describe.skipIf(!hasPostgres)('PostgreSQL', () => {
   afterAll(() => server.dispose());
   const database: Database = async () => {
     const url = await server.database();
-    return (...later) => closing(new PostgresStore(url, [...postgresSchema.migrations, ...later]));
+    return (...later) => closing(new PostgresStore(serversAt(url), [...postgresSchema.migrations, ...later]));
   };
   contract(database);
 
@@ -213,7 +214,7 @@ describe.skipIf(!hasPostgres)('PostgreSQL', () => {
 
   async function used() {
     const url = await server.database();
-    const store = closing(new PostgresStore(url));
+    const store = closing(new PostgresStore(serversAt(url)));
     await store.commit('a', async () => changes(1, { entries: [entry(0)] }));
     return { url, store };
   }
@@ -233,6 +234,38 @@ describe.skipIf(!hasPostgres)('PostgreSQL', () => {
     expect(await failureOf(store.commit('a', async () => changes(2)))).toMatch(explained);
   });
 
+  test('brief commits of many logs share a transaction, and one that fails or is locked holds back no other', async () => {
+    const { url, store } = await used();
+    const first = async () => changes(1, { entries: [entry(0)], records: [{ kind: 'k', key: 'k', value: 'v' }] });
+    const commit = (log: string, prepare: any = first) => failureOf(store.commit(log, prepare, true));
+    let late: Promise<string> | undefined;
+    await store.commit('locked', async () => {
+      late = commit('locked', async (reader) => changes((await reader.head()).size + 1));
+      const mine = () => Promise.reject(new Error('mine'));
+      expect(await Promise.all([commit('b'), commit('a'), commit('thrown', mine), commit('c')])).toEqual([
+        'no failure',
+        expect.stringMatching('store_tampered'),
+        'undefined: mine',
+        'no failure',
+      ]);
+      return changes(1);
+    });
+    expect([await late, (await store.reader('locked').head())?.size]).toEqual(['no failure', 2]);
+    await Promise.all([...'def'].map((log) => commit(log)));
+    const { rows } = await sql(url, "SELECT DISTINCT xmin::text FROM mandate_logs WHERE name IN ('d', 'e', 'f')");
+    const read = (log: string) => store.reader(log).record('k', 'k').catch(({ code }) => code);
+    expect([rows.length, await Promise.all([...'ab\0cd'].map(read))]).toEqual([
+      1,
+      [undefined, 'v', 'store_unavailable', 'v', 'v'],
+    ]);
+  });
+
+  test('two brief commits of one log take turns', async () => {
+    const { store } = await used();
+    await Promise.all([...'aba'].map((log) => store.commit(log, async (reader) => changes(((await reader.head())?.size ?? 0) + 1), true)));
+    expect((await store.reader('a').head())?.size).toBe(3);
+  });
+
   test('a commit in which a statement failed is not taken for done', async () => {
     const { store } = await used();
     const commit = store.commit('a', (reader) => reader.record('k', '\0').then(undefined, () => undefined) as any);
@@ -241,10 +274,10 @@ describe.skipIf(!hasPostgres)('PostgreSQL', () => {
 
   test('a database that cannot be reached or read is tried again', async () => {
     const { url, store } = await used();
-    const nowhere = closing(new PostgresStore(url.replace('host=', 'host=/nowhere')));
+    const nowhere = closing(new PostgresStore(serversAt(url.replace('host=', 'host=/nowhere'))));
     expect(await failureOf(nowhere.logs())).toMatch('store_unavailable: The PostgreSQL database cannot be used');
     await sql(url, 'UPDATE mandate_schema SET version = 9');
-    const later = closing(new PostgresStore(url));
+    const later = closing(new PostgresStore(serversAt(url)));
     expect(await failureOf(later.snapshot('a', async () => 1))).toMatch('store_upgraded');
     await sql(url, 'DELETE FROM mandate_schema');
     for (const attempt of [() => store.reader('a').head(), () => store.commit('a', async () => undefined)])

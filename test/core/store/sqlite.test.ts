@@ -12,7 +12,7 @@ import {
 import { dirname, join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, onTestFinished, test } from 'vitest';
-import { openStore } from '../../../src/core/store/open.js';
+import { openHome } from '../../../src/services/home/open.js';
 import { SqliteStore } from '../../../src/core/store/sqlite.js';
 import { cannotWriteBeside, openCopy, stampOf } from '../../../src/core/store/sqlite-copy.js';
 import { failedWith, migrations, openDatabase } from '../../../src/core/store/sqlite-schema.js';
@@ -45,6 +45,7 @@ function holding(file: string, sql: string) {
 
 test('the store is a private file in the home, unless a PostgreSQL URL is given', async () => {
   const home = scratchFolder();
+  const openStore = async (path: string, databaseUrl: string) => (await openHome({ path, databaseUrl })).store;
   const store = await openStore(home, '');
   await store.logs();
   expect(statSync(join(home, 'mandate.db')).mode & 0o777).toBe(0o600);
