@@ -38,6 +38,7 @@ if (job === 'full disk') {
   const [guard, tool] = [await openGuard({ mandate: 'payouts', home }), bank()];
   const filler = join(home.path, 'filler');
   const codes = [await tool.pay(guard, 1)];
+  await home.journal('payouts').idle();
   try {
     writeFileSync(filler, Buffer.alloc(8 << 20));
   } catch {

@@ -89,6 +89,7 @@ export async function backUp(
   if (lost !== undefined) throw notExtended(lost);
   await write(JSON.stringify({ format, logs }));
   for (const log of logs) {
+    await home.journal(log).caughtUp();
     const seal = await sealOf(home, log);
     const { state } = (await presentHead(home.store.reader(log), seal)) ?? {};
     // A home that cannot be written is backed up as it is.

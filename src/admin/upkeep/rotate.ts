@@ -82,6 +82,7 @@ export async function rotateNotary(home: Home): Promise<{ from: Did; to: Did }> 
   const outgoing = await keys.signer('notary');
   const logs = await store.logs();
   for (const log of logs) {
+    await home.journal(log).caughtUp();
     const ready = await presentHead(store.reader(log), await Seal.of(log, outgoing));
     if (ready) await principalOf(home, await mandateOf(home, log));
   }

@@ -80,6 +80,11 @@ export class Journal {
     behind.set(file, written);
   }
 
+  /** For those who read the store itself: resolves once what this process left behind is written. */
+  async caughtUp(): Promise<void> {
+    if (holding === 0) await behind.get(this.highWater.file);
+  }
+
   /** The state as it was committed a moment ago. Those who ask together share one read, which waits for no write. */
   lately(): Promise<LogState> {
     this.#lately ??= this.#open(this.home.store.reader(this.name))
@@ -125,7 +130,7 @@ export class Journal {
   }
 
   async #existing(): Promise<Source> {
-    if (holding === 0) await behind.get(this.highWater.file);
+    await this.caughtUp();
     const reader = this.home.store.reader(this.name);
     if (!this.#keys && !this.highWater.read() && !(await reader.head())) throw noMandate(this.name);
     const source = await this.#open(reader);
