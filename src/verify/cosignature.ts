@@ -1,16 +1,8 @@
 // A witness's timestamped signature on a checkpoint, as c2sp.org/tlog-cosignature defines it.
 import { equalBytes } from '@noble/curves/utils.js';
 import { concatBytes } from '@noble/hashes/utils.js';
-import {
-  type Did,
-  formatNote,
-  formatVerifierKey,
-  noteKeyId,
-  parseNote,
-  type Signer,
-  utf8,
-  verifySignature,
-} from '../core/pure.js';
+import { type Did, formatNote, noteKeyId, type Signer, utf8, verifySignature } from '../core/pure.js';
+import { formatVerifierKey, parseNote } from './checkpoint.js';
 
 const cosignatureType = 0x04;
 

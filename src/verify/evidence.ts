@@ -8,10 +8,10 @@ import {
   timestamp,
   toHex,
   type VerifiedMandate,
-  verifyCheckpoint,
   verifySignedMandate,
   verifyStatement,
 } from '../core/pure.js';
+import { verifyCheckpoint } from './checkpoint.js';
 import { type Evidence, longestLifetime, type Status } from './presentation.js';
 
 /** A check that did not hold. Counterparties get its message as a reason, never the exception. */

@@ -9,9 +9,9 @@ import {
   type ReceiptBody,
   rootOf,
   toHex,
-  verifyCheckpoint,
   withDisclosed,
 } from '../core/pure.js';
+import { verifyCheckpoint } from './checkpoint.js';
 import { parsePublicKey } from './public-key.js';
 import { checkContents, isChained, type ReceiptChecks, verifyReceipt } from './receipt.js';
 

@@ -1,5 +1,6 @@
 import { equalBytes } from '@noble/curves/utils.js';
-import { type Did, fromHex, isHex, type TreeHead, verifyCheckpoint, verifyConsistency } from '../core/pure.js';
+import { type Did, fromHex, isHex, type TreeHead, verifyConsistency } from '../core/pure.js';
+import { verifyCheckpoint } from './checkpoint.js';
 import type { Evidence } from './presentation.js';
 
 /** The log's account of its own past: the root that it had at `size`, and the proof from there to its head. */

@@ -1,5 +1,6 @@
 import { InputError } from '../core/operation/index.js';
-import { type ChainedReceipt, canonical, type Did, parseCheckpoint, sha256Hex, timestamp } from '../core/pure.js';
+import { type ChainedReceipt, canonical, type Did, sha256Hex, timestamp } from '../core/pure.js';
+import { parseCheckpoint } from './checkpoint.js';
 import { cosignedAt } from './cosignature.js';
 import { type ExportOptions, type ExportReport, type Lines, verifyExport } from './export.js';
 import { parsePublicKey } from './public-key.js';

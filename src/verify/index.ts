@@ -1,14 +1,7 @@
-export {
-  parseCheckpoint,
-  type Receipt,
-  type Signer,
-  signerFromSeed,
-  verifyCheckpoint,
-  verifyConsistency,
-  verifyInclusion,
-} from '../core/pure.js';
+export { type Receipt, type Signer, signerFromSeed, verifyConsistency, verifyInclusion } from '../core/pure.js';
 export type { Attestation, AttesterRole } from './attestation.js';
 export type { ChainReader, ChainRecord } from './chain-reader.js';
+export { parseCheckpoint, verifyCheckpoint } from './checkpoint.js';
 export { cosignedAt } from './cosignature.js';
 export type { Demands } from './demands.js';
 export type { DomainLookup } from './domain.js';

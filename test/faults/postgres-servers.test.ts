@@ -22,7 +22,10 @@ async function outcomeAt(url: string) {
   const servers = serversAt(url);
   return servers
     .connect()
-    .then((client) => client.release() ?? 'connected', ({ message }) => message)
+    .then(
+      (client) => client.release() ?? 'connected',
+      ({ message }) => message,
+    )
     .finally(() => servers.end());
 }
 

@@ -22,16 +22,20 @@ export function breakWrite(store: Store, nth: number, fault: Fault) {
     const real: any = store[method].bind(store);
     store[method] = async (log: string, prepare: any, brief?: boolean) => {
       let broken = false;
-      await real(log, async (reader) => {
-        const changes = await prepare(reader);
-        broken = changes !== undefined && seen.writes++ === nth;
-        if (!broken || !before) return changes;
-        if (method === 'commit') fail();
-        return (async function* () {
-          yield* changes;
-          fail();
-        })();
-      }, brief);
+      await real(
+        log,
+        async (reader) => {
+          const changes = await prepare(reader);
+          broken = changes !== undefined && seen.writes++ === nth;
+          if (!broken || !before) return changes;
+          if (method === 'commit') fail();
+          return (async function* () {
+            yield* changes;
+            fail();
+          })();
+        },
+        brief,
+      );
       if (broken) fail();
     };
   }

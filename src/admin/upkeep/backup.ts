@@ -17,8 +17,9 @@ import {
   updateStanding,
 } from '../../core/index.js';
 import { InputError, visible } from '../../core/operation/index.js';
-import { originOf, parseCheckpoint, toHex } from '../../core/pure.js';
+import { originOf, toHex } from '../../core/pure.js';
 import type { Home } from '../../services/home/open.js';
+import { parseCheckpoint } from '../../verify/checkpoint.js';
 import { damagedTables, isTampered, withoutDamage } from './damage.js';
 import { checkedChanges, type KnownHead, type Piece, piecesOf } from './pieces.js';
 

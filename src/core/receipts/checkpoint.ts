@@ -1,9 +1,8 @@
 // A log's signed tree head, as c2sp.org/tlog-checkpoint defines it.
 import { base64 } from '@scure/base';
-import type { Did } from '../keys/did.js';
 import type { Signer } from '../keys/signer.js';
-import { hashSize, type TreeHead } from './merkle.js';
-import { decodeBase64, formatNote, isSignedBy, type Note, parseNote, signNote } from './note.js';
+import type { TreeHead } from './merkle.js';
+import { formatNote, signNote } from './note.js';
 
 export interface Checkpoint extends TreeHead {
   /** The log's id. */
@@ -23,21 +22,4 @@ export async function signCheckpoint(checkpoint: Checkpoint, notary: Signer): Pr
   return formatNote(
     await signNote({ text: checkpointText(checkpoint), signatures: [] }, originOf(checkpoint.log), notary),
   );
-}
-
-/** Reads a checkpoint without checking who signed it. */
-export function parseCheckpoint(text: string): (Checkpoint & { readonly note: Note }) | undefined {
-  const note = parseNote(text);
-  const [, log, size, encoded = ''] =
-    /^proof-of-mandate\/([0-9a-f]{64})\n(0|[1-9]\d{0,14})\n(\S+)\n$/.exec(note?.text ?? '') ?? [];
-  const root = decodeBase64(encoded);
-  return note && log && root?.length === hashSize ? { log, size: Number(size), root, note } : undefined;
-}
-
-/** The checkpoint, when this notary signed it. */
-export function verifyCheckpoint(text: string, notary: Did): (Checkpoint & { readonly note: Note }) | undefined {
-  const checkpoint = parseCheckpoint(text);
-  return checkpoint && isSignedBy(checkpoint.note, { name: originOf(checkpoint.log), did: notary })
-    ? checkpoint
-    : undefined;
 }

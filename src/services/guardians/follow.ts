@@ -1,7 +1,8 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Failure, quoted } from '../../core/operation/index.js';
-import { type Checkpoint, type Did, parseCheckpoint, sha256Hex } from '../../core/pure.js';
+import { type Checkpoint, type Did, sha256Hex } from '../../core/pure.js';
+import { parseCheckpoint } from '../../verify/checkpoint.js';
 import { type Established, establish, reasonOf } from '../../verify/evidence.js';
 import { type Fork, growthOf, type Observation } from '../../verify/growth.js';
 import type { Home } from '../home/open.js';

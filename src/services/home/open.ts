@@ -1,7 +1,14 @@
 import { chmodSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { homePath } from '../../core/home-path.js';
-import { type Home as CoreHome, Journal, openPostgres, SqliteStore, type Store, sqliteFileIn } from '../../core/index.js';
+import {
+  type Home as CoreHome,
+  Journal,
+  openPostgres,
+  SqliteStore,
+  type Store,
+  sqliteFileIn,
+} from '../../core/index.js';
 import {
   Failure,
   InputError,

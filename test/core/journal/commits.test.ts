@@ -2,8 +2,8 @@ import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:
 import { dirname } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { Failure } from '../../../src/core/operation/errors.js';
-import { verifyCheckpoint } from '../../../src/core/receipts/checkpoint.js';
 import { leafHash, verifyInclusion } from '../../../src/core/receipts/merkle.js';
+import { verifyCheckpoint } from '../../../src/verify/checkpoint.js';
 import { bareLog, failureOf, note, rows, withLimits } from './support.js';
 
 const append = (journal) => journal.write((draft) => draft.append(note));

@@ -1,13 +1,15 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { keyFromDid } from '../../../src/core/keys/did.js';
+import { checkpointText, signCheckpoint } from '../../../src/core/receipts/checkpoint.js';
+import { formatNote, signNote } from '../../../src/core/receipts/note.js';
 import {
-  checkpointText,
+  formatVerifierKey,
+  isSignedBy,
   parseCheckpoint,
-  signCheckpoint,
+  parseNote,
   verifyCheckpoint,
-} from '../../../src/core/receipts/checkpoint.js';
-import { formatNote, formatVerifierKey, isSignedBy, parseNote, signNote } from '../../../src/core/receipts/note.js';
+} from '../../../src/verify/checkpoint.js';
 import { log, notary, stranger } from './support.js';
 
 const key = { name: 'example', did: notary.did };

@@ -253,7 +253,11 @@ describe.skipIf(!hasPostgres)('PostgreSQL', () => {
     expect([await late, (await store.reader('locked').head())?.size]).toEqual(['no failure', 2]);
     await Promise.all([...'def'].map((log) => commit(log)));
     const { rows } = await sql(url, "SELECT DISTINCT xmin::text FROM mandate_logs WHERE name IN ('d', 'e', 'f')");
-    const read = (log: string) => store.reader(log).record('k', 'k').catch(({ code }) => code);
+    const read = (log: string) =>
+      store
+        .reader(log)
+        .record('k', 'k')
+        .catch(({ code }) => code);
     expect([rows.length, await Promise.all([...'ab\0cd'].map(read))]).toEqual([
       1,
       [undefined, 'v', 'store_unavailable', 'v', 'v'],
@@ -262,7 +266,11 @@ describe.skipIf(!hasPostgres)('PostgreSQL', () => {
 
   test('two brief commits of one log take turns', async () => {
     const { store } = await used();
-    await Promise.all([...'aba'].map((log) => store.commit(log, async (reader) => changes(((await reader.head())?.size ?? 0) + 1), true)));
+    await Promise.all(
+      [...'aba'].map((log) =>
+        store.commit(log, async (reader) => changes(((await reader.head())?.size ?? 0) + 1), true),
+      ),
+    );
     expect((await store.reader('a').head())?.size).toBe(3);
   });
 

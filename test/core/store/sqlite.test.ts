@@ -12,10 +12,10 @@ import {
 import { dirname, join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, onTestFinished, test } from 'vitest';
-import { openHome } from '../../../src/services/home/open.js';
 import { SqliteStore } from '../../../src/core/store/sqlite.js';
 import { cannotWriteBeside, openCopy, stampOf } from '../../../src/core/store/sqlite-copy.js';
 import { failedWith, migrations, openDatabase } from '../../../src/core/store/sqlite-schema.js';
+import { openHome } from '../../../src/services/home/open.js';
 import { execSql } from '../../support/sqlite.js';
 import { failureOf, scratchFolder, withLimits } from '../journal/support.js';
 

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { didFromKey } from '../../../src/core/keys/did.js';
-import { formatNote, formatVerifierKey, isSignedBy, parseNote } from '../../../src/core/receipts/note.js';
+import { formatNote } from '../../../src/core/receipts/note.js';
+import { formatVerifierKey, isSignedBy, parseNote } from '../../../src/verify/checkpoint.js';
 import { hasShared, shared } from '../../support/outside.js';
 
 describe.skipIf(!hasShared).each(['c2sp-example', 'go-two-signers'])('the published note %s', (name) => {

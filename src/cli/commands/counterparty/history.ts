@@ -1,8 +1,9 @@
 import { type Command, Option } from 'commander';
 import { InputError, isJsonObject, parseJson, quoted, visible } from '../../../core/operation/index.js';
-import { type Did, formatVerifierKey, isHex, originOf, parseCheckpoint, toHex } from '../../../core/pure.js';
+import { type Did, isHex, originOf, toHex } from '../../../core/pure.js';
 import type { Home } from '../../../services/home/open.js';
 import { type AttesterRole, attest, attesterRoles } from '../../../verify/attestation.js';
+import { formatVerifierKey, parseCheckpoint } from '../../../verify/checkpoint.js';
 import type { HistoryReport } from '../../../verify/history.js';
 import {
   duration,
