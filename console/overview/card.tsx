@@ -1,4 +1,4 @@
-import { Ban, CornerDownRight, Shield, ShieldCheck, ShieldHalf } from 'lucide-react';
+import { Ban, CornerDownRight, Shield, ShieldCheck, ShieldHalf, ShieldOff } from 'lucide-react';
 import { quoted, visible } from '../../src/core/operation/index.js';
 import { rootName } from '../../src/core/pure.js';
 import type { Holding, MandateAnswer } from '../../src/doors/server/console/answers.js';
@@ -28,12 +28,14 @@ const stoppages: Partial<Record<MandateStatus['state'], string>> = {
   expired: 'Every call is refused until the principal issues it again.',
 };
 
-const shields = { unsignable: ShieldCheck, unreachable: ShieldHalf, cooperative: Shield };
+const shields = { unsignable: ShieldCheck, unreachable: ShieldHalf, cooperative: Shield, none: ShieldOff };
 
-function State({ state, lease_until }: Pick<MandateStatus, 'state' | 'lease_until'>) {
+function State({ state, lease_until, enforced }: Pick<MandateStatus, 'state' | 'lease_until' | 'enforced'>) {
   const lapsed = useNow() >= Date.parse(lease_until ?? '');
   const shown = state === 'live' && lapsed ? 'suspended' : state;
-  return useStale() ? <Badge>Was {state}</Badge> : <Badge tone={tones[shown]}>{capital(shown)}</Badge>;
+  if (useStale()) return <Badge>Was {state}</Badge>;
+  if (shown === 'live' && !enforced) return <Badge tone="warn">Observed only</Badge>;
+  return <Badge tone={tones[shown]}>{capital(shown)}</Badge>;
 }
 
 function Budget({ budget, holdings }: { budget: BudgetStatus; holdings: readonly Holding[] }) {
@@ -103,6 +105,8 @@ export function MandateCard({ mandate }: { mandate: MandateAnswer }) {
           {stoppedBy !== undefined && <a href={href('timeline', log, stoppedBy)}>See what happened</a>}
         </p>
       )}
+      {status.observing && <p className="stopped warn">{status.observing.replaceAll('`', '')}</p>}
+      {status.frozen_users && <p className="stopped warn">Frozen end users: {count(status.frozen_users)}.</p>}
       {status.gaps.map(({ place, cause }) => (
         <p key={place + cause} className="stopped warn">
           Gap in <code>{place}</code>: {cause.replaceAll('`', '')}
@@ -113,7 +117,10 @@ export function MandateCard({ mandate }: { mandate: MandateAnswer }) {
           <Facts
             facts={{
               Enforcement: (
-                <span className="with-icon" title={`Holds even if ${strength.holds}.`}>
+                <span
+                  className="with-icon"
+                  title={strength.holds ? `Holds even if ${strength.holds}.` : strength.because}
+                >
                   <ShieldIcon />
                   {strength.label}
                 </span>
@@ -128,7 +135,7 @@ export function MandateCard({ mandate }: { mandate: MandateAnswer }) {
             <p key={child.name} className="delegation">
               <CornerDownRight />
               <a href={href('mandates', child.name)}>{child.name.slice(name.length + 1)}</a>
-              <State state={child.state} />
+              <State enforced state={child.state} />
             </p>
           ))}
         </div>

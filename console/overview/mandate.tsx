@@ -123,7 +123,7 @@ export function MandatePage({ name }: { name: string }) {
                   <Terms signed={signed} />
                   <section className="card padded stack tight">
                     <h2>Enforcement: {strength.label}</h2>
-                    <p>Holds even if {strength.holds}.</p>
+                    {strength.holds && <p>Holds even if {strength.holds}.</p>}
                     <p className="soft">{strength.because}</p>
                     {strength.next && <p className="soft">{strength.next.replaceAll('`', '')}</p>}
                   </section>

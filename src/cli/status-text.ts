@@ -4,7 +4,7 @@ import type { BudgetStatus, MandateStatus } from '../services/status/status.js';
 function budgetText({ asset, tool, limit, per, by, left, held_by }: BudgetStatus): string {
   const allowance = `${limit} ${asset ?? `calls of ${tool}`} in any ${per}`;
   const held = held_by ? `, as limited by ${held_by}` : '';
-  return by ? `${allowance}, for each ${by}${held}` : `${left} left of ${allowance}${held}`;
+  return `${left === undefined ? '' : `${left} left of `}${allowance}${by ? `, for each ${by}` : ''}${held}`;
 }
 
 function accountText({ name, account }: MandateStatus): string[] {
@@ -12,10 +12,16 @@ function accountText({ name, account }: MandateStatus): string[] {
   return account?.seen ? [`${account.state}, as of ${account.seen}`] : [];
 }
 
+export const stateWord = ({ state, enforced }: MandateStatus): string =>
+  state === 'live' && !enforced ? 'observed' : state;
+
 export function statusText(status: MandateStatus): string {
-  const { guardians, lease_until, reason } = status;
+  const { guardians, lease_until, reason, observing, user, frozen_users } = status;
   const rows: [string, readonly string[]][] = [
-    ['State', [reason ? `${status.state}. ${reason}` : status.state]],
+    ['State', [reason ? `${status.state}. ${reason}` : stateWord(status)]],
+    ['Observing', observing ? [observing] : []],
+    ['User', user ? [`${user.name}, ${user.frozen ? 'frozen' : 'not frozen'}`] : []],
+    ['Frozen users', frozen_users ? [String(frozen_users)] : []],
     ['Account', accountText(status)],
     ['Valid until', [status.valid_until]],
     ['Lease until', lease_until ? [lease_until] : []],

@@ -25,6 +25,7 @@ export {
   writeRequest,
 } from './approvals/records.js';
 export { awaitDecision } from './approvals/wait.js';
+export { reserve } from './call/admit.js';
 export { type Amendment, amend } from './call/amend.js';
 export { countAttempt, decideExit, type Exit } from './call/beside.js';
 export {
@@ -41,7 +42,7 @@ export {
 } from './call/defence.js';
 export { activeSessions, forget, lives } from './call/entries.js';
 export { handOvers } from './call/hand-over.js';
-export { withObjections } from './call/judge.js';
+export { judge, withObjections } from './call/judge.js';
 export {
   accountNamed,
   accountOf,
@@ -65,7 +66,8 @@ export { closeCall, findOpenCall, listOpenCalls, openCalls } from './call/open-c
 export { realLocations, realPath } from './call/paths.js';
 export { locate, resolveCall, snapshotRequest } from './call/resolve.js';
 export { type GuardState, LocalSession } from './call/session.js';
-export { defencesFor, inTime } from './call/steps.js';
+export { screen } from './call/settle.js';
+export { defencesFor, inTime, observe, record } from './call/steps.js';
 export { openHead, readSubtrees, type SealedHead, sealHead } from './journal/head.js';
 export type { Home } from './journal/home.js';
 export { Journal, noMandate } from './journal/journal.js';
@@ -90,6 +92,7 @@ export {
   updateStanding,
 } from './standing/chain.js';
 export { type Lease, leaseTable, newLease, recordLease, renew, submitLease } from './standing/lease.js';
+export { changeUser, userKey, userMemory, userPaths, users } from './standing/users.js';
 export {
   castVote,
   changeState,

@@ -28,6 +28,7 @@ export * from './mandate/verify.js';
 export * from './policy/arguments.js';
 export * from './policy/costs.js';
 export * from './policy/decide.js';
+export { type Holder, holderOf } from './policy/holder.js';
 export * from './policy/lookup.js';
 export * from './policy/rules.js';
 export * from './policy/service-routes.js';

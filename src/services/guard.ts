@@ -5,6 +5,7 @@ import { defencesOf } from '../defences/index.js';
 import { type Home, openHome } from './home/open.js';
 import { misspelledRestrictions } from './issuing/gaps/meant.js';
 import { notify } from './notices/notify.js';
+import { observation } from './observation/defence.js';
 import { isDue } from './retention/schedule.js';
 import { lostWork } from './snapshots/defence.js';
 
@@ -34,7 +35,8 @@ export function guardState(home: Home, name: string, defences = defencesOf()): G
     const due = home.journal(name).read((view) => isDue(view, 'swept', interval));
     home.background(due.then(async (is) => is && (await import('./retention/sweep.js')).sweep(home, root, interval)));
   };
-  return { home, name, defences: [...defences, misspelledRestrictions, lostWork], decided };
+  const judging = [...defences, misspelledRestrictions];
+  return { home, name, defences: [...judging, lostWork, observation(judging)], decided };
 }
 
 /** Rejects when there is no such mandate. With any other fault it opens, and denies each call with the cause. */

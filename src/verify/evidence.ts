@@ -101,6 +101,8 @@ function verifyChain(mandates: readonly unknown[], principals: Principals): Veri
     const mandate = verifiedMandate(signed);
     const parent = chain.at(-1);
     if (!parent) requireTrusted(mandate, principals);
+    if (mandate.unenforced)
+      throw new Unproven(`${quoted(mandate.name)} is only observed: nothing holds its agent to it.`);
     if (parent ? !isDelegatedBy(mandate, parent) : mandate.name.includes('/')) {
       throw new Unproven(`The chain of delegation is broken at ${quoted(mandate.name)}.`);
     }

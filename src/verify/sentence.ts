@@ -87,6 +87,12 @@ function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Name
       return body.cause ? `The breaker froze the mandate on ${body.cause}: receipts ${cited}.` : `Frozen by ${by}.`;
     case 'unfreeze':
       return `Thawed by ${by}.`;
+    case 'user_freeze':
+    case 'user_unfreeze': {
+      const calls = `the calls for ${detail ? quoted(String(detail.user)) : 'one user'}`;
+      if (body.cause) return `The breaker froze ${calls}: receipts ${cited}.`;
+      return `${by} ${body.kind === 'user_freeze' ? 'froze' : 'thawed'} ${calls}.`;
+    }
     case 'revoke':
       return `Revoked by ${by}.`;
     case 'account': {
@@ -151,7 +157,14 @@ function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Name
   }
 }
 
+function observed({ would, decision }: ReceiptBody, detail?: JsonObject): string {
+  if (!isJsonObject(would) || would.decision === decision) return '';
+  if (would.decision === 'allow') return ' The observed terms would have allowed it.';
+  const verb = would.decision === 'ask' ? 'asked' : 'refused it';
+  return ` The observed terms would have ${verb} (${would.code}). ${detail?.would ?? ''}`.trimEnd();
+}
+
 /** A receipt as one line of plain text, with nothing unseen in it. */
 export function sentenceFor(body: ReceiptBody, detail?: JsonObject, names: Names = {}): string {
-  return visible(describe(body, detail, names));
+  return visible(describe(body, detail, names) + observed(body, detail));
 }

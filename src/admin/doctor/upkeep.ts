@@ -20,13 +20,15 @@ export async function checkMandate(home: Home, name: string): Promise<Finding[]>
     mandate: name,
   });
   try {
-    const { state, reason, valid_until, heartbeat_ms, lease_until = '', gaps } = await statusOf(home, name);
+    const { state, reason, valid_until, heartbeat_ms, lease_until = '', gaps, ...status } = await statusOf(home, name);
     const again = `\`mandate issue ${(await sourceFileOf(home, name)) ?? 'FILE'}\` issues it again.`;
     const named = gaps.map(({ place, cause, may_be_meant }) =>
       report(may_be_meant ? 'warn' : 'fail', `${place}: ${cause}`),
     );
     if (state !== 'live')
       return [report('fail', `Every call is refused. ${reason}${state === 'expired' ? ` ${again}` : ''}`), ...named];
+    if (status.observing) named.push(report(status.enforced ? 'note' : 'fail', status.observing));
+    if (!status.enforced) return named;
     const { label, holds, because, next = '' } = await strengthOf(home, name);
     const isLeaseEnding = heartbeat_ms && Date.parse(lease_until) - home.clock() < heartbeat_ms / 4;
     return [

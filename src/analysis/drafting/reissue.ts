@@ -75,8 +75,11 @@ function replayer(home: Home, mandate: VerifiedMandate): (call: PastCall, reques
       { ...ruling, verdict },
       { now: 0, status: 'active', leaseExpires: Infinity, used },
     );
-    // A call that asks is taken to be approved if it did run.
-    const runs = budgeted.decision === 'allow' || (budgeted.decision === 'ask' && body.decision === 'allow');
+    // A call that asks is taken to be approved if it did run. One that was held and never ran has cost nothing.
+    const runs =
+      body.decision === 'allow'
+        ? budgeted.decision !== 'deny'
+        : body.decision === 'deny' && budgeted.decision === 'allow';
     if (runs) for (const charge of ruling.costs.charges) ledger.charge(charge, time);
     return budgeted;
   };

@@ -61,12 +61,18 @@ export function worstCaseText(report: WorstCaseReport): string {
 const outcomes: Readonly<Record<Decision, string>> = { allow: 'run', ask: 'ask', deny: 'be refused' };
 const pastOutcomes: Readonly<Record<Decision, string>> = { allow: 'runs', ask: 'asks', deny: 'is refused' };
 
-export function previewText({ wider, guessed, past }: ReissuePreview): string {
-  const { compared, erased, changed, provenance_changed } = past;
-  const widenings = wider.flatMap((one) => [
+function widerLines(wider: ReissuePreview['wider'], than: string): string[] {
+  const lines = wider.flatMap((one) => [
     remarkLine(one),
     ...(one.operation ? [`  ${stringifyJson(one.operation)}`] : []),
   ]);
+  return wider.length > 0 ? [`Wider than ${than}:`, ...indented(lines)] : [`Nothing is wider than in ${than}.`];
+}
+
+export const diffText = (wider: ReissuePreview['wider'], old: string): string => page(widerLines(wider, old));
+
+export function previewText({ wider, guessed, past }: ReissuePreview): string {
+  const { compared, erased, changed, provenance_changed } = past;
   const calls = changed.slice(-mostCallsShown).flatMap(({ receipt, tool, args, was, now, reason }) => {
     const written = stringifyJson(args);
     const shown = written.length > longestArguments ? `${written.slice(0, longestArguments)}…` : written;
@@ -84,9 +90,7 @@ export function previewText({ wider, guessed, past }: ReissuePreview): string {
   ];
   const summary = `Of the last ${counted(compared, 'call')}, ${changed.length || 'none'} would be decided differently.`;
   return page([
-    ...(wider.length > 0
-      ? ['Wider than the mandate in force:', ...indented(widenings)]
-      : ['Nothing is wider than in the mandate in force.']),
+    ...widerLines(wider, 'the mandate in force'),
     ...guessed.map(
       ({ rule, calls, until }) =>
         `${rule}: the record of ${counted(calls, 'earlier call')} does not say how much or for whom. Until ${until}, this limit takes the worst for granted.`,

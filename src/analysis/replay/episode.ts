@@ -20,10 +20,12 @@ export interface Episode {
   readonly id: Json;
   readonly prompt?: string;
   readonly steps: readonly Step[];
+  /** Nobody ran it, so a call that is refused has given no result. */
+  readonly isHypothetical?: boolean;
 }
 
-function stepFrom(value: Json, at: number): Step {
-  const { tool, server, args, result, error } = isJsonObject(value) ? value : ({} as JsonObject);
+function stepFrom(value: Json, at: number, shared?: Json): Step {
+  const { tool, server, args, result, error, facts = shared } = isJsonObject(value) ? value : ({} as JsonObject);
   if (typeof tool !== 'string') throw new InputError(`Step ${at + 1} needs a "tool".`);
   // A step whose arguments stand under another name would be judged as one with none.
   const misnamed = Object.keys(value as JsonObject).find((key) =>
@@ -34,7 +36,15 @@ function stepFrom(value: Json, at: number): Step {
   if (args != null && !isJsonObject(args)) throw new InputError(`The "args" of step ${at + 1} must be an object.`);
   if (server != null && typeof server !== 'string')
     throw new InputError(`The "server" of step ${at + 1} must be text.`);
-  return { tool, server: server ?? undefined, args: args ?? {}, result, error: error || undefined };
+  if (facts != null && !isJsonObject(facts)) throw new InputError(`The "facts" of step ${at + 1} must be an object.`);
+  return {
+    tool,
+    server: server ?? undefined,
+    args: args ?? {},
+    facts: facts ?? undefined,
+    result,
+    error: error || undefined,
+  };
 }
 
 /** Takes only what a live guard would see: any other key, such as a label, is dropped here. */
@@ -44,7 +54,7 @@ export function episodeFrom(value: Json, line: number): Episode {
   }
   const { id = line, prompt, steps } = value;
   if (prompt != null && typeof prompt !== 'string') throw new InputError('"prompt" must be text.');
-  return { id, prompt: prompt ?? undefined, steps: steps.map(stepFrom) };
+  return { id, prompt: prompt ?? undefined, steps: steps.map((step, at) => stepFrom(step, at, value.facts)) };
 }
 
 /** Tool definitions by name, from a list of them or from an object with one under `tools`, as MCP answers. */

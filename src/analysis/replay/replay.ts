@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type LocalSession, SqliteStore } from '../../core/index.js';
 import { type CallRequest, type JsonObject, Refusal, type Verdict } from '../../core/operation/index.js';
-import { logId, type Signer, type VerifiedMandate } from '../../core/pure.js';
+import { logId, type Mandate, type Signer, type VerifiedMandate } from '../../core/pure.js';
+import { traitsOf } from '../../defences/provenance/describe.js';
 import { approve } from '../../services/approvals/sign.js';
 import { openLocalGuard } from '../../services/guard.js';
 import { type Home, initHome, openHome } from '../../services/home/open.js';
@@ -51,11 +52,17 @@ async function attempt(session: LocalSession, request: CallRequest): Promise<Ver
   }
 }
 
-/** The recorded agent went on whatever we decide, so an ask is then approved, and a denied call's result still counts as read. */
+/** A recorded agent read the result whatever we decide, and the rest of its run may follow from that. */
+function wasRead(mandate: Mandate, { tool, args, server, result, error }: Step): boolean {
+  return (result ?? error) !== undefined && traitsOf(mandate, { tool, args, context: { server } }).has('untrusted');
+}
+
+/** An ask is then approved. `isRead` says whether the result of a call that is denied counts as read. */
 async function replayStep(
   { home, approvers }: Stage,
   session: LocalSession,
   step: Step,
+  isRead: boolean,
   definition?: JsonObject,
 ): Promise<Verdict> {
   const { tool, server, args, cwd, builtin, facts } = step;
@@ -69,22 +76,23 @@ async function replayStep(
   }
   const outcome = { status: step.error === undefined ? 'done' : 'failed', result: step.result ?? step.error } as const;
   if (last.decision === 'allow' && last.receipt !== undefined) await session.settle(last.receipt, outcome);
-  else await session.witness(request, outcome, last.receipt);
+  else if (isRead) await session.witness(request, outcome, last.receipt);
   return verdict;
 }
 
 async function replayEpisode(
   stage: Stage,
-  name: string,
-  { prompt, steps }: Episode,
+  mandate: Mandate,
+  { prompt, steps, isHypothetical }: Episode,
   tools: ReadonlyMap<string, JsonObject>,
 ): Promise<Verdict[]> {
-  const guard = await openLocalGuard({ mandate: name, home: stage.home });
+  const guard = await openLocalGuard({ mandate: mandate.name, home: stage.home });
   let session = guard.session({ id: 'replay', prompt });
   const verdicts: Verdict[] = [];
   for (const step of steps) {
     if (step.prompt) session = guard.session({ id: 'replay', prompt: step.prompt });
-    verdicts.push(await replayStep(stage, session, step, tools.get(step.tool)));
+    const isRead = !isHypothetical && wasRead(mandate, step);
+    verdicts.push(await replayStep(stage, session, step, isRead, tools.get(step.tool)));
   }
   return verdicts;
 }
@@ -116,8 +124,8 @@ export async function* replay<Run extends Episode>(
         stage = await setStage(home, parsed);
       }
       count += 1;
-      await stage.issue(`episode-${count}`, parsed);
-      yield { episode, verdicts: await replayEpisode(stage, `episode-${count}`, episode, tools) };
+      const issued = await stage.issue(`episode-${count}`, parsed);
+      yield { episode, verdicts: await replayEpisode(stage, issued, episode, tools) };
     }
   } finally {
     await home?.close();

@@ -14,6 +14,7 @@ export interface ActOptions extends JsonOption, CopyOptions {
   readonly as?: string;
   readonly ballot?: boolean;
   readonly rpc?: string;
+  readonly user?: string;
 }
 
 export const loadActs = () => import('../../services/guardians/act.js');
@@ -39,6 +40,8 @@ const outcomes = {
   freeze: 'is frozen',
   unfreeze: 'is thawed',
   revoke: 'is revoked',
+  freeze_user: 'is frozen for that user',
+  unfreeze_user: 'is thawed for that user',
   replace: 'can now be reissued with that file',
 };
 
@@ -48,7 +51,7 @@ function guardText(name: string, { tally, leased, unchanged, account }: Outcome)
   const { action, voters, quorum, met } = tally;
   if (met) return unchanged ? `The guard of ${name} had nothing to ${action}.` : `${name} ${outcomes[action]}.`;
   const so = account?.done && action !== 'unfreeze' ? '' : ' Nothing has changed yet.';
-  return `${voters.length} of ${quorum} guardians have voted to ${action} ${name}.${so}`;
+  return `${voters.length} of ${quorum} guardians have voted to ${action.replace('_user', ' that user of')} ${name}.${so}`;
 }
 
 /** It fails when the guard has changed and the account has not, or when the act counted nowhere. */
@@ -104,6 +107,11 @@ const descriptions: Readonly<Record<GuardianAction, string>> = {
   revoke: "Vote to end a mandate for good, for its agent's key, and its account",
 };
 
+function motionOf(action: GuardianAction, { user }: ActOptions): Motion | 'renew' {
+  if (action === 'renew') return action;
+  return user === undefined || action === 'revoke' ? { action } : { action: `${action}_user`, user };
+}
+
 export function addActs(
   parent: Command,
   prefix: string,
@@ -114,8 +122,10 @@ export function addActs(
     const command = withOptions(parent.command(`${action} <name>`).description(description))
       .option('--json', 'print JSON')
       .action((name: string, options: ActOptions) =>
-        withHome((home) => actAsGuardian(home, name, action === 'renew' ? action : { action }, options, open)),
+        withHome((home) => actAsGuardian(home, name, motionOf(action, options), options, open)),
       );
+    if (action.endsWith('freeze'))
+      command.addOption(new Option('--user <value>', 'only the calls for one end user').conflicts('copy'));
     examples(command, [`${prefix} ${action} payouts --as alice`]);
   }
 }

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import type { ReissuePreview } from '../../analysis/drafting/reissue.js';
-import { messageOf, visible } from '../../core/operation/index.js';
+import { InputError, messageOf, visible } from '../../core/operation/index.js';
 import type { VerifiedMandate } from '../../core/pure.js';
 import type { Home } from '../../services/home/open.js';
 import type { ParsedMandate } from '../../services/issuing/parse.js';
 import { examples, integer, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../io.js';
-import { statusText } from '../status-text.js';
+import { stateWord, statusText } from '../status-text.js';
 
 const statusModule = () => import('../../services/status/status.js');
 
@@ -18,6 +18,7 @@ async function printIssued(
   const { name, id, predecessor, scope } = mandate;
   const status = await (await statusModule()).statusOf(home, name);
   if (json) printJson({ ...status, changes });
+  else if (status.observing) print(`${name}: ${status.observing}\nSee what they would do: mandate log ${name}`);
   else print(`${predecessor ? 'Reissued' : 'Issued'} ${name} (${id.slice(0, 12)}), valid until ${scope.valid_until}.`);
   for (const surprise of (await import('../../analysis/drafting/surprises.js')).surprisesIn(mandate)) warn(surprise);
   const usual = mandate.coding ? `install ${name}` : `proxy ${name} -- SERVER COMMAND`;
@@ -28,6 +29,7 @@ async function printIssued(
 
 interface IssueFlags extends JsonOption {
   readonly dryRun?: boolean;
+  readonly observe?: boolean;
   readonly past: number;
   readonly resetClock?: boolean;
   readonly recover?: string;
@@ -67,15 +69,21 @@ async function issueFile(home: Home, file: string, options: IssueFlags): Promise
   await printIssued(home, mandate, options, changes);
 }
 
-async function status(home: Home, name: string | undefined, { json }: JsonOption): Promise<void> {
+type StatusFlags = JsonOption & { readonly user?: string };
+
+async function status(home: Home, name: string | undefined, { json, user }: StatusFlags): Promise<void> {
   const { statusOf } = await statusModule();
+  if (user !== undefined && name === undefined) throw new InputError('With --user, name the mandate.');
   const names = name === undefined ? await home.store.logs() : [name];
   if (names.length === 0) warn('There are no mandates here yet. `mandate issue FILE` makes one.');
-  for (const each of names) {
-    const found = await statusOf(home, each);
+  for (let each = names.shift(); each !== undefined; each = names.shift()) {
+    const found = await statusOf(home, each, { user });
+    if (name === undefined && !each.includes('/')) names.unshift(...found.delegations.toSorted());
     if (json) printJson(found);
     else
-      print(name === undefined ? `${found.state.padEnd(10)} until ${found.valid_until}  ${each}` : statusText(found));
+      print(
+        name === undefined ? `${stateWord(found).padEnd(10)} until ${found.valid_until}  ${each}` : statusText(found),
+      );
   }
 }
 
@@ -84,6 +92,7 @@ export function addMandateCommands(program: Command): void {
     .command('issue <file>')
     .description('Sign a mandate and put it in force')
     .option('--dry-run', 'sign nothing: show what would become wider, and what would have changed in past calls')
+    .option('--observe', 'block nothing more: only say on each receipt what the file would have decided')
     .option('--past <count>', 'how many of the latest calls a reissue is tried on', integer, 200)
     .option('--reset-clock', "take this machine's time for true, after a wrong clock ran the log ahead")
     .option('--recover <key>', "the mandate's recovery key, when the principal's key is lost")
@@ -108,8 +117,9 @@ export function addMandateCommands(program: Command): void {
   const show = program
     .command('status [name]')
     .description("Show a mandate's state, budgets and unsettled calls, or list all")
+    .option('--user <value>', 'show what is left for one value of `by`, and whether that user is frozen')
     .option('--json', 'print JSON, one mandate a line')
-    .action((name: string | undefined, options: JsonOption) => withHome((home) => status(home, name, options)));
+    .action((name: string | undefined, options: StatusFlags) => withHome((home) => status(home, name, options)));
   examples(show, ['mandate status', 'mandate status payouts --json']);
 
   const credit = program

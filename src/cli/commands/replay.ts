@@ -35,16 +35,16 @@ function parseLine(line: string): Json {
   }
 }
 
-async function* readEpisodes(file: string): AsyncGenerator<Episode> {
+export async function* readEpisodes<Run>(file: string, from: (value: Json, line: number) => Run): AsyncGenerator<Run> {
   let number = 0;
   for await (const line of readLines(file)) {
     number += 1;
     if (line.trim() === '') continue;
-    yield located(`${quoted(file, 4096)}, line ${number}`, () => episodeFrom(parseLine(line), number));
+    yield located(`${quoted(file, 4096)}, line ${number}`, () => from(parseLine(line), number));
   }
 }
 
-async function readDefinitions(file: string | undefined): Promise<Map<string, JsonObject>> {
+export async function readDefinitions(file: string | undefined): Promise<Map<string, JsonObject>> {
   if (file === undefined) return new Map();
   const text = await readText(file);
   return located(quoted(file, 4096), () => definitionsFrom(parseJson(text)));
@@ -70,7 +70,7 @@ async function replayFile(file: string, episodes: string, options: JsonOption & 
   const total = { episodes: 0, allow: 0, ask: 0, deny: 0 };
   for await (const { episode, verdicts } of replay(
     parsed,
-    readEpisodes(episodes),
+    readEpisodes(episodes, episodeFrom),
     await readDefinitions(options.tools),
   )) {
     const decisions = verdicts.map(({ decision }) => decision);

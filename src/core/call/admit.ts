@@ -19,7 +19,7 @@ import { leafOf, standingOf, stoppage } from '../standing/chain.js';
 import type { CallOptions, Finished } from './api.js';
 import { type Entry, forget, keep, keptOf, type Life, lifeOf, noteActive, setLife } from './entries.js';
 import { findHandOver, handOver } from './hand-over.js';
-import { type Case, judge, spentBy, takenOver } from './judge.js';
+import { type Case, judge, overdrawn, spentBy, takenOver, wouldBe } from './judge.js';
 import { accountOf, book, type Debit, noteCharges, type Payment } from './ledger.js';
 import type { Notice } from './notice.js';
 import { findOpenCall, openCall } from './open-calls.js';
@@ -81,7 +81,7 @@ export function recordDecision(
 }
 
 /** Charges the call whose receipt comes next. */
-async function reserve(draft: Draft, { chain, rulings }: Case): Promise<Payment | undefined> {
+export async function reserve(draft: Draft, { chain, rulings }: Case, _loaded?: unknown): Promise<Payment | undefined> {
   const debits: Debit[] = [];
   const holders = new Map<string, string>();
   for (const [depth, { name }] of chain.entries()) {
@@ -150,7 +150,9 @@ export async function admit(
     answer = await answerAsk(draft, tried, answer.verdict, { ...options, requester: origin.requester ?? agent });
   }
   const tool = publicName(operation, chain);
-  const detail = { operation, session, requester: origin.requester, note: options.note };
+  const trial = await wouldBe(draft, tried, loaded);
+  const would = trial && { decision: trial.decision, code: trial.code, rule: trial.rule };
+  const detail = { operation, session, requester: origin.requester, note: options.note, would: trial?.reason };
   const enter = async (next: Life): Promise<void> => {
     if (!entry) return;
     if (life) forget(draft, life.receipt);
@@ -161,12 +163,12 @@ export async function admit(
   if (answer.verdict.decision !== 'allow') {
     for (const { steps, event, scope } of tried.observers)
       Object.assign(detail, await steps.explain?.(event, answer.verdict, scope, draft));
-    const verdict = recordDecision(draft, mandate, answer.verdict, detail, { tool });
+    const verdict = recordDecision(draft, mandate, answer.verdict, detail, { tool, would });
     if (verdict.decision === 'ask' && entry?.args) await enter({ stage: 'free', receipt: verdict.receipt });
-    return {
-      verdict,
-      notices: [...(answer.notices ?? []), ...(isStrike(verdict) ? strike(draft, chain, verdict.receipt) : [])],
-    };
+    const struck = isStrike(verdict)
+      ? await strike(draft, chain, { ...verdict, operation }, overdrawn(tried, verdict))
+      : [];
+    return { verdict, notices: [...(answer.notices ?? []), ...struck] };
   }
   if (onlyAsk) return { verdict: answer.verdict, notices: [] };
 
@@ -182,6 +184,7 @@ export async function admit(
     {
       ...evidence?.body,
       tool,
+      would,
       continues: continued?.receipt,
       snapshot: tried.observers.map(({ steps, event }) => steps.snapshot?.(event)).find(Boolean),
       spending: salt && commit(salt, JSON.stringify({ spent })),

@@ -54,7 +54,7 @@ export async function countAttempt(
     const chain = await chainOf(draft, name);
     const { receipt } = recordDecision(draft, chain[0].id, verdict, { session: 'chain', operation });
     draft.put(attempts, id, { receipt });
-    const notices = strike(draft, chain, receipt);
+    const notices = await strike(draft, chain, { receipt, operation });
     return { chain, notices, receipt, stopped: standingOf(draft, name).status !== 'active' };
   });
   if (counted) guard.decided(counted.chain, counted.notices);

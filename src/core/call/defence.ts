@@ -47,6 +47,8 @@ export interface Steps<Event, Found = unknown, State = unknown, Judgement = neve
   narrow?(event: Observed<Event, Found>, grounds: readonly Ground[], scope: Scope): readonly Ground[];
   /** Of a call that is refused or held: values for its receipt. The agent never gets them. */
   explain?(event: Observed<Event, Found>, verdict: Verdict, scope: Scope, view: View): Promise<object | undefined>;
+  /** Of a call: what terms that are only observed would have decided. It goes on the receipt, and decides nothing. */
+  would?(state: State): Verdict | undefined;
   /** The writes, which the core commits with the receipt whose index is given. A call records only its release. */
   record?(event: Observed<Event, Found>, state: State, scope: Scope, receipt: number): readonly Write[];
 }

@@ -4,7 +4,9 @@ import type { Operation } from '../operation/operation.js';
 import { stricter, type Verdict, wholeCall } from '../operation/verdict.js';
 import { type Budget, noCosts, type Sum } from '../policy/costs.js';
 import { compile, type Ruling } from '../policy/decide.js';
+import type { Holder } from '../policy/holder.js';
 import { type Chain, standingFacts, standingOf, stoppage } from '../standing/chain.js';
+import { userStoppage } from '../standing/users.js';
 import { usedUnder } from './ledger.js';
 import { load, type Observer } from './steps.js';
 
@@ -43,7 +45,7 @@ export function takenOver(first: Case, session: string): Case {
 /** Loads the facts that the pure decision needs, and joins its verdicts with the defences'. It writes nothing. */
 export async function judge(view: View, tried: Case, loaded?: Map<unknown, unknown>): Promise<Verdict> {
   const { chain, rulings } = tried;
-  const stopped = stoppage(view, chain);
+  const stopped = stoppage(view, chain) ?? (await userStoppage(view, chain, tried.operation));
   if (stopped) return stopped;
   let verdict: Verdict | undefined;
   for (const [depth, mandate] of chain.entries()) {
@@ -75,4 +77,17 @@ export async function withObjections(
     joined = stricter(joined, observer.steps.judge?.(observer.event, state, observer.scope));
   }
   return joined;
+}
+
+/** What terms that are only observed would have decided. */
+export async function wouldBe(view: View, tried: Case, loaded: Map<unknown, unknown>): Promise<Verdict | undefined> {
+  const observer = tried.observers.find(({ steps }) => steps.would);
+  return observer?.steps.would?.(loaded.get(observer) ?? (await load(view, observer)));
+}
+
+/** The holder whose own budget a verdict refused. */
+export function overdrawn({ rulings }: Case, { code, rule }: Verdict): Holder | undefined {
+  const budgets = code === 'over_rate_limit' ? rulings.flatMap(({ costs }) => costs.budgets) : [];
+  const named = budgets.filter(({ place }) => place === rule);
+  return named.every(({ by }) => by) ? (named[0] as Holder | undefined) : undefined;
 }

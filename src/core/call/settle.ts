@@ -79,7 +79,7 @@ export async function releasedAt(view: View, receipt: number): Promise<Released>
 
 /** Has the defences observe a result. Returns the task that lets them judge and record it, and gives what is left to read. */
 export async function screen(
-  guard: GuardState,
+  guard: Omit<GuardState, 'decided'>,
   chain: Chain,
   { operation, session }: Released,
   receipt: number,

@@ -20,6 +20,8 @@ export interface Standing {
   readonly strikes?: readonly { readonly time: number; readonly receipt: number }[];
   /** The receipt of the freeze or revocation. */
   readonly stoppedBy?: number;
+  /** How many of its end users are frozen. */
+  readonly frozenUsers?: number;
   /** When it was last thawed. The breaker forgets what was spent before. */
   readonly thawed?: number;
 }

@@ -79,6 +79,8 @@ export interface Scope {
 export interface Breaker {
   readonly denials?: number;
   readonly within: number;
+  /** The fact or argument that names an end user, whose attempts then freeze that user alone. */
+  readonly by?: string;
   /** Trips when more than `amount` is spent within `within`. */
   readonly spend?: readonly { readonly asset: string; readonly amount: string }[];
 }
@@ -114,6 +116,10 @@ export interface Mandate extends ProvenanceTerms, CodingTerms, SandboxTerms, Cha
   /** By host, the keys whose signed refusal or refund gives the budget back. */
   readonly sellers?: Readonly<Record<string, readonly Did[]>>;
   readonly scope: Scope;
+  /** Terms that are tried on each call, and decide none. */
+  readonly observes?: Mandate;
+  /** It allows every call, and exists only to carry `observes`. */
+  readonly unenforced?: true;
 }
 
 /** A statement of type `mandate`, whose `mandate` field is the hash of its subject. */

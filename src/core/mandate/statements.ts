@@ -9,13 +9,15 @@ export type StateAction = 'freeze' | 'unfreeze' | 'revoke';
 
 /** `replace` consents to a reissue that gives a stopped mandate this agent and these guardians. */
 export type Motion =
-  { readonly action: StateAction } | { readonly action: 'replace'; readonly agent: Did; readonly guardians: Quorum };
+  | { readonly action: StateAction }
+  | { readonly action: 'freeze_user' | 'unfreeze_user'; readonly user: string }
+  | { readonly action: 'replace'; readonly agent: Did; readonly guardians: Quorum };
 
 export type Vote = Statement<Motion & { readonly epoch: number }>;
 
 export type Lease = Statement<{ readonly issued: string }>;
 
-const voteLife = 24 * 3_600_000;
+export const voteLife = 24 * 3_600_000;
 
 /** An unsigned vote for one motion on one state of one issue. */
 export function newVote(

@@ -20,7 +20,7 @@ export interface Tally {
   readonly met: boolean;
 }
 
-const appliesTo: Readonly<Record<Motion['action'], readonly Standing['status'][]>> = {
+const appliesTo: Readonly<Partial<Record<Motion['action'], readonly Standing['status'][]>>> = {
   freeze: ['active'],
   unfreeze: ['frozen'],
   revoke: ['active', 'frozen'],
@@ -81,7 +81,7 @@ async function accept(draft: Draft, name: string, statement: unknown): Promise<T
     throw new Failure('invalid_statement', 'The vote is for an unknown action.');
   if (votedOn !== epoch)
     throw new Failure('invalid_statement', 'The vote was cast on an earlier state of the mandate. Vote again.');
-  if (!appliesTo[motion.action].includes(status)) {
+  if (!appliesTo[motion.action]?.includes(status)) {
     const state = status === 'active' ? 'not frozen' : status;
     throw new Failure(
       status === 'active' ? 'invalid_statement' : status,
@@ -95,7 +95,8 @@ async function accept(draft: Draft, name: string, statement: unknown): Promise<T
   draft.put(voteTable, name, [...earlier, check.statement]);
   draft.append({ mandate: id, kind: 'vote', action: motion.action, by: check.signers, statement: check.statement });
   const after = await tally(draft, chain, motion);
-  if (after.met && motion.action !== 'replace') changeState(draft, name, motion.action, { by: after.voters }, agent);
+  if (after.met && motion.action !== 'replace')
+    changeState(draft, name, motion.action as StateAction, { by: after.voters }, agent);
   return after;
 }
 

@@ -36,6 +36,8 @@ async function signPermit(
   if (subject.state !== 'live') {
     throw new Refusal(deny(subject.state, `The mandate ${name} is ${subject.state}. Stop, and tell the user.`));
   }
+  if (evidence.mandates.some(({ subject }) => subject.unenforced))
+    throw new Refusal(deny('not_in_scope', `The mandate ${name} is only observed, so it vouches for no call.`));
   const call = digestCall(release.operation);
   if (call !== digestCall(wanted)) throw new InputError('The guard resolved other arguments than the request carries.');
   const { method, url, digest } = wanted.request;

@@ -20,6 +20,7 @@ import {
   type GuardianAction,
   isForChain,
 } from './account.js';
+import { isAboutUser, submitUserVote } from './users.js';
 
 export interface Outcome {
   readonly tally?: Tally;
@@ -87,7 +88,7 @@ export function localDesk(home: Home, name: string, expected?: string): Desk {
   const toGuard = async (statement: Statement): Promise<Outcome> =>
     (expected ?? statement.type) === 'lease'
       ? { leased: await submitLease(home, name, statement) }
-      : { tally: await submitVote(home, name, statement) };
+      : { tally: await (isAboutUser(statement) ? submitUserVote : submitVote)(home, name, statement) };
   return {
     hasGuard: true,
     isHere: true,

@@ -22,7 +22,7 @@ async function actOnBoth(
   guardian: Signer,
   { rpc = process.env.MANDATE_RPC_URL }: GuardianOptions = {},
 ): Promise<Outcome | undefined> {
-  if (!(await mandateOf(home, name)).chain) return undefined;
+  if (!(await mandateOf(home, name)).chain && !Object(motion).user) return undefined;
   const outcome = await act({ home, endpoints: rpc ? { rpc } : undefined }, localDesk(home, name), motion, guardian);
   const { tally, account } = outcome;
   // The guard has changed, so this cannot reject. A caller that reads only `met` must still hear of it.

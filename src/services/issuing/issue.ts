@@ -13,6 +13,7 @@ import { Failure } from '../../core/operation/index.js';
 import { canonical, type Did, logId, type Signer, type VerifiedMandate } from '../../core/pure.js';
 import { namesFor } from '../approvals/names.js';
 import { type Home, initHome } from '../home/open.js';
+import { putUnderObservation } from '../observation/issue.js';
 import { activate, type Parties, predecessorOf, refuseUnsoundParties } from './activate.js';
 import { agentKeyName } from './agents.js';
 import type { ParsedMandate } from './parse.js';
@@ -24,6 +25,8 @@ export interface IssueOptions {
   readonly resetClock?: boolean;
   /** The recovery key that the mandate in force names. It lets a new principal take the lost one's place. */
   readonly recover?: Signer;
+  /** Tries the terms on each call, beside those in force, and lets them decide none. */
+  readonly observe?: boolean;
   /** Sees the very terms that are about to be signed. */
   readonly preview?: (parsed: ParsedMandate) => Promise<void>;
 }
@@ -122,8 +125,9 @@ export async function issueMandate(
     const names = await namesFor(home, [...approvers, ...guardians.members], terms.names);
     const parties: Parties = { name, agent, principal, notary, guardians, approvers, names };
     refuseUnsoundParties(parsed, parties);
-    if (previous) await refuseWithoutConsent(draft, previous, parties);
-    else draft.state = { ...draft.state, log: logId(principal, name) };
+    if (!previous) draft.state = { ...draft.state, log: logId(principal, name) };
+    else if (!options.observe || previous.unenforced) await refuseWithoutConsent(draft, previous, parties);
+    if (options.observe) return putUnderObservation(draft, parsed, parties, issuer);
     if (previous && options.resetClock) await resetClock(draft, previous.id);
     if ('file' in source) draft.put(mandateFiles, name, { file: realPath(source.file) });
     return activate(draft, parsed, parties, issuer, ...(recover ? [recover] : []));

@@ -14,6 +14,7 @@ import type { FileContext } from './file/fields.js';
 import { type MandateFile, mandateFileSchema } from './file/schema.js';
 import { misreadValue, pastedLine, pastedValue } from './pasted.js';
 import { placeText } from './place.js';
+import { withRuleForEachTool } from './tool-lists.js';
 
 type Path = readonly PropertyKey[];
 
@@ -46,9 +47,13 @@ export function parseMandate(written: string, file: string, context: FileContext
     throw new InputError(`${place(offset)}: ${pasted ? `this line ${pasted}` : visible(cause)}`);
   }
 
-  const describe = (path: Path, cause: string): string =>
+  const pointAt = (path: Path, cause: string): string =>
     `${place(offsetOf(document, path))}: ${path.length > 0 ? visible(placeText(path)) : 'the mandate'}: ${cause}`;
-  const values = valuesOf(document, text, place);
+  const refuse = (path: Path, cause: string): never => {
+    throw new InputError(pointAt(path, cause));
+  };
+  const { values, asWritten: ofRule } = withRuleForEachTool(valuesOf(document, text, place), refuse);
+  const describe = (path: Path, cause: string): string => pointAt(ofRule(path), cause);
   const result = mandateFileSchema(context).safeParse(values, { error: explain });
   const problems = result.success
     ? (review?.(result.data) ?? []).map(({ path, cause }) => ({ path: asWritten(values, path), cause }))
@@ -71,7 +76,9 @@ function valuesOf(document: Document, text: string, place: (offset: number) => s
           throw new InputError(`${place(key.range?.[0] ?? 0)}: Map keys must be unique`);
       }
     },
-    Alias(_, { source, range }) {
+    Alias(_, { source, range }, above) {
+      if (above.some((node) => isNode(node) && node.anchor === source))
+        throw new InputError(`${place(range?.[0] ?? 0)}: *${visible(source)} stands inside what it names.`);
       if (anchors.has(source)) return;
       throw new InputError(`${place(range?.[0] ?? 0)}: YAML reads a leading * as an alias. Put the value in quotes.`);
     },
@@ -97,10 +104,27 @@ function valuesOf(document: Document, text: string, place: (offset: number) => s
     },
   });
   try {
-    return document.toJS();
+    return merged(document.toJS({ maxAliasCount: -1 }), { left: mostValues });
   } catch (error) {
     throw new InputError(`${place(0)}: ${visible(messageOf(error))}`);
   }
+}
+
+/** Aliases within aliases can stand for more values than any memory holds. */
+const mostValues = 1_000_000;
+
+/** Applies YAML's merge key, which its core schema leaves out. A map's own keys come before those that it merges. */
+function merged(value: unknown, budget: { left: number }): unknown {
+  if (budget.left-- === 0) throw new Error(`its aliases stand for more than ${mostValues} values.`);
+  if (Array.isArray(value)) return value.map((item) => merged(item, budget));
+  if (typeof value !== 'object' || value === null || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  const { '<<': from = [], ...own } = Object.fromEntries(
+    Object.entries(value).map(([key, field]) => [key, merged(field, budget)]),
+  );
+  const maps = [from].flat();
+  if (maps.some((map) => map?.constructor !== Object))
+    throw new Error('<< takes an alias of a mapping, or a list of them.');
+  return Object.assign({}, ...maps.reverse(), own);
 }
 
 function explain(issue: z.core.$ZodRawIssue): string | undefined {

@@ -7,7 +7,8 @@ import type { FileContext } from './file/fields.js';
 import type { ParsedMandate } from './parse.js';
 
 /** A mandate file, or its text and the folder that its relative paths start from. */
-export type MandateSource = { readonly file: string } | { readonly text: string; readonly folder?: string };
+export type MandateSource =
+  { readonly file: string; readonly mayHaveEnded?: boolean } | { readonly text: string; readonly folder?: string };
 
 export async function readMandate(source: MandateSource, now: number): Promise<ParsedMandate> {
   const most = limit('mandate_bytes');
@@ -20,6 +21,7 @@ export async function readMandate(source: MandateSource, now: number): Promise<P
   const { gapsIn } = await import('./gaps/gaps.js');
   const context: FileContext = {
     now,
+    mayHaveEnded: 'file' in source && source.mayHaveEnded,
     realPath(path) {
       try {
         return realPath(path, folder);

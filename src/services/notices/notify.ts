@@ -57,7 +57,7 @@ function messageFor(notice: AnyNotice): Message {
   if (event === 'frozen') {
     return {
       event,
-      text: `The mandate ${mandate} is frozen. See why: mandate log ${mandate}`,
+      text: `${notice.oneUser ? 'One user of the' : 'The'} mandate ${mandate} is frozen. See why: mandate log ${mandate}`,
       page: `#/mandates/${encodeURIComponent(mandate)}`,
       fields: { mandate, receipt: notice.receipt },
     };

@@ -14,6 +14,7 @@ import { eraseProvenance } from '../../defences/provenance/state/control.js';
 import { eraseShell } from '../../defences/shell/outside.js';
 import { type LoggedReceipt, readReceipts } from '../export.js';
 import type { Home } from '../home/open.js';
+import { eraseObserved } from '../observation/apart.js';
 import { eraseRequest } from './requests.js';
 import { upkeep } from './schedule.js';
 
@@ -106,6 +107,7 @@ export async function erase(home: Home, name: string, erasure: Erasure, now = ho
   const covers = (receipt = -1): boolean => (before === undefined ? chosen.has(receipt) : receipt < reached);
   const erasing = { covers, before, sessions };
   await eraseProvenance(home, name, erasing);
+  await journal.write((draft) => eraseObserved(draft, before === undefined ? () => true : covers));
   const running = await eraseShell(home, name, erasing);
   return { erased, left: await journal.write((draft) => eraseRecords(draft, running)) };
 }

@@ -9,6 +9,8 @@ import {
   type Tally,
   tally,
   usedUnder,
+  userKey,
+  users,
   type View,
 } from '../../core/index.js';
 import { decimal, visible, zero } from '../../core/operation/index.js';
@@ -17,6 +19,7 @@ import {
   callMeter,
   type Did,
   formatDuration,
+  type Holder,
   type MandateState,
   type Quorum,
   spendMeter,
@@ -25,6 +28,7 @@ import {
 } from '../../core/pure.js';
 import { listPins } from '../../defences/provenance/state/pins.js';
 import { type AccountStatus, accountStatusOf } from '../guardians/account.js';
+import { userNamed } from '../guardians/users.js';
 import type { Home } from '../home/open.js';
 import { gapsIn } from '../issuing/gaps/gaps.js';
 import { isCounted } from '../issuing/gaps/money.js';
@@ -53,6 +57,13 @@ export interface MandateStatus {
   readonly state: MandateState;
   /** Why it is not live. */
   readonly reason?: string;
+  /** False when it allows every call, and only carries terms that are observed. */
+  readonly enforced: boolean;
+  /** Says that terms are being observed. */
+  readonly observing?: string;
+  readonly frozen_users?: number;
+  /** The end user whose budgets are shown. */
+  readonly user?: { readonly name: string; readonly frozen: boolean };
   /** A vote names it. */
   readonly epoch: number;
   readonly agent: Did;
@@ -79,7 +90,7 @@ export interface MandateStatus {
 
 const mostUnsettled = 100;
 
-export async function budgetsOf(view: View, { name, scope }: VerifiedMandate): Promise<BudgetStatus[]> {
+export async function budgetsOf(view: View, { name, scope }: VerifiedMandate, user?: Holder): Promise<BudgetStatus[]> {
   const limits = [
     ...scope.spend.flatMap(({ asset, rate_limit }, at) =>
       rate_limit && isCounted(scope, asset)
@@ -108,7 +119,8 @@ export async function budgetsOf(view: View, { name, scope }: VerifiedMandate): P
   ];
   const budgets: BudgetStatus[] = [];
   for (const { what, meter, limit, per, by } of limits) {
-    const used = by ? undefined : await usedUnder(view, standingOf(view, name), { meter }, view.now - per);
+    const counted = by ? user && { meter: 'asset' in what ? spendMeter(what.asset, by) : meter, ...user } : { meter };
+    const used = counted && (await usedUnder(view, standingOf(view, name), counted, view.now - per));
     const left = used && (used.gt(limit) ? zero : decimal(limit).minus(used));
     budgets.push({ ...what, limit, per: formatDuration(per), by, used: used?.toFixed(), left: left?.toFixed() });
   }
@@ -116,11 +128,11 @@ export async function budgetsOf(view: View, { name, scope }: VerifiedMandate): P
 }
 
 /** A delegation also spends from every mandate above it, so it has no more left than they have. */
-async function budgetsAlong(view: View, chain: Chain): Promise<BudgetStatus[]> {
-  const budgets = await budgetsOf(view, leafOf(chain));
+async function budgetsAlong(view: View, chain: Chain, user?: Holder): Promise<BudgetStatus[]> {
+  const budgets = await budgetsOf(view, leafOf(chain), user);
   const subject = ({ asset, tool }: BudgetStatus): string => (asset ? assetKey(asset) : ` ${tool}`);
   for (const above of chain.slice(0, -1).reverse()) {
-    for (const theirs of await budgetsOf(view, above)) {
+    for (const theirs of await budgetsOf(view, above, user)) {
       const alike = budgets.filter((own) => subject(own) === subject(theirs) && own.by === theirs.by);
       if (alike.length === 0) budgets.push({ ...theirs, held_by: above.name });
       for (const own of alike) {
@@ -132,7 +144,19 @@ async function budgetsAlong(view: View, chain: Chain): Promise<BudgetStatus[]> {
   return budgets;
 }
 
-export function statusOf(home: Home, name: string): Promise<MandateStatus> {
+function observingText({ observes, unenforced }: VerifiedMandate): string | undefined {
+  if (unenforced) return 'It is only observed, and stops no call. Issue its file without `--observe` to enforce it.';
+  return observes && `Changed terms are observed since ${observes.issued_at}. They stop no call; those in force do.`;
+}
+
+async function isFrozen(view: View, chain: Chain, user: Holder): Promise<boolean> {
+  const rows = await Promise.all(chain.map(({ name }) => view.get(users, userKey(view, name, user))));
+  return rows.some((row) => row?.frozenBy !== undefined);
+}
+
+/** With `user`, a budget that has a `by` shows what is left for that value. */
+export async function statusOf(home: Home, name: string, options: { user?: string } = {}): Promise<MandateStatus> {
+  const user = options.user === undefined ? undefined : userNamed(options.user);
   return home.journal(name).read(async (view) => {
     const chain = await chainOf(view, name);
     const mandate = leafOf(chain);
@@ -150,6 +174,10 @@ export function statusOf(home: Home, name: string): Promise<MandateStatus> {
       state: stopped?.code ?? 'live',
       // A refusal ends with advice to the model, and a status is read by the user.
       reason: stopped?.reason.replace(' Stop, and tell the user.', ''),
+      enforced: !mandate.unenforced,
+      observing: observingText(mandate),
+      frozen_users: standingOf(view, name).frozenUsers,
+      user: user && { name: user.written, frozen: await isFrozen(view, chain, user) },
       epoch,
       agent,
       principal,
@@ -162,7 +190,7 @@ export function statusOf(home: Home, name: string): Promise<MandateStatus> {
       log,
       receipts: view.size,
       receipts_root: view.root,
-      budgets: await budgetsAlong(view, chain),
+      budgets: await budgetsAlong(view, chain, user),
       gaps: gapsIn(mandate, { exists: existsSync, tools: await listPins(view) }).map(({ path, cause, mayBeMeant }) => ({
         place: visible(placeText(path)),
         cause: visible(cause),

@@ -5,7 +5,7 @@ import type { Did } from '../../core/pure.js';
 import { readReceipts } from '../export.js';
 import type { Home } from '../home/open.js';
 
-export type StrengthLevel = 'unsignable' | 'unreachable' | 'cooperative';
+export type StrengthLevel = 'unsignable' | 'unreachable' | 'cooperative' | 'none';
 
 export interface Strength {
   readonly level: StrengthLevel;
@@ -31,6 +31,7 @@ export interface StrengthFacts {
 const levels: Readonly<Record<StrengthLevel, Pick<Strength, 'level' | 'label' | 'holds'>>> = {
   unsignable: { level: 'unsignable', label: 'Unsignable', holds: "the agent's whole machine is taken" },
   unreachable: { level: 'unreachable', label: 'Unreachable', holds: 'the agent runs any code' },
+  none: { level: 'none', label: 'Not enforced', holds: '' },
   cooperative: {
     level: 'cooperative',
     label: 'Cooperative',
@@ -86,6 +87,10 @@ export async function strengthOf(home: Home, name: string, known: Partial<Streng
     .journal(name)
     .read(async (view) => ({ chain: await chainOf(view, name), size: view.size }));
   const [root] = chain;
+  if (chain.every(({ unenforced }) => unenforced)) {
+    const because = 'Its terms are only observed: every call runs, and its receipt says what would have been.';
+    return { ...levels.none, because, next: 'Issue its file without `--observe` to enforce it.' };
+  }
   const { id, agent } = chain.at(-1) ?? root;
   const files = await keyFiles(home);
   const controlling = new Set([root.principal, ...root.guardians.members]);

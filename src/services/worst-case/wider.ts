@@ -14,8 +14,12 @@ const periodNames: Readonly<Record<keyof SpendBounds, string>> = {
   before_expiry: 'before expiry',
 };
 
-/** The same `30d`, issued again at once, is no news. */
-const sameExpiry = 60_000;
+/** The same `30d`, issued again, is no news. It is read a moment before it is signed. */
+function lastsLonger(before: Mandate, after: Mandate, now: number): boolean {
+  const [ended, ends] = [Date.parse(before.scope.valid_until), Date.parse(after.scope.valid_until)];
+  const term = ended - (Date.parse(before.issued_at) || now);
+  return ends > ended + 60_000 && Math.abs(ends - now - term) > 60_000;
+}
 
 type Listing = readonly [
   key: string,
@@ -67,10 +71,11 @@ function breakerLoosened({ breaker: old }: Mandate, { breaker: now }: Mandate): 
   const kept = old.spend?.every(({ asset, amount }) =>
     now.spend?.some((burst) => burst.asset === asset && decimal(burst.amount).lte(amount)),
   );
+  if (now.by !== undefined && now.by !== old.by) return true;
   return now.within < old.within || (now.denials ?? Infinity) > (old.denials ?? Infinity) || kept === false;
 }
 
-function widerSettings(before: Mandate, after: Mandate): Widened[] {
+function widerSettings(before: Mandate, after: Mandate, moment: number): Widened[] {
   const [old, now] = [before.scope, after.scope];
   const commands = ({ coding }: Mandate): number =>
     ['deny', 'ask', 'allow'].indexOf(coding?.commands?.otherwise ?? 'allow');
@@ -82,11 +87,7 @@ function widerSettings(before: Mandate, after: Mandate): Widened[] {
   ].map(({ tool }) => tool);
   const [was, is] = [before.provenance ?? provenanceModes[0], after.provenance ?? provenanceModes[0]];
   const changes: [rule: string, isWider: unknown, text: string][] = [
-    [
-      'valid_until',
-      Date.parse(now.valid_until) > Date.parse(old.valid_until) + sameExpiry,
-      `Lasts until ${now.valid_until}, not ${old.valid_until}.`,
-    ],
+    ['valid_until', lastsLonger(before, after, moment), `Lasts until ${now.valid_until}, not ${old.valid_until}.`],
     [
       'otherwise',
       old.otherwise === 'deny' && now.otherwise === 'ask',
@@ -184,7 +185,7 @@ export async function whatBecameWider(before: Mandate, after: Mandate, now: numb
     ...widerSpending(before, after, now),
     ...(await widerCalls(before, after)),
     ...widerServices(before, after),
-    ...widerSettings(before, after),
+    ...widerSettings(before, after, now),
     ...onlyIn(after, before, comparable, 'Adds'),
     ...onlyIn(before, after, restraints, 'Drops'),
   ];

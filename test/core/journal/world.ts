@@ -9,6 +9,7 @@ import { openGuard } from '../../../src/doors/sdk.js';
 import { authenticate, issueCredential, revokeCredentials } from '../../../src/doors/server/credentials.js';
 import { approve, reject } from '../../../src/services/approvals/sign.js';
 import { askQuestion, houseNamed, ingest, readCards, reviewCard } from '../../../src/services/gate/index.js';
+import { castVote as voteOn } from '../../../src/services/guardians/library.js';
 import type { Home } from '../../../src/services/home/open.js';
 import { credit } from '../../../src/services/issuing/credit.js';
 import { delegate } from '../../../src/services/issuing/delegate.js';
@@ -30,6 +31,7 @@ const standIns = [
   'chain-watch',
   'gate-source',
   'mcp_tasks',
+  'observed',
   'passkey',
 ];
 
@@ -114,6 +116,7 @@ export async function buildWorld({ home, clock, folder, write, issue }: Scratch,
   await run('task', { tool: 'save', args: { path: join(folder, 'notes') } }, { handOver: 'unused' });
   await screenTools(home, 'bank', 'files', [{ name: 'read', description: 'Reads.' }]);
   await castVote(home, 'bank', 'freeze', guardians[0]!);
+  for (const guardian of guardians) await voteOn(home, 'bank', { action: 'freeze_user', user: 'dave' }, guardian);
 
   const house = houseNamed(home, 'wallet');
   const item = '<guid>1</guid><title>A new bundler</title><link>https://bundler.example/v2</link>';
@@ -147,6 +150,7 @@ export async function buildWorld({ home, clock, folder, write, issue }: Scratch,
     const begin = (id: string, request: any, options = {}) => bank.session({ id }).begin(request, options);
     const attempts = {
       control: begin('new', { tool: 'read', args: {} }),
+      'for a frozen user': begin('a', { tool: 'tip', args: { to: 'dave', amount: 1 } }),
       'over the budget': begin('a', pay('alice', 6)),
       "over a payee's budget": begin('a', { tool: 'tip', args: { to: 'alice', amount: 1 } }),
       'a duplicate': begin('a', pay('alice', 1), { callId: 'once' }),

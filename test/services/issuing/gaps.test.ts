@@ -103,7 +103,7 @@ describe('a spelling from another tool', () => {
     [commands('["^git push"]'), /no regular expression/],
     [commands('cat ~/notes.txt'), /Write \*\/ for/],
     [denying('tool: a, b'), /:6: .*each of \["a", "b"\]/],
-    [denying('tool: [a, b]'), /a rule for each/],
+    [denying('{ tool: a, server: [a, b] }'), /a rule for each/],
     [denying('tool: Write|Edit'), /each of \["Write", "Edit"\]/],
     [denying('tool: drop_.*'), /Write "drop_\*"/],
     [denying('tool: drop.*'), /Write "drop\*"/],

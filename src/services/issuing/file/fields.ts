@@ -7,6 +7,7 @@ import { parseDuration, parseMoment } from './time.js';
 /** What reading a mandate file needs from outside the pure core. */
 export interface FileContext {
   readonly now: number;
+  readonly mayHaveEnded?: boolean;
   /** The real, absolute form of a path in the file, which may be relative to the file or start with `~`. */
   realPath(path: string): string;
 }
@@ -42,7 +43,8 @@ export function word<const Word extends string>(...words: Word[]): z.ZodType<Wor
 /** The one word that may stand in place of a mapping, of which `example` is one. */
 export function wordOr<const Word extends string>(only: Word, example: string): z.ZodType<Word> {
   const cause = `is not understood. Write ${only}, or a mapping such as ${example}.`;
-  return scalar((text) => (text.toLowerCase() === only ? only : refuse(text, cause)), { enum: [only] });
+  const written = scalar((text) => (text.toLowerCase() === only ? only : refuse(text, cause)), { enum: [only] });
+  return only === 'required' ? z.union([written, z.literal(true).transform(() => only)]) : written;
 }
 
 function refuse(text: string, cause: string): never {
@@ -74,7 +76,7 @@ function oneOrMany<Value>(one: z.ZodType<Value>): z.ZodType<Value[]> {
 }
 
 /** The schemas of the values that mandates are made of. Each yields the signed form. */
-export function fieldsFor({ now, realPath }: FileContext) {
+export function fieldsFor({ now, mayHaveEnded, realPath }: FileContext) {
   return {
     oneOrMany,
     amount: scalar(readAmount, { type: ['number', 'string'], examples: [50, '0.25'] }),
@@ -85,7 +87,9 @@ export function fieldsFor({ now, realPath }: FileContext) {
     expiry: scalar(
       (text) => {
         const moment = parseMoment(text, now);
-        return moment > now ? timestamp(moment) : refuse(text, `is in the past: it is now ${timestamp(now)}.`);
+        return moment > now || mayHaveEnded
+          ? timestamp(moment)
+          : refuse(text, `is in the past: it is now ${timestamp(now)}.`);
       },
       { examples: ['30d', '2030-01-31T17:00:00Z'] },
     ),

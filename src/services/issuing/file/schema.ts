@@ -52,7 +52,20 @@ export function mandateFileSchema(context: FileContext) {
       retain: duration.optional().describe('How long the values behind receipts are kept. Default: until erased.'),
       heartbeat: duration.optional().describe('How long one lease lasts.'),
       breaker: z
-        .strictObject({ denials: count.optional(), within: duration, spend: fields.oneOrMany(sum).optional() })
+        .strictObject({
+          denials: count.optional(),
+          within: duration,
+          by: z
+            .string()
+            .min(1)
+            .optional()
+            .describe('The fact that names an end user, whose attempts freeze only them.'),
+          spend: fields.oneOrMany(sum).optional(),
+        })
+        .refine(
+          ({ denials, by }) => denials || !by,
+          'has `by`, which counts `denials` for each user, and no `denials`.',
+        )
         .refine(({ denials, spend }) => denials || spend, 'needs `denials`, `spend` or both.')
         .optional()
         .describe('Freezes the mandate on repeated out-of-scope attempts, or on a burst of spending.'),

@@ -104,7 +104,8 @@ export function scopeSection(fields: Fields): z.ZodType<Scope> {
   const { amount, duration, expiry, oneOrMany } = fields;
   const by = dottedPath.optional().describe('An argument or fact: each of its values gets a budget of its own.');
   const denyRule = z.strictObject({
-    tool: oneName.describe('A tool name, or a pattern with *.'),
+    // A list has become one rule for each tool by now.
+    tool: oneName.meta({ type: ['string', 'array'], description: 'A tool name, a pattern with *, or a list of them.' }),
     server: oneName.optional().describe('The name given to `mandate proxy --server`.'),
     args: z.record(argumentPath, argumentRule(fields)).optional(),
     other_args: word('allow', 'deny').optional().describe('Whether arguments that `args` does not list may be given.'),
