@@ -65,7 +65,7 @@ const bareStart = '{"body":';
 
 /** A line that holds a body and nothing else. The quick parser will do if that text proves to be the notary's own. */
 function readBare(text: string): { value: ChainedReceipt; leaf: string } | undefined {
-  if (!text.startsWith(bareStart) || !text.endsWith('}}') || text.includes('"salt":')) return undefined;
+  if (!text.startsWith(bareStart) || !text.endsWith('}}') || text.includes('values":')) return undefined;
   const body = text.slice(bareStart.length, -1);
   try {
     const value = { body: JSON.parse(body) };

@@ -58,7 +58,7 @@ function spendingOf({ figures: { spent, daily } }: LogSection, period: ReportPer
   if (assets.length === 0) return table([], []);
   return assets.map((asset) => {
     const bars = barsOf(daily[asset] ?? {}, period);
-    return html`<h4>${grouped(spent[asset] ?? 0)} ${visible(asset)}</h4>
+    return html`<h4>${grouped(spent[asset] ?? 0)} ${visible(asset)} in all</h4>
 ${chartOf(asset, bars)}
 <details><summary>The chart's figures</summary>${table(
       ['When', '#Spent'],
@@ -87,7 +87,7 @@ function sectionOf(section: LogSection, at: number, period: ReportPeriod): unkno
     .filter(([, count]) => count > 0)
     .sort(([a], [b]) => (a < b ? -1 : 1));
   return html`<h2 id="log-${at}">${visible(name)}</h2>
-<p class="dim">${grouped(figures.receipts)} of the log's ${grouped(figures.size)} receipts lie in the period, and are in ${code(reportFiles.receipts(name))}.
+<p class="dim">Receipts in the period: ${grouped(figures.receipts)} of the log's ${grouped(figures.size)}, in ${code(reportFiles.receipts(name))}.
 ${outcomes.length > 0 && `Outcomes: ${visible(outcomes.map(([status, count]) => `${grouped(count)} ${status.replaceAll('_', ' ')}`).join(', '))}.`}</p>
 <h3>Mandates in force</h3>
 ${mandatesOf(section)}

@@ -310,7 +310,9 @@ describe('an export', () => {
         [4, 'schema', true],
       ],
     ]);
-    expect((await report(receipts, { key: signerFromSeed().did })).problems).toHaveLength(20);
+    expect((await report(receipts, { key: signerFromSeed().did })).problems).toMatchObject([
+      { reason: expect.stringContaining('signed none') },
+    ]);
   });
 
   test('that is empty, or has a key twice, proves nothing', async () => {

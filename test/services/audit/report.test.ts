@@ -175,6 +175,11 @@ test('a report reads little more of a log than its period, and finds that on bot
     expect(await verifyReport(one, did)).toMatchObject({ ok: true });
 });
 
+test('a report that the first release made still verifies, page and all', async () => {
+  const held = partsIn(join(import.meta.dirname, 'fixtures/report-1'));
+  expect(await verifyReport(held, held.report.notary)).toMatchObject({ ok: true, problems: [] });
+});
+
 test('the commands read dates as a mandate does, and overwrite nothing', async () => {
   const { cli, key, folder } = world;
   const [written, backwards, unclear] = await Promise.all([
