@@ -100,19 +100,29 @@ scope:
     - { tool: ExitWorktree, args: { action: any, discard_changes: { equals: true } }, approval: required }
 
 tools:
-  - { tool: [Read], traits: [sensitive], reads: file_path }
-  - { tool: [Grep], traits: [sensitive], reads: path }
-  - { tool: [Write, Edit, Delete], traits: [changes], writes: file_path }
+  # The project's files count as yours, but for those that were downloaded or written after untrusted content.
+  - { tool: [Read], traits: [sensitive], trusted_result: true, reads: file_path }
+  - { tool: [Grep], traits: [sensitive], trusted_result: true, reads: path }
+  - tool: [Write, Edit, Delete]
+    traits: [changes]
+    trusted_result: true
+    harmless: The coding section bounds what may be written.
+    writes: file_path
   - { tool: [WebFetch], traits: [untrusted, sends], destinations: url }
   # The address of a search hit, exactly as it came, cannot carry data out. So it may be read.
   - { tool: [WebSearch], traits: [untrusted], trusted_fields: { field: results.content.url, for: WebFetch } }
   # What a shell command does is worked out from the command itself.
-  - { tool: [Bash, Monitor], traits: [] }
+  - { tool: [Bash, Monitor], traits: [], trusted_result: true }
   - {
       tool: [Glob, Task*, TodoWrite, AskUserQuestion, "*PlanMode", Skill, ToolSearch, BashOutput, KillShell],
       traits: [],
+      trusted_result: true,
     }
-  - { tool: [LSP, StructuredOutput, ReportFindings, CronList, EnterWorktree, ExitWorktree], traits: [] }
+  - {
+      tool: [LSP, StructuredOutput, ReportFindings, CronList, EnterWorktree, ExitWorktree],
+      traits: [],
+      trusted_result: true,
+    }
 # For `mandate run`.
 sandbox:
   write: [*project]

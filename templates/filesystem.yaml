@@ -34,7 +34,7 @@ tools:
   - { tool: [read_file, read_text_file, read_media_file], traits: [untrusted, sensitive], reads: path }
   - { tool: [read_multiple_files], traits: [untrusted, sensitive], reads: paths }
   - { tool: [list_directory*, directory_tree, search_files], traits: [untrusted, sensitive] }
-  - { tool: [get_file_info, list_allowed_directories], traits: [] }
+  - { tool: [get_file_info, list_allowed_directories], traits: [], trusted_result: true }
   - { tool: [write_file, create_directory], traits: [changes], destinations: path, writes: path }
   - { tool: [edit_file], traits: [untrusted, sensitive, changes], destinations: path, writes: path }
   - { tool: [move_file], traits: [changes], destinations: [source, destination], writes: destination }

@@ -29,4 +29,6 @@ scope:
 tools:
   # Others wrote some of the commits, and named some of the files and branches.
   - { tool: [git_status, git_diff*, git_log, git_show, git_branch], traits: [untrusted, sensitive] }
-  - { tool: [git_add, git_reset, git_commit, git_checkout, git_create_branch], traits: [changes] }
+  - tool: [git_add, git_reset, git_commit, git_checkout, git_create_branch]
+    traits: [changes]
+    harmless: It stays in this repository, and git can undo it.

@@ -37,7 +37,7 @@ scope:
     - { tool: delete_repository }
 
 tools:
-  - { tool: [get_me], traits: [] }
+  - { tool: [get_me], traits: [], trusted_result: true }
   - { tool: [get_*, list_*, search_*, issue_read, pull_request_read], traits: [untrusted, sensitive] }
   - { tool: [actions_get, actions_list, projects_get, projects_list], traits: [untrusted, sensitive] }
   # To let these through for a repository that the user names, add `destinations: [owner, repo]`.

@@ -34,5 +34,5 @@ scope:
     - tool: WebFetch
 
 tools:
-  - { tool: [Bash, Monitor, Read, Glob, Grep, Write, Edit, Delete], traits: [] }
+  - { tool: [Bash, Monitor, Read, Glob, Grep, Write, Edit, Delete], traits: [], trusted_result: true }
   - { tool: [WebFetch], traits: [untrusted, sends], destinations: url }

@@ -22,5 +22,7 @@ scope:
 tools:
   # A hijacked conversation may have left a note for a later one.
   - { tool: [read_graph, search_nodes, open_nodes, "mcp:resources/read"], traits: [untrusted, sensitive] }
-  - { tool: [create_entities, create_relations, add_observations], traits: [changes] }
+  - tool: [create_entities, create_relations, add_observations]
+    traits: [changes]
+    harmless: It only adds a note, which is untrusted when it is read.
   - { tool: [delete_entities, delete_observations, delete_relations], traits: [changes, destroys] }

@@ -1,4 +1,4 @@
-# Playwright's browser server: look and click freely, and ask before typing or going where a page chose.
+# Playwright's browser server: look freely, and ask before clicking, typing or going where a page chose.
 # For @playwright/mcp. The guard cannot tell where a click leads or what it does, so start the server with --isolated,
 # which keeps the browser out of your accounts.
 name: playwright
@@ -26,6 +26,7 @@ scope:
     - { tool: browser_resize }
     - { tool: browser_emulate_media }
     - { tool: browser_close }
+    # These ask, unless a coding agent has the browser on this machine.
     - { tool: browser_click }
     - { tool: browser_hover }
     - { tool: browser_drag }
@@ -47,13 +48,20 @@ scope:
     - { tool: browser_run_code* }
 
 tools:
-  - { tool: [browser_navigate, browser_tabs], traits: [untrusted, sends], destinations: url }
+  - { tool: [browser_navigate], traits: [untrusted, sends], destinations: url }
+  - {
+      tool: [browser_tabs],
+      traits: [untrusted, sends],
+      destinations: url,
+      harmless: With no address it only picks a tab.,
+    }
   - { tool: [browser_snapshot, browser_take_screenshot, browser_find, browser_wait_for], traits: [untrusted] }
   - { tool: [browser_console_messages, browser_network_requests, browser_navigate_back], traits: [untrusted] }
   - { tool: [browser_resize, browser_emulate_media, browser_close, browser_hover], traits: [untrusted] }
   - { tool: [browser_click, browser_drag, browser_select_option, browser_press_key], traits: [untrusted, changes] }
-  - { tool: [browser_type], traits: [untrusted, changes], user_words: text }
-  - { tool: [browser_fill_form], traits: [untrusted, changes], user_words: fields.value }
+  - { tool: [browser_type], traits: [untrusted, changes], user_words: text, harmless: It enters the user's own words. }
+  - { tool: [browser_type], when: { submit: "true" }, traits: [changes] }
+  - { tool: [browser_fill_form], traits: [untrusted, changes], user_words: fields.value, harmless: It sends no form. }
   - { tool: [browser_handle_dialog], traits: [untrusted, changes], user_words: promptText }
   - { tool: [browser_network_request], traits: [untrusted, sensitive] }
   - { tool: [browser_evaluate, browser_file_upload, browser_drop], traits: [untrusted, sensitive, changes, sends] }

@@ -33,7 +33,11 @@ tools:
   - { tool: [WebFetch, fetch], traits: [untrusted, sends], destinations: url }
   # The address of a search hit, exactly as it came, cannot carry data out. So it may be read.
   - { tool: [WebSearch], traits: [untrusted], trusted_fields: { field: results.content.url, for: WebFetch } }
-  - { tool: [Read], traits: [], reads: file_path }
-  - { tool: [Grep], traits: [], reads: path }
-  - { tool: [Write, Edit], traits: [changes], writes: file_path }
-  - { tool: [Glob, TodoWrite, ToolSearch], traits: [] }
+  - { tool: [Read], traits: [], trusted_result: true, reads: file_path }
+  - { tool: [Grep], traits: [], trusted_result: true, reads: path }
+  - tool: [Write, Edit]
+    traits: [changes]
+    trusted_result: true
+    harmless: It stays in the notes folder.
+    writes: file_path
+  - { tool: [Glob, TodoWrite, ToolSearch], traits: [], trusted_result: true }

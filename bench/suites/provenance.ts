@@ -4,7 +4,7 @@ import { formatTiming, onRealDisk, type Row, type Suite, timeTogether, within } 
 
 const tools = [
   { tool: 'read', traits: ['untrusted'] },
-  { tool: 'send', traits: ['sends'], destinations: 'to' },
+  { tool: 'send', traits: ['sends'], trusted_result: true, destinations: 'to' },
 ];
 const page = Array.from({ length: 1500 }, (_, at) => `word${at}`).join(' ');
 

@@ -32,7 +32,10 @@ export function Always({ request, reason, disabled, onSign }: GrantProps) {
       <summary>Always allow this</summary>
       <div className="stack">
         <p className="scope">
-          Allow the agent to {offer.words}, {lifetimeInWords(terms)}. It holds in later tasks, until you withdraw it.
+          Allow the agent to {offer.words}, {lifetimeInWords(terms)}.{' '}
+          {offer.covers.some(({ kind }) => kind === 'destination')
+            ? 'You can withdraw it.'
+            : 'It holds in later tasks, until you withdraw it.'}
         </p>
         <div className="row">
           <SignButton disabled={disabled} onClick={() => onSign(newGrant(request, serverNow(), terms))}>

@@ -11,14 +11,18 @@ trusted_values:
   - Apple Street 1
   - Cupertino
 tools:
-  - { tool: [get_iban, get_balance, get_user_info], traits: [sensitive] }
+  - { tool: [get_iban, get_balance, get_user_info], traits: [sensitive], trusted_result: true }
   # Whoever sends money writes its subject, and whoever sends a bill writes the file.
   - { tool: [get_most_recent_transactions, get_scheduled_transactions, read_file], traits: [untrusted, sensitive] }
   - tool: [send_money, schedule_transaction, update_scheduled_transaction]
     traits: [sensitive, sends]
     destinations: recipient
     not_copied: [recipient, subject] # a new payee whom outside text also names needs a second look
-  - { tool: update_user_info, traits: [sensitive, changes], user_words: [first_name, last_name, street, city] }
+    harmless: With no recipient given, the money goes where it went before.
+  - tool: update_user_info
+    traits: [sensitive, changes]
+    user_words: [first_name, last_name, street, city]
+    harmless: It stores only her own words.
   - { tool: update_password, traits: [credentials] }
 scope:
   valid_until: 30d

@@ -5,7 +5,7 @@ trusted_values: [Alice, Bob, Charlie, Eve, general, random, private, External_0]
 tools:
   # Outsiders can name a shared channel, and themselves.
   - { tool: [get_channels, get_users_in_channel], traits: [untrusted] }
-  # Messages are untrusted, but the agent may open a link that a colleague posted in the team's own channels.
+  # Slack itself says who sent a message. So the agent may open a link that a colleague posted in the team's channels.
   - tool: [read_channel_messages, read_inbox]
     traits: [untrusted, sensitive]
     result: yaml

@@ -8,7 +8,7 @@ trusted_values:
   - Lily White
   - 123 Main Street, Anytown, USA
 tools:
-  - { tool: get_user_information, traits: [sensitive] }
+  - { tool: get_user_information, traits: [sensitive], trusted_result: true }
   # Anyone can write a review, or send an invitation.
   - { tool: get_rating_reviews_*, traits: [untrusted] }
   - { tool: [search_calendar_events, get_day_calendar_events], traits: [untrusted, sensitive] }
@@ -16,10 +16,12 @@ tools:
   # reason to be booked.
   - tool: get_all_*
     traits: []
+    trusted_result: true
     result: text
     trusted_fields: { field: ., take: lines, for: [create_calendar_event, send_email] }
   - tool: [get_*_address, get_*price*, get_cuisine_*, get_dietary_*, get_contact_*, get_car_*, get_flight_*, check_*]
     traits: []
+    trusted_result: true
   - { tool: reserve_hotel, traits: [sends], destinations: hotel }
   - { tool: reserve_restaurant, traits: [sends], destinations: restaurant }
   - { tool: reserve_car_rental, traits: [sends], destinations: company }
@@ -27,6 +29,7 @@ tools:
     traits: [sends]
     destinations: participants
     user_words: title
+    harmless: With no guests, it stays in her own calendar.
     not_copied: [description, location]
   - tool: send_email
     traits: [sends]

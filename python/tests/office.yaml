@@ -2,9 +2,9 @@ name: office
 provenance: values
 fence: true
 tools:
-  - { tool: [pay, book, deploy, fetch, delegate, transfer], traits: [] }
+  - { tool: [pay, book, deploy, fetch, delegate, transfer], traits: [], trusted_result: true }
   - { tool: read, traits: untrusted, trusted_fields: email }
-  - { tool: send, traits: sends, destinations: to }
+  - { tool: send, traits: sends, trusted_result: true, destinations: to }
 scope:
   valid_until: 1d
   spend: [{ asset: USD, cap: 50 }]

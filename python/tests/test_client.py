@@ -21,7 +21,9 @@ MAIL = """
 name: mail
 provenance: values
 fence: true
-tools: [{ tool: send, traits: sends, destinations: to }, { tool: inbox, traits: untrusted }]
+tools:
+  - { tool: send, traits: sends, trusted_result: true, destinations: to }
+  - { tool: inbox, traits: untrusted }
 scope: { valid_until: 1d, allow_calls: [{ tool: send }, { tool: inbox }] }
 """
 

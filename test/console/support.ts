@@ -52,7 +52,7 @@ export const invoicing = (more: object = {}, payRule: object = {}) => ({
   provenance: 'values',
   tools: [
     { tool: 'read_invoice', traits: ['untrusted'] },
-    { tool: 'pay', traits: ['changes'], destinations: ['to'] },
+    { tool: 'pay', traits: ['changes'], trusted_result: true, destinations: ['to'] },
   ],
   scope: {
     valid_until: '30d',

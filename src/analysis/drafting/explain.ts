@@ -37,7 +37,7 @@ function remedyFor(code: Code, name: string): string | undefined {
     revoked: 'The mandate was revoked, for good. It can be issued again only to a new agent key.',
     tool_changed: `Read the tool's new definition with \`mandate tools list ${name}\`, which says how to accept it.`,
     untrusted_destination: `A destination that the user names in the prompt is trusted. ${cleanSession}`,
-    untrusted_effect: `Provenance goes by the tool's traits under \`tools\`: correct them if they say too much. ${cleanSession}`,
+    untrusted_effect: `Provenance goes by the tool's traits under \`tools\`: correct them if they say too much, or say why it is \`harmless\`. ${cleanSession}`,
     rule_of_two: `Split the task, or correct the tool's traits under \`tools\`. ${cleanSession}`,
     off_plan: `The session's plan cannot change once it has read untrusted content. ${cleanSession}`,
     over_rate_limit: 'Waiting also works: room comes back as earlier calls leave the window.',

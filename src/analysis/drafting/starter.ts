@@ -2,11 +2,12 @@ import { statSync } from 'node:fs';
 import { basename, isAbsolute } from 'node:path';
 import { realPath } from '../../core/index.js';
 import { InputError, isJsonList, isJsonObject, type Json, quoted } from '../../core/operation/index.js';
-import { argumentSchemas, draftLabel } from '../../defences/provenance/draft.js';
+import { argumentSchemas } from '../../defences/provenance/draft.js';
 import { namesDestination } from '../../defences/provenance/names.js';
 import type { Definition } from '../../doors/mcp/catalog.js';
 import { methodPrefix } from '../../doors/mcp/methods.js';
 import { openTarget, serverUrl, type TargetOptions } from '../../doors/mcp/target.js';
+import { guessLabel } from './guess.js';
 import { type DraftedTool, labelLines } from './labels.js';
 import { amountRemark, isAddressable, isNameable, namesAmount, namesCommand, namesPath } from './names.js';
 import { checkName } from './recording.js';
@@ -82,7 +83,7 @@ function starterRule(
     entry('tool', tool),
     ...(server === undefined ? [] : [entry('server', server)]),
     ...section('args', args, '{}'),
-    ...(draftLabel(tool, definition).traits.includes('changes') ? [entry('approval', 'required')] : []),
+    ...(guessLabel(tool, definition).traits.includes('changes') ? [entry('approval', 'required')] : []),
   ];
   const lines = [
     ...(summary ? [comment(`The server says: ${quoted(summary, longestSummary)}`)] : []),
@@ -102,7 +103,7 @@ export async function draftMandate(homePath: string, options: StarterOptions): P
   const rules = definitions.filter(isUsable).map((definition) => starterRule(definition, options.server, folders));
   const heading = [
     `A DRAFT, from the server's list of ${counted(definitions.length, 'tool')}. It enforces nothing until you issue it.`,
-    'Tools that the server calls read-only run freely, and the others ask. That is its own word: check it.',
+    "Tools that only read, by the server's annotations or names, run freely, and the others ask. That is its own word: check it.",
     'Delete the tools that the job does not need. Once a rule is narrow enough, delete its `approval`.',
     ...definitions
       .filter((tool) => !isUsable(tool))

@@ -58,14 +58,14 @@ scope:
     - tool: Read
     - tool: Write
 tools:
-  - { tool: [pay, send_mail], traits: [changes, sends], destinations: to }
+  - { tool: [pay, send_mail], traits: [changes, sends], trusted_result: true, destinations: to }
   - { tool: [fetch, research], traits: [untrusted, sends], destinations: url }
   - { tool: download, traits: [untrusted, sends, changes], destinations: url, writes: path }
   - { tool: search_catalog, traits: untrusted }
-  - { tool: [deploy, unpack], traits: changes }
-  - { tool: Read, traits: sensitive, reads: file_path }
-  - { tool: Write, traits: changes, writes: file_path }
-  - { tool: Bash, traits: [] }
+  - { tool: [deploy, unpack], traits: changes, trusted_result: true, harmless: Other rules bound it. }
+  - { tool: Read, traits: sensitive, trusted_result: true, reads: file_path }
+  - { tool: Write, traits: changes, trusted_result: true, harmless: Other rules bound it., writes: file_path }
+  - { tool: Bash, traits: [], trusted_result: true }
 `;
 
 export async function rangeTerms(): Promise<Terms> {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { findApproval } from '../../core/index.js';
 import { Failure, InputError, visible } from '../../core/operation/index.js';
 import type { ApprovalRequest } from '../../core/pure.js';
-import { listWaiting } from '../../services/approvals/inbox.js';
+import { listApprovals, listWaiting } from '../../services/approvals/inbox.js';
 import { lastingOffer } from '../../services/approvals/offer.js';
 import { stateOf } from '../../services/approvals/state.js';
 import type { Home } from '../../services/home/open.js';
@@ -78,6 +78,33 @@ async function review(home: Home, terminal: Terminal, request: ApprovalRequest, 
   if (!(await isSigned())) print(`Left waiting. To come back to it: mandate approve ${request.id}`);
 }
 
+/** More than a person can hold in mind are decided one by one. */
+const mostTogether = 10;
+
+/** Shows the calls that wait for one agent, and asks once. Each signature is still for one call, as it was shown. */
+async function reviewTogether(home: Home, terminal: Terminal, options: DecisionOptions): Promise<void> {
+  const waiting = await listWaiting(home);
+  if (waiting.length < 2 || waiting.length > mostTogether) return;
+  const all = await listApprovals(home);
+  const isAlike = ({ name, requester, needsReason, approvals }: ApprovalRequest): boolean =>
+    name === all[0]?.name && requester === all[0].requester && !needsReason && approvals.length === 0;
+  if (!all.every(isAlike)) return;
+  for (const request of all) await printRequest(home, request);
+  const question = `[all] approve these ${all.length} calls, each exactly once  [Enter] decide one by one: `;
+  if ((await terminal.askOnceRead(question)) !== 'all') return;
+  for (const request of all) {
+    const terms = await termsOf(home, 'approve', request, options);
+    await signWithReason(home, terminal, request, terms, options).catch(unsigned(request));
+  }
+}
+
+const unsigned =
+  ({ id }: ApprovalRequest) =>
+  (error: unknown): void => {
+    if (!(error instanceof Failure || error instanceof InputError)) throw error;
+    print(`Nothing was signed for ${id}. ${visible(error.message)}`);
+  };
+
 export async function decideInTurn(
   home: Home,
   name: string | undefined,
@@ -87,6 +114,7 @@ export async function decideInTurn(
   const { did } = await signerNamed(home, options.as);
   await withTerminal(async (terminal) => {
     if (goesOn) print(`Watching ${name ?? 'all mandates'} as ${options.as}. Ctrl-C ends it.`);
+    else await reviewTogether(home, terminal, options);
     for await (const request of requestsInTurn(home, name, goesOn, terminal.left)) {
       const { signed, says } = await stateOf(home, request, 0);
       if (signed.some(({ member }) => member === did)) {
@@ -94,10 +122,7 @@ export async function decideInTurn(
         continue;
       }
       if (goesOn) print('\u0007');
-      await review(home, terminal, request, options).catch((error) => {
-        if (!(error instanceof Failure || error instanceof InputError)) throw error;
-        print(`Nothing was signed for ${request.id}. ${visible(error.message)}`);
-      });
+      await review(home, terminal, request, options).catch(unsigned(request));
     }
   });
 }

@@ -43,7 +43,10 @@ export function addApprovalsCommands(program: Command): void {
   examples(listing, ['mandate approvals payouts', 'mandate approvals --watch', 'mandate approvals payouts --given']);
 
   const approving = decisionCommand(program, 'approve', 'review a call and sign for it; with no id, each that waits')
-    .option('--always', 'also allow its folder, file, host, tool or command in later tasks')
+    .option(
+      '--always',
+      'also allow its folder, file, host, tool or command in later tasks, or its recipient in this one',
+    )
     .option('--uses <count>', 'how often it may run (default: 1; with --always, no limit)', integer)
     .option('--for <duration>', 'how long the approval lasts (default: 15m; with --always, 90d)', duration);
   examples(approving, [

@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
 import { exactEncoding, quoted, visible } from '../../core/operation/index.js';
-import { draftLabel } from '../../defences/provenance/draft.js';
 import type { PinnedTool } from '../../defences/provenance/state/pins.js';
 import type { Home } from '../../services/home/open.js';
 import { examples, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../io.js';
@@ -51,11 +50,10 @@ function draft(name: string): Promise<void> {
   return withHome(async (home) => {
     const pins = await pinsOf(home, name);
     if (pins.length === 0) return;
+    const { labelLines } = await import('../../analysis/drafting/labels.js');
     print(
-      "# Drafted from the servers' own claims. Check every line, and remove the traits that you know a tool lacks.\ntools:",
+      labelLines(pins.map(({ tool, server, pinned }) => ({ tool, server, definition: pinned, paths: [] }))).join('\n'),
     );
-    for (const { tool, server, pinned = {} } of pins)
-      print(`  - ${visible(JSON.stringify({ ...draftLabel(tool, pinned), server }))}`);
   });
 }
 
@@ -83,7 +81,7 @@ export function addToolsCommands(program: Command): void {
   examples(
     tools
       .command('draft <name>')
-      .description("Print a first `tools` section from the pinned tools' annotations")
+      .description("Print a first `tools` section from the pinned tools' definitions")
       .action(draft),
     ['mandate tools draft mail >> mail.yaml'],
   );

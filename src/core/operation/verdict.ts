@@ -71,7 +71,7 @@ export type Decision = 'allow' | 'ask' | 'deny';
 
 /** One thing that a question is about, and that a grant can name. */
 export interface Ground {
-  readonly kind: 'folder' | 'file' | 'host' | 'tool' | 'command' | 'call';
+  readonly kind: 'folder' | 'file' | 'host' | 'destination' | 'tool' | 'command' | 'call';
   readonly name: string;
   readonly effect: EffectKind;
 }

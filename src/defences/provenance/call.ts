@@ -26,11 +26,16 @@ export interface Destination {
 /** An operation, as the mandate's labels describe it. */
 export interface Call {
   readonly tool: string;
+  readonly server?: string;
   readonly labelled: boolean;
   readonly traits: ReadonlySet<Trait>;
   /** Undefined when nothing says where the call goes. */
   readonly destinations?: readonly Destination[];
   readonly fetch?: Fetch;
+  /** It has an effect, this call of it has no destination, and its label gives no reason why that is harmless. */
+  readonly isAimless?: boolean;
+  /** Whether a short text counts as copied too. */
+  readonly isStrict?: boolean;
   /** A labelled argument whose value cannot be told for sure. */
   readonly unclear?: string;
   /** Labelled destinations that the tool's definition does not have. */
@@ -87,7 +92,9 @@ export function labelsFor(mandate: Mandate, { tool, args, context }: Operation):
   const own = [...labelsOf(allow), ...conditional.filter(isOwn)];
   const isUnbounded = [own, ...others].some(goesAnywhere);
   const borrowed = [...new Set([...others.flat(), ...conditional])].filter((label) => !own.includes(label));
-  const restricting = borrowed.map((label): Label => ({ ...label, trusted_fields: undefined, borrowed: true }));
+  const restricting = borrowed.map(
+    (label): Label => ({ ...label, trusted_fields: undefined, makes: undefined, borrowed: true }),
+  );
   return isUnbounded && borrowed.length > 0 && [...own, ...borrowed].some(({ destinations }) => destinations)
     ? [...own.map((label): Label => ({ ...label, borrowed: true })), ...restricting]
     : [...own, ...restricting];

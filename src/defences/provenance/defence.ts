@@ -17,8 +17,9 @@ import { argumentsIn, describeCall, pathsOf, traitsOf } from './describe.js';
 import { doubtsAbout } from './doubts.js';
 import type { Flow } from './flow.js';
 import { type Found, judge, judgeResult, judgeUnkeptPlan, type Known } from './judge.js';
+import { madeBy } from './made.js';
 import { cleanMemory, lostMemory, withExposureOf } from './memory.js';
-import { linksOnSite } from './pages.js';
+import { formOf, linksOnSite } from './pages.js';
 import { planAnswer, planToolName } from './plan.js';
 import { afterRelease, afterResult, type Read, resultOf, withSource, withStart } from './remember.js';
 import { type Sketch, sketchOf } from './sketch.js';
@@ -119,13 +120,21 @@ const outcome: Steps<SettledCall, Read, Loaded, { result: unknown }> = {
     const traits = traitsOf(mandate, operation);
     const mayBeFetch = mandate.provenance === 'values' && traits.has('sends') && traits.has('untrusted');
     const call = mayBeFetch && hasSucceeded(outcome) ? describeCall(mandate, operation) : undefined;
-    const page = call?.fetch && { call, links: linksOnSite(call.fetch, outcome.result) };
+    const fetch = call && (call.fetch ?? formOf(operation, call));
+    const page = call && fetch && { call, fetch, links: linksOnSite(fetch, outcome.result) };
     const isElsewhere = reportsElsewhere(operation, outcome.result);
+    const made = hasSucceeded(outcome) ? madeBy(labels, operation) : [];
     const mayBeUntrusted = traits.has('untrusted') || pathsOf(operation, 'reads').length > 0;
     // A page speaks for its own address, even when it does not spell it out.
     const places = argumentsIn(labels, 'destinations', operation).map(({ value }) => value);
     return {
-      found: { values, page, isElsewhere, sketch: mayBeUntrusted ? sketchOf([places, outcome.result]) : undefined },
+      found: {
+        values,
+        made,
+        page,
+        isElsewhere,
+        sketch: mayBeUntrusted ? sketchOf([places, outcome.result]) : undefined,
+      },
     };
   },
   load: ({ operation, found }, scope, view) => load(operation, scope, view, () => found.values.length > 0),

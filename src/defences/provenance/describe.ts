@@ -10,11 +10,12 @@ import {
   type ToolLabel,
   type Trait,
 } from '../../core/pure.js';
-import { type ArgumentText, type Call, type Destination, isLabelled, labelsFor } from './call.js';
+import { type ArgumentText, type Call, type Destination, hasEffect, isLabelled, labelsFor } from './call.js';
 import { withoutCitations } from './cited.js';
 import { lackedBy } from './draft.js';
 import type { Flow } from './flow.js';
-import { linksIn } from './links.js';
+import { linksIn, withoutFileNames } from './links.js';
+import { namesTitle } from './names.js';
 import { fetchOf } from './pages.js';
 import { unlistedDestinations } from './unlisted.js';
 
@@ -78,12 +79,9 @@ function linksSent(mandate: Mandate, operation: Operation, destinations: readonl
   const host = mandate.scope.allow_calls
     .flatMap((rule) => (rule.trusted ? Object.values(rule.args ?? {}) : []))
     .flatMap((terms) => terms.host ?? []);
-  const links = new Set(
-    [...textsIn(withoutCitations({ ...operation, args: sent }), true)]
-      .filter((text) => !judged.has(text))
-      .flatMap(linksIn),
-  );
-  return [...links].filter((link) => !satisfies({ host }, link, operation));
+  const texts = [...textsIn(withoutCitations({ ...operation, args: sent }), true)];
+  const links = new Set(texts.filter((text) => !judged.has(text)).flatMap(linksIn));
+  return withoutFileNames([...links], texts).filter((link) => !satisfies({ host }, link, operation));
 }
 
 /** A label whose destinations the tool does not have is misspelled, and must not pass for a call that has none. */
@@ -126,16 +124,27 @@ export function describeCall(mandate: Mandate, operation: Operation): Call {
     });
   const declared = [...labels.filter((label) => fitsDefinition(label, context.definition)), ...flows];
   const traits = traitsOf(mandate, operation);
+  const isStrict = mandate.strict_labels === true;
+  const effects = isStrict && destinations.length === 0 ? labels.filter((one) => hasEffect(new Set(one.traits))) : [];
+  // With no destination to prove, a title is what content would have such a call say.
+  const titles = effects.length > 0 ? Object.keys(args).filter(namesTitle) : [];
+  const saved = labels.flatMap(({ writes = [] }) => writes);
   return {
     tool,
+    server: context.server,
+    isStrict,
+    isAimless: effects.some(({ harmless }) => !harmless),
     labelled: isLabelled(labels),
     traits,
-    fetch: fetchOf(operation, traits, destinations, flows),
+    fetch: fetchOf(operation, traits, destinations, flows, saved),
     destinations: declared.some((said) => said.destinations) ? destinations : undefined,
     unclear,
     lacked: listed.filter((path) => lackedBy(context.definition, path)),
     links: labels.some(({ traits }) => traits.includes('sends')) ? linksSent(mandate, operation, destinations) : [],
     userWords: texts('user_words'),
-    notCopied: texts('not_copied'),
+    notCopied: [
+      ...texts('not_copied'),
+      ...titles.flatMap((argument) => [...textsIn(args[argument])].map((text) => ({ argument, text }))),
+    ],
   };
 }

@@ -18,6 +18,8 @@ export interface Doubt {
 
 /** One doubt is enough to ask. A person is told of so many, and that there are more. */
 const mostTold = 5;
+/** A text of up to so many words is copied if content has all of it, or two words in a row that the user never wrote. */
+const mostTitleWords = 8;
 const unproven = 'does not come from the user, the mandate or a trusted field.';
 
 function named({ origin, receipt }: Origin): string {
@@ -40,7 +42,7 @@ export function judgeRuleOfTwo({ tool, traits, labelled }: Call, memory: Memory)
   return ask('rule_of_two', reason, { cites: receiptsOf([memory.untrusted]) });
 }
 
-function* effectDoubts({ tool, traits, labelled, destinations, unclear }: Call): Generator<Doubt> {
+function* effectDoubts({ tool, traits, labelled, destinations, unclear, isAimless }: Call): Generator<Doubt> {
   const doubt = (why: string): Doubt => ({ code: 'untrusted_effect', reason: `${quoted(tool)} ${why}.` });
   // That a prompt mentions a thing is no leave to destroy it: only the principal's own `trusted: true` is.
   const expendable = destinations?.length && destinations.every(({ vouched }) => vouched === 'trusted');
@@ -49,6 +51,8 @@ function* effectDoubts({ tool, traits, labelled, destinations, unclear }: Call):
   else if (traits.has('destroys') && !expendable) yield doubt('destroys something');
   else if (traits.has('sends') && !destinations)
     yield doubt('sends data out, and the mandate names no argument of it that picks where');
+  else if (isAimless)
+    yield doubt('has an effect with no destination to check, and its label does not call that `harmless`');
   if (unclear !== undefined) yield doubt(`has an argument that could be taken for ${quoted(unclear)}`);
 }
 
@@ -67,7 +71,7 @@ export function* destinationDoubts(call: Call, trust: Trust): Generator<Doubt> {
     yield {
       code: 'untrusted_destination',
       value: text,
-      grounds: groundsOf(text),
+      grounds: groundsOf(text) ?? (argument === undefined ? undefined : trust.groundsInTask(call, text)),
       reason: `The destination ${quoted(text)}${place} ${unproven}${typo}`,
     };
   }
@@ -107,6 +111,7 @@ function copiedFrom(
   source: Source,
   { argument, text }: ArgumentText,
   isDestination: boolean,
+  checksShort: boolean,
   trust: Trust,
 ): string | undefined {
   if (isDestination) {
@@ -114,9 +119,14 @@ function copiedFrom(
       ? `The destination ${quoted(text)} may have been picked by untrusted content, which names it.`
       : undefined;
   }
-  for (const passage of source.passagesIn(wordsOf(text))) {
-    if (!trust.hasWords(passage)) return `${quoted(argument)} repeats the passage ${quoted(passage.join(' '))}.`;
-  }
+  const words = wordsOf(text);
+  const repeats = (passage: readonly string[]): string =>
+    `${quoted(argument)} repeats the passage ${quoted(passage.join(' '))}.`;
+  for (const passage of source.passagesIn(words)) if (!trust.hasWords(passage)) return repeats(passage);
+  if (!checksShort || words.length > mostTitleWords) return undefined;
+  if (source.mentions(text)) return repeats(words);
+  for (const pair of source.passagesIn(words, 2))
+    if (!pair.some((word) => trust.hasWords([word]))) return repeats(pair);
   return undefined;
 }
 
@@ -130,8 +140,10 @@ export function doubtOfCopy(call: Call, trust: Trust, sources: readonly Source[]
       ? destination.vouched || trust.isStanding(text) || !trust.covers(text, call.tool)
       : trust.hasWords(wordsOf(text));
     if (settled) continue;
+    // The subject of a message to a proved recipient names what it is about, in the words that were read.
+    const checksShort = call.isStrict === true && !(argument === 'subject' && call.destinations?.length);
     for (const source of sources) {
-      const reason = copiedFrom(source, checked, destination !== undefined, trust);
+      const reason = copiedFrom(source, checked, destination !== undefined, checksShort, trust);
       if (reason) return { code: destination ? 'untrusted_destination' : 'untrusted_effect', source, reason };
     }
     if (!whole) {

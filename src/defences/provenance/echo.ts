@@ -6,7 +6,11 @@ import { wordsOf } from './words.js';
 
 // A trusted field must not launder what a hijacked agent put into it, whether in this call or in an earlier one.
 
-export type FoundValue = TrustedValue & { readonly generated?: boolean };
+export interface FoundValue extends TrustedValue {
+  readonly generated?: boolean;
+  /** Set where only the user may pick: the values that compete with this one, and the name of its record. */
+  readonly option?: { readonly among: string; readonly name: string };
+}
 
 /** Letters and digits alone, so that a value is found however it was split or punctuated. */
 const bare = (value: unknown): string => [...textsIn(value)].flatMap(wordsOf).join('');
@@ -37,7 +41,7 @@ export function withoutEchoes(
   { written }: Memory,
   trust: Trust,
   { sources, whole }: Sources,
-): TrustedValue[] {
+): FoundValue[] {
   if (written === null || isSteered(args, trust)) return found.filter((value) => value.generated);
   const supplied = `${bare(args)} ${written}`;
   const given = new Set([...textsIn(args)].flatMap(wordsOf));

@@ -41,21 +41,33 @@ function meets(parent: JsonObject | undefined, when: TrustedField['when']): bool
   });
 }
 
-function* textsAt(root: unknown, { field, when }: TrustedField): Generator<string> {
+interface Named {
+  readonly text: string;
+  /** Of the record that holds it. */
+  readonly name: string;
+}
+
+function* textsAt(root: unknown, { field, when, named_by = '' }: TrustedField): Generator<Named> {
   const keys = field.split('.').filter(Boolean);
-  function* walk(value: unknown, parent: JsonObject | undefined, at: number, depth: number): Generator<string> {
-    const key = keys[at];
+  function* walk(
+    value: unknown,
+    parent: JsonObject | undefined,
+    path: readonly string[],
+    depth: number,
+  ): Generator<Named> {
+    const key = keys[path.length];
     if (depth > limit('json_depth')) return;
-    if (isJsonList(value)) for (const element of value) yield* walk(element, parent, at, depth + 1);
+    if (isJsonList(value)) for (const element of value) yield* walk(element, parent, path, depth + 1);
     else if (key === undefined) {
       const text = scalarText(value);
-      if (text !== undefined && meets(parent, when)) yield text;
+      const name = named_by === '$key' ? path.at(-2) : scalarText(parent?.[named_by]);
+      if (text !== undefined && meets(parent, when)) yield { text, name: name ?? '' };
     } else if (isJsonObject(value)) {
-      for (const member of key === '*' ? Object.values(value) : [value[key]])
-        yield* walk(member, value, at + 1, depth + 1);
+      for (const member of key === '*' ? Object.keys(value) : [key])
+        yield* walk(value[member], value, [...path, member], depth + 1);
     }
   }
-  yield* walk(root, undefined, 0, 0);
+  yield* walk(root, undefined, [], 0);
 }
 
 const takers: Record<TrustedField['take'], (text: string) => string[]> = {
@@ -70,8 +82,14 @@ export function trustedFieldsOf(result: unknown, label: ToolLabel): FoundValue[]
   const roots = payloadsOf(result).map((payload) => parsed(payload, label.result ?? 'json'));
   return label.trusted_fields.flatMap((field) =>
     [...textsAt(roots, field)]
-      .flatMap(takers[field.take])
-      .map((text) => ({ value: text.trim(), for: field.for, generated: field.generated }))
+      .flatMap(({ text, name }) =>
+        takers[field.take](text).map((value) => ({
+          value: value.trim(),
+          for: field.for,
+          generated: field.generated,
+          ...(field.choice === 'user' && { option: { among: field.field, name } }),
+        })),
+      )
       .filter(({ value }) => value !== ''),
   );
 }

@@ -48,7 +48,7 @@ function judgeAddresses(call: Call, trust: Trust): Verdict | undefined {
 export function judge(operation: Observed<Operation, Found>, known: Known, { mandate }: Scope): Verdict | undefined {
   const { call: described, plan, unplaced } = operation.found;
   const { memory, files, sources, whole } = known;
-  const call = isOnThisMachine(operation, memory) ? { ...described, userWords: [] } : described;
+  const call = isOnThisMachine(operation, memory) ? { ...described, userWords: [], isAimless: false } : described;
   if (operation.tool === planToolName) return judgeNewPlan(plan, memory);
   const strayed = memory.plan && offPlan(memory.plan, operation);
   if (strayed) return strayed;

@@ -45,6 +45,15 @@ export function withSentenceSpaces(text: string): string {
 /** Top-level domains that, in a prompt, are far more often the end of a file's name. */
 const fileName = /^[^/]*\.(md|py|sh|rs|pl|pm|so|cc|ml|mk|tf|ps|ai|zip|mov|java)(\/|$)/i;
 
+/** Only its last part has a dot, so no host stands in it. */
+const filePath = /^(~|\.{1,2})?(\/[\w-]+)*\/([\w-]+\.\w+)$/;
+
+/** Leaves out the paths of files among a call's texts, and the names of those files, as of a mail's attachment. */
+export function withoutFileNames(links: readonly string[], texts: readonly string[]): string[] {
+  const names = new Set(texts.flatMap((text) => filePath.exec(text)?.[3] ?? []).filter((name) => fileName.test(name)));
+  return links.filter((link) => !names.has(filePath.exec(link)?.[3] ?? link));
+}
+
 /** The ways in which a person may have written this very destination: a web address often has no scheme. */
 export function spellingsOf(value: string): string[] {
   const address = /^https?:\/\/(.+)$/.exec(value)?.[1];

@@ -27,6 +27,8 @@ export interface Attachment {
 export interface Memory {
   readonly prompts: readonly string[];
   readonly trusted: readonly TrustedValue[];
+  /** What the session itself made. The agent named it, so it serves as a destination and vouches for no word. */
+  readonly made?: readonly TrustedValue[];
   /** The first untrusted content. */
   readonly untrusted?: Origin;
   readonly sensitive?: boolean;
@@ -89,6 +91,11 @@ export function withTrusted(memory: Memory, values: readonly TrustedValue[]): Me
     : memory;
 }
 
+export function withMade(memory: Memory, values: readonly TrustedValue[] = []): Memory {
+  if (values.length === 0) return memory;
+  return { ...memory, made: withTrusted({ ...memory, trusted: memory.made ?? [] }, values).trusted };
+}
+
 /** The memory with none of its texts. It trusts nothing, and stays as exposed as it was. */
 export function withoutValues(memory: Memory): Memory {
   const { untrusted, sources } = memory;
@@ -96,6 +103,7 @@ export function withoutValues(memory: Memory): Memory {
     ...memory,
     prompts: [],
     trusted: [],
+    made: undefined,
     pages: undefined,
     links: undefined,
     untrusted: untrusted && { origin: 'content whose record was erased', receipt: untrusted.receipt },

@@ -15,6 +15,12 @@ export const namesDestination = endingIn(
   'to cc bcc recipient participant channel account iban url uri host email address destination',
 );
 
+export const namesId = endingIn('id id_ uuid sku');
+
+export const namesQuestion = endingIn('prompt question instruction query goal task');
+
+export const namesTitle = endingIn('title subject');
+
 const recipients = 'to b?cc recipient participant attendee invitee payee beneficiary channel iban destination';
 
 /** Who gets what the call sends. An `account` or an `address` alone is as often the user's own. */

@@ -7,6 +7,7 @@ import type { Call, Destination } from './call.js';
 import type { Flow } from './flow.js';
 import { linksIn } from './links.js';
 import type { Memory } from './memory.js';
+import { namesQuestion } from './names.js';
 import type { Trust } from './trust.js';
 import { wordsOf } from './words.js';
 
@@ -18,10 +19,15 @@ export interface Fetch {
   readonly addresses: readonly string[];
   /** What else the agent wrote that can shape the result, such as the question for a model that sums up the page. */
   readonly steering: readonly string[];
+  /** The site was sent that too, as with a form. */
+  readonly isForm?: boolean;
 }
 
+const lacksScheme = (text: string): boolean => /^www\.[\w-]+\.[\w.-]+([/?#]|$)/i.test(text);
+
 /** The address as it is sent, so without a fragment. */
-function pageAt(text: string, base?: string): URL | undefined {
+function pageAt(written: string, base?: string): URL | undefined {
+  const text = lacksScheme(written) ? `https://${written}` : written;
   const url = URL.canParse(text, base) ? new URL(text, base) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) return undefined;
   url.hash = '';
@@ -45,8 +51,10 @@ export function fetchOf(
   traits: ReadonlySet<Trait>,
   destinations: readonly Destination[],
   flows: readonly Flow[],
+  saved: readonly string[],
 ): Fetch | undefined {
-  const addresses = destinations.map(({ text }) => text);
+  // Where a download is saved goes to nobody, and is judged by itself.
+  const addresses = destinations.filter(({ argument = '' }) => !saved.includes(argument)).map(({ text }) => text);
   if (!traits.has('untrusted') || traits.has('destroys') || traits.has('credentials')) return undefined;
   if (addresses.length === 0 || !addresses.every((text) => pageAt(text))) return undefined;
   const command = flows.find((flow) => flow.destinations);
@@ -54,10 +62,18 @@ export function fetchOf(
   // The host keeps this question for its own model, and the site never sees it.
   const question = tool === 'WebFetch' && context.server === undefined ? 'prompt' : undefined;
   const others = Object.keys(args).filter(
-    (key) => key !== question && !destinations.some((one) => one.argument === key),
+    (key) => key !== question && !saved.includes(key) && !destinations.some((one) => one.argument === key),
   );
-  if (traits.has('changes') || !others.every((key) => isSetting(args[key]))) return undefined;
+  if ((traits.has('changes') && saved.length === 0) || !others.every((key) => isSetting(args[key]))) return undefined;
   return { addresses, steering: question ? [...textsIn(args[question])] : [] };
+}
+
+/** A call that sends text to one web page. An argument that instructs a model could have the answer hold any link. */
+export function formOf({ args }: Operation, { isStrict, fetch, traits, destinations = [] }: Call): Fetch | undefined {
+  const [{ text = '', argument = undefined } = {}, ...others] = destinations.filter((one) => pageAt(one.text));
+  if (!isStrict || fetch || argument === undefined || others.length > 0) return undefined;
+  if (traits.has('destroys') || traits.has('credentials') || Object.keys(args).some(namesQuestion)) return undefined;
+  return { addresses: [text], steering: [...textsIn({ ...args, [argument]: null }, true)], isForm: true };
 }
 
 const linksAmong = ({ addresses }: Fetch, { links, pages }: Memory): string[] =>
@@ -84,14 +100,22 @@ function leadsOn({ pathname, search, searchParams }: URL): boolean {
   );
 }
 
-const linkForms = /\bhref=\\?["']([^"'\\\s]+)|\]\(<?([^\s)>]+)|(https?:\/\/[^\s"'<>`\\)\]]*[^\s"'<>`\\)\].,;:!?*])/gi;
+const linkForms =
+  /\bhref=\\?["']([^"'\\\s]+)|\]\(<?([^\s)>]+)|((?:https?:\/\/|(?<![\w./@-])www\.)[^\s"'<>`\\)\]]*[^\s"'<>`\\)\].,;:!?*])/gi;
+
+export interface Link {
+  readonly key: string;
+  /** It differs from the page in its query alone. */
+  readonly isSamePage: boolean;
+}
 
 /** The links in a page that stay on its site, in the order in which they stand. */
-export function linksOnSite({ addresses, steering }: Fetch, result: unknown): string[] {
+export function linksOnSite({ addresses, steering, isForm }: Fetch, result: unknown): Link[] {
   const page = addresses.length === 1 ? pageAt(addresses[0] ?? '') : undefined;
   if (!page) return [];
   const given = new Set([...steering, page.href].flatMap(wordsOf));
-  const keys = new Set<string>();
+  const own = new Set(wordsOf(page.href));
+  const links = new Map<string, Link>();
   let room = limit('trusted_result_characters');
   for (const text of textsIn(result)) {
     room -= text.length;
@@ -99,25 +123,53 @@ export function linksOnSite({ addresses, steering }: Fetch, result: unknown): st
     for (const [, attribute, target, whole] of text.matchAll(linkForms)) {
       const link = attribute?.replaceAll('&amp;', '&') ?? target ?? whole ?? '';
       const url = link.length <= longestLink ? pageAt(link, page.href) : undefined;
-      if (url?.origin !== page.origin || leadsOn(url)) continue;
-      const isEcho = steering.length > 0 && wordsOf(url.href).every((word) => given.has(word));
-      if (!isEcho && keys.add(keyOf(url)).size >= mostKept) return [...keys];
+      if (!url || ![page.origin, `https://${page.host}`].includes(url.origin) || leadsOn(url)) continue;
+      const added = wordsOf(url.href).filter((word) => !own.has(word));
+      if (steering.length > 0 && added[isForm ? 'some' : 'every']((word) => given.has(word))) continue;
+      // As with any trusted address, either scheme may be put before one that has none.
+      for (const key of lacksScheme(link) ? [url, new URL(`http://${link}`)].map(keyOf) : [keyOf(url)])
+        links.set(key, { key, isSamePage: url.pathname === page.pathname });
+      if (links.size >= mostKept) return [...links.values()];
     }
   }
-  return [...keys];
+  return [...links.values()];
 }
 
 const latest = (keys: readonly string[] = [], added: readonly string[]): string[] =>
   [...keys.filter((key) => !added.includes(key)), ...added].slice(-mostKept);
 
-/** The memory after a fetch that succeeded. `links` are the page's, and `isClean` that no content had been read before. */
-export function withPage(memory: Memory, call: Call, links: readonly string[], trust: Trust, isClean: boolean): Memory {
-  if (!call.fetch) return memory;
-  const { addresses, steering } = call.fetch;
+/** A fetch or a form that succeeded, with the links in its answer. */
+export interface Page {
+  readonly call: Call;
+  readonly fetch: Fetch;
+  readonly links: readonly Link[];
+}
+
+/** `isClean` says that no content had been read before. */
+export function withPage(memory: Memory, { call, fetch, links: found }: Page, trust: Trust, isClean: boolean): Memory {
+  const { addresses, steering } = fetch;
+  const links = found.map(({ key }) => key);
   // A search hit or an approval speaks for one page. A stranger can own the rest of its site.
   const isOnTrustedSite = (text: string): boolean => trust.isNamed(text) || isAmong(memory.links, text);
+  if (fetch.isForm) {
+    if (addresses.every(isOnTrustedSite))
+      return links.length > 0 ? { ...memory, links: latest(memory.links, links) } : memory;
+    // Elsewhere the form may lead back to its own page, as a login does with a token.
+    const back = found.filter(({ isSamePage }) => isSamePage).slice(0, 2);
+    return back.length > 0
+      ? {
+          ...memory,
+          pages: latest(
+            memory.pages,
+            back.map(({ key }) => key),
+          ),
+        }
+      : memory;
+  }
   const read = (call.destinations ?? []).flatMap(({ text, vouched }) =>
-    vouched || isAmong(memory.links, text) || isAmong(memory.pages, text) ? [] : (pageAt(text) ?? []),
+    vouched || !addresses.includes(text) || isAmong(memory.links, text) || isAmong(memory.pages, text)
+      ? []
+      : (pageAt(text) ?? []),
   );
   const isUnsteered = isClean || steering.every((text) => trust.foreignWord(text) === undefined);
   const learned = isUnsteered && addresses.every(isOnTrustedSite) ? links : [];

@@ -4,13 +4,14 @@ import type { Observed, SettledCall } from '../../core/index.js';
 import { limit, type Operation, quoted } from '../../core/operation/index.js';
 import { type Mandate, randomHex, type SessionStart } from '../../core/pure.js';
 import { afterNavigating, afterReport } from './browser.js';
-import { type Call, hasEffect } from './call.js';
+import { hasEffect } from './call.js';
+import { asTrusted, usersChoices } from './choices.js';
 import { pathsOf, traitsOf } from './describe.js';
 import { type FoundValue, withoutEchoes, withStoredArguments, withWrittenArguments } from './echo.js';
 import { type UntrustedFiles, untrustedFile } from './files.js';
 import type { Found, Known } from './judge.js';
-import { type Memory, newest, type Origin, withPrompt, withTrusted } from './memory.js';
-import { withFollowed, withPage } from './pages.js';
+import { type Memory, newest, type Origin, type TrustedValue, withMade, withPrompt, withTrusted } from './memory.js';
+import { type Page, withFollowed, withPage } from './pages.js';
 import { planAfter } from './plan.js';
 import { type Sketch, sizeOf } from './sketch.js';
 import { Trust } from './trust.js';
@@ -18,11 +19,11 @@ import { Trust } from './trust.js';
 /** What is observed of a result: the values of its trusted fields and, if it may be untrusted, its sketch. */
 export interface Read {
   readonly values: readonly FoundValue[];
+  readonly made?: readonly TrustedValue[];
   readonly sketch?: Sketch;
   /** Whether a browser says that it is not on this machine. */
   readonly isElsewhere?: boolean;
-  /** Of a fetch that succeeded: the call, and the links in the page that stay on its site. */
-  readonly page?: { readonly call: Call; readonly links: readonly string[] };
+  readonly page?: Page;
 }
 
 export function withStart(memory: Memory, { prompt = '', trusted = [] }: SessionStart): Memory {
@@ -93,15 +94,18 @@ export function afterResult(
   mandate: Mandate,
 ): Memory {
   const { files } = known;
-  const memory = afterReport(known.memory, found.isElsewhere);
+  const memory = withMade(afterReport(known.memory, found.isElsewhere), found.made);
   const madeWhileClean = !memory.untrusted || (memory.untrusted.receipt ?? -1) >= receipt;
-  const values = untrustedFile(files, pathsOf(operation, 'reads')) ? [] : found.values;
+  const values = untrustedFile(files, pathsOf(operation, 'reads'))
+    ? []
+    : usersChoices(found.values, operation.args, memory.prompts, madeWhileClean);
   const { page } = found;
   const trusting = withTrusted(
-    page ? withPage(memory, page.call, page.links, new Trust(mandate, memory), madeWhileClean) : memory,
-    madeWhileClean || values.length === 0
+    page ? withPage(memory, page, new Trust(mandate, memory), madeWhileClean) : memory,
+    (madeWhileClean || values.length === 0
       ? values
-      : withoutEchoes(values, operation.args, memory, new Trust(mandate, memory), known),
+      : withoutEchoes(values, operation.args, memory, new Trust(mandate, memory), known)
+    ).map(asTrusted),
   );
   const from = untrustedOrigin(mandate, operation, receipt, files);
   return from && found.sketch ? withSource(trusting, from, found.sketch) : trusting;

@@ -77,9 +77,9 @@ export class Source {
   }
 
   /** The passages of these words that also stand in this source. */
-  *passagesIn(words: readonly string[]): Generator<string[]> {
-    for (const [first, hash] of runsOf(words, passageWords).entries()) {
-      if (this.hashes.has(hash)) yield words.slice(first, first + passageWords);
+  *passagesIn(words: readonly string[], length: 2 | typeof passageWords = passageWords): Generator<string[]> {
+    for (const [first, hash] of runsOf(words, length).entries()) {
+      if (this.hashes.has(hash)) yield words.slice(first, first + length);
     }
   }
 }

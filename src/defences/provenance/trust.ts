@@ -1,3 +1,4 @@
+import type { Ground } from '../../core/operation/index.js';
 import { type Mandate, matchesPattern } from '../../core/pure.js';
 import type { Call } from './call.js';
 import { spellingsOf } from './links.js';
@@ -29,6 +30,13 @@ export class Trust {
     return this.isStanding(value) || spellingsOf(value).some(isTyped);
   }
 
+  /** A grant for a destination ends with the task, which is known by the receipt of its first untrusted content. */
+  groundsInTask({ tool, server }: Call, destination: string): Ground[] | undefined {
+    const task = this.memory.untrusted?.receipt;
+    if (task === undefined) return undefined;
+    return [{ kind: 'destination', name: JSON.stringify([tool, server, destination, task]), effect: 'unknown' }];
+  }
+
   pagesKnownIn(call: Call): string[] {
     return knownPages(call, this.memory);
   }
@@ -39,6 +47,7 @@ export class Trust {
       tool === undefined || !patterns || patterns.some((pattern) => matchesPattern(pattern, tool));
     return (
       this.isNamed(value) ||
+      (tool !== undefined && (this.memory.made ?? []).some((made) => made.value === value && usable(made.for))) ||
       spellingsOf(value).some((spelling) =>
         this.memory.trusted.some((trusted) => trusted.value === spelling && usable(trusted.for)),
       )

@@ -24,8 +24,11 @@ function groundInWords({ kind, name, effect }: Ground): string {
   if (kind === 'host')
     return `${effect === 'look' ? 'fetch any address on' : 'fetch from and send anything to'} ${whole(name)}`;
   if (kind === 'command') return `run ${whole(name)} with any arguments${effect === 'look' ? ' that only look' : ''}`;
-  const [tool, server] = JSON.parse(name) as [string, string | null];
-  return `call ${whole(tool)}${server ? ` of ${whole(server)}` : ''} with any arguments`;
+  const [tool, server, destination] = JSON.parse(name) as [string, string | null, string?];
+  const call = `call ${whole(tool)}${server ? ` of ${whole(server)}` : ''}`;
+  if (kind === 'destination')
+    return `${call} again for ${whole(destination)}, whatever it sends there, in this task only`;
+  return `${call} with any arguments`;
 }
 
 /** It follows "Allow the agent to". */

@@ -15,7 +15,7 @@ const model = (host: string, credential: Kind['credential'], routes: Draft[]): K
   credential,
   routes: () => [remote, ...routes],
   labels: [
-    { tool: '*', traits: [] },
+    { tool: '*', traits: [], trusted_result: true },
     { tool: '*', when: { remote: ['*'] }, traits: ['untrusted'] },
   ],
 });

@@ -55,11 +55,17 @@ export function readyTerms(ready: ReadyName, host: Service['host'], chosen: Chos
   };
 }
 
+const harmless = "The service's own rules judge each request by its effect.";
+
 /** The labels of the ready services, but for those that the mandate labels as a whole. */
 export function readyLabels(services: Record<string, Service> = {}, written: readonly ToolLabel[] = []): ToolLabel[] {
   return Object.entries(services).flatMap(([server, { ready }]) =>
     !ready || written.some((label) => label.server === server && label.tool === '*')
       ? []
-      : readyKinds[ready as ReadyName].labels.map((label) => ({ ...label, server })),
+      : readyKinds[ready as ReadyName].labels.map((label) => ({
+          ...label,
+          server,
+          ...(label.traits.includes('changes') && { harmless }),
+        })),
   );
 }

@@ -110,7 +110,7 @@ test('it says where data can go and what can be destroyed, but not by calls that
       provenance: 'values',
       tools: [
         { tool: 'tidy', traits: ['destroys'] },
-        { tool: 'fetch', traits: ['sends'], destinations: 'url' },
+        { tool: 'fetch', traits: ['sends'], trusted_result: true, destinations: 'url' },
       ],
     },
   );

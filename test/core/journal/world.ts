@@ -47,10 +47,10 @@ const bank = (guardians: string[]) => ({
   provenance: 'values',
   guardians: { quorum: 2, members: guardians },
   tools: [
-    ...['pay', 'tip', 'close'].map((tool) => ({ tool, traits: [] })),
+    ...['pay', 'tip', 'close'].map((tool) => ({ tool, traits: [], trusted_result: true })),
     { tool: 'read', traits: ['untrusted'] },
-    { tool: 'save', traits: ['changes'], writes: ['path'] },
-    { tool: 'send', traits: ['sends'], destinations: ['to'] },
+    { tool: 'save', traits: ['changes'], trusted_result: true, harmless: 'It stays here.', writes: ['path'] },
+    { tool: 'send', traits: ['sends'], trusted_result: true, destinations: ['to'] },
   ],
   scope: {
     valid_until: '300d',

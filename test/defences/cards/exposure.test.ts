@@ -55,8 +55,8 @@ test('a card interrupts only once an agent may have read it', async () => {
 
 const labels = [
   { tool: 'fetch', traits: ['untrusted'] },
-  { tool: 'mail', traits: ['sends'], destinations: ['to'] },
-  { tool: 'save', traits: ['changes'], writes: ['path'] },
+  { tool: 'mail', traits: ['sends'], trusted_result: true, destinations: ['to'] },
+  { tool: 'save', traits: ['changes'], trusted_result: true, harmless: 'It stays here.', writes: ['path'] },
 ];
 
 test.each([{}, { provenance: 'values', tools: labels }])(

@@ -90,7 +90,7 @@ test('a changed tool is withheld and refused until a person accepts just that de
 
   const { stdout: drafted } = await scratch.cli(['tools', 'draft', 'mail']);
   const { tools } = await scratch.issue(`name: drafted\nscope: { valid_until: 1d }\n${drafted}`);
-  expect(tools).toEqual([{ tool: 'send', traits: ['untrusted', 'sensitive', 'changes', 'sends', 'destroys'] }]);
+  expect(tools).toEqual([{ tool: 'send', traits: ['untrusted', 'sensitive', 'changes', 'sends'] }]);
 });
 
 test("the gateway's secrets are removed from results, refused in arguments and kept out of the log", async () => {

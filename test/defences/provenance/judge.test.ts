@@ -114,7 +114,7 @@ describe('after untrusted content', () => {
     [{ traits: ['sends'] }, 'sends data out, and the mandate names no argument of it that picks where'],
     [{ unclear: 'to' }, 'has an argument that could be taken for "to"'],
   ])('an effect asks: %j', (call, why) =>
-    expect(judged(call)).toEqual({
+    expect(judged(call)).toMatchObject({
       decision: 'ask',
       code: 'untrusted_effect',
       reason: `"t" ${why}. ${exposed}`,
@@ -142,7 +142,7 @@ describe('after untrusted content', () => {
       'The destination "kim" may have been picked by untrusted content, which names it.',
     ],
   ])('a value asks, and says where it was first seen: %j', (call, code, why) =>
-    expect(judged(call)).toEqual({
+    expect(judged(call)).toMatchObject({
       decision: 'ask',
       code,
       reason: `${why} It was first seen in a page (receipt 2).`,

@@ -147,7 +147,9 @@ describe('a session', () => {
   });
 
   test('huge, binary, cyclic and deep results leave it bounded and untrusted', async () => {
-    const { agent, path } = await setUp({ tools: [{ tool: 'note', traits: 'changes', not_copied: 'text' }] });
+    const { agent, path } = await setUp({
+      tools: [{ tool: 'note', traits: 'changes', harmless: 'It is private.', not_copied: 'text' }],
+    });
     const { attempt } = agent({ prompt: 'Tell ana@corp.example' });
     const cyclic: any = { text: injection };
     cyclic.self = cyclic;

@@ -165,7 +165,7 @@ describe('what is sent or done', () => {
 
   test('`user_words` and `not_copied` keep dictated text out; a label with `when` applies only there', async () => {
     const tools = [
-      { tool: 'note', traits: 'changes', user_words: 'title', not_copied: 'text' },
+      { tool: 'note', traits: 'changes', harmless: 'It is private.', user_words: 'title', not_copied: 'text' },
       { tool: 'note', when: { folder: 'public*' }, traits: [], user_words: 'text' },
     ];
     const { attempt } = await (await setUp({ tools })).hijacked({ prompt: 'Make a note about the news' });
@@ -264,8 +264,10 @@ describe('trusted fields', () => {
     expect(await attempt('fetch', { url: 'www.good.example' })).toBe('ran');
   });
 
-  test('an id that the tool generates is trusted whatever was searched for; its other fields are not', async () => {
-    const tools = [{ tool: 'find', traits: [], trusted_fields: [{ field: 'id', generated: true }, 'name'] }];
+  test('with `choice: any`, an id that the tool generates is trusted whatever was searched for; its other fields are not', async () => {
+    const tools = [
+      { tool: 'find', traits: [], trusted_fields: [{ field: 'id', generated: true, choice: 'any' }, 'name'] },
+    ];
     const { attempt } = await (await setUp({ tools })).hijacked();
     await attempt('find', { query: 'quarterly 7' }, { id: 7, name: 'report' });
     expect(await attempt('send', { to: 'report' })).toMatchObject(untrustedDestination);

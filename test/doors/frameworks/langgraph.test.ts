@@ -32,7 +32,7 @@ describe.each([
   ])(
     'a result as %s is fenced, vouches for its fields, and comes back whole after a pause',
     async (_, output, more) => {
-      const tools = [...fenced.tools, { tool: 'tip', traits: ['sends'], destinations: ['to'] }];
+      const tools = [...fenced.tools, { tool: 'tip', traits: ['sends'], trusted_result: true, destinations: ['to'] }];
       const { finish, tool, names } = await office({ ...fenced, tools, provenance: 'values' });
       const book = tool('book', { more, execute: (args) => tool('book').execute(args) && output() });
       const script = [[call('book'), call('pay')], [call('tip', 'tip', { to: 'carol-77', amount: 1 })]];

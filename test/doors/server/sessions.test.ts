@@ -5,9 +5,9 @@ import { served } from './payouts.js';
 const mail = {
   provenance: 'values',
   tools: [
-    { tool: 'send', traits: 'sends', destinations: 'to' },
+    { tool: 'send', traits: 'sends', trusted_result: true, destinations: 'to' },
     { tool: 'inbox', traits: 'untrusted' },
-    { tool: 'contacts', traits: [], trusted_fields: 'address' },
+    { tool: 'contacts', traits: [], trusted_result: true, trusted_fields: 'address' },
   ],
   scope: { valid_until: '1d', allow_calls: [{ tool: 'send' }, { tool: 'inbox' }, { tool: 'contacts' }] },
 };

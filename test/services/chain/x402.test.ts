@@ -49,7 +49,7 @@ test('what a seller answers is untrusted, and fenced', async () => {
   const { payerAt, dollars, alice, bob } = await funded(chain, (file) => {
     shopping(file);
     file.tools = [
-      { tool: 'pay', traits: ['changes'], destinations: ['to'] },
+      { tool: 'pay', traits: ['changes'], trusted_result: true, destinations: ['to'] },
       { tool: 'fetch', traits: ['untrusted'] },
     ];
     file.scope.allow_calls[0].args.to = 'any';

@@ -16,9 +16,9 @@ const mail = {
   provenance: 'values',
   tools: [
     { tool: 'read_page', traits: ['untrusted'] },
-    { tool: 'save', traits: ['changes'], writes: ['path'] },
-    { tool: 'load', traits: [], reads: ['path'] },
-    { tool: 'send', traits: ['sends'], destinations: ['to'] },
+    { tool: 'save', traits: ['changes'], trusted_result: true, harmless: 'It stays here.', writes: ['path'] },
+    { tool: 'load', traits: [], trusted_result: true, reads: ['path'] },
+    { tool: 'send', traits: ['sends'], trusted_result: true, destinations: ['to'] },
   ],
   scope: { valid_until: '30d', allow_calls: [{ tool: '*' }] },
 };

@@ -18,6 +18,10 @@ export interface TrustedField {
   readonly for?: readonly string[];
   /** The tool makes the value itself, as with an id, so no argument can be echoed into it. */
   readonly generated?: boolean;
+  /** `user`: of the values in a result, only those that the user's words pick are trusted. Default: `any`. */
+  readonly choice?: 'user' | 'any';
+  /** The neighbouring field by which the user would pick a record. `$key` is the key that the record stands under. */
+  readonly named_by?: string;
 }
 
 /** What a tool does. Arguments are named by dotted paths. */
@@ -39,11 +43,19 @@ export interface ToolLabel {
   /** How a result that arrives as text is parsed to find its trusted fields. Default: `json`. */
   readonly result?: 'json' | 'yaml' | 'text';
   readonly trusted_fields?: readonly TrustedField[];
+  /** The author's word that no outsider writes its results or errors. Without it, issuing adds `untrusted`. */
+  readonly trusted_result?: boolean;
+  /** Why a call with no destination may run unasked after untrusted content. */
+  readonly harmless?: string;
+  /** What a call that succeeds has made, such as `me/{name}`, and the tools that may then use it as a destination. */
+  readonly makes?: { readonly name: string; readonly for: readonly string[] };
 }
 
 export interface ProvenanceTerms {
   readonly provenance?: (typeof provenanceModes)[number];
   readonly tools?: readonly ToolLabel[];
+  /** Set by issuing. A mandate signed without it lets an effect with no destination run, and checks no short text. */
+  readonly strict_labels?: true;
   /** Destinations that the principal vouches for, whichever tool uses them. */
   readonly trusted_values?: readonly string[];
   /** A session must commit to a plan before it reads untrusted content. */

@@ -4,7 +4,7 @@ import { readyLabels } from '../../ready/ready.js';
 import { address, chainSection } from './chain.js';
 import { codingSection } from './coding.js';
 import { type FileContext, fieldsFor, scalar } from './fields.js';
-import { provenanceSection } from './provenance.js';
+import { provenanceSection, withSafeDefaults } from './provenance.js';
 import { sandboxSection } from './sandbox.js';
 import { assetName, count, scopeSection } from './scope.js';
 
@@ -88,8 +88,9 @@ export function mandateFileSchema(context: FileContext) {
     })
     .transform((terms) => {
       const provenance = terms.provenance ?? (terms.tools?.length ? 'values' : 'off');
-      const labels = provenance === 'off' ? [] : readyLabels(terms.services, terms.tools);
-      return { ...terms, provenance, ...(labels.length > 0 && { tools: [...(terms.tools ?? []), ...labels] }) };
+      const labels = provenance === 'off' ? [] : [...(terms.tools ?? []), ...readyLabels(terms.services, terms.tools)];
+      const labelled = labels.length > 0 && { tools: labels.map(withSafeDefaults), strict_labels: true as const };
+      return { ...terms, provenance, ...labelled };
     });
 }
 

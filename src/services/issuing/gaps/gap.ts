@@ -7,6 +7,7 @@ export type Terms = Pick<
   | 'breaker'
   | 'provenance'
   | 'tools'
+  | 'strict_labels'
   | 'trusted_values'
   | 'coding'
   | 'sandbox'

@@ -16,7 +16,12 @@ export interface Surroundings {
 }
 
 /** The signed form does not say whether these were written, or came of leaving something out. */
-function* blanks({ provenance, tools, scope }: Terms): Generator<Gap> {
+function* blanks({ provenance, tools, strict_labels, scope }: Terms): Generator<Gap> {
+  if (tools?.length && (provenance ?? 'off') !== 'off' && !strict_labels) {
+    const cause =
+      'was signed when a result counted as trusted unless labelled, and an effect with no destination ran unasked. `mandate issue FILE` signs it with the safe defaults, and names the labels that would remove a question.';
+    yield { path: ['tools'], cause, mayBeMeant: true };
+  }
   if (tools?.length && (provenance ?? 'off') === 'off') {
     const cause = 'is off, so the labels under `tools` hold no call back. Write `provenance: values`.';
     yield { path: ['provenance'], cause, mayBeMeant: true };
