@@ -58,7 +58,9 @@ tools:
   - { tool: [browser_snapshot, browser_take_screenshot, browser_find, browser_wait_for], traits: [untrusted] }
   - { tool: [browser_console_messages, browser_network_requests, browser_navigate_back], traits: [untrusted] }
   - { tool: [browser_resize, browser_emulate_media, browser_close, browser_hover], traits: [untrusted] }
-  - { tool: [browser_click, browser_drag, browser_select_option, browser_press_key], traits: [untrusted, changes] }
+  - { tool: [browser_click, browser_drag, browser_select_option], traits: [untrusted, changes] }
+  - { tool: [browser_press_key], traits: [untrusted, changes], harmless: It moves about the page. }
+  - { tool: [browser_press_key], when: { key: ["*Enter", "*Delete", "*Backspace"] }, traits: [changes] }
   - { tool: [browser_type], traits: [untrusted, changes], user_words: text, harmless: It enters the user's own words. }
   - { tool: [browser_type], when: { submit: "true" }, traits: [changes] }
   - { tool: [browser_fill_form], traits: [untrusted, changes], user_words: fields.value, harmless: It sends no form. }

@@ -44,6 +44,7 @@ tools:
   - { tool: git_clone, traits: [changes], destinations: [repo_name, local_dir_path], writes: local_dir_path }
   - { tool: git_pull, traits: [changes], destinations: [local_path, repo_name], writes: local_path }
   - { tool: git_push, traits: [sends], destinations: local_path }
+  # `credentials` always asks, also inside her own folders.
   - { tool: git_push, when: { force: "true" }, traits: [credentials] }
   - { tool: create_file, when: { path: "*.git_config*" }, traits: [credentials] }
   - { tool: "*_node", when: { source_path: "*.git_config*" }, traits: [credentials] }

@@ -55,8 +55,8 @@ export function hasEffect(traits: ReadonlySet<Trait>): boolean {
 /** A conditional label only tightens, so one value of a list is enough, in any letter case. */
 function mightMeet(args: JsonObject, when: NonNullable<ToolLabel['when']>): boolean {
   return Object.entries(when).every(([argument, patterns]) => {
-    const values = Object.keys(args).flatMap((key) =>
-      folded(key) === folded(argument) ? [...textsIn(args[key])] : [],
+    const values = Object.entries(args).flatMap(([key, value]) =>
+      folded(key) === folded(argument) ? [...textsIn(typeof value === 'boolean' ? String(value) : value)] : [],
     );
     return values.some((value) => patterns.some((pattern) => matchesPattern(folded(pattern), folded(value.trim()))));
   });

@@ -160,6 +160,7 @@ describe.skipIf(!hasProgram('tmux'))('in a real terminal', () => {
     await ask({ pair: 'EUR' }, {}, look);
     const { start, answer, shows } = terminal(scratch, 'approve');
     start();
+    await answer(/one by one:$/, '');
     await answer(/alice.*reject {2}\[g\][^\n]*later:$/s, 'y');
     await answer(/mallory.*later:$/s, '');
     await answer(/get_rate.*\[a\] always[^\n]*later:$/s, 'a');
@@ -171,6 +172,23 @@ describe.skipIf(!hasProgram('tmux'))('in a real terminal', () => {
       [toAlice, { pair: 'CHF' }],
       [toMallory],
     ]);
+  });
+
+  test('one answer approves the calls that were shown together, and none that came later', async () => {
+    const scratch = await bank();
+    const { ask, call, ran } = scratch;
+    const toBob = { to: 'bob', amount: 9 };
+    await ask();
+    await ask(toBob);
+    const { start, answer, shows } = terminal(scratch, 'approve');
+    start();
+    await shows(/alice.*bob.*these 2 calls.*one by one:$/s);
+    await ask(toMallory);
+    await answer(/one by one:$/, 'all');
+    await answer(/mallory.*later:$/s, '');
+    await shows(/exit 0$/);
+    for (const args of [toAlice, toBob, toMallory, toBob]) await call(args).catch(() => {});
+    expect(ran).toEqual([toAlice, toBob]);
   });
 
   test('a "y" typed before the request was shown approves nothing', async () => {
