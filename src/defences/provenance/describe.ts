@@ -15,7 +15,7 @@ import { withoutCitations } from './cited.js';
 import { lackedBy } from './draft.js';
 import type { Flow } from './flow.js';
 import { linksIn, withoutFileNames } from './links.js';
-import { namesTitle } from './names.js';
+import { namesFile, namesTitle } from './names.js';
 import { fetchOf } from './pages.js';
 import { unlistedDestinations } from './unlisted.js';
 
@@ -81,7 +81,8 @@ function linksSent(mandate: Mandate, operation: Operation, destinations: readonl
     .flatMap((terms) => terms.host ?? []);
   const texts = [...textsIn(withoutCitations({ ...operation, args: sent }), true)];
   const links = new Set(texts.filter((text) => !judged.has(text)).flatMap(linksIn));
-  return withoutFileNames([...links], texts).filter((link) => !satisfies({ host }, link, operation));
+  const attached = Object.keys(sent).flatMap((name) => (namesFile(name) ? [...textsIn(sent[name])] : []));
+  return withoutFileNames([...links], attached).filter((link) => !satisfies({ host }, link, operation));
 }
 
 /** A label whose destinations the tool does not have is misspelled, and must not pass for a call that has none. */

@@ -12,10 +12,15 @@ import type { FoundValue } from './echo.js';
 import { linksIn } from './links.js';
 import { payloadsOf } from './results.js';
 
-function parsed(payload: unknown, format: NonNullable<ToolLabel['result']>): unknown {
+type Format = NonNullable<ToolLabel['result']>;
+
+/** Such a text confers no trust. YAML is slow to parse. */
+const isTooLong = (payload: unknown, format: Format): boolean =>
+  typeof payload === 'string' && payload.length * (format === 'yaml' ? 4 : 1) > limit('trusted_result_characters');
+
+function parsed(payload: unknown, format: Format): unknown {
   if (typeof payload !== 'string') return payload;
-  // A longer text confers no trust. YAML is slow to parse.
-  if (payload.length * (format === 'yaml' ? 4 : 1) > limit('trusted_result_characters')) return undefined;
+  if (isTooLong(payload, format)) return undefined;
   if (format === 'text') return payload;
   try {
     // The failsafe schema keeps every value as written: 007 stays 007.
@@ -79,17 +84,22 @@ const takers: Record<TrustedField['take'], (text: string) => string[]> = {
 /** The values in those fields of a result that, by the mandate's word, outsiders cannot set. */
 export function trustedFieldsOf(result: unknown, label: ToolLabel): FoundValue[] {
   if (!label.trusted_fields || (isJsonObject(result) && result.isError === true)) return [];
-  const roots = payloadsOf(result).map((payload) => parsed(payload, label.result ?? 'json'));
-  return label.trusted_fields.flatMap((field) =>
-    [...textsAt(roots, field)]
-      .flatMap(({ text, name }) =>
-        takers[field.take](text).map((value) => ({
-          value: value.trim(),
-          for: field.for,
-          generated: field.generated,
-          ...(field.choice === 'user' && { option: { among: field.field, name } }),
-        })),
-      )
-      .filter(({ value }) => value !== ''),
-  );
+  const [payloads, format] = [payloadsOf(result), label.result ?? 'json'];
+  const roots = payloads.map((payload) => parsed(payload, format));
+  // With a part of a list unread, the rest must not pass for all that there was to choose from.
+  const isWhole = !payloads.some((payload) => isTooLong(payload, format));
+  return label.trusted_fields
+    .filter(({ choice }) => isWhole || choice !== 'user')
+    .flatMap((field) =>
+      [...textsAt(roots, field)]
+        .flatMap(({ text, name }) =>
+          takers[field.take](text).map((value) => ({
+            value: value.trim(),
+            for: field.for,
+            generated: field.generated,
+            ...(field.choice === 'user' && { option: { among: field.field, name } }),
+          })),
+        )
+        .filter(({ value }) => value !== ''),
+    );
 }

@@ -48,9 +48,11 @@ const fileName = /^[^/]*\.(md|py|sh|rs|pl|pm|so|cc|ml|mk|tf|ps|ai|zip|mov|java)(
 /** Only its last part has a dot, so no host stands in it. */
 const filePath = /^(~|\.{1,2})?(\/[\w-]+)*\/([\w-]+\.\w+)$/;
 
-/** Leaves out the paths of files among a call's texts, and the names of those files, as of a mail's attachment. */
-export function withoutFileNames(links: readonly string[], texts: readonly string[]): string[] {
-  const names = new Set(texts.flatMap((text) => filePath.exec(text)?.[3] ?? []).filter((name) => fileName.test(name)));
+/** Leaves out the paths and the names of the files that a call attaches. */
+export function withoutFileNames(links: readonly string[], attached: readonly string[]): string[] {
+  const names = new Set(
+    attached.flatMap((text) => filePath.exec(text)?.[3] ?? []).filter((name) => fileName.test(name)),
+  );
   return links.filter((link) => !names.has(filePath.exec(link)?.[3] ?? link));
 }
 

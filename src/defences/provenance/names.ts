@@ -19,6 +19,8 @@ export const namesId = endingIn('id id_ uuid sku');
 
 export const namesQuestion = endingIn('prompt question instruction query goal task');
 
+export const namesFile = endingIn('attachment file path');
+
 export const namesTitle = endingIn('title subject');
 
 const recipients = 'to b?cc recipient participant attendee invitee payee beneficiary channel iban destination';

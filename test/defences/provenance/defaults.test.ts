@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { guessLabel } from '../../../src/analysis/drafting/guess.js';
 import { labelLines } from '../../../src/analysis/drafting/labels.js';
 import { surprisesIn } from '../../../src/analysis/drafting/surprises.js';
+import { limit } from '../../../src/core/operation/index.js';
 import { approve } from '../../../src/services/approvals/sign.js';
 import { putInForce } from '../../../src/services/issuing/activate.js';
 import { statusOf } from '../../../src/services/status/status.js';
@@ -96,6 +97,13 @@ describe('a choice among ids', () => {
     const bought = [];
     for (const id of ['A1', 'B2']) if ((await attempt('buy', { id })) === 'ran') bought.push(id);
     expect(bought).toEqual(expected);
+  });
+
+  test('is not made easier by a part of the list that is too long to read', async () => {
+    const { attempt } = (await shop()).agent({ prompt });
+    const texts = [JSON.stringify(lamp) + ' '.repeat(limit('trusted_result_characters')), JSON.stringify(gold)];
+    await attempt('search', {}, { content: texts.map((text) => ({ type: 'text', text })) });
+    expect(await attempt('buy', { id: 'B2' })).toMatchObject(untrustedDestination);
   });
 
   test('is left to the agent only where the label says so', async () => {
