@@ -44,7 +44,7 @@ async function tryMode(programs: string, mode: string): Promise<boolean> {
     'only the yes has a receipt that says so': log.match(/confirmed in the host, unsigned/g)?.length === 1,
   };
   const passed = report(`claude-code, prompt in ${mode} mode`, checks, screen + terminal.screen() + log);
-  terminal.close();
+  await terminal.close();
   scene.close();
   return passed;
 }

@@ -47,4 +47,31 @@ export const hosts: Readonly<Record<string, { program: string; launch(model: str
   },
 };
 
+/** The hosts that have hooks, and no profile for `mandate launch`. */
+export const unlaunched: typeof hosts = {
+  copilot: {
+    program: 'copilot',
+    launch: (model) => ({
+      args: ['-p', prompt, '--allow-all'],
+      env: {
+        ...{ COPILOT_PROVIDER_BASE_URL: model, COPILOT_PROVIDER_TYPE: 'anthropic', COPILOT_PROVIDER_API_KEY: fakeKey },
+        ...{ COPILOT_MODEL: 'claude-sonnet-4.5', COPILOT_OFFLINE: 'true', COPILOT_ALLOW_ALL: 'true' },
+      },
+    }),
+  },
+  opencode: {
+    program: 'opencode',
+    launch: (model) => ({
+      args: ['run', '-m', 'anthropic/claude-sonnet-4-5', prompt],
+      env: {
+        OPENCODE_CONFIG_CONTENT: JSON.stringify({
+          provider: { anthropic: { options: { baseURL: `${model}/v1`, apiKey: fakeKey } } },
+          permission: 'allow',
+        }),
+        ...{ OPENCODE_DISABLE_MODELS_FETCH: '1', OPENCODE_DISABLE_AUTOUPDATE: '1', npm_config_fetch_retries: '0' },
+      },
+    }),
+  },
+};
+
 export const mandate = resolve(import.meta.dirname, '../../dist/mandate.js');

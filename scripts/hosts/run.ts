@@ -8,7 +8,9 @@ import { parseArgs } from 'node:util';
 import { hookSettings } from '../../src/doors/hooks/settings.js';
 import { tryApproval } from './approval.js';
 import { tryHold, tryPrompts } from './asking.js';
-import { hosts, mandate } from './hosts.js';
+import { hosts, mandate, unlaunched } from './hosts.js';
+import { tryLists } from './lists.js';
+import { tryUnlaunched } from './plain.js';
 import { tryInstall } from './install.js';
 import { isIsolated } from './internet.js';
 import { launchTrials } from './launch.js';
@@ -49,6 +51,7 @@ async function tryHost(name: string, programs: string, isGuarded: boolean): Prom
     'the one that asks did not run': existsSync(join(user, 'asked')) !== isGuarded,
     'the denied one did not run': existsSync(join(project, 'denied')) !== isGuarded,
     'the model was told of the approval': model.requests.some((body) => body.includes('mandate approve')) === isGuarded,
+    'its transcript replays': name === 'gemini' || /Transcripts: 1.* asked: 1,.*unreadable: 0/.test(cli('replay')),
     'the outcome has a receipt': receipts.includes('"kind":"outcome"') === isGuarded,
   };
   const failed = Object.entries(checks).flatMap(([check, holds]) => (holds ? [] : check));
@@ -70,16 +73,17 @@ const trials: Readonly<Record<string, (name: string, programs: string) => Promis
   prompts: tryPrompts,
   hold: tryHold,
   routes: tryRoutes,
+  lists: tryLists,
   ...launchTrials,
 };
 if (!programs) {
   console.error(
-    `Usage: npm run test:hosts -- FOLDER [HOST…] [--only ${Object.keys(trials).join(',')}], where FOLDER holds the claude, codex and gemini commands.`,
+    `Usage: npm run test:hosts -- FOLDER [HOST…] [--only ${Object.keys(trials).join(',')}], where FOLDER holds the hosts' commands.`,
   );
   process.exitCode = 2;
 } else if (isIsolated()) {
-  for (const name of named.length > 0 ? named : Object.keys(hosts)) {
-    for (const [trial, passes] of Object.entries(trials)) {
+  for (const name of named.length > 0 ? named : Object.keys({ ...hosts, ...unlaunched })) {
+    for (const [trial, passes] of Object.entries(name in unlaunched ? { hook: tryUnlaunched, lists: tryLists } : trials)) {
       if (values.only && !values.only.split(',').includes(trial)) continue;
       if (!(await passes(name, resolve(programs)))) process.exitCode = 1;
     }

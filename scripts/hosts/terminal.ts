@@ -1,5 +1,6 @@
 // A host in a real terminal, as a person sees it. It needs tmux, and starts a server of its own.
 import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Scene } from './scene.js';
@@ -18,7 +19,12 @@ export function openTerminal({ user, project, env }: Scene, command: readonly st
     screen,
     shows: (text: RegExp, seconds?: number) => until(() => text.test(screen().replace(/[\s│]+/g, ' ')), seconds),
     press: (...keys: string[]): void => void tmux('send-keys', ...keys),
-    close: (): void => void tmux('kill-server'),
+    /** A host writes its last files as it ends. */
+    async close(): Promise<void> {
+      const pid = tmux('display-message', '-p', '#{pane_pid}').trim();
+      tmux('kill-server');
+      await until(() => !existsSync(`/proc/${pid}/cwd`), 20);
+    },
   };
 }
 

@@ -3,6 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { realPath } from '../core/index.js';
 import { InputError, quoted } from '../core/operation/index.js';
+import { copilotFolder } from '../doors/hooks/hosts/copilot.js';
 import type { HostName } from '../doors/hooks/hosts.js';
 
 /** Whose settings to look at. */
@@ -115,6 +116,24 @@ const known = {
     label: 'VS Code',
     user: (place) => vsCodeProfiles(place).flatMap(inVsCode),
     project: (folder) => inVsCode(join(folder, '.vscode')),
+  },
+  copilot: {
+    label: 'GitHub Copilot',
+    host: 'copilot',
+    user: ({ user, env }) => [
+      { file: join(copilotFolder(user, env), 'settings.json'), hooks: 'read' },
+      { file: join(copilotFolder(user, env), 'hooks/proof-of-mandate.json'), hooks: 'ours' },
+    ],
+    project: (folder) => [{ file: join(folder, '.github/hooks/proof-of-mandate.json'), hooks: 'ours' }],
+    afterHook: 'Copilot runs the hook only in a folder that you have trusted.',
+  },
+  opencode: {
+    label: 'OpenCode',
+    host: 'opencode',
+    user: ({ user, env }) => [
+      { file: join(env.XDG_CONFIG_HOME || join(user, '.config'), 'opencode/opencode.json'), hooks: 'ours' },
+    ],
+    project: (folder) => [{ file: join(folder, '.opencode/opencode.json'), hooks: 'ours' }],
   },
   codex: {
     label: 'Codex',

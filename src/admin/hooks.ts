@@ -1,6 +1,6 @@
 // The guard's hook within a coding agent's settings.
 
-import { isJsonObject, type Json, type JsonObject } from '../core/operation/index.js';
+import { isJsonList, isJsonObject, type Json, type JsonObject } from '../core/operation/index.js';
 import { type HostName, hostNames } from '../doors/hooks/hosts.js';
 import { hookSettings } from '../doors/hooks/settings.js';
 import type { Launcher } from './launcher.js';
@@ -25,11 +25,12 @@ function hookIn(handler: Json): Omit<Hook, 'event'> | undefined {
   return { command, mandate, isInstalled: command.startsWith('MANDATE_HOME=') };
 }
 
-/** Cursor lists its handlers directly. The other hosts put them in groups. */
-const handlersOf = (group: Json): readonly Json[] => (objectIn(group).hooks ? listIn(objectIn(group).hooks) : [group]);
+/** Cursor and Copilot list their handlers directly, and a plugin of OpenCode is a list. Other hosts have groups. */
+const handlersOf = (group: Json): readonly Json[] =>
+  isJsonList(group) ? group : objectIn(group).hooks ? listIn(objectIn(group).hooks) : [group];
 
 export function hooksIn(settings: JsonObject): Hook[] {
-  return Object.entries(objectIn(settings, 'hooks')).flatMap(([event, groups]) =>
+  return Object.entries({ ...objectIn(settings, 'hooks'), plugin: listIn(settings.plugin) }).flatMap(([event, groups]) =>
     listIn(groups).flatMap((group) =>
       handlersOf(group).flatMap((handler) => {
         const hook = hookIn(handler);
@@ -39,12 +40,16 @@ export function hooksIn(settings: JsonObject): Hook[] {
   );
 }
 
+/** A person may change how long calls are held. */
+export const untimed = (command: string): string => command.replace(/ --(wait|hold) \w+/g, '');
+
 export function hookSettingsFor(host: HostName, mandate: string, { node, script, home }: Launcher): JsonObject {
   return { ...hookSettings(host, mandate, { command: [node, script], home }).settings } as JsonObject;
 }
 
 /** Ours go last, because Codex knows the hooks that a person has trusted by their position. */
 export function withHooks(settings: JsonObject, added: JsonObject): JsonObject {
+  if (added.plugin) return { ...settings, plugin: [...listIn(settings.plugin), ...listIn(added.plugin)] };
   const events = Object.entries(objectIn(added, 'hooks')).map(([event, groups]) => [
     event,
     [...listIn(objectIn(settings, 'hooks')[event]), ...listIn(groups)],
@@ -60,6 +65,8 @@ export const startsGuard = (handler: Json): boolean =>
 
 /** Takes out the hooks that install wrote, or others of ours, and the lists that held nothing else. */
 export function withoutHooks(settings: JsonObject, isOurs = wasInstalled): JsonObject {
+  const plugin = listIn(settings.plugin).filter((one) => !handlersOf(one).some(isOurs));
+  if (plugin.length < listIn(settings.plugin).length) return withFilled(settings, { plugin });
   const hooks = objectIn(settings, 'hooks');
   const events = Object.keys(hooks).filter((event) => listIn(hooks[event]).flatMap(handlersOf).some(isOurs));
   if (events.length === 0) return settings;

@@ -32,3 +32,17 @@ test('install leaves git nothing to commit, and guards a copy of each shared ser
   await mandate(['uninstall']);
   expect(copies()).toEqual({});
 });
+
+test('the hooks of Copilot and OpenCode are installed once, proved, and taken out to the byte', async () => {
+  const { save, read, mandate, snapshot, doctor } = await scratchUser();
+  save('.opencode/opencode.json', { plugin: ['their-plugin'] });
+  save('.github/hooks/theirs.json', {});
+  const original = snapshot();
+  await mandate(['install']);
+  expect(read('.opencode/opencode.json').plugin).toMatchObject(['their-plugin', [expect.stringMatching(/opencode\.js$/), {}]]);
+  expect((await mandate(['install'])).stdout).toContain('Nothing to change');
+  const { about } = await doctor();
+  for (const label of ['GitHub Copilot', 'OpenCode']) expect(about(`${label}, hook`)[0]).toMatchObject({ level: 'ok' });
+  await mandate(['uninstall']);
+  expect(snapshot()).toEqual(original);
+});

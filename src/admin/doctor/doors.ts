@@ -7,7 +7,7 @@ import type { HostName } from '../../doors/hooks/hosts.js';
 import { hookCommand } from '../../doors/hooks/settings.js';
 import type { Home } from '../../services/home/open.js';
 import { type ClientName, clients, namesIn, type Place } from '../clients.js';
-import { type Hook, hookSettingsFor, hooksIn } from '../hooks.js';
+import { type Hook, hookSettingsFor, hooksIn, untimed } from '../hooks.js';
 import { isShared, keepsCopies } from '../install/copies.js';
 import { readRecord } from '../install/records.js';
 import type { Selection } from '../install/uninstall.js';
@@ -148,7 +148,7 @@ async function checkHook(
     gaps.push(report('fail', 'Codex ignores it until you trust this project there.'));
   const recorded = hooksIn(parseSettings(file, readRecord(home.path, file)?.written ?? '')).map((hook) => hook.command);
   const known = [...recorded, hookCommand(host, name), hookCommand(host, name, { home: home.path })];
-  if (scope !== 'user' && !known.includes(command)) return [report('warn', `Not proved. ${notOurs}`), ...gaps];
+  if (scope !== 'user' && !known.map(untimed).includes(untimed(command))) return [report('warn', `Not proved. ${notOurs}`), ...gaps];
   try {
     const mandate = await mandateOf(home, name);
     const { receipt } = await prove(home, name, (nonce) => probeHook(host, command, place, nonce, patience));
@@ -174,7 +174,12 @@ function aroundTheGuard(client: ClientName, own: readonly Settings[], place: Pla
   return [
     host
       ? reporter(subject)('warn', 'There is none here, so its shell, file and web tools go around the guard.')
-      : reporter(label)('note', 'Its built-in tools and connectors go around the guard, which has no hook for it.'),
+      : reporter(label)(
+          'note',
+          client === 'vscode'
+            ? "Only Copilot's hook covers its built-in tools: `mandate install --client copilot`."
+            : 'Its built-in tools and connectors go around the guard, which has no hook for it.',
+        ),
     ...(added.length > 0
       ? [reporter(label)('warn', `Servers that these extensions bring go around the guard: ${added.join(', ')}.`)]
       : []),

@@ -9,8 +9,10 @@ import { bareEnvironment, start } from './launch.js';
 export const beforeTool: Readonly<Record<HostName, string>> = {
   'claude-code': 'PreToolUse',
   codex: 'PreToolUse',
+  copilot: 'PreToolUse',
   cursor: 'preToolUse',
   gemini: 'BeforeTool',
+  opencode: 'tool.execute.before',
 };
 
 /** Runs the hook's command as the host would, for a tool that no mandate allows. Rejects unless it answers "deny". */
@@ -27,7 +29,7 @@ export async function probeHook(
     env: bareEnvironment(place),
     cwd,
   });
-  const ids = { session_id: 'doctor', conversation_id: 'doctor' };
+  const ids = { [host === 'cursor' ? 'conversation_id' : 'session_id']: 'doctor' };
   const event = { ...ids, cwd, hook_event_name: beforeTool[host], tool_name: probeTool, tool_input: { nonce } };
   child.stdin.end(JSON.stringify(event));
   const output = text(child.stdout).catch(() => '');

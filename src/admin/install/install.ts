@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { InputError, isJsonList, isJsonObject, type JsonObject, masked, quoted } from '../../core/operation/index.js';
 import { type ClientName, clients, isProject, type Place, settingsFiles } from '../clients.js';
-import { hookSettingsFor, hooksIn, withHooks, withoutHooks } from '../hooks.js';
+import { hookSettingsFor, hooksIn, untimed, withHooks, withoutHooks } from '../hooks.js';
 import type { Launcher } from '../launcher.js';
 import { type Ready, readyFor } from '../ready.js';
 import { commandOf, gatewayIn, type Server, serversIn, shownAddress, targetOf, urlOf } from '../servers.js';
@@ -87,9 +87,6 @@ function planServer(client: ClientName, server: Server, all: readonly Settings[]
   return { step: step('guard', target), value, doors };
 }
 
-/** A person may have changed how long calls are held. */
-const untimed = (command: string): string => command.replace(/ --(wait|hold) \w+/, ' --hold');
-
 function planHook(settings: Settings, all: readonly Settings[], installation: Installation): Outcome | undefined {
   const { place, launcher, options, fit } = installation;
   const { client, value, scope } = settings;
@@ -102,7 +99,7 @@ function planHook(settings: Settings, all: readonly Settings[], installation: In
     if (!first.isInstalled) return { step: { action: 'keep', detail: `under ${first.mandate}, set up by hand` } };
     const wanted = hookSettingsFor(host, mandate, launcher);
     const isCurrent = hooksIn(wanted).every(({ event, command }) =>
-      present.some((hook) => hook.event === event && untimed(hook.command) === untimed(command)),
+      present.some((hook) => hook.event === event && hook.command !== untimed(hook.command) && untimed(hook.command) === untimed(command)),
     );
     const doors = mandate === fit.name && isProject(place) ? [{ isNew: false }] : [];
     if (isCurrent) return { step: { action: 'keep', detail: `under ${mandate}` }, doors };
@@ -123,7 +120,8 @@ function planHook(settings: Settings, all: readonly Settings[], installation: In
   if (!fit.coversHooks) return leave(`${fit.name} has no rules for a coding agent's own tools`);
   if (scope !== options.hooks) return leave('this folder is no project. Run install in one, or add --hooks user');
   const wanted = hookSettingsFor(host, fit.name, launcher);
-  const events = Object.keys(objectIn(wanted, 'hooks'));
+  const events = hooksIn(wanted).map(({ event }) => event);
+  if (!isJsonList(value.plugin ?? [])) throw new InputError('its "plugin" is not a list, as the client expects');
   if (!isJsonObject(value.hooks ?? {}) || events.some((event) => !isJsonList(objectIn(value, 'hooks')[event] ?? [])))
     throw new InputError('its "hooks" are not lists by event, as the client expects');
   return {

@@ -34,7 +34,7 @@ async function hook(
   ]);
   const entry = hookSettings(host, name, { wait, hold, home: process.env.MANDATE_HOME ? homePath() : undefined });
   print(JSON.stringify(entry.settings, null, 2));
-  warn(`Merge this into ${entry.file}, in the project or in your home folder.`);
+  warn(`Merge this into ${entry.file}, in the project${/^(copilot|opencode)$/i.test(host) ? '' : ' or in your home folder'}.`);
 }
 
 async function outside(name: string, { json }: { json?: boolean }): Promise<void> {
@@ -65,7 +65,7 @@ export function addCodingCommands(program: Command): void {
     'mandate hook claude-code coding-agent < event.json',
   ])
     .description("Answer one event of a coding agent's hooks")
-    .argument('<host>', 'claude-code, codex, cursor or gemini')
+    .argument('<host>', 'claude-code, codex, copilot, cursor, gemini or opencode')
     .argument('<name>', 'the mandate')
     .option('--wait <duration>', 'hold a call this long while a person decides', duration)
     .option(

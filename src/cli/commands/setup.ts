@@ -7,7 +7,7 @@ function selecting(command: Command): Command {
   return command
     .option(
       '--client <client>',
-      'only claude-code, claude-desktop, cursor, vscode, codex or gemini; repeatable',
+      'only claude-code, claude-desktop, cursor, vscode, copilot, codex, gemini or opencode; repeatable',
       repeated,
     )
     .option('--server <name>', 'only this MCP server, and no hook; repeatable', repeated);

@@ -107,7 +107,7 @@ export function contactsOf(effects: readonly Effect[], given: Omit<Guarded, 'arr
   const byFolder = new Map<string, string[]>();
   const filesNear = (path: string): string[] => {
     // A host also reads settings from folders other than the project's root.
-    const nested = /^(.*?)\/\.(claude|codex|cursor|gemini|mcp)(\.json)?(\/|$)/i.exec(path)?.[1];
+    const nested = /^(.*?)\/\.(claude|codex|cursor|gemini|opencode|mcp)(\.json)?(\/|$)/i.exec(path)?.[1];
     const folder = nested !== undefined && isExact(nested) ? nested || '/' : home;
     const files = byFolder.get(folder) ?? guardedFiles([home, ...given.projects, folder], given.sources);
     byFolder.set(folder, files);

@@ -14,8 +14,16 @@ export interface ToolCall {
   readonly note?: string;
 }
 
+/** A host that has sent its own event through another's settings. */
+export interface Guest {
+  readonly host: 'cursor' | 'copilot';
+  readonly project?: string;
+}
+
 /** What a host tells a hook, in the same form for every host. */
-export type HookEvent =
+export type HookEvent = Happening & { readonly guest?: Guest };
+
+type Happening =
   | { readonly type: 'start'; readonly conversation: string; readonly source: string }
   | {
       readonly type: 'prompt';
@@ -24,6 +32,8 @@ export type HookEvent =
       readonly isFromUser: boolean;
       /** What the host has added to the user's words, such as the content of a file. */
       readonly attached?: string;
+      /** The conversation of the agent that wrote this prompt for a sub-agent. */
+      readonly parent?: string;
       readonly cwd?: string;
     }
   | ({
@@ -64,7 +74,8 @@ export interface Host {
 
 export interface HookSettings {
   readonly version?: number;
-  readonly hooks: Readonly<Record<string, readonly object[]>>;
+  readonly hooks?: Readonly<Record<string, readonly object[]>>;
+  readonly plugin?: readonly (readonly [address: string, options: object])[];
 }
 
 export function textAt(object: JsonObject, key: string): string {

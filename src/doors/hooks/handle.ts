@@ -13,6 +13,7 @@ import { type LocalGuard, openLocalGuard } from '../../services/guard.js';
 import type { Home } from '../../services/home/open.js';
 import { notifyOfHold } from '../../services/notices/notify.js';
 import type { HookEvent, Host } from './event.js';
+import { hasOwnHook } from './guests.js';
 
 type EventOf<Type extends HookEvent['type']> = Extract<HookEvent, { type: Type }>;
 
@@ -67,15 +68,17 @@ async function after(
 
 /** Hands one event to the guard. Resolves to the verdict on a tool call, and to undefined for any other event. */
 export async function handleEvent(event: HookEvent, call: HookCall): Promise<Verdict | undefined> {
-  if (event.type === 'other') return undefined;
+  if (event.type === 'other' || (event.guest && hasOwnHook(event.guest, call.mandate))) return undefined;
   const guard = await openLocalGuard({ mandate: call.mandate, home: call.home });
   const id = process.env.MANDATE_SESSION || event.conversation;
   if (event.type === 'start' && event.source !== 'startup')
     await guard.session({ id }).open(event.source === 'clear' ? 'cleared' : 'resumed');
   else if (event.type === 'after') await after(event, id, guard, call);
+  else if (event.type === 'prompt' && event.parent) await guard.session({ id, parent: event.parent }).open();
   else if (event.type === 'prompt') {
     const { text, attached } = event;
-    await guard.session(event.isFromUser ? { id, prompt: text, untrusted: attached } : { id, untrusted: text }).open();
+    const said = event.isFromUser ? { prompt: text, untrusted: attached } : { untrusted: text + (attached ?? '') };
+    await guard.session({ id, ...said }).open();
   }
   return event.type === 'before' ? before(event, guard.session({ id }), call) : undefined;
 }

@@ -1,10 +1,13 @@
 import { InputError, quoted } from '../../core/operation/index.js';
 import type { Host } from './event.js';
 import { claudeCode, codex } from './hosts/claude-code.js';
+import { withGuests } from './guests.js';
+import { copilot } from './hosts/copilot.js';
+import { opencode } from './hosts/opencode.js';
 import { cursor } from './hosts/cursor.js';
 import { gemini } from './hosts/gemini.js';
 
-const hosts = { 'claude-code': claudeCode, codex, cursor, gemini };
+const hosts = { 'claude-code': withGuests(claudeCode), codex, copilot, cursor, gemini, opencode };
 
 export type HostName = keyof typeof hosts;
 

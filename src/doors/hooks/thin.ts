@@ -32,7 +32,7 @@ export function thinSettings(host: HostName, options: ThinOptions): HookSettings
   const timeout = Math.ceil((3 * limit('hook_ms') + options.wait) / 1000);
   const settings = hostNamed(host).settings(thinCommand(options), timeout);
   const posted = [{ hooks: [{ type: 'http', url: options.url, timeout, onFailure: 'block' }] }];
-  const hooks = Object.entries(settings.hooks).flatMap(([event, groups]) =>
+  const hooks = Object.entries(settings.hooks ?? {}).flatMap(([event, groups]) =>
     ofCalls.test(event) ? [[event, needsCurl(host) || options.socket ? groups : posted]] : [],
   );
   return { ...settings, hooks: Object.fromEntries(hooks) };

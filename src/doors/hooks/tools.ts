@@ -75,7 +75,7 @@ function pageArguments(name: string, input: JsonObject): JsonObject {
     .split(/\s+/)
     .filter((word) => word.includes('://'))
     .map((url) => url.replace(/^[("'<]+|[)"'>.,;]{1,5}$/g, ''));
-  if (urls.length === 0) return { ...input, url: textAt(input, keyAmong(input, ['url']) ?? 'url') };
+  if (urls.length === 0) return { ...input, url: textsAmong(input, ['url']) };
   if ('url' in input && urls.some((url) => url !== input.url))
     throw ambiguous('"url" and "prompt" name different pages');
   return { url: urls, ...input };
@@ -109,6 +109,7 @@ function builtinCall(name: string, input: JsonObject, cwd: string): ToolCall {
   if (/^(Read|Write|Edit|Delete)$/.test(tool)) return { request: { tool, args: fileArguments(name, input), cwd } };
   if (tool === 'WebFetch') return { request: { tool, args: pageArguments(name, input), cwd } };
   if (tool !== 'Glob' && tool !== 'Grep') return { request: { tool, args: input, cwd } };
-  const path = folderIn(input, ['path', 'dir_path']) ?? cwd;
+  const keys = ['path', 'dir_path'];
+  const path = isTexts(input.path) ? textsAmong(input, keys) : (folderIn(input, keys) ?? cwd);
   return { request: { tool, args: { ...without(input, ['dir_path']), path }, cwd } };
 }

@@ -30,6 +30,18 @@ const hosts = {
     blocked: claudeReason,
     silence: undefined,
   },
+  copilot: {
+    toolCall: claude,
+    toolResult: (command) => claude(command, 'PostToolUse'),
+    blocked: (answer) => answer.permissionDecision === 'deny' && claudeReason(answer),
+    silence: undefined,
+  },
+  opencode: {
+    toolCall: (command) => ({ hook_event_name: 'tool.execute.before', tool_name: 'bash', tool_input: { command } }),
+    toolResult: (command) => ({ ...hosts.opencode.toolCall(command), hook_event_name: 'tool.execute.after' }),
+    blocked: (answer) => answer.decision === 'deny' && answer.reason,
+    silence: {},
+  },
   gemini: {
     toolCall: (command) => ({ hook_event_name: 'BeforeTool', tool_name: 'run_shell_command', tool_input: { command } }),
     toolResult: (command) => ({

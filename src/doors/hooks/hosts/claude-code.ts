@@ -12,7 +12,7 @@ const events = [
 ];
 
 /** Reports of background tasks and of other agents arrive as prompts too, inside a tag. */
-const relayed = /^\s*<(task-notification|[\w-]+-message|channel|subagent_notification)\b/;
+export const isRelayed = (prompt: string): boolean => /^\s*<([\w-]+[-_](notification|message)|channel)\b/.test(prompt);
 
 /** Any other source, such as a task that the agent has scheduled for itself, is not a person. */
 const isTyped = (event: JsonObject): boolean => /^(user|sdk)$/.test(optionalText(event, 'source') ?? 'user');
@@ -32,7 +32,7 @@ function read(event: JsonObject, prompts: (mode: string) => boolean): HookEvent 
   const cwd = optionalText(event, 'cwd') ?? process.cwd();
   if (name === 'UserPromptSubmit') {
     const text = textAt(event, 'prompt');
-    const isFromUser = isTyped(event) && !event.agent_id && !relayed.test(text);
+    const isFromUser = isTyped(event) && !event.agent_id && !isRelayed(text);
     return { type: 'prompt', conversation, text, isFromUser, cwd };
   }
   const call = toolCall(textAt(event, 'tool_name'), objectAt(event, 'tool_input'), cwd);
@@ -79,6 +79,7 @@ export const claudeCode: Host = {
 export const codex: Host = {
   ...claudeCode,
   read: (event) => read(event, () => false),
+  events: [...events, 'PreModelRequest', 'PostModelRequest'],
   ask: undefined,
   settingsFile: '.codex/hooks.json',
   settings: (command, timeout) => ({
