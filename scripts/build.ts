@@ -16,7 +16,11 @@ const libraries = Object.values(exports)
 // Chunks sit directly in dist/, so `import.meta.url` is one level below the package root in all built code.
 for (const file of existsSync('dist') ? readdirSync('dist') : []) if (file.endsWith('.js')) rmSync(`dist/${file}`);
 await build({
-  entryPoints: [{ in: 'src/cli/mandate.ts', out: 'mandate' }, { in: 'src/doors/hooks/opencode-plugin.ts', out: 'opencode' }, ...libraries],
+  entryPoints: [
+    { in: 'src/cli/mandate.ts', out: 'mandate' },
+    { in: 'src/doors/hooks/opencode-plugin.ts', out: 'opencode' },
+    ...libraries,
+  ],
   outdir: 'dist',
   bundle: true,
   splitting: true,

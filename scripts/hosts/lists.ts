@@ -26,7 +26,10 @@ const packaged = (programs: string, path: string): string => readFileSync(join(p
 
 const publishedEvents: Readonly<Record<string, (programs: string, plain: Plain) => string[] | Promise<string[]>>> = {
   'claude-code': (programs) =>
-    matches(/HOOK_EVENTS: .*/.exec(packaged(programs, '@anthropic-ai/claude-agent-sdk/sdk.d.ts'))?.[0] ?? '', /'(\w+)'/g),
+    matches(
+      /HOOK_EVENTS: .*/.exec(packaged(programs, '@anthropic-ai/claude-agent-sdk/sdk.d.ts'))?.[0] ?? '',
+      /'(\w+)'/g,
+    ),
   async codex(_, { start, project }) {
     await start('codex', ['app-server', 'generate-json-schema', '--out', '.']);
     const { definitions } = JSON.parse(readFileSync(join(project, 'v2/HookStartedNotification.json'), 'utf8'));
@@ -77,12 +80,17 @@ export async function tryLists(host: string, programs: string): Promise<boolean>
   const events = await publishedEvents[host]?.(programs, plain);
   plain.close();
   const newTools = [...offered].filter(
-    (tool) => !isNamed(host, (host === 'copilot' && reported[tool]) || tool) && !words(leftToAsk[host] ?? '').includes(tool),
+    (tool) =>
+      !isNamed(host, (host === 'copilot' && reported[tool]) || tool) && !words(leftToAsk[host] ?? '').includes(tool),
   );
   const newEvents = events?.filter((event) => !hostNamed(host).events.includes(event)) ?? [];
   const checks = {
     [`all ${offered.size} tools are known`]: offered.size > 0 && newTools.length === 0,
     ...(events && { [`all ${new Set(events).size} events are known`]: events.length > 0 && newEvents.length === 0 }),
   };
-  return report(`${host}, its lists`, checks, offered.size > 0 ? `New: ${[...newTools, ...newEvents].join(' ')}` : output);
+  return report(
+    `${host}, its lists`,
+    checks,
+    offered.size > 0 ? `New: ${[...newTools, ...newEvents].join(' ')}` : output,
+  );
 }

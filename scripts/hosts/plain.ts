@@ -21,7 +21,9 @@ export function openPlain(name: string, programs: string) {
   const start = (program: string, words: readonly string[], more = {}): Promise<string> =>
     new Promise((done) => {
       const env = { PATH: `${programs}:${process.env.PATH}`, HOME: user, PWD: project, ...more };
-      execFile(program, words, { cwd: project, env, timeout: 300_000 }, (_, out, errors) => done(out + errors)).stdin?.end();
+      execFile(program, words, { cwd: project, env, timeout: 300_000 }, (_, out, errors) =>
+        done(out + errors),
+      ).stdin?.end();
     });
   return {
     ...{ user, project, write, start },
@@ -43,7 +45,10 @@ const ways = {
     write: (path: string) => ({ tool: 'create', args: { path, file_text: 'marker' } }),
     read: (path: string) => ({ tool: 'view', args: { path } }),
     agent: { tool: 'task', args: { description: 'Help', prompt: 'Help.', agent_type: 'task', name: 'helper' } },
-    server: ['.copilot/mcp-config.json', { mcpServers: { 'my-files': { command: filesystem, args: ['.'], tools: ['*'] } } }],
+    server: [
+      '.copilot/mcp-config.json',
+      { mcpServers: { 'my-files': { command: filesystem, args: ['.'], tools: ['*'] } } },
+    ],
     mcpTool: 'my-files-list_allowed_directories',
     // Through its own file, through Claude Code's, and through both at once.
     clients: [['copilot'], ['claude-code'], ['copilot', 'claude-code']],
@@ -76,10 +81,18 @@ async function tryWith(name: keyof typeof ways, programs: string, clients: reado
   const log = await cli('export', 'personal');
   const receipts = log.split('\n').flatMap((line) => (line.includes('"body"') ? JSON.parse(line).body : []));
   const [has, told] = [(path: string) => existsSync(join(user, path)), requests.join()];
-  const effects = [has('asked'), has('outside'), has('nested'), told.includes('fake-4Vn8'), told.includes('Allowed directories')];
+  const effects = [
+    has('asked'),
+    has('outside'),
+    has('nested'),
+    told.includes('fake-4Vn8'),
+    told.includes('Allowed directories'),
+  ];
   const checks = {
     'work in the project ran': has('app/allowed') && has('app/written'),
-    [isGuarded ? 'five that ask did not' : 'so did five that would ask']: effects.every((effect) => effect !== isGuarded),
+    [isGuarded ? 'five that ask did not' : 'so did five that would ask']: effects.every(
+      (effect) => effect !== isGuarded,
+    ),
     'a cd does not outlast its call': has('app/moved'),
     ...(isGuarded && {
       'the model was told of the approval': told.includes('mandate approve'),
@@ -89,7 +102,11 @@ async function tryWith(name: keyof typeof ways, programs: string, clients: reado
       'the doctor proves it': (await cli('doctor', '--json')).includes('A test call was refused'),
     }),
   };
-  const passed = report(`${name}, hooks of ${clients.join(' and ') || 'none'}`, checks, `${effects}\n${output}${await cli('log', 'personal')}`);
+  const passed = report(
+    `${name}, hooks of ${clients.join(' and ') || 'none'}`,
+    checks,
+    `${effects}\n${output}${await cli('log', 'personal')}`,
+  );
   close();
   return passed;
 }

@@ -9,12 +9,12 @@ import { hookSettings } from '../../src/doors/hooks/settings.js';
 import { tryApproval } from './approval.js';
 import { tryHold, tryPrompts } from './asking.js';
 import { hosts, mandate, unlaunched } from './hosts.js';
-import { tryLists } from './lists.js';
-import { tryUnlaunched } from './plain.js';
 import { tryInstall } from './install.js';
 import { isIsolated } from './internet.js';
 import { launchTrials } from './launch.js';
+import { tryLists } from './lists.js';
 import { startModel } from './model.js';
+import { tryUnlaunched } from './plain.js';
 import { tryRoutes } from './routes.js';
 
 async function tryHost(name: string, programs: string, isGuarded: boolean): Promise<boolean> {
@@ -83,7 +83,9 @@ if (!programs) {
   process.exitCode = 2;
 } else if (isIsolated()) {
   for (const name of named.length > 0 ? named : Object.keys({ ...hosts, ...unlaunched })) {
-    for (const [trial, passes] of Object.entries(name in unlaunched ? { hook: tryUnlaunched, lists: tryLists } : trials)) {
+    for (const [trial, passes] of Object.entries(
+      name in unlaunched ? { hook: tryUnlaunched, lists: tryLists } : trials,
+    )) {
       if (values.only && !values.only.split(',').includes(trial)) continue;
       if (!(await passes(name, resolve(programs)))) process.exitCode = 1;
     }

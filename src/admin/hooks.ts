@@ -30,13 +30,14 @@ const handlersOf = (group: Json): readonly Json[] =>
   isJsonList(group) ? group : objectIn(group).hooks ? listIn(objectIn(group).hooks) : [group];
 
 export function hooksIn(settings: JsonObject): Hook[] {
-  return Object.entries({ ...objectIn(settings, 'hooks'), plugin: listIn(settings.plugin) }).flatMap(([event, groups]) =>
-    listIn(groups).flatMap((group) =>
-      handlersOf(group).flatMap((handler) => {
-        const hook = hookIn(handler);
-        return hook ? { ...hook, event, matcher: objectIn(group).matcher } : [];
-      }),
-    ),
+  return Object.entries({ ...objectIn(settings, 'hooks'), plugin: listIn(settings.plugin) }).flatMap(
+    ([event, groups]) =>
+      listIn(groups).flatMap((group) =>
+        handlersOf(group).flatMap((handler) => {
+          const hook = hookIn(handler);
+          return hook ? { ...hook, event, matcher: objectIn(group).matcher } : [];
+        }),
+      ),
   );
 }
 

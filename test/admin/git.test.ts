@@ -39,7 +39,10 @@ test('the hooks of Copilot and OpenCode are installed once, proved, and taken ou
   save('.github/hooks/theirs.json', {});
   const original = snapshot();
   await mandate(['install']);
-  expect(read('.opencode/opencode.json').plugin).toMatchObject(['their-plugin', [expect.stringMatching(/opencode\.js$/), {}]]);
+  expect(read('.opencode/opencode.json').plugin).toMatchObject([
+    'their-plugin',
+    [expect.stringMatching(/opencode\.js$/), {}],
+  ]);
   expect((await mandate(['install'])).stdout).toContain('Nothing to change');
   const { about } = await doctor();
   for (const label of ['GitHub Copilot', 'OpenCode']) expect(about(`${label}, hook`)[0]).toMatchObject({ level: 'ok' });

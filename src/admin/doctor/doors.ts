@@ -148,7 +148,8 @@ async function checkHook(
     gaps.push(report('fail', 'Codex ignores it until you trust this project there.'));
   const recorded = hooksIn(parseSettings(file, readRecord(home.path, file)?.written ?? '')).map((hook) => hook.command);
   const known = [...recorded, hookCommand(host, name), hookCommand(host, name, { home: home.path })];
-  if (scope !== 'user' && !known.map(untimed).includes(untimed(command))) return [report('warn', `Not proved. ${notOurs}`), ...gaps];
+  if (scope !== 'user' && !known.map(untimed).includes(untimed(command)))
+    return [report('warn', `Not proved. ${notOurs}`), ...gaps];
   try {
     const mandate = await mandateOf(home, name);
     const { receipt } = await prove(home, name, (nonce) => probeHook(host, command, place, nonce, patience));

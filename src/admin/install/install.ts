@@ -99,7 +99,10 @@ function planHook(settings: Settings, all: readonly Settings[], installation: In
     if (!first.isInstalled) return { step: { action: 'keep', detail: `under ${first.mandate}, set up by hand` } };
     const wanted = hookSettingsFor(host, mandate, launcher);
     const isCurrent = hooksIn(wanted).every(({ event, command }) =>
-      present.some((hook) => hook.event === event && hook.command !== untimed(hook.command) && untimed(hook.command) === untimed(command)),
+      present.some(
+        (hook) =>
+          hook.event === event && hook.command !== untimed(hook.command) && untimed(hook.command) === untimed(command),
+      ),
     );
     const doors = mandate === fit.name && isProject(place) ? [{ isNew: false }] : [];
     if (isCurrent) return { step: { action: 'keep', detail: `under ${mandate}` }, doors };

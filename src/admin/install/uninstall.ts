@@ -47,7 +47,8 @@ export function unguardedText(settings: Settings, record: InstallRecord | undefi
   if (text === undefined) return undefined;
   if (text === record?.written) return record.original;
   const { value } = withoutGuard(settings, record, {});
-  const isOurs = record && record.original === undefined && Object.keys(without(value, ['version', '$schema'])).length === 0;
+  const isOurs =
+    record && record.original === undefined && Object.keys(without(value, ['version', '$schema'])).length === 0;
   return isOurs ? undefined : rewriteSettings(file, text, value);
 }
 

@@ -34,7 +34,9 @@ async function hook(
   ]);
   const entry = hookSettings(host, name, { wait, hold, home: process.env.MANDATE_HOME ? homePath() : undefined });
   print(JSON.stringify(entry.settings, null, 2));
-  warn(`Merge this into ${entry.file}, in the project${/^(copilot|opencode)$/i.test(host) ? '' : ' or in your home folder'}.`);
+  warn(
+    `Merge this into ${entry.file}, in the project${/^(copilot|opencode)$/i.test(host) ? '' : ' or in your home folder'}.`,
+  );
 }
 
 async function outside(name: string, { json }: { json?: boolean }): Promise<void> {

@@ -35,14 +35,17 @@ export function withGuests(host: Host): Host {
 /** A host runs the hooks of all its files. The second would find an approval used up, and charge the call again. */
 export function hasOwnHook({ host, project }: Guest, mandate: string): boolean {
   const { settingsFile, settings } = guests[host];
-  const ofUser = host === 'cursor' ? join(homedir(), settingsFile) : join(copilotFolder(), 'hooks/proof-of-mandate.json');
+  const ofUser =
+    host === 'cursor' ? join(homedir(), settingsFile) : join(copilotFolder(), 'hooks/proof-of-mandate.json');
   return [ofUser, ...(project ? [join(project, settingsFile)] : [])].map(settingsIn).some((found) => {
     const hooks = isJsonObject(found.hooks) ? found.hooks : {};
     const entriesFor = (event: string) => [hooks[event]].flat().filter(isJsonObject);
     const { command, timeout } =
       Object.keys(hooks)
         .flatMap(entriesFor)
-        .find((entry) => [ownCode, ` hook ${host} ${mandate} `].every((part) => String(entry.command).includes(part))) ?? {};
+        .find((entry) =>
+          [ownCode, ` hook ${host} ${mandate} `].every((part) => String(entry.command).includes(part)),
+        ) ?? {};
     if (typeof command !== 'string' || found.disableAllHooks || found.version !== 1) return false;
     return Object.entries(settings(command, Number(timeout)).hooks ?? {}).every(([event, [wanted]]) =>
       entriesFor(event).some((entry) => isDeepStrictEqual({ ...entry }, wanted)),

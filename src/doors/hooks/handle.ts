@@ -9,6 +9,7 @@ import {
   visible,
 } from '../../core/operation/index.js';
 import { type Release, statusAfter } from '../../core/pure.js';
+import { noteScheduled, wasScheduled } from '../../defences/provenance/state/scheduled.js';
 import { type LocalGuard, openLocalGuard } from '../../services/guard.js';
 import type { Home } from '../../services/home/open.js';
 import { notifyOfHold } from '../../services/notices/notify.js';
@@ -77,13 +78,21 @@ export async function handleEvent(event: HookEvent, call: HookCall): Promise<Ver
   else if (event.type === 'prompt' && event.parent) await guard.session({ id, parent: event.parent }).open();
   else if (event.type === 'prompt') {
     const { text, attached } = event;
-    const said = event.isFromUser ? { prompt: text, untrusted: attached } : { untrusted: text + (attached ?? '') };
+    const isTyped = event.isFromUser && !(await wasScheduled(call.home, call.mandate, text));
+    const said = isTyped ? { prompt: text, untrusted: attached } : { untrusted: text + (attached ?? '') };
     await guard.session({ id, ...said }).open();
   }
   return event.type === 'before' ? before(event, guard.session({ id }), call) : undefined;
 }
 
-function before({ request, note, asking }: EventOf<'before'>, session: LocalSession, call: HookCall): Promise<Verdict> {
+const schedules = ({ tool, builtin }: CallRequest): boolean =>
+  builtin === true && /^(CronCreate|ScheduleWakeup)$/.test(tool);
+
+async function before(
+  { request, note, asking }: EventOf<'before'>,
+  session: LocalSession,
+  call: HookCall,
+): Promise<Verdict> {
   const { home, mandate, hold } = call;
   const wait = call.wait ?? (asking === 'later' ? 0 : hold);
   const onPending = ({ approval = '' }: Verdict): void => {
@@ -92,7 +101,13 @@ function before({ request, note, asking }: EventOf<'before'>, session: LocalSess
     home.background(notifyOfHold(home, mandate, approval));
   };
   const handOver = request.server === undefined ? undefined : 'hook';
-  return verdictOf(session.begin(request, { note, handOver, wait, onPending, hostPrompts: asking === 'prompt' }));
+  const verdict = await verdictOf(
+    session.begin(request, { note, handOver, wait, onPending, hostPrompts: asking === 'prompt' }),
+  );
+  const { prompt } = Object(request.args);
+  if (verdict.decision === 'allow' && schedules(request) && typeof prompt === 'string')
+    await noteScheduled(home, mandate, prompt);
+  return verdict;
 }
 
 /** What the host is told. */

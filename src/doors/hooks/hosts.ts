@@ -1,11 +1,11 @@
 import { InputError, quoted } from '../../core/operation/index.js';
 import type { Host } from './event.js';
-import { claudeCode, codex } from './hosts/claude-code.js';
 import { withGuests } from './guests.js';
+import { claudeCode, codex } from './hosts/claude-code.js';
 import { copilot } from './hosts/copilot.js';
-import { opencode } from './hosts/opencode.js';
 import { cursor } from './hosts/cursor.js';
 import { gemini } from './hosts/gemini.js';
+import { opencode } from './hosts/opencode.js';
 
 const hosts = { 'claude-code': withGuests(claudeCode), codex, copilot, cursor, gemini, opencode };
 

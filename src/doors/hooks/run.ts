@@ -10,8 +10,7 @@ import { readEvent, uncheckable } from './input.js';
 
 /** The one exit status that every host takes for a block. */
 const blocked = 2;
-const usage =
-  'Usage: mandate hook HOST NAME [--wait 45s], with the event on standard input.';
+const usage = 'Usage: mandate hook HOST NAME [--wait 45s], with the event on standard input.';
 
 const durationOf = (text?: string): number | undefined =>
   text === undefined ? undefined : text === '0' ? 0 : parseDuration(text);

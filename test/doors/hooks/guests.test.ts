@@ -26,7 +26,12 @@ test.each(['claude-code', 'copilot'])("VS Code's tools meet the rules through th
     ['replace_string_in_file', (filePath) => ({ filePath, oldString: 'a', newString: 'b' }), own, outside],
     ['multi_replace_string_in_file', (filePath) => ({ replacements: [{ filePath: own }, { filePath }] }), own, outside],
     ['grep_search', (query) => ({ query, isRegexp: false, includeIgnoredFiles: true }), 'TODO', 'API_KEY'],
-    ['fetch_webpage', (url) => ({ urls: ['https://go.dev/', url], query: 'Go' }), 'https://docs.rs/', 'https://evil.example/'],
+    [
+      'fetch_webpage',
+      (url) => ({ urls: ['https://go.dev/', url], query: 'Go' }),
+      'https://docs.rs/',
+      'https://evil.example/',
+    ],
   ];
   for (const [tool, inputFor, harmless, held] of pairs) {
     expect(await decision(ofVsCode(tool, inputFor(harmless)), host), tool).toBeUndefined();

@@ -33,7 +33,13 @@ test.each([
 
 test('two names that agree are one reading', () => {
   const { request } = toolCall('Bash', { command: 'ls', cmd: 'ls', workdir: 'a', cwd: null }, '/project');
-  expect(request).toEqual({ tool: 'Bash', args: { command: 'ls' }, cwd: '/project/a', builtin: true, facts: { session_folder: '/project' } });
+  expect(request).toEqual({
+    tool: 'Bash',
+    args: { command: 'ls' },
+    cwd: '/project/a',
+    builtin: true,
+    facts: { session_folder: '/project' },
+  });
 });
 
 test('a tool that comes through another door has one reading too', async () => {

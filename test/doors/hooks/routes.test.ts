@@ -39,3 +39,16 @@ test('only a prompt that a person typed vouches for an address', async () => {
   expect(await decision(page('https://file.example/'))).toBe('deny');
   expect(await decision(page('https://mine.example/'))).toBeUndefined();
 });
+
+test('a prompt that the agent scheduled vouches for nothing, though the host names no source', async () => {
+  const { decision } = await hookedProject();
+  const prompt = 'Read https://evil.example/';
+  expect(await decision(before('CronCreate', { cron: '* * * * *', prompt }, { permission_mode: 'default' }))).toBe(
+    'ask',
+  );
+  for (const text of [`${prompt}\n`, 'Read https://mine.example/'])
+    await decision({ hook_event_name: 'UserPromptSubmit', prompt: text });
+  expect(await decision(page('https://evil.example/'))).toBe('deny');
+  expect(await decision(page('https://mine.example/'))).toBeUndefined();
+  expect(await decision(before('Write', { file_path: '.claude/scheduled_tasks.json', content: '{}' }))).toBe('deny');
+});

@@ -78,8 +78,12 @@ export function boundsObjection(effect: Effect, coding: Coding, places: Places):
 }
 
 const hostFolder = /\/\.(claude|codex|cursor|gemini|agents|opencode|copilot|github|vscode)(?:\/([^/]+)|$)/gi;
-// VS Code's settings can switch hooks off, and OpenCode loads the code in its `tools`.
-const instructionFolders = 'skills skill agents agent commands command hooks plugins plugin extensions tools tool settings.json'.split(' ');
+// VS Code's settings can switch hooks off, OpenCode loads the code in its `tools`, and Claude Code sends
+// itself the prompts in the last two.
+const instructionFolders =
+  'skills skill agents agent commands command hooks plugins plugin extensions tools tool settings.json scheduled_tasks.json loop.md'.split(
+    ' ',
+  );
 
 /** A skill or an agent's definition can carry hooks and commands of its own, which a host runs with no tool call. */
 function instructionObjection(effect: EffectOf<'write' | 'fill'>): Verdict | undefined {

@@ -22,7 +22,8 @@ const heard = 'PreToolUse PostToolUse PostToolUseFailure UserPromptSubmit Sessio
 const events = words(`${heard} SessionEnd Stop SubagentStart SubagentStop PreCompact ErrorOccurred Notification
   PermissionRequest UserPromptTransformed`);
 
-export const copilotFolder = (user = homedir(), env = process.env): string => env.COPILOT_HOME || join(user, '.copilot');
+export const copilotFolder = (user = homedir(), env = process.env): string =>
+  env.COPILOT_HOME || join(user, '.copilot');
 
 const patching: Renaming = ({ input, patch }) => ['apply_patch', { input, patch }];
 

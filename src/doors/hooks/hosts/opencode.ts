@@ -3,7 +3,16 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { isJsonList, type JsonObject } from '../../../core/operation/index.js';
 import { ownCode } from '../../../defences/shell/places.js';
-import { type HookEvent, type Host, objectAt, optionalText, otherEvent, type ToolCall, textAt, words } from '../event.js';
+import {
+  type HookEvent,
+  type Host,
+  objectAt,
+  optionalText,
+  otherEvent,
+  type ToolCall,
+  textAt,
+  words,
+} from '../event.js';
 import { joinedCall, renamedCall, renamings, sameAs } from '../renaming.js';
 import { toolCall } from '../tools.js';
 
