@@ -53,7 +53,8 @@ ${changed && (changed.length > 0 ? table(['Change', 'Field', 'Term'], changed) :
 }
 
 function spendingOf({ figures: { spent, daily } }: LogSection, period: ReportPeriod): unknown {
-  if (!spent || !daily) return html`<p>Not known, because the values of some calls were erased.</p>`;
+  if (!spent || !daily)
+    return html`<p>Not known: the receipts lack what some calls spent, as they do once values are erased.</p>`;
   const assets = Object.keys(daily).sort();
   if (assets.length === 0) return table([], []);
   return assets.map((asset) => {
