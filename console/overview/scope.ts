@@ -3,6 +3,7 @@ import {
   type ArgumentRule,
   type CallRule,
   formatDuration,
+  formatPeriod,
   type Literal,
   type Service,
   type SpendLimit,
@@ -67,7 +68,11 @@ export function ruleWords(rule: CallRule, isCoding: boolean): string[] {
 export function limitWords({ cap, rate_limit: rate }: SpendLimit): string[] {
   return [
     ...(cap ? [`${amount(cap)} a call`] : []),
-    ...(rate ? [`${amount(rate.amount)} per ${formatDuration(rate.per)}${each(rate.by)}`] : []),
+    ...(rate
+      ? [
+          `${amount(rate.amount)} per ${formatPeriod(rate)}${each(rate.by)}${rate.pool ? `, shared by ${Object.keys(rate.pool.rates).join(', ')}` : ''}`,
+        ]
+      : []),
   ];
 }
 

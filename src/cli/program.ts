@@ -19,6 +19,7 @@ import { addProvenanceCommands } from './commands/provenance.js';
 import { addProxyCommands } from './commands/proxy.js';
 import { addRangeCommands } from './commands/range.js';
 import { addReceiptCommands } from './commands/receipts.js';
+import { addRegisterCommands } from './commands/register.js';
 import { addRolloutCommands } from './commands/rollout.js';
 import { addSandboxCommands } from './commands/sandbox.js';
 import { addServeCommands } from './commands/serve.js';
@@ -28,7 +29,7 @@ import { examples, warn } from './io.js';
 
 const groups: Readonly<Record<string, readonly ((program: Command) => void)[]>> = {
   'Start here:': [addDemoCommands, addSetupCommands],
-  'Mandates:': [addMandateCommands, addCheckCommand, addRolloutCommands, addAdviceCommands, addKeyCommands],
+  'Mandates:': [addMandateCommands, addCheckCommand, addRolloutCommands, addAdviceCommands, addRegisterCommands, addKeyCommands],
   'Guard an agent:': [
     addProxyCommands,
     addCodingCommands,

@@ -19,6 +19,7 @@ export * from './mandate/pattern.js';
 export * from './mandate/sections/chain.js';
 export * from './mandate/sections/coding.js';
 export * from './mandate/sections/provenance.js';
+export * from './mandate/sections/records.js';
 export * from './mandate/sections/sandbox.js';
 export * from './mandate/sections/services.js';
 export * from './mandate/sign.js';

@@ -3,6 +3,7 @@ import { cards, citations } from './cards/defence.js';
 import { handles, provenance, unkeptPlan } from './provenance/defence.js';
 import { secretsDefence } from './provenance/secrets.js';
 import { pins } from './provenance/state/pins.js';
+import { records } from './records/defence.js';
 import { shellDefences } from './shell/defence.js';
 import type { Seal } from './shell/judge/findings.js';
 import { sql } from './sql/defence.js';
@@ -20,5 +21,5 @@ export function defencesOf({
   readonly seal?: Seal;
 } = {}): Defence[] {
   const ofGateway = secrets ? [secretsDefence(secrets), pins] : [];
-  return [...shellDefences(seal), handles, sql, ...ofGateway, unkeptPlan, citations, provenance, cards];
+  return [...shellDefences(seal), handles, sql, ...ofGateway, records, unkeptPlan, citations, provenance, cards];
 }

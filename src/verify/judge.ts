@@ -20,10 +20,13 @@ export interface Question {
 
 function checkScope({ chain }: Established, { operation, permitted }: Question): Check {
   if (!operation) return unmet(false, 'No operation was given.');
-  const verdict = chain.map((mandate) => compile(mandate).assess(operation).verdict).reduce(stricter);
+  const rulings = chain.map((mandate) => compile(mandate).assess(operation));
+  const verdict = rulings.map((ruling) => ruling.verdict).reduce(stricter);
   if (verdict.decision === 'deny') return fail(verdict.reason);
   if (permitted) return pass('The mandate covers it, and the guard released it.');
   if (verdict.decision === 'ask') return fail(`${verdict.reason} Only a permit shows that one was given.`);
+  if (rulings.some(({ rules }) => rules.some(({ records }) => records)))
+    return fail('The mandate holds it to records that only the guard has. Only a permit shows that they were met.');
   return pass('The mandate allows it. Only a permit shows that a rolling budget has room.');
 }
 

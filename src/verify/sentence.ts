@@ -1,4 +1,12 @@
-import { isJsonList, isJsonObject, type Json, type JsonObject, quoted, visible } from '../core/operation/index.js';
+import {
+  isJsonList,
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  quoted,
+  stringifyJson,
+  visible,
+} from '../core/operation/index.js';
 import type { ReceiptBody } from '../core/pure.js';
 import { callOf } from './calls.js';
 
@@ -76,7 +84,7 @@ function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Name
     case 'exit':
       return exitOf(body, detail);
     case 'outcome':
-      return `Call ${body.call} ${{ done: 'finished', failed: 'failed', unknown: 'got no answer. It may have run', not_dispatched: 'never left', paused: 'paused', permitted: 'got its permit' }[String(body.status)]}${body.confirmed ? ' (confirmed in the host, unsigned)' : ''}.`;
+      return `Call ${body.call} ${{ done: 'finished', failed: 'failed', unknown: 'got no answer. It may have run', not_dispatched: 'never left', paused: 'paused', permitted: 'got its permit' }[String(body.status)]}${body.confirmed ? ' (confirmed in the host, unsigned)' : ''}.${detail?.kept ? ` Kept: ${stringifyJson(detail.kept).slice(0, 500)}` : ''}`;
     case 'mandate':
       return `${body.predecessor ? 'Reissued' : 'Issued'} ${body.name} (${body.mandate.slice(0, 12)}).`;
     case 'lease':
@@ -115,6 +123,11 @@ function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Name
       const signed = by ? `signed by ${by}` : 'not signed by a seller that the mandate names';
       return `The seller ${body.answer} call ${body.call} (HTTP ${body.http_status}, ${signed}).`;
     }
+    case 'register':
+      if (body.action === 'withdrawn') return `${by} withdrew the change to the register ${body.register}.`;
+      if (body.action === 'changed')
+        return `The register ${body.register} changes in ${body.count} of its rows from ${body.from}.`;
+      return `${by} ${body.action} a change to ${body.count} of the rows of ${body.register}.${signedReason(detail)}`;
     case 'claim':
       return claimOf(body);
     case 'passkey':

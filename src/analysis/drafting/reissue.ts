@@ -8,7 +8,16 @@ import {
   type Verdict,
   zero,
 } from '../../core/operation/index.js';
-import { type Budget, type Charge, compile, type Mandate, timestamp, type VerifiedMandate } from '../../core/pure.js';
+import {
+  type Budget,
+  type Charge,
+  compile,
+  type Mandate,
+  momentBefore,
+  spendMeter,
+  timestamp,
+  type VerifiedMandate,
+} from '../../core/pure.js';
 import type { Home } from '../../services/home/open.js';
 import type { ParsedMandate } from '../../services/issuing/parse.js';
 import { recount } from '../../services/issuing/recount.js';
@@ -52,8 +61,15 @@ class ReplayedLedger {
   }
 
   used(budget: Budget, now: number): Decimal {
+    const { rates, ...own } = budget;
+    const parts = Object.entries(rates ?? {}).map(([asset, rate]) =>
+      this.used({ ...own, meter: spendMeter(asset) }, now).times(rate),
+    );
+    if (rates) return parts.reduce((sum, part) => sum.plus(part));
     const rows = this.rowsOf(budget);
-    return (rows.at(-1)?.total ?? zero).minus(rows.findLast(({ time }) => time <= now - budget.per)?.total ?? zero);
+    return (rows.at(-1)?.total ?? zero).minus(
+      rows.findLast(({ time }) => time <= momentBefore(budget, now))?.total ?? zero,
+    );
   }
 
   charge(charge: Charge, time: number): void {

@@ -7,7 +7,7 @@ import {
   type Verdict,
   zero,
 } from '../../core/operation/index.js';
-import { type Budget, compile, type VerifiedMandate } from '../../core/pure.js';
+import { type Budget, compile, momentBefore, type VerifiedMandate } from '../../core/pure.js';
 import type { Home } from '../../services/home/open.js';
 import { type Edit, fileForm, type Place, withEdits } from './edits.js';
 import { loosen } from './loosen.js';
@@ -43,7 +43,7 @@ async function usageAt(
     for (const budget of compile(mandate).assess(operation).costs.budgets) {
       const usedSince = (since: number): Promise<Decimal> =>
         usedUnder(view, standingOf(view, mandate.name), budget, since);
-      usage.set(budget.place, (await usedSince(time - budget.per)).minus(await usedSince(time)));
+      usage.set(budget.place, (await usedSince(momentBefore(budget, time))).minus(await usedSince(time)));
     }
   });
   return ({ place }) => usage.get(place) ?? zero;

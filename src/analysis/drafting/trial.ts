@@ -9,6 +9,7 @@ import {
   verdictFor,
   verifySignedMandate,
 } from '../../core/pure.js';
+import { records } from '../../defences/records/defence.js';
 import { guardState } from '../../services/guard.js';
 import type { Home } from '../../services/home/open.js';
 import { verdictAtBest } from '../../services/worst-case/examples.js';
@@ -19,10 +20,10 @@ export interface Trial {
   readonly verdict: Verdict;
 }
 
-/** A dry run through the rules and the defences, in a new session, as if the chain were live with its budgets untouched. */
+/** A dry run through the rules and the defences, in a new session, as if the chain were live with its budgets untouched and its records as the call needs them. */
 export async function tryCall(home: Home, chain: Chain, request: CallRequest): Promise<Trial> {
   try {
-    const active = defencesFor(guardState(home, ''), chain, randomHex(16));
+    const active = defencesFor(guardState(home, ''), chain, randomHex(16)).filter(({ defence }) => defence !== records);
     const tried = await resolveCall(home, snapshotRequest(request), chain, active);
     const { operation } = tried;
     const atBest = verdictAtBest(chain, operation);

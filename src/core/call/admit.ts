@@ -7,6 +7,7 @@ import { maskValues } from '../journal/masking.js';
 import type { Draft } from '../journal/view.js';
 import { randomHex, sha256Hex, utf8 } from '../keys/bytes.js';
 import type { VerifiedMandate } from '../mandate/mandate.js';
+import { decimal } from '../operation/decimal.js';
 import { stringifyJson } from '../operation/json.js';
 import { limit } from '../operation/limits.js';
 import { digestOperation, isRequest, type Operation } from '../operation/operation.js';
@@ -80,8 +81,13 @@ export function recordDecision(
   return { ...verdict, reason: told, receipt: draft.append(body, { ...detail, ...kept }) };
 }
 
+const basesOf = ({ observers }: Case, loaded: ReadonlyMap<unknown, unknown>) =>
+  observers.flatMap((one) => one.steps.basis?.(one.event, loaded.get(one)) ?? []);
+
 /** Charges the call whose receipt comes next. */
-export async function reserve(draft: Draft, { chain, rulings }: Case, _loaded?: unknown): Promise<Payment | undefined> {
+export async function reserve(draft: Draft, tried: Case, loaded: ReadonlyMap<unknown, unknown>): Promise<Payment | undefined> {
+  const { chain, rulings } = tried;
+  const more = basesOf(tried, loaded).flatMap((basis) => basis.debits);
   const debits: Debit[] = [];
   const holders = new Map<string, string>();
   for (const [depth, { name }] of chain.entries()) {
@@ -95,7 +101,11 @@ export async function reserve(draft: Draft, { chain, rulings }: Case, _loaded?: 
   }
   if (debits.length + holders.size > 0)
     noteCharges(draft, draft.size, { debits, holders: Object.fromEntries(holders) });
-  return debits.length > 0 ? { time: draft.now, debits } : undefined;
+  await book(
+    draft,
+    more.map(({ account, amount }) => ({ account, time: draft.now, amount: decimal(amount) })),
+  );
+  return debits.length + more.length > 0 ? { time: draft.now, debits: [...debits, ...more] } : undefined;
 }
 
 /** The refusal of a call that has run, and its result if that is kept. A stopped mandate gives nothing more to read. */
@@ -173,13 +183,14 @@ export async function admit(
   if (onlyAsk) return { verdict: answer.verdict, notices: [] };
 
   const evidence = answer.use?.();
-  const payment = await reserve(draft, tried);
+  const cites = [...new Set(basesOf(tried, loaded).flatMap((basis) => basis.cites))];
+  const payment = await reserve(draft, tried, loaded);
   const spent = spentBy(tried);
   const salt = spent && randomHex(saltBytes);
   const verdict = recordDecision(
     draft,
     mandate,
-    answer.verdict,
+    cites.length > 0 ? { ...answer.verdict, cites } : answer.verdict,
     { ...detail, ...evidence?.detail, spent, spending_salt: salt, payment },
     {
       ...evidence?.body,

@@ -2,11 +2,12 @@ import type { Write } from '../journal/table.js';
 import type { View } from '../journal/view.js';
 import type { VerifiedMandate } from '../mandate/mandate.js';
 import type { EffectKind } from '../operation/effect.js';
-import type { Json } from '../operation/json.js';
+import type { Json, JsonObject } from '../operation/json.js';
 import type { CallRequest, Operation } from '../operation/operation.js';
 import type { Ground, Verdict } from '../operation/verdict.js';
 import type { Chain } from '../standing/chain.js';
 import type { Outcome, SessionStart } from './api.js';
+import type { Debit } from './ledger.js';
 
 export interface Scope {
   readonly home: { readonly path: string };
@@ -49,6 +50,10 @@ export interface Steps<Event, Found = unknown, State = unknown, Judgement = neve
   explain?(event: Observed<Event, Found>, verdict: Verdict, scope: Scope, view: View): Promise<object | undefined>;
   /** Of a call: what terms that are only observed would have decided. It goes on the receipt, and decides nothing. */
   would?(state: State): Verdict | undefined;
+  /** Of a call that is released: the receipts that it rests on, and what it is charged beside the mandate's budgets. */
+  basis?(event: Observed<Event, Found>, state: State): { cites: readonly number[]; debits: readonly Debit[] };
+  /** Of an outcome: the fields of the result that stay with its receipt. */
+  kept?(event: Observed<Event, Found>): JsonObject | undefined;
   /** The writes, which the core commits with the receipt whose index is given. A call records only its release. */
   record?(event: Observed<Event, Found>, state: State, scope: Scope, receipt: number): readonly Write[];
 }

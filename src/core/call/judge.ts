@@ -1,4 +1,5 @@
 import type { View } from '../journal/view.js';
+import { momentBefore } from '../mandate/time.js';
 import type { Decimal } from '../operation/decimal.js';
 import type { Operation } from '../operation/operation.js';
 import { stricter, type Verdict, wholeCall } from '../operation/verdict.js';
@@ -52,7 +53,7 @@ export async function judge(view: View, tried: Case, loaded?: Map<unknown, unkno
     const ruling = rulings[depth] as Ruling;
     const usage = new Map<Budget, Decimal>();
     for (const budget of ruling.costs.budgets) {
-      usage.set(budget, await usedUnder(view, standingOf(view, mandate.name), budget, view.now - budget.per));
+      usage.set(budget, await usedUnder(view, standingOf(view, mandate.name), budget, momentBefore(budget, view.now)));
     }
     const facts = { ...standingFacts(view, mandate.name), used: (budget: Budget) => usage.get(budget) ?? budget.most };
     const said = compile(mandate).conclude(ruling, facts);

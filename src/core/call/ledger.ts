@@ -6,7 +6,7 @@ import type { Standing } from '../journal/state.js';
 import { table } from '../journal/table.js';
 import type { Draft, View } from '../journal/view.js';
 import { type Decimal, decimal, zero } from '../operation/decimal.js';
-import type { Charge } from '../policy/costs.js';
+import { type Budget, type Charge, spendMeter } from '../policy/costs.js';
 
 /** A meter of one mandate. */
 export type Account = string;
@@ -31,7 +31,7 @@ interface Charged {
   readonly recounted?: readonly Debit[];
 }
 
-type Meter = Omit<Charge, 'amount'>;
+type Meter = Omit<Charge, 'amount'> & Pick<Budget, 'rates'>;
 
 /** By account and time. */
 export const ledger = table<string>({
@@ -83,12 +83,15 @@ export async function usedSince(view: View, account: Account, since: number): Pr
  * written, which is how homes of format 1 name it.
  */
 export async function usedUnder(view: View, standing: Standing, charge: Meter, since: number): Promise<Decimal> {
+  let used = zero;
+  for (const [asset, rate] of Object.entries(charge.rates ?? {}))
+    used = used.plus((await usedUnder(view, standing, { meter: spendMeter(asset) }, since)).times(rate));
+  if (charge.rates) return used;
   const accounts = new Set([
     accountOf(standing, charge),
     accountNamed(standing.since, standing.meters?.[charge.meter] ?? charge.meter),
     accountOf(standing, { ...charge, by: charge.written }),
   ]);
-  let used = zero;
   for (const account of accounts) used = used.plus(await usedSince(view, account, since));
   return used;
 }

@@ -84,7 +84,7 @@ export async function screen(
   { operation, session }: Released,
   receipt: number,
   outcome: Outcome,
-): Promise<(draft: Draft) => Promise<unknown>> {
+): Promise<((draft: Draft) => Promise<unknown>) & { readonly kept?: object }> {
   const active = defencesFor(guard, chain, session);
   let shown = outcome.result;
   for (const { defence, scope } of active) if (defence.withhold) shown = defence.withhold(shown, scope);
@@ -92,7 +92,8 @@ export async function screen(
   const observers = await inTime(guard.home, guard.name, (outside) =>
     observe(active, (defence) => defence.outcome, call, outside),
   );
-  return async (draft) => {
+  const kept = observers.flatMap(({ steps, event }) => steps.kept?.(event) ?? []);
+  const task = async (draft: Draft): Promise<unknown> => {
     let result = shown;
     const loaded = new Map<unknown, unknown>();
     for (const observer of observers) {
@@ -103,6 +104,7 @@ export async function screen(
     await record(draft, observers, receipt, loaded);
     return result;
   };
+  return Object.assign(task, { kept: kept.length > 0 ? Object.assign({}, ...kept) : undefined });
 }
 
 /**
@@ -134,7 +136,8 @@ export async function settling(
     else closeCall(draft, receipt);
     if (status === 'not_dispatched' && payment) await refund(draft, receipt, payment);
     const used = outcome.usage && (await settleToUsage(draft, call, outcome.usage));
-    const detail = hash || used ? { result_sha256: hash, ...used?.detail } : undefined;
+    const kept = screened?.kept;
+    const detail = hash || used || kept ? { result_sha256: hash, kept, ...used?.detail } : undefined;
     const confirmed = call.prompted && (status === 'done' || status === 'failed') ? 'host' : undefined;
     draft.append({ mandate, kind: 'outcome', call: receipt, status, confirmed, spending: used?.spending }, detail);
     if (released && token !== undefined && status !== 'not_dispatched')

@@ -3,7 +3,9 @@ import type { Quorum, Statement } from '../keys/statement.js';
 import type { ChainTerms, EvmAddress } from './sections/chain.js';
 import type { CodingTerms } from './sections/coding.js';
 import type { ProvenanceTerms } from './sections/provenance.js';
+import type { RecordTerms, RegisterTerms } from './sections/records.js';
 import type { SandboxTerms } from './sections/sandbox.js';
+import type { Period } from './time.js';
 
 // The signed form. Every default is filled in, durations are milliseconds, amounts are decimal strings and paths
 // are real and absolute. Each list is present only when the file had it.
@@ -58,12 +60,22 @@ export interface CallRule {
   readonly trusted?: boolean;
   /** Arguments that name files which the tool will run or send. Their hashes become part of the operation. */
   readonly files?: readonly string[];
+  readonly records?: RecordTerms;
+  /** Fields of the result that are kept with the receipt of the outcome. */
+  readonly keep?: readonly string[];
+}
+
+/** One budget for several assets. Each counts at its rate, which is its worth in `asset`. */
+export interface Pool {
+  readonly asset: string;
+  readonly amount: string;
+  readonly rates: Readonly<Record<string, string>>;
 }
 
 export interface SpendLimit {
   readonly asset: string;
   readonly cap?: string;
-  readonly rate_limit?: { readonly amount: string; readonly per: number; readonly by?: string };
+  readonly rate_limit?: Period & { readonly amount: string; readonly by?: string; readonly pool?: Pool };
 }
 
 export interface Scope {
@@ -115,6 +127,7 @@ export interface Mandate extends ProvenanceTerms, CodingTerms, SandboxTerms, Cha
   readonly domain?: string;
   /** By host, the keys whose signed refusal or refund gives the budget back. */
   readonly sellers?: Readonly<Record<string, readonly Did[]>>;
+  readonly registers?: Readonly<Record<string, RegisterTerms>>;
   readonly scope: Scope;
   /** Terms that are tried on each call, and decide none. */
   readonly observes?: Mandate;

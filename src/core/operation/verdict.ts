@@ -8,6 +8,9 @@ export const codes = [
   'argument_refused',
   'over_cap',
   'over_rate_limit',
+  'record_missing',
+  'record_mismatch',
+  'record_used',
   // The mandate's state
   'expired',
   'suspended',

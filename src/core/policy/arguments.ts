@@ -18,7 +18,7 @@ function shown(value: unknown): string {
 }
 
 /** In a request's query, headers and form all is text, so a plain decimal or `true` is also read as what it says. */
-function readingsOf(value: Json, argument: string, { tool, context }: Operation): Json[] {
+export function readingsOf(value: Json, argument: string, { tool, context }: Operation): Json[] {
   if (typeof value !== 'string' || !isRequest(tool)) return [value];
   const isForm = context.facts?.content_type === 'application/x-www-form-urlencoded';
   if (!/^(query|headers)\./.test(argument) && !isForm) return [value];

@@ -10,6 +10,7 @@ const outOfScope: ReadonlySet<Code> = new Set([
   'not_in_scope',
   'argument_refused',
   'over_cap',
+  'record_mismatch',
   'guard_protected',
   'secret_in_arguments',
   'off_plan',

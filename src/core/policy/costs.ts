@@ -1,5 +1,13 @@
-import { assetKey, type CallRule, type Scope, type SpendLimit, type SpendSource } from '../mandate/mandate.js';
-import { amountOf, type Decimal, decimal, one } from '../operation/decimal.js';
+import {
+  assetKey,
+  type CallRule,
+  type Pool,
+  type Scope,
+  type SpendLimit,
+  type SpendSource,
+} from '../mandate/mandate.js';
+import type { Period } from '../mandate/time.js';
+import { amountOf, type Decimal, decimal, one, zero } from '../operation/decimal.js';
 import { isJsonList, type Json } from '../operation/json.js';
 import type { Operation } from '../operation/operation.js';
 import { quoted } from '../operation/text.js';
@@ -16,10 +24,11 @@ export interface Charge extends Partial<Holder> {
   readonly amount: Decimal;
 }
 
-/** A charge, and the most that its meter may count in any window of `per` milliseconds. */
-export interface Budget extends Charge {
+/** A charge, and the most that its meter may count in its period. */
+export interface Budget extends Charge, Period {
   readonly most: Decimal;
-  readonly per: number;
+  /** It counts these assets' own totals, and has no meter of its own. */
+  readonly rates?: Pool['rates'];
   /** An asset, or "calls". */
   readonly unit: string;
   readonly place: string;
@@ -138,9 +147,12 @@ export function compileCosts(scope: Scope): (operation: Operation, rules: readon
           return deny('over_cap', reason, { rule: place });
         }
         if (!limit.rate_limit) continue;
-        const { per, by } = limit.rate_limit;
-        const most = decimal(limit.rate_limit.amount);
-        limited.push({ meter: spendMeter(asset, by), byPath: by, amount, most, per, unit: limit.asset, place });
+        const { per, calendar, by, pool } = limit.rate_limit;
+        const { amount: most } = pool ?? limit.rate_limit;
+        const worth =
+          pool && spending.reduce((sum, one) => sum.plus(one.amount.times(pool.rates[one.asset] ?? 0)), zero);
+        const counted = { meter: spendMeter(asset, by), byPath: by, amount: worth ?? amount, rates: pool?.rates };
+        limited.push({ ...counted, most: decimal(most), per, calendar, unit: (pool ?? limit).asset, place });
       }
     }
 
@@ -152,7 +164,7 @@ export function compileCosts(scope: Scope): (operation: Operation, rules: readon
         return deny('argument_refused', `${quoted(byPath)} must say whose budget this call uses.`, { rule: place });
       }
       budgets.push({ ...budget, ...holder });
-      charges.set(meter, { meter, byPath, ...holder, amount });
+      if (!budget.rates) charges.set(meter, { meter, byPath, ...holder, amount });
     }
     return { spending, charges: [...charges.values()], budgets, amounts };
   };

@@ -1,5 +1,5 @@
 import type { CallRule, Mandate } from '../mandate/mandate.js';
-import { formatDuration } from '../mandate/time.js';
+import { formatPeriod } from '../mandate/time.js';
 import { type Decimal, zero } from '../operation/decimal.js';
 import type { EffectKind } from '../operation/effect.js';
 import type { Operation } from '../operation/operation.js';
@@ -88,10 +88,10 @@ function approvalVerdict({ rule, place }: PlacedRule, { amounts }: Costs): Verdi
 }
 
 function overBudget(budget: Budget, used: Decimal): Verdict {
-  const { amount, most, unit, per, written, place } = budget;
+  const { amount, most, unit, written, place } = budget;
   const left = used.gt(most) ? zero : most.minus(used);
   const whose = written === undefined ? '' : ` for ${quoted(written)}`;
-  const reason = `The limit${whose} is ${most.toFixed()} ${unit} in any ${formatDuration(per)}; ${left.toFixed()} is left, and this call needs ${amount.toFixed()}.`;
+  const reason = `The limit${whose} is ${most.toFixed()} ${unit} in any ${formatPeriod(budget)}; ${left.toFixed()} is left, and this call needs ${amount.toFixed()}.`;
   return deny('over_rate_limit', reason, { rule: place });
 }
 
@@ -161,9 +161,11 @@ function compilePolicy(mandate: Mandate): Policy {
     let needsReason: true | undefined;
     for (const placed of matching) {
       const asked = approvalVerdict(placed, costs);
-      needsSignature ||= asked !== undefined;
-      if (asked) approvers = Math.max(approvers, placed.rule.approval?.approvers ?? 1);
-      if (asked && placed.rule.approval?.reason) needsReason = true;
+      // A running total is kept by a defence, which may ask where this one amount does not.
+      const mayAsk = asked ?? placed.rule.records?.approval;
+      if (mayAsk) approvers = Math.max(approvers, placed.rule.approval?.approvers ?? 1);
+      if (mayAsk && placed.rule.approval?.reason) needsReason = true;
+      needsSignature ||= mayAsk !== undefined;
       verdict = stricter(verdict, asked);
     }
     const unseen = uncounted(operation, [...matching]);

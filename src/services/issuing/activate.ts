@@ -52,6 +52,13 @@ export function refuseUnsoundParties({ terms, errorAt }: ParsedMandate, parties:
       `needs ${approval.approvers} approvers, and the mandate has ${approvers.length}.`,
     );
   }
+  for (const [name, register] of Object.entries(terms.registers ?? {})) {
+    if (register.approvers > approvers.length)
+      throw errorAt(
+        ['registers', name],
+        `needs ${register.approvers} approvers, and the mandate has ${approvers.length}.`,
+      );
+  }
   if (terms.policy_hash !== undefined && terms.policy_hash.toLowerCase() !== sha256Hex(terms.constitution ?? '')) {
     throw errorAt(['policy_hash'], 'is not the SHA-256 of the constitution. Leave it out, and it is filled in.');
   }

@@ -34,6 +34,7 @@ export async function delegate(
     'services',
     'domain',
     'sellers',
+    'registers',
   ]) {
     if (key in read.terms) throw errorAt([key], 'comes from the root mandate, and a delegation cannot set it.');
   }

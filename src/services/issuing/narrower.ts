@@ -75,7 +75,11 @@ export function findWidening(
     for (const limit of limits) {
       if (!atMost(cap, limit.cap)) return wider(`is above its parent's cap of ${limit.cap}.`, 'spend', at, 'cap');
       const comparable =
-        rate_limit && limit.rate_limit && !limit.rate_limit.by && rate_limit.per <= limit.rate_limit.per;
+        rate_limit &&
+        limit.rate_limit &&
+        !limit.rate_limit.by &&
+        rate_limit.per <= limit.rate_limit.per &&
+        (!limit.rate_limit.calendar || limit.rate_limit.calendar.unit === rate_limit.calendar?.unit);
       if (comparable && !atMost(rate_limit.amount, limit.rate_limit?.amount)) {
         return wider(`is above its parent's budget of ${limit.rate_limit?.amount}.`, 'spend', at, 'rate_limit');
       }

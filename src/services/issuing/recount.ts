@@ -24,6 +24,7 @@ import {
   type Usage,
   type VerifiedMandate,
 } from '../../core/pure.js';
+import { recordAccounts } from '../../defences/records/sums.js';
 import { type Limit, limitsOf, type PastCall, paidIn, pricesAmong, rulesCounting } from './limits.js';
 
 interface RanCall extends PastCall {
@@ -74,7 +75,8 @@ function moneyOf(
     const wasPricedAlike = prices.every((price) =>
       then.some(({ spend }) => spend && canonical(spend) === canonical(price)),
     );
-    const wasPriced = Boolean(debits?.length) || then.every(({ spend }) => spend);
+    const wasPriced =
+      debits?.some(({ account }) => !account.startsWith(recordAccounts)) || then.every(({ spend }) => spend);
     if (prices.length > 0 && !(wasPricedAlike && wasPriced)) return undefined;
     const isInTotal = by === undefined && call.receipt > since;
     if (!debits && pricesAmong(then, asset).length > 0 && !isInTotal) return undefined;

@@ -15,6 +15,7 @@ import {
   type View,
 } from '../../core/index.js';
 import type { Table } from '../../core/pure.js';
+import { recordAccounts } from '../../defences/records/sums.js';
 import { limitsOf } from '../issuing/limits.js';
 
 export const day = 86_400_000;
@@ -40,6 +41,7 @@ const timeIn = (key: string): number => Number.parseInt(key.split('\t')[1] ?? ''
 /** Rows go in the order of their keys, so an account's last row goes only after all its others. */
 async function isLedgerRowSpent(_: string, view: View, key: string): Promise<boolean> {
   const [account = ''] = key.split('\t');
+  if (account.startsWith(recordAccounts)) return false;
   const isAssets = /^\d+ spend:/.test(account);
   const start = view.now - Math.max(await longestWindow(view), isAssets ? exactFor : 0);
   if (timeIn(key) > start) return false;
@@ -56,7 +58,10 @@ export const coreTables: readonly Table<unknown>[] = [
   withRule(ledger, isLedgerRowSpent),
   withRule(
     credits,
-    async (_, view, key) => !/^\d+ spend:/.test(key) && timeIn(key) <= view.now - (await longestWindow(view)),
+    async (_, view, key) =>
+      !/^\d+ spend:/.test(key) &&
+      !key.startsWith(recordAccounts) &&
+      timeIn(key) <= view.now - (await longestWindow(view)),
   ),
   withRule(activeSessions, (last, { now }) => last <= now - longestIdle),
   // The first release did not note a call's session, so its ids stay.

@@ -18,9 +18,10 @@ import {
   assetKey,
   callMeter,
   type Did,
-  formatDuration,
+  formatPeriod,
   type Holder,
   type MandateState,
+  momentBefore,
   type Quorum,
   spendMeter,
   timestamp,
@@ -93,7 +94,8 @@ const mostUnsettled = 100;
 export async function budgetsOf(view: View, { name, scope }: VerifiedMandate, user?: Holder): Promise<BudgetStatus[]> {
   const limits = [
     ...scope.spend.flatMap(({ asset, rate_limit }, at) =>
-      rate_limit && isCounted(scope, asset)
+      // Assets that share a budget show it once, in the asset that it is stated in.
+      rate_limit && (rate_limit.pool ? rate_limit.pool.asset === asset : isCounted(scope, asset))
         ? [
             {
               what: { asset, place: `spend[${at}]` },
@@ -112,17 +114,18 @@ export async function budgetsOf(view: View, { name, scope }: VerifiedMandate, us
               meter: callMeter(scope, rule),
               limit: String(rule.rate_limit.calls),
               ...rule.rate_limit,
+              pool: undefined,
             },
           ]
         : [],
     ),
   ];
   const budgets: BudgetStatus[] = [];
-  for (const { what, meter, limit, per, by } of limits) {
-    const counted = by ? user && { meter: 'asset' in what ? spendMeter(what.asset, by) : meter, ...user } : { meter };
-    const used = counted && (await usedUnder(view, standingOf(view, name), counted, view.now - per));
+  for (const { what, meter, limit, by, pool, ...period } of limits) {
+    const counted = by ? user && { meter: 'asset' in what ? spendMeter(what.asset, by) : meter, ...user } : { meter, rates: pool?.rates };
+    const used = counted && (await usedUnder(view, standingOf(view, name), counted, momentBefore(period, view.now)));
     const left = used && (used.gt(limit) ? zero : decimal(limit).minus(used));
-    budgets.push({ ...what, limit, per: formatDuration(per), by, used: used?.toFixed(), left: left?.toFixed() });
+    budgets.push({ ...what, limit, per: formatPeriod(period), by, used: used?.toFixed(), left: left?.toFixed() });
   }
   return budgets;
 }

@@ -1,4 +1,5 @@
 import { type Decimal, zero } from '../../core/operation/index.js';
+import type { Period } from '../../core/pure.js';
 
 export const unlimited = 'unlimited';
 
@@ -21,17 +22,27 @@ export function product(a: Bound, b: Bound): Bound {
 
 export const boundText = (bound: Bound): string => (bound === unlimited ? bound : bound.toFixed());
 
-/** At most `most` in any `per` milliseconds. */
-export interface Window {
+/** At most `most` in each period. */
+export interface Window extends Period {
   readonly most: Bound;
-  readonly per: number;
 }
+
+const hour = 3_600_000;
+const shortest = { day: 22 * hour, month: 28 * 24 * hour - 2 * hour };
+
+/** A span can begin in the last moment of a calendar's day or month. */
+const periodsIn = (length: number, { per, calendar }: Period): number =>
+  calendar && length > 0 ? Math.ceil((length - 1) / shortest[calendar.unit]) + 1 : Math.ceil(length / per);
 
 /** What rolling limits let through in a period. Each window can be used up at its first moment, also a last, cut one. */
 export function mostWithin(windows: readonly Window[], period: number): Bound {
   if (period <= 0) return zero;
   const times = (most: Bound, count: number): Bound => product(most, zero.plus(count));
   const roughly = (length: number): Bound =>
-    least(windows.map(({ most, per }) => times(most, Math.ceil(length / per))));
-  return least(windows.map(({ most, per }) => total([times(most, Math.floor(period / per)), roughly(period % per)])));
+    least(windows.map((window) => times(window.most, periodsIn(length, window))));
+  return least(
+    windows.map(({ most, per, calendar }) =>
+      calendar ? roughly(period) : total([times(most, Math.floor(period / per)), roughly(period % per)]),
+    ),
+  );
 }

@@ -40,7 +40,7 @@ export function whyNeverAllows(chain: readonly Mandate[], mandate: Mandate, rule
 
 function whyNeedless(mandate: Mandate, { rule, place }: PlacedRule): string | undefined {
   const { approval, spend, rate_limit, trusted, files } = rule;
-  if (approval?.above !== undefined && spend?.asset) {
+  if (approval?.above !== undefined && spend?.asset && !rule.records?.approval) {
     const cap = mandate.scope.spend.find(
       (limit) =>
         assetKey(limit.asset) === assetKey(spend.asset ?? '') &&
@@ -52,11 +52,22 @@ function whyNeedless(mandate: Mandate, { rule, place }: PlacedRule): string | un
   }
   // Provenance trusts the values that a rule lists, so with it such a rule adds something.
   const vouches = mandate.provenance !== 'off' && Object.values(rule.args ?? {}).some((terms) => terms.in);
-  if (approval || spend || rate_limit || trusted || files || vouches || mayBeRouted(mandate, rule)) return undefined;
+  if (
+    rule.records ||
+    rule.keep ||
+    approval ||
+    spend ||
+    rate_limit ||
+    trusted ||
+    files ||
+    vouches ||
+    mayBeRouted(mandate, rule)
+  )
+    return undefined;
   const { allow_calls } = mandate.scope;
   const wider = companionsOf(mandate, rule).find(({ rule: other, place: elsewhere }) => {
     const isTwin = other.tool === rule.tool && other.server === rule.server && allowsAllOf(rule, other);
-    return elsewhere !== place && (!isTwin || allow_calls.indexOf(other) < allow_calls.indexOf(rule));
+    return elsewhere !== place && !other.records && (!isTwin || allow_calls.indexOf(other) < allow_calls.indexOf(rule));
   });
   return wider && `Its tests limit nothing, because ${wider.place} takes the same calls.`;
 }

@@ -95,6 +95,10 @@ export async function worstCase(inquiry: Inquiry): Promise<WorstCase> {
       text: `${toolsText(rule)}: no call was found that runs with no person, though one may exist.`,
     });
   }
+  for (const { rule, place } of placed('allow_calls', mandate).filter(({ rule }) => rule.records)) {
+    const text = `${toolsText(rule)} is also held to records, which are taken here to hold whatever a call needs.`;
+    unshown.push({ rule: place, text });
+  }
   if (unknown.size > 0) {
     unshown.push({
       rule: 'tools',

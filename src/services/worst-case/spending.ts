@@ -147,7 +147,7 @@ function limitsOf(
   const spenders = counted.map(({ rule }) => rule);
   const budgets = limits.flatMap(({ rate_limit }) =>
     rate_limit
-      ? [{ most: product(decimal(rate_limit.amount), holdersUnder(spenders, rate_limit.by)), per: rate_limit.per }]
+      ? [{ ...rate_limit, most: product(decimal(rate_limit.amount), holdersUnder(spenders, rate_limit.by)) }]
       : [],
   );
   const { breaker } = mandate;

@@ -1,9 +1,18 @@
 import { decimal, exactEncoding } from '../../core/operation/index.js';
-import { assetKey, formatDuration, isInside, type Mandate, provenanceModes } from '../../core/pure.js';
+import {
+  assetKey,
+  formatDuration,
+  formatPeriod,
+  isInside,
+  type Mandate,
+  type Pool,
+  provenanceModes,
+} from '../../core/pure.js';
 import { hostCovered } from '../issuing/narrower.js';
 import { boundText, exceeds, mostWithin } from './bound.js';
 import { assetsOf, type SpendBounds, spendBounds } from './spending.js';
 import { type Widened, widerCalls } from './wider-calls.js';
+import { widerRecords } from './wider-records.js';
 import { widerServices } from './wider-services.js';
 import { listOf } from './words.js';
 
@@ -149,12 +158,21 @@ function chainChanged({ chain: before }: Mandate, { chain: after }: Mandate): bo
 function lostBudgets(before: Mandate, after: Mandate, asset: string): string[] {
   const budgetsIn = ({ scope }: Mandate) =>
     scope.spend.flatMap((limit) => (assetKey(limit.asset) === asset && limit.rate_limit) || []);
-  return budgetsIn(before).flatMap(({ amount, per, by }) => {
-    const windows = budgetsIn(after).flatMap((now) =>
-      !now.by || now.by === by ? [{ most: decimal(now.amount), per: now.per }] : [],
-    );
-    return exceeds(mostWithin(windows, per), decimal(amount))
-      ? [`No longer held to ${amount} ${asset} in ${formatDuration(per)}.`]
+  return budgetsIn(before).flatMap((old) => {
+    const { per, calendar, by, pool } = old;
+    const keepsRates = (now: Pool | undefined): boolean =>
+      Object.entries(pool?.rates ?? {}).every(
+        ([other, rate]) => !assetsOf([after]).includes(other) || decimal(now?.rates[other] ?? '0').gte(rate),
+      );
+    const windows = budgetsIn(after).flatMap((now) => {
+      if ((now.by && now.by !== by) || !keepsRates(now.pool)) return [];
+      const most = decimal(((pool && now.pool) ?? now).amount);
+      // Periods that are the same also begin together.
+      return [exactEncoding(now.calendar) === exactEncoding(calendar) ? { most, per: now.per } : { ...now, most }];
+    });
+    const held = pool ?? { asset, amount: old.amount };
+    return exceeds(mostWithin(windows, per), decimal(held.amount))
+      ? [`No longer held to ${held.amount} ${held.asset} in ${calendar ? 'a ' : ''}${formatPeriod(old)}.`]
       : [];
   });
 }
@@ -184,6 +202,7 @@ export async function whatBecameWider(before: Mandate, after: Mandate, now: numb
   return [
     ...widerSpending(before, after, now),
     ...(await widerCalls(before, after)),
+    ...widerRecords(before, after),
     ...widerServices(before, after),
     ...widerSettings(before, after, now),
     ...onlyIn(after, before, comparable, 'Adds'),

@@ -33,6 +33,8 @@ const standIns = [
   'mcp_tasks',
   'observed',
   'passkey',
+  'register',
+  'register-change',
 ];
 
 const day = 86_400_000;
@@ -47,7 +49,7 @@ const bank = (guardians: string[]) => ({
   provenance: 'values',
   guardians: { quorum: 2, members: guardians },
   tools: [
-    ...['pay', 'tip', 'close'].map((tool) => ({ tool, traits: [], trusted_result: true })),
+    ...['pay', 'tip', 'close', 'find', 'settle'].map((tool) => ({ tool, traits: [], trusted_result: true })),
     { tool: 'read', traits: ['untrusted'] },
     { tool: 'save', traits: ['changes'], trusted_result: true, harmless: 'It stays here.', writes: ['path'] },
     { tool: 'send', traits: ['sends'], trusted_result: true, destinations: ['to'] },
@@ -62,6 +64,8 @@ const bank = (guardians: string[]) => ({
       { tool: 'pay', spend: usd },
       { tool: 'tip', spend: { ...usd, asset: 'EUR' } },
       { tool: 'close', approval: 'required' },
+      { tool: 'find' },
+      { tool: 'settle', after: { tool: 'find' }, once_per: 'bill' },
       ...['read', 'save', 'send'].map((tool) => ({ tool })),
     ],
   },
@@ -111,6 +115,8 @@ export async function buildWorld({ home, clock, folder, write, issue }: Scratch,
   clock.advance(1000);
   await credit(home, 'bank', (await paying.begin(pay('carol', 9))).verdict.receipt, 'Returned', principal);
   await run('a', pay('alice', 54));
+  await run('a', { tool: 'find', args: {} });
+  await run('a', { tool: 'settle', args: { bill: 1 } });
   await run('a', { tool: 'tip', args: { to: 'alice', amount: 10 } });
   await run('task', { tool: 'read', args: { page: 'x'.repeat(3000) } });
   await run('task', { tool: 'save', args: { path: join(folder, 'notes') } }, { handOver: 'unused' });
@@ -153,6 +159,8 @@ export async function buildWorld({ home, clock, folder, write, issue }: Scratch,
       'for a frozen user': begin('a', { tool: 'tip', args: { to: 'dave', amount: 1 } }),
       'over the budget': begin('a', pay('alice', 6)),
       "over a payee's budget": begin('a', { tool: 'tip', args: { to: 'alice', amount: 1 } }),
+      'a record that was used': begin('a', { tool: 'settle', args: { bill: 1 } }),
+      'no look-up': begin('b', { tool: 'settle', args: { bill: 2 } }),
       'a duplicate': begin('a', pay('alice', 1), { callId: 'once' }),
       'a hand-over that was used': begin('d', pay('bob', 30), { takeOver: 'token' }),
       'an approval that was used': begin('b', close('used'), { approval: used }),

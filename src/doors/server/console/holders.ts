@@ -1,7 +1,7 @@
 // What is left of a budget that each recipient or customer has apart.
 import { standingOf, usedUnder } from '../../../core/index.js';
 import { isJsonObject, type Operation, zero } from '../../../core/operation/index.js';
-import { compile, type VerifiedMandate } from '../../../core/pure.js';
+import { compile, momentBefore, type VerifiedMandate } from '../../../core/pure.js';
 import type { LoggedReceipt } from '../../../services/export.js';
 import type { Home } from '../../../services/home/open.js';
 import type { Holding } from './answers.js';
@@ -28,7 +28,9 @@ export async function holdingsOf(home: Home, mandate: VerifiedMandate): Promise<
   return home.journal(name).read((view) =>
     Promise.all(
       [...budgets.values()].map(async (budget) => {
-        const left = budget.most.minus(await usedUnder(view, standingOf(view, name), budget, view.now - budget.per));
+        const left = budget.most.minus(
+          await usedUnder(view, standingOf(view, name), budget, momentBefore(budget, view.now)),
+        );
         return { place: budget.place, holder: budget.written ?? '', left: (left.lt(zero) ? zero : left).toFixed() };
       }),
     ),

@@ -36,7 +36,9 @@ const limitsOf = (mandate: Mandate, asset: Asset): SpendLimit[] =>
 /** The account keeps one window for each asset. The longest bounds the loss best. */
 export function enforcedWindow(mandate: Mandate, asset: Asset): SpendLimit['rate_limit'] {
   return limitsOf(mandate, asset)
-    .flatMap(({ rate_limit }) => (rate_limit && !rate_limit.by && rate_limit.per <= longestWindow ? [rate_limit] : []))
+    .flatMap(({ rate_limit }) =>
+      rate_limit && !rate_limit.by && !rate_limit.calendar && rate_limit.per <= longestWindow ? [rate_limit] : [],
+    )
     .sort((a, b) => b.per - a.per)[0];
 }
 

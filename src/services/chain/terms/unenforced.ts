@@ -10,6 +10,7 @@ function gapsInRule(rule: CallRule, { payee }: ChainTool): string[] {
   return [
     ...(payee && !rule.args?.[payee]?.in ? [`${payee} has no \`in\` list, so the account pays anyone`] : []),
     ...args.map(([name]) => `the rule on the argument ${name}`),
+    ...(rule.records ? ['the terms about records'] : []),
     ...(rule.approval ? ['approval by a person'] : []),
     ...(rule.rate_limit ? ['the limit on the number of calls'] : []),
   ];
@@ -27,6 +28,7 @@ export function unenforced(mandate: Mandate): string[] {
   const limits = scope.spend.flatMap(({ asset: name, rate_limit }, at) => {
     const asset = findAsset(mandate, name);
     if (!asset) return [`spend[${at}]: ${name} is not in chain.assets`];
+    if (rate_limit?.calendar || rate_limit?.pool) return [`spend[${at}]: the account knows no calendar and no rates`];
     if (!rate_limit || rate_limit === enforcedWindow(mandate, asset)) return [];
     return [`spend[${at}]: the account keeps one window for each asset, for all payees together`];
   });

@@ -5,6 +5,7 @@ import { address, chainSection } from './chain.js';
 import { codingSection } from './coding.js';
 import { type FileContext, fieldsFor, scalar } from './fields.js';
 import { provenanceSection, withSafeDefaults } from './provenance.js';
+import { registersSection } from './records.js';
 import { sandboxSection } from './sandbox.js';
 import { assetName, count, scopeSection } from './scope.js';
 
@@ -81,6 +82,7 @@ export function mandateFileSchema(context: FileContext) {
         .optional()
         .describe('By host, the key whose signed refusal or refund gives the budget back.'),
       scope: scopeSection(fields),
+      ...registersSection(fields),
       ...provenanceSection(fields),
       ...codingSection(fields),
       ...sandboxSection(fields),

@@ -9,10 +9,20 @@ import {
   numberOf,
   quoted,
 } from '../../../core/operation/index.js';
-import { type ArgumentRule, assetKey, type CallRule, type Literal, type Scope } from '../../../core/pure.js';
+import { assetKey, type Literal, referenceTests, type Scope } from '../../../core/pure.js';
 import { sqlTool } from '../../../defences/sql/defence.js';
 import { readingKinds, sqlKinds } from '../../../defences/sql/kinds.js';
 import { type Fields, scalar, word, wordOr } from './fields.js';
+import { pooled } from './rates.js';
+import {
+  periodKeys,
+  recordKeys,
+  referenceKeys,
+  sumKeys,
+  type WrittenArgument,
+  withPeriod,
+  withRecords,
+} from './records.js';
 
 export const assetName = z.string().regex(/^[\w.:/-]{1,80}$/, 'is not an asset name, such as USD or USDC.');
 export const count = z.int().min(1);
@@ -33,6 +43,10 @@ const literal = z
   .unknown()
   .meta({ type: ['string', 'number', 'boolean', 'null'] })
   .transform((value, context): Literal => {
+    if (typeof value === 'string' && /^\$?\{+ ?(facts\.[\w.]+) ?\}+$|^\$\{\w+\.[\w.]+\}$/.test(value)) {
+      const message = `would be taken letter for letter. To compare with that value, write \`same_as: ${value.replace(/[${} ]/g, '')}\`.`;
+      context.addIssue({ code: 'custom', message });
+    }
     if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
     const number = numberOf(value);
     if (number) return { number: number.toFixed() };
@@ -60,7 +74,8 @@ const expression = scalar((text) => {
   }
 }, {});
 
-function argumentRule({ oneOrMany, path, host }: Fields): z.ZodType<ArgumentRule> {
+function argumentRule(fields: Fields): z.ZodType<WrittenArgument> {
+  const { oneOrMany, path, host } = fields;
   // The server folds a name that is not in quotes to lower case.
   const table = z
     .string()
@@ -85,6 +100,7 @@ function argumentRule({ oneOrMany, path, host }: Fields): z.ZodType<ArgumentRule
       host: oneOrMany(host).describe('Hosts that the URL may lead to.'),
       email_domain: oneOrMany(host),
       sql: sqlTerms.describe('`read-only`, or the kinds of statement and the tables that SQL may have.'),
+      ...referenceKeys(fields),
       optional: z.boolean().describe('The argument may be missing or null.'),
     })
     .partial()
@@ -112,6 +128,7 @@ export function scopeSection(fields: Fields): z.ZodType<Scope> {
   });
   const allowRule = denyRule
     .extend({
+      ...recordKeys(fields),
       spend: z
         .union([
           z
@@ -127,11 +144,14 @@ export function scopeSection(fields: Fields): z.ZodType<Scope> {
         .optional(),
       approval: z
         .union([
-          z.strictObject({
-            above: amount.optional(),
-            approvers: count.default(1),
-            reason: z.literal('required').optional(),
-          }),
+          z
+            .strictObject({
+              above: amount.optional(),
+              approvers: count.default(1),
+              reason: z.literal('required').optional(),
+              ...sumKeys(fields),
+            })
+            .transform(withPeriod),
           wordOr('required', '{ above: 25 }').transform(
             (): { above?: string; approvers: number; reason?: 'required' } => ({
               approvers: 1,
@@ -151,25 +171,48 @@ export function scopeSection(fields: Fields): z.ZodType<Scope> {
     .transform((rule) =>
       rule.tool === sqlTool && rule.args?.text?.sql ? { ...rule, args: { parameters: {}, ...rule.args } } : rule,
     )
-    .transform(
-      ({ spend, ...rule }): CallRule =>
-        spend === 'none' ? { ...rule, spends_nothing: true } : { ...rule, ...(spend && { spend }) },
+    .transform(({ spend, ...rule }, context) =>
+      withRecords(spend === 'none' ? { ...rule, spends_nothing: true } : { ...rule, ...(spend && { spend }) }, context),
     );
   const spendLimit = z
     .strictObject({
       asset: assetName,
       cap: amount.optional().describe('The most for one call.'),
-      rate_limit: z.strictObject({ amount, per: duration, by }).optional().describe('The most in any rolling window.'),
+      rate_limit: z
+        .strictObject({ amount, ...periodKeys, by })
+        .transform(withPeriod)
+        .optional()
+        .describe('The most in any rolling window, or in a calendar day or month.'),
+      rates: z
+        .record(
+          assetName,
+          amount.refine((rate) => rate !== '0', 'must be above zero.'),
+        )
+        .optional()
+        .describe('Other assets that count toward this limit, each with its worth in this one.'),
     })
+    .refine(({ rates, rate_limit }) => !rates || !rate_limit?.by, 'has both `rates` and `by`. Write a limit for each.')
+    .refine(
+      ({ asset, rates = {} }) => new Set([asset, ...Object.keys(rates)].map(assetKey)).size > Object.keys(rates).length,
+      'names one asset twice.',
+    )
     .refine((limit) => limit.cap || limit.rate_limit, 'needs a `cap`, a `rate_limit` or both.');
 
   return z
     .strictObject({
       valid_until: expiry.describe('A duration from the moment of issue, or a timestamp.'),
       jurisdiction: oneOrMany(z.string().min(1).toUpperCase()).optional(),
-      spend: z.array(spendLimit).default([]),
+      spend: z.array(spendLimit).transform(pooled).default([]),
       allow_calls: z.array(allowRule).default([]),
-      deny_calls: z.array(denyRule).default([]).describe('A match always denies.'),
+      deny_calls: z
+        .array(
+          denyRule.refine(
+            ({ args = {} }) => Object.values(args).every((terms) => referenceTests.every((test) => !terms[test])),
+            { path: ['args'], error: 'refers to a record, which only an allow rule can.' },
+          ),
+        )
+        .default([])
+        .describe('A match always denies.'),
       otherwise: word('deny', 'ask').default('deny').describe('For tools that no allow rule names.'),
     })
     .superRefine((scope, context) => {

@@ -13,6 +13,7 @@ export type Terms = Pick<
   | 'sandbox'
   | 'private_addresses'
   | 'services'
+  | 'registers'
 >;
 
 export type Place = readonly (string | number)[];

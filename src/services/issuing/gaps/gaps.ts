@@ -6,6 +6,7 @@ import { argumentSchemas, lackedBy } from '../../../defences/provenance/draft.js
 import type { Gap, Place, Terms } from './gap.js';
 import { misspelled } from './misspelled.js';
 import { moneyGaps } from './money.js';
+import { recordGaps } from './records.js';
 import { requestGaps } from './requests.js';
 
 /** What is known of the world in which the terms hold. */
@@ -66,6 +67,7 @@ export function gapsIn(terms: Terms, { exists, tools }: Surroundings): Gap[] {
     ...requestGaps(terms),
     ...misspelled(terms, exists),
     ...moneyGaps(terms),
+    ...recordGaps(terms),
     ...blanks(terms),
     ...(tools?.length ? lackedArguments(terms, tools) : []),
   ];
