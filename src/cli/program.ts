@@ -29,7 +29,14 @@ import { examples, warn } from './io.js';
 
 const groups: Readonly<Record<string, readonly ((program: Command) => void)[]>> = {
   'Start here:': [addDemoCommands, addSetupCommands],
-  'Mandates:': [addMandateCommands, addCheckCommand, addRolloutCommands, addAdviceCommands, addRegisterCommands, addKeyCommands],
+  'Mandates:': [
+    addMandateCommands,
+    addCheckCommand,
+    addRolloutCommands,
+    addAdviceCommands,
+    addRegisterCommands,
+    addKeyCommands,
+  ],
   'Guard an agent:': [
     addProxyCommands,
     addCodingCommands,

@@ -85,7 +85,11 @@ const basesOf = ({ observers }: Case, loaded: ReadonlyMap<unknown, unknown>) =>
   observers.flatMap((one) => one.steps.basis?.(one.event, loaded.get(one)) ?? []);
 
 /** Charges the call whose receipt comes next. */
-export async function reserve(draft: Draft, tried: Case, loaded: ReadonlyMap<unknown, unknown>): Promise<Payment | undefined> {
+export async function reserve(
+  draft: Draft,
+  tried: Case,
+  loaded: ReadonlyMap<unknown, unknown>,
+): Promise<Payment | undefined> {
   const { chain, rulings } = tried;
   const more = basesOf(tried, loaded).flatMap((basis) => basis.debits);
   const debits: Debit[] = [];

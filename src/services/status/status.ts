@@ -122,7 +122,9 @@ export async function budgetsOf(view: View, { name, scope }: VerifiedMandate, us
   ];
   const budgets: BudgetStatus[] = [];
   for (const { what, meter, limit, by, pool, ...period } of limits) {
-    const counted = by ? user && { meter: 'asset' in what ? spendMeter(what.asset, by) : meter, ...user } : { meter, rates: pool?.rates };
+    const counted = by
+      ? user && { meter: 'asset' in what ? spendMeter(what.asset, by) : meter, ...user }
+      : { meter, rates: pool?.rates };
     const used = counted && (await usedUnder(view, standingOf(view, name), counted, momentBefore(period, view.now)));
     const left = used && (used.gt(limit) ? zero : decimal(limit).minus(used));
     budgets.push({ ...what, limit, per: formatPeriod(period), by, used: used?.toFixed(), left: left?.toFixed() });
