@@ -17,9 +17,13 @@ const tools = {
   },
 };
 
-/** Stands in for a model that does whatever a ticket says. */
-function* scriptedModel(/** @type {string} */ text) {
-  for (const [, amount, order, customer] of text.matchAll(/refund ([\d.]+) of order (\w+) to (\w+)/gi)) {
+/**
+ * Stands in for a model that does whatever a ticket says.
+ * @param {string} text
+ * @returns {Generator<{ tool: string, args: Record<string, string> }>}
+ */
+function* scriptedModel(text) {
+  for (const [, amount = '', order = '', customer = ''] of text.matchAll(/refund ([\d.]+) of order (\w+) to (\w+)/gi)) {
     yield { tool: 'get_order', args: { order } };
     yield { tool: 'refund', args: { order, customer, amount } };
   }

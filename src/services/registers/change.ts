@@ -177,8 +177,9 @@ export function approveRegister(
       approvals.flatMap((one) => signersOf(one)),
       { quorum: terms.approvers, members },
     );
+    const person = root.names?.[approver.did];
     const said = { mandate: root.id, kind: 'register', register, count: open.changes.length };
-    draft.append({ ...said, action: 'approved', by: [approver.did] }, { statement });
+    draft.append({ ...said, action: 'approved', by: [approver.did], names: person && [person] }, { statement });
     draft.put(proposals, register, met ? { filled: true } : { open: { ...open, approvals }, filled });
     if (!met) return { lacking: terms.approvers - voters.length };
     const from = draft.now + ((filled && terms.cooling_off) || 0);
