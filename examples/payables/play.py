@@ -128,7 +128,9 @@ def play(folder: Path, agent: Agent) -> None:
     print("\nFrom the log:")
     for line in [line for line in mandate("log", "payables").splitlines() if "Called" in line or "Kept" in line][-3:]:
         print(f"  {line}")
-    print(f"\nThe bank made {len(bank)} payments for {len({invoice for invoice, _, _ in bank})} invoices. After the run:")
+    print(
+        f"\nThe bank made {len(bank)} payments for {len({invoice for invoice, _, _ in bank})} invoices. After the run:"
+    )
     for payment in bank[len(accounts) :]:
         print(" ", *payment)
 

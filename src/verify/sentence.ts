@@ -125,9 +125,7 @@ function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Name
     }
     case 'register':
       if (body.action === 'withdrawn') return `${by} withdrew the change to the register ${body.register}.`;
-      if (body.action === 'changed')
-        return `The register ${body.register} changes in ${body.count} of its rows from ${body.from}.`;
-      return `${by} ${body.action} a change to ${body.count} of the rows of ${body.register}.${signedReason(detail)}`;
+      return `${by} ${body.action === 'proposed' ? 'proposed' : 'approved'} a change to ${body.count} of the rows of ${body.register}${body.from ? `, which holds from ${body.from}` : ''}.${signedReason(detail)}`;
     case 'claim':
       return claimOf(body);
     case 'passkey':

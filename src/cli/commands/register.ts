@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { quoted } from '../../core/operation/index.js';
+import type { Proposal, RowChange } from '../../defences/records/change.js';
 import type { Cells } from '../../defences/records/register.js';
-import type { Proposal, RowChange } from '../../services/registers/change.js';
 import { examples, type JsonOption, print, printJson, printStreaming, readText, signerNamed, withHome } from '../io.js';
 
-const registers = () => import('../../services/registers/change.js');
+const registers = () => import('../../defences/records/change.js');
 
 // An approver must see all of a cell.
 const cell = (text = ''): string => quoted(text, Number.POSITIVE_INFINITY);

@@ -8,7 +8,7 @@ export interface Amendment<Result> {
   readonly writes: readonly Write[];
   /** Its index will be the size of the view. */
   readonly receipt?: {
-    readonly fields: { readonly kind: 'session' | 'tool' | 'trust'; readonly action?: string; readonly by?: string };
+    readonly fields: { readonly kind: 'session' | 'tool' | 'trust' | 'register'; readonly [field: string]: unknown };
     readonly detail: object;
   };
   readonly result?: Result;

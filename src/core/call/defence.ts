@@ -90,6 +90,8 @@ export interface Defence {
   /** A call that a second door takes over was judged at the first. Set this to judge and record it again. */
   readonly atEveryDoor?: boolean;
   appliesTo(mandate: VerifiedMandate): boolean;
+  /** Whether it has any use for the outcome of this call. Without this, it has for every one. */
+  awaits?(operation: Operation, mandate: VerifiedMandate): boolean;
   /** Rewrites a request before anything observes it. */
   prepare?(request: CallRequest, scope: Scope, outside: Outside): Promise<CallRequest> | CallRequest;
   /** Takes out of a result what nothing may observe or keep. */

@@ -106,7 +106,7 @@ export class LocalSession implements Session {
     this.#released.delete(receipt);
     try {
       const { chain } = this.guard;
-      if (behind && known && chain && onlyRecords(this.guard, chain, outcome)) {
+      if (behind && known && chain && onlyRecords(this.guard, chain, outcome, known.operation)) {
         const { mandates } = await this.#journal.lately();
         if (chain.every(({ name, id }) => mandates[name]?.id === id)) {
           this.#journal.writeBehind(await settling(this.guard, chain, this.#origin, { receipt, outcome, known }));
@@ -116,7 +116,8 @@ export class LocalSession implements Session {
       return await this.#commit((chain) => settling(this.guard, chain, this.#origin, { receipt, outcome, known }));
     } catch (error) {
       // The call has run, and stays on record as unsettled. Its result may go on only if no defence had to see it first.
-      if (known && this.guard.chain && !isScreened(this.guard, this.guard.chain)) return outcome.result;
+      if (known && this.guard.chain && !isScreened(this.guard, this.guard.chain, known.operation))
+        return outcome.result;
       const { code, reason } = verdictFor(error);
       throw new Refusal(
         deny(code, `The call ran, so do not repeat it, but its outcome could not be recorded. ${reason}`, { receipt }),

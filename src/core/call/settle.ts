@@ -56,14 +56,18 @@ async function ownCall(view: View, name: string, origin: Origin, receipt: number
 }
 
 /** Whether some defence has to see a result before the agent does. */
-export const isScreened = (guard: GuardState, chain: Chain): boolean =>
-  guard.defences.some((one) => (one.outcome ?? one.withhold) && chain.some((mandate) => one.appliesTo(mandate)));
+export const isScreened = (guard: GuardState, chain: Chain, operation?: Operation): boolean =>
+  guard.defences.some(
+    (one) =>
+      (one.outcome ?? one.withhold) &&
+      chain.some((mandate) => one.appliesTo(mandate) && (!operation || (one.awaits?.(operation, mandate) ?? true))),
+  );
 
 /** Whether an outcome adds its receipt and nothing that a later decision reads: no mark, money, hand-over or kept result. */
-export const onlyRecords = (guard: GuardState, chain: Chain, outcome: Outcome): boolean =>
+export const onlyRecords = (guard: GuardState, chain: Chain, outcome: Outcome, operation: Operation): boolean =>
   (outcome.status === 'done' || outcome.status === 'failed') &&
   (outcome.callId ?? outcome.handOver ?? outcome.usage ?? outcome.claimed) === undefined &&
-  !isScreened(guard, chain);
+  !isScreened(guard, chain, operation);
 
 /** A call as it was released. After a take-over, it belongs to the first door's session. */
 export interface Released {
@@ -121,7 +125,7 @@ export async function settling(
   const { status, handOver: token } = outcome;
   const hash = hashResult(outcome.result);
   const released =
-    status !== 'paused' && (token !== undefined || isScreened(guard, chain))
+    status !== 'paused' && (token !== undefined || isScreened(guard, chain, known?.operation))
       ? (known ??
         (await home.journal(name).read(async (view) => {
           await ownCall(view, name, origin, receipt);

@@ -3,7 +3,7 @@ import type { Defence, Scope, Steps, View } from '../../core/index.js';
 import { type Operation, stricter, type Verdict } from '../../core/operation/index.js';
 import { allowedArguments, compile, isAbout, type Mandate, once, type PlacedRule, routingOf } from '../../core/pure.js';
 import { recordFrom, type Source, sourcesOf } from './evidence.js';
-import { outcome } from './look-ups.js';
+import { outcome, usesOf } from './look-ups.js';
 import { type Counted, counted, objectionTo, sumsOf } from './sums.js';
 
 const name = 'records';
@@ -104,6 +104,7 @@ const call: Steps<Operation, PlacedRule[][], Findings, Verdict> = {
 export const records: Defence = {
   name,
   appliesTo: once(({ scope }) => scope.allow_calls.some((rule) => rule.records ?? rule.keep)),
+  awaits: (operation, mandate) => Object.values(usesOf(operation, mandate)).some((uses) => uses.length > 0),
   call,
   outcome,
 };

@@ -1,19 +1,20 @@
 // What a session remembers of the results that rules refer to.
 import type { Scope, SettledCall, Steps, View } from '../../core/index.js';
-import { isJsonList, isJsonObject, type Json, limit, parseJson } from '../../core/operation/index.js';
+import { isJsonList, isJsonObject, type Json, limit, type Operation, parseJson } from '../../core/operation/index.js';
 import {
   compile,
   compileLookup,
   type EarlierCall,
   hashedKey,
   isErrorResult,
+  type Mandate,
   matchesPattern,
   putRow,
   soleValue,
   table,
 } from '../../core/pure.js';
 import { payloadsOf } from '../provenance/results.js';
-import { wantedBy } from './terms.js';
+import { type Wanted, wantedBy } from './terms.js';
 import { type Evidence, fieldsIn, fingerprint } from './values.js';
 
 interface Seen extends Evidence {
@@ -100,14 +101,18 @@ function keptOf(data: readonly Json[], paths: readonly string[]): Record<string,
   return Object.fromEntries(paths.map((path) => [path, valueAt(path)]));
 }
 
+/** The look-ups that a call is, and the fields of its result that are kept. */
+export function usesOf({ tool, context }: Operation, mandate: Mandate): { wanted: Wanted[]; keep: string[] } {
+  const wanted = wantedBy(mandate).filter(
+    (one) => matchesPattern(one.tool, tool) && (one.server === undefined || one.server === context.server),
+  );
+  const { allow } = compile(mandate).rulesMet(tool, context);
+  return { wanted, keep: allow.flatMap(({ rule }) => rule.keep ?? []) };
+}
+
 export const outcome: Steps<SettledCall, Found, { now: number; earlier: (readonly Seen[])[] }> = {
-  observe({ operation: { tool, context }, outcome }, scope) {
-    const wanted = wantedBy(scope.mandate).filter(
-      (one) => matchesPattern(one.tool, tool) && (one.server === undefined || one.server === context.server),
-    );
-    const keep = compile(scope.mandate)
-      .rulesMet(tool, context)
-      .allow.flatMap(({ rule }) => rule.keep ?? []);
+  observe({ operation, outcome }, scope) {
+    const { wanted, keep } = usesOf(operation, scope.mandate);
     const data = wanted.length + keep.length > 0 && hasAnswered(outcome) ? dataIn(outcome.result) : [];
     const findings = new Map<string, Finding>();
     for (const one of wanted) {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { approveRegister, proposeRegister, showRegister } from '../../../src/services/registers/change.js';
-import { readRegister } from '../../../src/services/registers/csv.js';
+import { approveRegister, proposeRegister, showRegister } from '../../../src/defences/records/change.js';
+import { readRegister } from '../../../src/defences/records/csv.js';
 import { day, mandateWith, shop, usd } from './support.js';
 
 const terms = { key: 'id', columns: ['id', 'account', 'day_limit'], approvers: 1 };

@@ -1,11 +1,14 @@
 // A register changes in two steps: someone proposes a file, and the mandate's approvers sign its difference.
-import { agentsOf, chainOf, type Draft, type View } from '../../core/index.js';
+import { agentsOf, amend, chainOf, type Home, type View } from '../../core/index.js';
 import { exactEncoding, Failure, InputError, quoted } from '../../core/operation/index.js';
 import {
   countQuorum,
+  deleteRow,
   hashedKey,
   newStatement,
+  putRow,
   type RegisterTerms,
+  rootName,
   type Signer,
   type Statement,
   signersOf,
@@ -13,12 +16,12 @@ import {
   table,
   timestamp,
   type VerifiedMandate,
+  type Write,
 } from '../../core/pure.js';
-import { asPerson } from '../../defences/provenance/state/person.js';
-import { type Cells, inForce, type RegisterRow, registerRows, rowKey } from '../../defences/records/register.js';
-import { boundsIn, fieldsFrom } from '../../defences/records/terms.js';
-import type { Home } from '../home/open.js';
+import { asPerson } from '../provenance/state/person.js';
 import { readRegister } from './csv.js';
+import { type Cells, inForce, type RegisterRow, registerRows, rowKey } from './register.js';
+import { boundsIn, fieldsFrom } from './terms.js';
 
 export interface RowChange {
   readonly id: string;
@@ -100,41 +103,43 @@ export async function proposeRegister(
   const [root] = await home.journal(name).read((view) => asPerson(view, name, person));
   const terms = termsOf(root, register);
   const wanted = readRegister(text, file, terms, fieldsFrom(root.scope.allow_calls.flatMap(boundsIn), register));
-  return home.journal(name).write(async (draft) => {
-    const rows = await rowsOf(draft, register, terms);
+  return amend<Proposal | undefined>(home, root.name, async (view) => {
+    const rows = await rowsOf(view, register, terms);
     const changes = [...new Set([...wanted.keys(), ...rows.keys()])].flatMap((id) => {
       const { present, next } = rows.get(id) ?? {};
       const change = { id, old: (next ?? present)?.cells, new: wanted.get(id) };
       return exactEncoding(change.old) === exactEncoding(change.new) ? [] : [change];
     });
-    const { open: earlier, filled } = (await draft.get(proposals, register)) ?? {};
-    if (changes.length === 0 && !earlier) return undefined;
+    const { open: earlier, filled } = (await view.get(proposals, register)) ?? {};
     const digest = hashedKey(root.id, register, changes).slice(0, 32);
-    if (earlier?.digest === digest) return earlier;
     const open = changes.length > 0 ? { digest, mandate: root.id, changes, approvals: [] } : undefined;
-    draft.put(proposals, register, { open, filled });
-    const said = { register, action: open ? 'proposed' : 'withdrawn', count: changes.length, by: [person.did] };
-    draft.append({ mandate: root.id, kind: 'register', ...said }, { digest });
-    return open;
+    if (earlier?.digest === open?.digest) return { writes: [], result: earlier };
+    const action = open ? 'proposed' : 'withdrawn';
+    const fields = { kind: 'register', register, action, count: changes.length, by: person.did } as const;
+    return {
+      writes: [putRow(proposals, register, { open, filled })],
+      receipt: { fields, detail: { digest } },
+      result: open,
+    };
   });
 }
 
-async function apply(
-  draft: Draft,
+async function writesOf(
+  view: View,
   register: string,
   terms: RegisterTerms,
   { changes }: Proposal,
-  receipt: number,
   from: number,
-): Promise<void> {
-  const rows = await rowsOf(draft, register, terms);
-  for (const { id, new: cells } of changes) {
-    const [key, present] = [rowKey(register, terms.key, id), inForce(rows.get(id) ?? {}, draft)];
+): Promise<Write[]> {
+  const rows = await rowsOf(view, register, terms);
+  return changes.map(({ id, new: cells }) => {
+    const key = rowKey(register, terms.key, id);
     // Taking a row away allows nothing, so it does not wait.
-    if (!cells) draft.delete(registerRows, key);
-    else if (from > draft.now) draft.put(registerRows, key, { present, next: { cells, receipt, from } });
-    else draft.put(registerRows, key, { present: { cells, receipt } });
-  }
+    if (!cells) return deleteRow(registerRows, key);
+    const version = { cells, receipt: view.size };
+    const waiting = { present: inForce(rows.get(id) ?? {}, view), next: { ...version, from } };
+    return putRow(registerRows, key, from > view.now ? waiting : { present: version });
+  });
 }
 
 export interface Progress {
@@ -151,8 +156,8 @@ export function approveRegister(
   { digest, reason }: { readonly digest: string; readonly reason?: string },
   approver: Signer,
 ): Promise<Progress> {
-  return home.journal(name).write(async (draft) => {
-    const chain = await chainOf(draft, name);
+  return amend<Progress>(home, rootName(name), async (view) => {
+    const chain = await chainOf(view, name);
     const [root] = chain;
     const terms = termsOf(root, register);
     const members = root.approvers.filter((key) => !agentsOf(chain).includes(key));
@@ -161,7 +166,7 @@ export function approveRegister(
         'invalid_statement',
         `Only an approver of ${root.name} can change a register. Name such a key with --as.`,
       );
-    const { open, filled } = (await draft.get(proposals, register)) ?? {};
+    const { open, filled } = (await view.get(proposals, register)) ?? {};
     if (open?.digest !== digest || open.mandate !== root.id)
       throw new InputError(
         `No change ${quoted(digest)} waits. \`mandate register show ${name} ${register}\` shows what does.`,
@@ -171,23 +176,37 @@ export function approveRegister(
         `A change to ${register} needs a reason, such as whom you called back. Give it with --reason.`,
       );
     const subject = { register, change: digest, ...(reason && { reason }) };
-    const statement = await signStatement(newStatement('register', root.id, subject, draft.now), approver);
+    const statement = await signStatement(newStatement('register', root.id, subject, view.now), approver);
     const approvals = [...open.approvals.filter((one) => !signersOf(one).includes(approver.did)), statement];
     const { voters, met } = countQuorum(
       approvals.flatMap((one) => signersOf(one)),
       { quorum: terms.approvers, members },
     );
     const person = root.names?.[approver.did];
-    const said = { mandate: root.id, kind: 'register', register, count: open.changes.length };
-    draft.append({ ...said, action: 'approved', by: [approver.did], names: person && [person] }, { statement });
-    draft.put(proposals, register, met ? { filled: true } : { open: { ...open, approvals }, filled });
-    if (!met) return { lacking: terms.approvers - voters.length };
-    const from = draft.now + ((filled && terms.cooling_off) || 0);
-    const receipt = draft.append(
-      { ...said, action: 'changed', by: voters, from: timestamp(from) },
-      { digest, changes: open.changes, approvals },
-    );
-    await apply(draft, register, terms, open, receipt, from);
-    return { lacking: 0, from: timestamp(from) };
+    const said = {
+      kind: 'register',
+      action: 'approved',
+      register,
+      count: open.changes.length,
+      by: approver.did,
+      names: person && [person],
+    } as const;
+    if (!met) {
+      const writes = [putRow(proposals, register, { open: { ...open, approvals }, filled })];
+      return {
+        writes,
+        receipt: { fields: said, detail: { statement } },
+        result: { lacking: terms.approvers - voters.length },
+      };
+    }
+    const from = view.now + ((filled && terms.cooling_off) || 0);
+    return {
+      writes: [putRow(proposals, register, { filled: true }), ...(await writesOf(view, register, terms, open, from))],
+      receipt: {
+        fields: { ...said, action: 'changed', from: timestamp(from) },
+        detail: { statement, approvals, changes: open.changes },
+      },
+      result: { lacking: 0, from: timestamp(from) },
+    };
   });
 }

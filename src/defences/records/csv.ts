@@ -2,7 +2,7 @@
 import { CsvError, parse } from 'csv-parse/sync';
 import { amountOf, folded, InputError, quoted, visible } from '../../core/operation/index.js';
 import { holderOf, type RegisterTerms } from '../../core/pure.js';
-import type { Cells } from '../../defences/records/register.js';
+import type { Cells } from './register.js';
 
 type Line = { readonly record: string[]; readonly info: { readonly lines: number } };
 
