@@ -5,7 +5,12 @@ import { type Draft, type Kind, words } from './kind.js';
 const actions = (effect: EffectKind, list: string): Draft => ({
   effect,
   request: words(list)
-    .map((word) => word.replace(/^(.*?):(.*)$/, '($1):($2)').replaceAll('*', '[\\w-]*'))
+    .map((word) =>
+      word
+        .replace(/^(.*?):(.*)$/, '($1):($2)')
+        .replace('(*)', '[a-z\\d-]+')
+        .replaceAll('*', '[\\w-]*'),
+    )
     .join('|'),
 });
 
