@@ -145,7 +145,10 @@ test('a report reads little more of a log than its period, and finds that on bot
   );
   await issue(terms);
   const agent = await guard('payouts');
-  const pay = (times: number) => Promise.all(Array.from({ length: times }, () => bank().pay(agent, 1)));
+  const pay = async (times: number) => {
+    await Promise.all(Array.from({ length: times }, () => bank().pay(agent, 1)));
+    await home.journal('payouts').caughtUp();
+  };
   await pay(400);
   clock.advance(day);
   const since = clock.now();

@@ -17,7 +17,10 @@ export async function threeMonths() {
       { valid_until: '2021-01-01', spend: [{ asset: 'USD', cap, rate_limit: { amount: 500, per: '1d' } }] },
       { approval: { above: 30 } },
     );
-  const pay = async (amount: number, to?: string) => bank().pay(await scratch.guard('payouts'), amount, to);
+  const pay = async (amount: number, to?: string) => {
+    await bank().pay(await scratch.guard('payouts'), amount, to);
+    await home.journal('payouts').caughtUp();
+  };
   clock.stop();
   at('01-30T09:00');
   await issue(terms(40));
