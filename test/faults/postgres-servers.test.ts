@@ -70,8 +70,9 @@ describe.skipIf(!hasPostgres)('a URL of PostgreSQL', () => {
 
   test('with several hosts passes over one that is down, and names each failure', async () => {
     const [{ host }, gone] = [await portOf(), encodeURIComponent(join(postgres.folder, 'gone'))];
-    expect(await outcomeAt(`postgres://mandate:a%40b,c@${gone},${host}/postgres`)).toBe('connected');
+    expect(await outcomeAt(`postgres://mandate:a%40b,c 100%@${gone},${host}/postgres`)).toBe('connected');
     expect(await outcomeAt(`postgres://mandate@${gone},${host}/none`)).toMatch(/ENOENT.*; .*"none" does not exist/);
+    expect(() => serversAt('postgres://me:se/cret@a/db')).toThrow('In a password, write / as %2F');
     expect(() => serversAt('postgres:///db?host=a,b,c&port=1,2')).toThrow('has 3 hosts and 2 ports');
   });
 

@@ -28,6 +28,7 @@ export interface OpenCall {
 export const openCalls = table<OpenCall>({
   name: 'open',
   retention: 'until the call is settled or, if it paid nothing, its values are erased',
+  fleeting: true,
 });
 
 export function openCall(draft: Draft, call: OpenCall): void {

@@ -43,6 +43,7 @@ export function noMandate(name: string): Failure {
 export class Journal {
   readonly highWater: HighWater;
   readonly #queue: Job[] = [];
+  readonly #written = new Map<string, string>();
   #flushing: Promise<void> | undefined;
   /** The latest head that this process has seen. */
   #head: Head = emptyHead;
@@ -193,7 +194,9 @@ export class Journal {
     const brief = this.#queue.every((job) => job.brief);
     const prepare: Prepare = async (reader) => {
       const source = await this.#open(reader);
-      const transaction = new Transaction(source);
+      // Rows that another process went on to read are never taken out.
+      if (this.#written.size > 4 * mostJobsPerCommit) this.#written.clear();
+      const transaction = new Transaction(brief ? { ...source, written: this.#written } : source);
       const other = brief ? this.#queue.findIndex((job) => !job.brief) : -1;
       const count = Math.min(other < 0 ? Infinity : other, mostJobsPerCommit);
       if (source.head.state.format) jobs = this.#queue.splice(0, count);

@@ -17,6 +17,8 @@ export interface Source {
   readonly head: Head;
   readonly seal: Seal;
   readonly clock: number;
+  /** The fleeting rows that this process wrote, by their digests. */
+  readonly written?: Map<string, string>;
 }
 
 /** The values of a stored receipt, as JSON text, once they are shown to be those that its body commits to. */
@@ -57,7 +59,10 @@ export class Snapshot implements View {
     const key = storable(given);
     if (this.#isIndexed(table)) {
       const digest = await this.indexOf(table.name).find(key);
-      return digest === undefined ? undefined : JSON.parse(await this.#vouched(table.name, key, digest));
+      if (digest === undefined) return undefined;
+      const remembered = this.source.written?.get(digest);
+      this.source.written?.delete(digest);
+      return JSON.parse(remembered ?? (await this.#vouched(table.name, key, digest)));
     }
     const sealed = await this.source.reader.record(table.name, key);
     return sealed === undefined ? undefined : JSON.parse(this.source.seal.open(table.name, key, sealed));

@@ -8,6 +8,8 @@ export interface Table<Row> {
   readonly retention: string;
   /** Whether a row's time is over, for a table whose owner does not delete each row itself. Upkeep then deletes it. */
   isSpent?(row: Row, view: View, key: string): boolean | Promise<boolean>;
+  /** A row is deleted by the next call that reads it, so that call may take it from memory. */
+  readonly fleeting?: boolean;
   /** Why it is safe not to notice a row that was deleted or put back. Without it, reading such a row fails. */
   readonly unprotected?: string;
 }

@@ -179,9 +179,12 @@ export class Transaction extends Snapshot implements Draft {
     return tops;
   }
 
-  #write({ name, unprotected }: Table<unknown>, key: string, text: string | null): void {
+  #write({ name, unprotected, fleeting }: Table<unknown>, key: string, text: string | null): void {
     this.#set(this.#records, name, storable(key), text);
-    if (!unprotected) this.#set(this.#digests, name, storable(key), text && digestOf(text));
+    if (unprotected) return;
+    const digest = text && digestOf(text);
+    this.#set(this.#digests, name, storable(key), digest);
+    if (fleeting && text && digest) this.source.written?.set(digest, text);
   }
 
   #set(changes: Map<string, Map<string, string | null>>, name: string, key: string, value: string | null): void {

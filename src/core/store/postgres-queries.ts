@@ -9,7 +9,8 @@ const inRange = 'SELECT key, value FROM mandate_records WHERE log = $1 AND kind 
 
 /** None is prepared under a name, which a pooler would lose between transactions. */
 export const queries = {
-  logs: 'SELECT name FROM mandate_logs WHERE name >= $1 AND name < $2 ORDER BY name',
+  logs: `SELECT ARRAY(SELECT name FROM mandate_logs WHERE name >= a.low AND name < a.high ORDER BY name) AS names
+    FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS a (low, high, at) ORDER BY at`,
   heads: `SELECT (${versionQuery}), size::float8, head AS value
     FROM unnest($1::text[]) WITH ORDINALITY AS asked (name, at) LEFT JOIN mandate_logs USING (name) ORDER BY at`,
   entries:
@@ -83,7 +84,7 @@ export async function apply(query: Query, all: readonly (Changes & { readonly lo
 }
 
 /** Looks up one row. All that are asked for before the next tick go in one statement. */
-function gathering<Row>(query: Query, text: string): (...key: string[]) => Promise<Row | undefined> {
+export function gathering<Row>(query: Query, text: string): (...key: string[]) => Promise<Row | undefined> {
   let next: { keys: string[][]; rows: Promise<Row[]> } | undefined;
   return async (...key) => {
     // The server refuses a NUL, and that must not fail the others.

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import pg from 'pg';
 import { limit } from '../operation/limits.js';
 import { purge } from './postgres-purge.js';
-import { apply, explain, type Query, queries, readersOn, sender, wasRefused } from './postgres-queries.js';
+import { apply, explain, gathering, type Query, queries, readersOn, sender, wasRefused } from './postgres-queries.js';
 import { migrate, migrations } from './postgres-schema.js';
 import type { SharingReader } from './shared-values.js';
 import type { Changes, LogReader, Prepare, Servers, Store, StoredHead } from './store.js';
@@ -38,8 +38,10 @@ export class PostgresStore implements Store {
 
   readonly #pooled: Query = (text, ...values) => this.#linked(this.#wait, ({ query }) => query(text, ...values));
 
+  readonly #logsBetween = gathering<{ names: string[] }>(this.#pooled, queries.logs);
+
   async logs(prefix = ''): Promise<string[]> {
-    return (await this.#pooled<{ name: string }>(queries.logs, prefix, `${prefix}\u{10ffff}`)).map(({ name }) => name);
+    return (await this.#logsBetween(prefix, `${prefix}\u{10ffff}`))?.names ?? [];
   }
 
   commit(log: string, prepare: Prepare, brief = false): Promise<void> {

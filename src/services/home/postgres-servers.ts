@@ -6,13 +6,20 @@ import { InputError, limit, messageOf } from '../../core/operation/index.js';
 
 /** For each host of the URL, the URLs to try in turn, with and without TLS. No message quotes one: it may hold a password. */
 function routesOf(url: string): string[][] {
+  // Given one bare space or percent sign, the driver would encode the whole URL a second time.
+  const encoded = url.replace(/ |%(?![\da-f]{2})/gi, encodeURIComponent);
   const [, start, authority = '', path = '', search = ''] =
-    /^(postgres(?:ql)?:\/\/(?:[^/?]*@)?)([^/?]*)([^?]*)(?:\?(.*))?$/s.exec(url) ?? [];
+    /^(postgres(?:ql)?:\/\/(?:[^/?]*@)?)([^/?]*)([^?]*)(?:\?(.*))?$/s.exec(encoded) ?? [];
   if (!start) throw new InputError('The database URL must start with postgres:// or postgresql://.');
   const given = new URLSearchParams(search);
-  const named = authority.split(',').map((one) => /^\[?(.*?)\]?(?::(\d*))?$/s.exec(one) ?? []);
-  const hosts = given.get('host')?.split(',') ?? named.map(([, host = '']) => unescapeUrl(host));
-  const ports = given.get('port')?.split(',') ?? named.map(([, , port = '']) => port);
+  const named = authority.split(',').map((one) => {
+    const [whole, inBrackets, name, port = ''] = /^(?:\[(.*)\]|([^:]*))(?::(\d*))?$/.exec(one) ?? [];
+    if (whole === undefined)
+      throw new InputError('The database URL has a bad host or port. In a password, write / as %2F and ? as %3F.');
+    return { host: unescapeUrl(inBrackets ?? name ?? ''), port };
+  });
+  const hosts = given.get('host')?.split(',') ?? named.map(({ host }) => host);
+  const ports = given.get('port')?.split(',') ?? named.map(({ port }) => port);
   if (ports.length > 1 && ports.length !== hosts.length)
     throw new InputError(`The database URL has ${hosts.length} hosts and ${ports.length} ports.`);
   const namesTls = [...given.keys()].some((name) => name.startsWith('ssl'));

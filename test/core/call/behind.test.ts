@@ -1,9 +1,11 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openGuard } from '../../../src/doors/sdk.js';
 import { openHome } from '../../../src/services/home/open.js';
 import { payouts } from '../../support/bank.js';
 import { breakWrite } from '../../support/faults.js';
 import { scratchHome } from '../../support/home.js';
+import { execSql } from '../../support/sqlite.js';
 
 const request = { tool: 'pay', args: { to: 'alice', amount: 1 } };
 
@@ -53,4 +55,16 @@ test('an outcome that a later decision reads is stored before the result is give
   expect(await plain.last()).toBe('outcome');
   await plain.session.call(request, () => plain.issue(payouts(marking)).then(() => 'text'));
   expect(await plain.last()).toBe('outcome');
+});
+
+test('an open call is read from memory only by the process that opened it, and only once', async () => {
+  const { path, session, last } = await paying();
+  const [first, second] = [await session.begin(request), await session.begin(request)];
+  execSql(join(path, 'mandate.db'), "DELETE FROM records WHERE kind = 'open'");
+  await session.settle(first.verdict.receipt, { status: 'done' });
+  expect(await last()).toBe('outcome');
+  await expect(session.settle(first.verdict.receipt, { status: 'not_dispatched' })).rejects.toThrow('is not a call');
+  const other = await openGuard({ mandate: 'payouts', home: path });
+  const settling = other.session({ id: session.id }).settle(second.verdict.receipt, { status: 'done' });
+  await expect(settling.finally(() => other.close())).rejects.toThrow('record is missing');
 });
