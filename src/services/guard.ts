@@ -4,7 +4,7 @@ import { compile, type Guard, type SessionStart } from '../core/pure.js';
 import { defencesOf } from '../defences/index.js';
 import { type Home, openHome } from './home/open.js';
 import { misspelledRestrictions } from './issuing/gaps/meant.js';
-import { notify } from './notices/notify.js';
+import { notify, watcher } from './notices/notify.js';
 import { observation } from './observation/defence.js';
 import { isDue } from './retention/schedule.js';
 import { lostWork } from './snapshots/defence.js';
@@ -25,8 +25,10 @@ const sweepInterval = 3_600_000;
 /** Hands the core its defences, and the work that follows a decision. */
 export function guardState(home: Home, name: string, defences = defencesOf()): GuardState {
   let swept = -Infinity;
+  const watch = watcher(home, name);
   const decided: GuardState['decided'] = ([root], notices) => {
     for (const notice of notices) home.background(notify(home, notice));
+    watch();
     const interval = Math.min(sweepInterval, root.retain ?? Infinity);
     if (Math.abs(home.clock() - swept) < interval) return;
     if (root.retain === undefined && home.clock() - Date.parse(root.issued_at) < interval) return;

@@ -74,7 +74,7 @@ export function addApprovalsCommands(program: Command): void {
 
   const notifying = program
     .command('notify')
-    .description("Send a trial notification to each channel in the home's notify.yaml")
+    .description("Share the home's notify.yaml with every node, and send a trial to each channel")
     .action(() => withHome(async (home) => (await import('../approvals/notify.js')).tryNotifications(home)));
   examples(notifying, ['echo "desktop: true" > "$MANDATE_HOME/notify.yaml"', 'mandate notify']);
 }

@@ -56,7 +56,10 @@ async function serve(options: ServeOptions): Promise<void> {
     if (options.json) printJson({ url, metrics, console: link });
     else print(lines.filter(Boolean).join('\n'));
     log('info', 'started', { url, metrics });
+    const announcing = new AbortController();
+    home.background((await import('../../services/notices/notify.js')).keepAnnouncing(home, announcing.signal));
     log('info', 'stopping', { signal: await stopped });
+    announcing.abort();
     await server.close();
   });
   log('info', 'stopped');

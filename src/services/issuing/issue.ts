@@ -13,6 +13,7 @@ import { Failure } from '../../core/operation/index.js';
 import { canonical, type Did, logId, type Signer, type VerifiedMandate } from '../../core/pure.js';
 import { namesFor } from '../approvals/names.js';
 import { type Home, initHome } from '../home/open.js';
+import { inheritChannels } from '../notices/shared.js';
 import { putUnderObservation } from '../observation/issue.js';
 import { activate, type Parties, predecessorOf, refuseUnsoundParties } from './activate.js';
 import { agentKeyName } from './agents.js';
@@ -112,7 +113,7 @@ export async function issueMandate(
   await refuseRevokedAgent(home, parsed);
   await options.preview?.(parsed);
 
-  return home.journal(name).write(async (draft) => {
+  const mandate = await home.journal(name).write(async (draft) => {
     const previous = await predecessorOf(draft, name);
     if (previous && previous.principal !== principal && !(recover && previous.recovery === recover.did))
       throw errorAt(
@@ -132,6 +133,9 @@ export async function issueMandate(
     if ('file' in source) draft.put(mandateFiles, name, { file: realPath(source.file) });
     return activate(draft, parsed, parties, issuer, ...(recover ? [recover] : []));
   });
+  // The mandate is in force, and a notice that cannot be sent says why.
+  if (!mandate.predecessor) await inheritChannels(home, name).catch(() => undefined);
+  return mandate;
 }
 
 /** The motion by which a stopped mandate's guardians agree to the agent and the guardians that a file names. */

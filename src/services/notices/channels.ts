@@ -1,23 +1,21 @@
 import { spawn } from 'node:child_process';
-import { dirname } from 'node:path';
 import { messageOf } from '../../core/operation/index.js';
+import { sha256Hex } from '../../core/pure.js';
+import type { Home } from '../home/open.js';
+import type { Message } from './messages.js';
+import { notifySettingsFile } from './records.js';
 import { type NotifySettings, readNotifySettings } from './settings.js';
 
-export interface Message {
-  readonly event: string;
-  readonly text: string;
-  /** Where the console shows it, after the public URL. */
-  readonly page: string;
-  readonly fields?: Readonly<Record<string, string | number>>;
-}
-
-export interface Delivery {
-  readonly channel: string;
-  readonly problem?: string;
+export interface Channel {
+  /** The same on every node, and no secret. */
+  readonly id: string;
+  readonly label: string;
+  /** Resolves to the problem, if there is one. */
+  send(): Promise<string | undefined>;
 }
 
 /** A hook waits for its notifications before it exits, so a dead channel must not hold it long. */
-const patience = 3000;
+export const patience = 3000;
 
 /** What a notifier needs to reach the desktop. The rest of our environment may hold the tools' credentials. */
 const inherited = ['HOME', 'USER', 'LANG', 'DISPLAY', 'WAYLAND_DISPLAY', 'DBUS_SESSION_BUS_ADDRESS', 'XDG_RUNTIME_DIR'];
@@ -66,34 +64,52 @@ async function post(url: string, body: string): Promise<void> {
   if (!response.ok) throw new Error(`it answered ${response.status}`);
 }
 
-function channelsOf(settings: NotifySettings, home: string, message: Message): [string, Promise<void>][] {
-  const link = settings.public_url && `${settings.public_url.replace(/\/$/, '')}/${message.page}`;
-  const text = link ? `${message.text} ${link}` : message.text;
-  // Slack and its kin read `text`; Discord reads `content`.
-  const json = JSON.stringify({ event: message.event, ...message.fields, link, text, content: text });
-  const channels = [settings.webhook]
-    .flat()
-    .map((url): [string, Promise<void>] => [`webhook at ${new URL(url).host}`, post(url, json)]);
-  if (settings.desktop) channels.push(['desktop', runProgram(desktopCommand(text), '', home, settings.path)]);
-  if (settings.command) channels.push(['command', runProgram(settings.command, json, home, settings.path)]);
-  return channels;
+const mostInAMinute = 10;
+const recentlyShown = new WeakMap<Home, number[]>();
+
+/** A flood of requests must not bury the screen. The inbox has them all. */
+async function showOnDesktop(home: Home, text: string, path: string, isRequest: boolean): Promise<void> {
+  const recent = (recentlyShown.get(home) ?? []).filter((time) => home.clock() - time < 60_000);
+  if (isRequest && recent.length >= mostInAMinute) return;
+  recentlyShown.set(home, [...recent, home.clock()]);
+  await runProgram(desktopCommand(text), '', home.path, path);
 }
 
-/** Sends to every channel that the home's owner set up. One that fails does not stop the others. */
-export async function deliver(settingsFile: string, message: Message): Promise<Delivery[]> {
-  const channels = channelsOf(await readNotifySettings(settingsFile), dirname(settingsFile), message);
-  return Promise.all(
-    channels.map(([channel, sent]) =>
-      sent.then(
-        () => ({ channel }),
-        (error) => ({ channel, problem: messageOf(error) }),
-      ),
-    ),
-  );
+/** Slack reads marks in `text`, and none in a plain block. */
+function forSlack({ text, event }: Message, url: string | undefined): string {
+  const plain = (words: string): object => ({ type: 'plain_text', text: words, emoji: false });
+  const label = event === 'approval_requested' ? 'Review the request' : 'Open the console';
+  const button = url && { type: 'actions', elements: [{ type: 'button', text: plain(label), url, style: 'primary' }] };
+  const escaped = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+  return JSON.stringify({ text: escaped, blocks: [{ type: 'section', text: plain(text) }, ...(button ? [button] : [])] });
+}
+
+export function channelsOf(home: Home, settings: NotifySettings, message: Message): Channel[] {
+  const { webhook, slack, desktop, command, public_url, path } = settings;
+  const { id, event, fields } = message;
+  const link = public_url && `${public_url.replace(/\/$/, '')}/${message.page}`;
+  const text = link ? `${message.text} ${link}` : message.text;
+  // Slack's kin read `text`; Discord reads `content`.
+  const json = JSON.stringify({ id, event, ...fields, link, text, content: text, allowed_mentions: { parse: [] } });
+  const channel = (label: string, send: () => Promise<void>, name = label): Channel => ({
+    id: sha256Hex(name).slice(0, 16),
+    label,
+    send: () => send().then(() => undefined, messageOf),
+  });
+  const posts = [...webhook, ...slack].map((url) => {
+    const { host } = new URL(url);
+    const isSlack = slack.includes(url) || url.startsWith('https://hooks.slack.com/services/');
+    return channel(`webhook at ${host}`, () => post(url, isSlack ? forSlack(message, link) : json), url);
+  });
+  return [
+    ...posts,
+    ...(desktop ? [channel('desktop', () => showOnDesktop(home, text, path, event === 'approval_requested'))] : []),
+    ...(command ? [channel('command', () => runProgram(command, json, home.path, path))] : []),
+  ];
 }
 
 /** For an owner who has not said whether they want notices on the desktop. */
-export async function showUnasked(settingsFile: string, text: string): Promise<void> {
-  const { desktop, path } = await readNotifySettings(settingsFile);
-  if (desktop === undefined) await runProgram(desktopCommand(text), '', dirname(settingsFile), path);
+export async function showUnasked(home: Home, text: string): Promise<void> {
+  const { desktop, path } = await readNotifySettings(notifySettingsFile(home));
+  if (desktop === undefined) await showOnDesktop(home, text, path, true);
 }

@@ -1,104 +1,64 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import type { Notice } from '../../core/index.js';
-import { messageOf, quoted } from '../../core/operation/index.js';
+// When people are told. Nothing here rejects or decides; the guard does not wait for it, but `home.close()` does.
+
+import { performance } from 'node:perf_hooks';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../core/operation/index.js';
+import { rootName } from '../../core/pure.js';
 import type { Home } from '../home/open.js';
-import type { Message } from './channels.js';
+import type { AnyNotice } from './messages.js';
+import type { Round } from './outbox.js';
+import { hasChannels } from './records.js';
 
-const mostInAMinute = 10;
-const recentlySent = new WeakMap<Home, number[]>();
-
-/** The settings live in the home, where an agent may not write, and never in a mandate or the environment. */
-export function notifySettingsFile(home: Home): string {
-  return join(home.path, 'notify.yaml');
+/** Resolves to whether the log has channels at all. */
+async function round(home: Home, name: string, what: Round): Promise<boolean> {
+  const warn = (text: string): void => void process.stderr.write(`mandate: a notification was not sent: ${text}\n`);
+  // A store that is away is reported by the calls that it refuses.
+  if (!(await hasChannels(home, name).catch(() => false))) return false;
+  try {
+    for (const problem of new Set(await (await import('./outbox.js')).announce(home, rootName(name), what)))
+      warn(`${problem}. It will be tried again. Check it with: mandate notify`);
+  } catch (error) {
+    warn(messageOf(error));
+  }
+  return true;
 }
 
-/** News of claims on a mandate's bond, from `receipt` on. */
-export interface ClaimNotice {
-  readonly event: 'claim';
-  readonly mandate: string;
-  readonly receipt: number;
-  readonly summary: string;
+export async function notify(home: Home, notice: AnyNotice): Promise<void> {
+  await round(home, notice.mandate, { notices: [notice] });
 }
 
-/** New cards for a question. It has nothing of their text, which is an outsider's. */
-export interface CardsNotice {
-  readonly event: 'cards';
-  readonly mandate: string;
-  readonly house: string;
-  readonly question: string;
-  readonly decision: string;
-  readonly count: number;
-}
+const [warningPause, leftOverPause] = [250, 10_000];
 
-type AnyNotice = Notice | ClaimNotice | CardsNotice;
-
-/** Arguments, reasons and notes stay out: they may hold secrets, or a hijacked agent's message to the approver. */
-function messageFor(notice: AnyNotice): Message {
-  const { event, mandate } = notice;
-  if (event === 'claim') {
-    return {
-      event,
-      text: `On the bond of ${mandate}: ${notice.summary} See all: mandate chain claims ${mandate}`,
-      page: `#/mandates/${encodeURIComponent(mandate)}`,
-      fields: { mandate, receipt: notice.receipt },
-    };
+/** Gives what a guard calls after each decision. However many calls come, it looks a few times a second at most. */
+export function watcher(home: Home, name: string): () => void {
+  let [isWaiting, isSetUp, looked, caughtUp] = [false, true, -Infinity, -Infinity];
+  async function look(): Promise<void> {
+    const early = looked + warningPause - performance.now();
+    if (early > 0 && (await hasChannels(home, name).catch(() => false))) await sleep(early);
+    [isWaiting, looked] = [false, performance.now()];
+    const leftOver = looked - caughtUp >= leftOverPause;
+    if (leftOver) caughtUp = looked;
+    isSetUp = await round(home, name, { warnings: true, leftOver });
   }
-  if (event === 'cards') {
-    const { house, question, decision, count } = notice;
-    const news = count === 1 ? '1 new card' : `${count} new cards`;
-    return {
-      event,
-      text: `${news} for ${quoted(decision, 200)} in ${house}. Review: mandate gate review --house ${house}`,
-      page: `#/gate/${house}`,
-      fields: { mandate, house, question, count },
-    };
-  }
-  if (event === 'frozen') {
-    return {
-      event,
-      text: `${notice.oneUser ? 'One user of the' : 'The'} mandate ${mandate} is frozen. See why: mandate log ${mandate}`,
-      page: `#/mandates/${encodeURIComponent(mandate)}`,
-      fields: { mandate, receipt: notice.receipt },
-    };
-  }
-  const { id, code, expires, operation } = notice.request;
-  // An agent can make up a tool's name, so only a plain one is repeated.
-  const call = /^[\w-]{1,64}$/.test(operation.tool) ? `a call of ${operation.tool}` : 'a call';
-  return {
-    event,
-    text: `Under the mandate ${mandate}, ${call} waits for you. Review it: mandate approve ${id}`,
-    page: `#/approvals/${id}`,
-    fields: { mandate, approval: id, code, expires },
+  return () => {
+    if (isWaiting || (!isSetUp && performance.now() - looked < leftOverPause)) return;
+    isWaiting = true;
+    home.background(look());
   };
 }
 
-function isFlooding(home: Home): boolean {
-  const recent = (recentlySent.get(home) ?? []).filter((time) => home.clock() - time < 60_000);
-  if (recent.length >= mostInAMinute) return true;
-  recentlySent.set(home, [...recent, home.clock()]);
-  return false;
-}
-
-/** Tells people. It never rejects and never decides; the guard does not wait for it, but `home.close()` does. */
-export async function notify(home: Home, notice: AnyNotice): Promise<void> {
-  const warn = (text: string): void => void process.stderr.write(`mandate: a notification was not sent: ${text}\n`);
-  try {
-    const file = notifySettingsFile(home);
-    if (!existsSync(file) || (notice.event === 'approval_requested' && isFlooding(home))) return;
-    const { deliver } = await import('./channels.js');
-    for (const { channel, problem } of await deliver(file, messageFor(notice))) {
-      if (problem) warn(`${channel}: ${problem}. Try it with: mandate notify`);
-    }
-  } catch (error) {
-    warn(messageOf(error));
+/** For a server: goes through every log until the signal, spending a twentieth of its time on that at most. */
+export async function keepAnnouncing(home: Home, signal: AbortSignal): Promise<void> {
+  for (let pause = 0; await sleep(pause, true, { signal, ref: false }).catch(() => false); ) {
+    const began = performance.eventLoopUtilization();
+    for (const log of await home.store.logs().catch(() => []))
+      if (!signal.aborted) await round(home, log, { warnings: true, leftOver: true });
+    pause = Math.min(600_000, Math.max(2000, 20 * performance.eventLoopUtilization(began).active));
   }
 }
 
 /** An agent whose call is held looks merely busy, so the desktop is told by default. There may be none. */
 export async function notifyOfHold(home: Home, mandate: string, approval: string): Promise<void> {
-  if (isFlooding(home)) return;
   const text = `Under the mandate ${mandate}, an agent waits for you. Review its call: mandate approve ${approval}`;
-  const { showUnasked } = await import('./channels.js');
-  await showUnasked(notifySettingsFile(home), text).catch(() => undefined);
+  await (await import('./channels.js')).showUnasked(home, text).catch(() => undefined);
 }

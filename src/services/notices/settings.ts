@@ -6,9 +6,15 @@ import { InputError, messageOf, visible } from '../../core/operation/index.js';
 
 const webAddress = z.url({ protocol: /^https?$/ });
 
+const addresses = z
+  .union([webAddress, z.array(webAddress)], 'expected an http or https URL, or a list of them')
+  .default([])
+  .transform((urls) => [urls].flat());
+
 const schema = z.strictObject({
   desktop: z.boolean().optional(),
-  webhook: z.union([webAddress, z.array(webAddress)], 'expected an http or https URL, or a list of them').default([]),
+  webhook: addresses,
+  slack: addresses,
   command: z.tuple([z.string()], z.string(), 'expected a list: the program, then its arguments').optional(),
   public_url: webAddress.optional(),
   // Not the PATH that we inherit: it may lead to folders that the agent can write, such as node_modules/.bin.

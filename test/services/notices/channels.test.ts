@@ -1,33 +1,19 @@
-import { once } from 'node:events';
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
-import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
+import { afterEach, expect, test, vi } from 'vitest';
 import { notify } from '../../../src/services/notices/notify.js';
+import { scratchHome } from '../../support/home.js';
+import { webhook } from '../../support/webhook.js';
 
 afterEach(() => {
   vi.restoreAllMocks();
   vi.unstubAllEnvs();
 });
 
-async function webhook(answer = (response) => response.end()) {
-  const bodies: any[] = [];
-  const server = createServer(async (request, response) => {
-    bodies.push(JSON.parse(await text(request)));
-    answer(response);
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
-  return { bodies, url: `http://127.0.0.1:${(server.address() as any).port}/FAKE-HOOK-TOKEN` };
-}
-
-function homeWith(settings: string | Buffer) {
-  const path = mkdtempSync(join(tmpdir(), 'notify '));
-  onTestFinished(() => rmSync(path, { recursive: true }));
+async function homeWith(settings: string | Buffer) {
+  const { home, path, issue } = await scratchHome();
+  await issue('name: payouts\nscope: { valid_until: 30d }');
   writeFileSync(join(path, 'notify.yaml'), settings);
-  const home: any = { path, now: 0, clock: () => home.now };
   return home;
 }
 
@@ -36,13 +22,13 @@ function warnings() {
   return () => write.mock.calls.join('');
 }
 
-const asked = (tool = 'pay'): any => ({
+const asked = (tool = 'pay', id = 'ab12'): any => ({
   event: 'approval_requested',
   mandate: 'payouts',
   request: {
-    id: 'ab12',
+    id,
     code: 'approval_required',
-    expires: '2030-01-01T00:00:00.000Z',
+    expires: '2130-01-01T00:00:00.000Z',
     reason: 'FAKE-SECRET',
     note: 'FAKE-SECRET',
     salt: 'FAKE-SECRET',
@@ -53,8 +39,8 @@ const frozen: any = { event: 'frozen', mandate: 'payouts', reason: 'FAKE-SECRET'
 
 test('a webhook learns what waits and where to look, and nothing that the agent wrote', async () => {
   const { url, bodies } = await webhook();
-  const home = homeWith(`webhook: ${url}\npublic_url: https://console.example/\n`);
-  for (const notice of [asked(), asked('<!channel> FAKE-SECRET'), frozen]) await notify(home, notice);
+  const home = await homeWith(`webhook: ${url}\npublic_url: https://console.example/\n`);
+  for (const notice of [asked(), asked('<!channel> FAKE-SECRET', 'cd34'), frozen]) await notify(home, notice);
   expect(bodies).toMatchObject([
     {
       event: 'approval_requested',
@@ -71,7 +57,7 @@ test('a webhook learns what waits and where to look, and nothing that the agent 
 
 test('a command gets the notice on its input, and none of our environment', async () => {
   vi.stubEnv('BANK_TOKEN', 'FAKE-SECRET');
-  const home = homeWith(`command: [sh, -c, 'cat > notice.json; env > env.txt']`);
+  const home = await homeWith(`command: [sh, -c, 'cat > notice.json; env > env.txt']`);
   await notify(home, asked());
   expect(JSON.parse(readFileSync(join(home.path, 'notice.json'), 'utf8')).approval).toBe('ab12');
   expect(readFileSync(join(home.path, 'env.txt'), 'utf8')).not.toContain('FAKE-SECRET');
@@ -79,7 +65,7 @@ test('a command gets the notice on its input, and none of our environment', asyn
 
 test("the desktop's notifier, a stand-in here, is sought on the owner's path and never on the agent's", async () => {
   const warned = warnings();
-  const home = homeWith('desktop: true\npath: /nonexistent');
+  const home = await homeWith('desktop: true\npath: /nonexistent');
   for (const name of ['notify-send', 'osascript']) {
     writeFileSync(join(home.path, name), '#!/bin/sh\necho "$@" > shown.txt\n', { mode: 0o755 });
   }
@@ -88,7 +74,7 @@ test("the desktop's notifier, a stand-in here, is sought on the owner's path and
   expect(existsSync(join(home.path, 'shown.txt'))).toBe(false);
   expect(warned()).toContain('was not found');
   writeFileSync(join(home.path, 'notify.yaml'), `desktop: true\npath: ${home.path}`);
-  await notify(home, frozen);
+  await notify(home, { ...frozen, receipt: 8 });
   expect(readFileSync(join(home.path, 'shown.txt'), 'utf8')).toContain('payouts is frozen');
 });
 
@@ -96,25 +82,36 @@ test('channels that hang, fail or redirect are reported without their URL, and t
   const warned = warnings();
   const [good, elsewhere, hanging] = [await webhook(), await webhook(), await webhook(() => {})];
   const moved = await webhook((response) => response.writeHead(307, { location: elsewhere.url }).end());
-  await notify(homeWith(`webhook: [${hanging.url}, ${moved.url}, ${good.url}]\ncommand: [sleep, '600']`), asked());
+  await notify(await homeWith(`webhook: [${hanging.url}, ${moved.url}, ${good.url}]\ncommand: [sleep, '600']`), asked());
   expect([good.bodies.length, elsewhere.bodies.length]).toEqual([1, 0]);
   expect(warned()).toMatch(/could not be reached.*answered 307.*did not finish/s);
   expect(warned()).not.toContain('FAKE-HOOK-TOKEN');
 });
 
-test('a flood of requests makes ten notifications a minute, and never hides a freeze', async () => {
+test('a flood of requests shows ten on the desktop, and hides neither a freeze nor any from a webhook', async () => {
   const { url, bodies } = await webhook();
-  const home = homeWith(`webhook: ${url}`);
-  for (let count = 0; count < 15; count++) await notify(home, asked());
+  const home = await homeWith('');
+  for (const name of ['notify-send', 'osascript'])
+    writeFileSync(join(home.path, name), '#!/bin/sh\necho "$@" >> shown.txt\n', { mode: 0o755 });
+  writeFileSync(join(home.path, 'notify.yaml'), `webhook: ${url}\ndesktop: true\npath: ${home.path}`);
+  for (let count = 0; count < 15; count++) await notify(home, asked('pay', `a${count}`));
   await notify(home, frozen);
-  home.now = 60_000;
+  expect(readFileSync(join(home.path, 'shown.txt'), 'utf8')).toMatch(/^(.*waits.*\n){10}.*frozen.*\n$/);
+  expect(bodies).toHaveLength(16);
+});
+
+test('Slack gets blocks with a button, in which text stays text', async () => {
+  const { url, bodies } = await webhook();
+  const home = await homeWith(`slack: ${url}\npublic_url: https://console.example`);
   await notify(home, asked());
-  expect(bodies.map(({ event }) => event).slice(9)).toEqual(['approval_requested', 'frozen', 'approval_requested']);
+  await notify(home, { event: 'cards', mandate: 'payouts', house: 'h', question: 'q', decision: '<!here>', count: 1 });
+  expect(bodies[0].blocks[1].elements[0]).toMatchObject({ type: 'button', url: 'https://console.example/#/approvals/ab12' });
+  expect(bodies[1]).toMatchObject({ text: expect.stringContaining('&lt;!here&gt;'), blocks: [{ text: { type: 'plain_text' } }, {}] });
 });
 
 test('settings with a byte order mark, CRLF and blank lines work', async () => {
   const { url, bodies } = await webhook();
-  await notify(homeWith(`\ufeff\r\ndesktop: False\r\n\r\nwebhook: ${url}\r\n`), asked());
+  await notify(await homeWith(`\ufeff\r\ndesktop: False\r\n\r\nwebhook: ${url}\r\n`), asked());
   expect(bodies).toHaveLength(1);
 });
 
@@ -126,7 +123,7 @@ test.each([
   [Buffer.from('\ufeffdesktop: true', 'utf16le'), /not UTF-8/],
 ])('bad settings are named, and never thrown: %s', async (settings, message) => {
   const warned = warnings();
-  await notify(homeWith(settings), asked());
+  await notify(await homeWith(settings), asked());
   expect(warned()).toMatch(message);
   expect(warned()).not.toContain('FAKE-HOOK-TOKEN');
 });
