@@ -1,19 +1,51 @@
 // Installs and builds on a fresh clone. Plain JavaScript, because nothing is installed yet.
+// With --to-run it leaves out what only the tests and checks need.
 import { spawnSync } from 'node:child_process';
-import { existsSync, statSync } from 'node:fs';
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 
-const installed = 'node_modules/.package-lock.json';
+const [installed, partial] = ['node_modules/.package-lock.json', 'node_modules/.to-run'];
+const forBuilding = /^(esbuild|tsx|react|react-dom|lucide-react|chart\.js|@fontsource-variable\/.+)$/;
+const quietly = '--no-audit --no-fund --no-update-notifier --loglevel=error';
 
-/** @param {string} command */
-function run(command) {
+/**
+ * @param {string} command
+ * @param {string} [cwd]
+ */
+function run(command, cwd) {
   // Progress goes to standard error, so that `npm start -- --json` prints only JSON.
-  const { status } = spawnSync(command, { shell: true, stdio: ['ignore', 2, 2] });
+  const { status } = spawnSync(command, { cwd, shell: true, stdio: ['ignore', 2, 2] });
   if (status !== 0) process.exit(status ?? 1);
 }
 
-if (!existsSync(installed) || statSync(installed).mtimeMs + 60_000 < statSync('package-lock.json').mtimeMs) {
-  console.error('Installing.');
-  run('npm ci --no-audit --no-fund');
-} else {
-  run('node --import tsx scripts/build.ts');
+/** npm cannot install a part of the development packages, so it gets a shorter manifest beside the same lock. */
+function installToRun() {
+  const [folder, manifest] = ['.cache/to-run', JSON.parse(readFileSync('package.json', 'utf8'))];
+  const builders = Object.entries(manifest.devDependencies).filter(([name]) => forBuilding.test(name));
+  const shorter = { ...manifest, devDependencies: Object.fromEntries(builders), peerDependencies: {} };
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(`${folder}/package.json`, JSON.stringify(shorter));
+  copyFileSync('package-lock.json', `${folder}/package-lock.json`);
+  run(`npm install --ignore-scripts ${quietly}`, folder);
+  rmSync('node_modules', { recursive: true, force: true });
+  renameSync(`${folder}/node_modules`, 'node_modules');
+  writeFileSync(partial, '');
 }
+
+const isToRun = process.argv.includes('--to-run');
+const isStale = !existsSync(installed) || statSync(installed).mtimeMs + 60_000 < statSync('package-lock.json').mtimeMs;
+if (isStale || (!isToRun && existsSync(partial))) {
+  console.error('Installing.');
+  // Whoever has the whole of it keeps the whole of it.
+  if (isToRun && (!existsSync(installed) || existsSync(partial))) installToRun();
+  else run(`npm ci --ignore-scripts ${quietly}`);
+}
+run('node --import tsx scripts/build.ts');

@@ -25,7 +25,8 @@ import { addSandboxCommands } from './commands/sandbox.js';
 import { addServeCommands } from './commands/serve.js';
 import { addSetupCommands } from './commands/setup.js';
 import { addUndoCommands } from './commands/undo.js';
-import { examples, warn } from './io.js';
+import { addHelp } from './help.js';
+import { warn } from './io.js';
 
 const groups: Readonly<Record<string, readonly ((program: Command) => void)[]>> = {
   'Start here:': [addDemoCommands, addSetupCommands],
@@ -68,11 +69,8 @@ export function buildProgram(version: string): Command {
     program.commandsGroup(heading);
     for (const add of additions) add(program);
   }
-  return examples(program, [
-    'mandate issue files.yaml',
-    'mandate proxy files -- npx -y @modelcontextprotocol/server-filesystem .',
-    'mandate log files',
-  ]);
+  addHelp(program);
+  return program;
 }
 
 function exitCodeFor(error: unknown): number {
@@ -92,6 +90,7 @@ export async function run(argv: readonly string[]): Promise<void> {
     process.exit(error.code === 'EPIPE' ? undefined : 1);
   });
   try {
+    if (argv.length === 2) return await (await import('./setup/standing.js')).printStanding();
     const manifest = readFileSync(new URL('../package.json', import.meta.url), 'utf8');
     await buildProgram((JSON.parse(manifest) as { version: string }).version).parseAsync(argv);
   } catch (error) {

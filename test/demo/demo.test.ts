@@ -5,6 +5,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { mandateCommand, scratchHome } from '../support/home.js';
+import { hasProgram } from '../support/outside.js';
 
 async function demo(...args: string[]) {
   const scratch = await scratchHome();
@@ -50,6 +51,11 @@ test('the story is told in order, and says that the model is a replay', async ()
   const { stdout } = await demo();
   expect(stdout).toMatch(
     /SmolLM2.*replayed.*Act 1.*GREEN.*Act 2.*hijacked.*Act 3.*PayeeRefused.*frozen.*Act 4.*RED.*✓ all \d+ verify/s,
+  );
+  expect(stdout).toMatch(
+    hasProgram('bwrap')
+      ? /Act 5.*✓ pushed +✓ pushed.*✗ stolen +✓ never left.*✗ overwritten +✓ unchanged.*✗ deleted +✓ deleted, and put back/s
+      : /Act 5.*cannot run here.*bubblewrap/s,
   );
   expect(stdout).not.toContain('\x1b');
 });

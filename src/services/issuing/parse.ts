@@ -1,15 +1,7 @@
-import { closest } from 'fastest-levenshtein';
 import { type Document, isMap, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type { z } from 'zod';
-import {
-  folded,
-  InputError,
-  messageOf,
-  numberFromText,
-  numberOf,
-  quoted,
-  visible,
-} from '../../core/operation/index.js';
+import { InputError, messageOf, numberFromText, numberOf, quoted, visible } from '../../core/operation/index.js';
+import { closeMatch } from './close-match.js';
 import type { FileContext } from './file/fields.js';
 import { type MandateFile, mandateFileSchema } from './file/schema.js';
 import { misreadValue, pastedLine, pastedValue } from './pasted.js';
@@ -133,7 +125,8 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
     if (/^\d+$/.test(key)) return 'follows a comma, which ends a value here. Write amounts as 1000 or 1.50.';
     const known = Object.keys((issue.inst as z.ZodObject).shape);
     if (known.includes('scope') && scopeKeys.test(key)) return 'unknown key here. Indent it under "scope".';
-    return `unknown key. Did you mean ${quoted(closest(folded(key.slice(0, 64)), known))}?`;
+    const meant = closeMatch(key, known);
+    return `unknown key. ${meant ? `Did you mean ${quoted(meant)}?` : `The keys here are ${known.join(', ')}.`}`;
   }
   if (issue.code !== 'invalid_type') return undefined;
   if (issue.input === null && !issue.path?.length) return 'is empty.';

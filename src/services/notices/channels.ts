@@ -81,7 +81,10 @@ function forSlack({ text, event }: Message, url: string | undefined): string {
   const label = event === 'approval_requested' ? 'Review the request' : 'Open the console';
   const button = url && { type: 'actions', elements: [{ type: 'button', text: plain(label), url, style: 'primary' }] };
   const escaped = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
-  return JSON.stringify({ text: escaped, blocks: [{ type: 'section', text: plain(text) }, ...(button ? [button] : [])] });
+  return JSON.stringify({
+    text: escaped,
+    blocks: [{ type: 'section', text: plain(text) }, ...(button ? [button] : [])],
+  });
 }
 
 export function channelsOf(home: Home, settings: NotifySettings, message: Message): Channel[] {

@@ -87,12 +87,18 @@ export interface Round {
 }
 
 /** Resolves to the problems that it met. */
-export async function announce(home: Home, log: string, { notices = [], warnings, leftOver }: Round): Promise<string[]> {
+export async function announce(
+  home: Home,
+  log: string,
+  { notices = [], warnings, leftOver }: Round,
+): Promise<string[]> {
   const settings = await channelsFor(home, log);
-  const messages = await home.journal(log).read(async (view) => [
-    ...[...notices, ...(warnings ? await warningsIn(view) : [])].map((notice) => messageFor(notice, view.now)),
-    ...(leftOver ? await leftOverIn(view, log) : []),
-  ]);
+  const messages = await home
+    .journal(log)
+    .read(async (view) => [
+      ...[...notices, ...(warnings ? await warningsIn(view) : [])].map((notice) => messageFor(notice, view.now)),
+      ...(leftOver ? await leftOverIn(view, log) : []),
+    ]);
   const problems: string[] = [];
   for (let at = 0; at < messages.length; at += mostAtOnce) {
     const sent = messages.slice(at, at + mostAtOnce).map((message) => send(home, log, settings, message));

@@ -32,9 +32,9 @@ describe('under a mandate that allows every tool', () => {
     expect(passed).toEqual([]);
   });
 
-  test('of all that `mandate --help` lists, and of any later command, only the harmless ones may be run', async () => {
+  test('of all that `mandate help --all` lists, and of any later command, only the harmless ones may be run', async () => {
     const { check, cli } = await project();
-    const listed = [...(await cli(['--help'])).stdout.matchAll(/^ {2}(?!mandate )([a-z][\w-]+) /gm)].map(
+    const listed = [...(await cli(['help', '--all'])).stdout.matchAll(/^ {2}(?!mandate )([a-z][\w-]+) /gm)].map(
       ([, verb]) => verb!,
     );
     expect(listed).toEqual(expect.arrayContaining(['approve', 'key', 'backup', 'restore', 'migrate', 'erase']));

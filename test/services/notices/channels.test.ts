@@ -82,7 +82,10 @@ test('channels that hang, fail or redirect are reported without their URL, and t
   const warned = warnings();
   const [good, elsewhere, hanging] = [await webhook(), await webhook(), await webhook(() => {})];
   const moved = await webhook((response) => response.writeHead(307, { location: elsewhere.url }).end());
-  await notify(await homeWith(`webhook: [${hanging.url}, ${moved.url}, ${good.url}]\ncommand: [sleep, '600']`), asked());
+  await notify(
+    await homeWith(`webhook: [${hanging.url}, ${moved.url}, ${good.url}]\ncommand: [sleep, '600']`),
+    asked(),
+  );
   expect([good.bodies.length, elsewhere.bodies.length]).toEqual([1, 0]);
   expect(warned()).toMatch(/could not be reached.*answered 307.*did not finish/s);
   expect(warned()).not.toContain('FAKE-HOOK-TOKEN');
@@ -105,8 +108,14 @@ test('Slack gets blocks with a button, in which text stays text', async () => {
   const home = await homeWith(`slack: ${url}\npublic_url: https://console.example`);
   await notify(home, asked());
   await notify(home, { event: 'cards', mandate: 'payouts', house: 'h', question: 'q', decision: '<!here>', count: 1 });
-  expect(bodies[0].blocks[1].elements[0]).toMatchObject({ type: 'button', url: 'https://console.example/#/approvals/ab12' });
-  expect(bodies[1]).toMatchObject({ text: expect.stringContaining('&lt;!here&gt;'), blocks: [{ text: { type: 'plain_text' } }, {}] });
+  expect(bodies[0].blocks[1].elements[0]).toMatchObject({
+    type: 'button',
+    url: 'https://console.example/#/approvals/ab12',
+  });
+  expect(bodies[1]).toMatchObject({
+    text: expect.stringContaining('&lt;!here&gt;'),
+    blocks: [{ text: { type: 'plain_text' } }, {}],
+  });
 });
 
 test('settings with a byte order mark, CRLF and blank lines work', async () => {

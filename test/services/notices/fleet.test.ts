@@ -67,13 +67,23 @@ test('a failed notice is tried again, only where it failed and only while the re
   await issue(bank);
   await ask(new LocalSession({ ...guardState(home, 'bank'), decided() {} }, {}), 1);
   const counts: number[][] = [];
-  for (const [wait, answer] of [[0, 500], [0, 500], [1000, 200], [60_000, 200]] as const) {
+  for (const [wait, answer] of [
+    [0, 500],
+    [0, 500],
+    [1000, 200],
+    [60_000, 200],
+  ] as const) {
     clock.advance(wait);
     status = answer;
     await announce(home, 'bank', { leftOver: true });
     counts.push([good.bodies.length, flaky.bodies.length]);
   }
-  expect(counts).toEqual([[1, 1], [1, 1], [1, 2], [1, 2]]);
+  expect(counts).toEqual([
+    [1, 1],
+    [1, 1],
+    [1, 2],
+    [1, 2],
+  ]);
 });
 
 test('a budget that is nearly used and a mandate near its end are each announced once', async () => {
