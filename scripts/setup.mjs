@@ -13,7 +13,9 @@ import {
 } from 'node:fs';
 
 const [installed, partial] = ['node_modules/.package-lock.json', 'node_modules/.to-run'];
-const forBuilding = /^(esbuild|tsx|react|react-dom|lucide-react|chart\.js|@fontsource-variable\/.+)$/;
+/** What the build and the demos use. */
+const forBuilding =
+  /^(esbuild|tsx|react|react-dom|lucide-react|chart\.js|micro-rsa-dsa-dh|@fontsource-variable\/.+|@safe-global\/.+|.+\/server-filesystem)$/;
 const quietly = '--no-audit --no-fund --no-update-notifier --loglevel=error';
 
 /**

@@ -43,8 +43,12 @@ async function withClient(
     import('@modelcontextprotocol/client/stdio'),
     Promise.resolve().then(() => resolve('@modelcontextprotocol/server-filesystem/dist/index.js')),
   ]).catch((error) => {
-    const packages = '@modelcontextprotocol/client and @modelcontextprotocol/server-filesystem';
-    throw new Failure('internal_error', `This demo needs the optional packages ${packages}: ${messageOf(error)}`);
+    const packages = '@modelcontextprotocol/client @modelcontextprotocol/server-filesystem';
+    const [cause] = messageOf(error).split('\n');
+    throw new Failure(
+      'internal_error',
+      `${cause}. For this demo, install these beside the guard: npm install ${packages}`,
+    );
   });
   const client = new Client({ name: 'demo', version: '1' });
   const args = [...gateway, server, folder];

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { type Address, concat, encodeFunctionData, type Hex, keccak256, pad, zeroAddress } from 'viem';
 import { generatePrivateKey, privateKeyToAccount } from 'viem/accounts';
+import { Failure } from '../../../core/operation/index.js';
 import type { LocalChain } from '../local.js';
 import { send } from '../network.js';
 import { deploy } from '../principal.js';
@@ -10,8 +11,12 @@ import { safeAbi } from './safe.js';
 import { batchers, sendAsOwners } from './transaction.js';
 
 function published(folder: string, name: string): { bytecode: Hex; deployedBytecode: Hex } {
-  const artifacts = '@safe-global/safe-smart-account/build/artifacts/contracts';
-  return createRequire(import.meta.url)(`${artifacts}/${folder}/${name}.sol/${name}.json`);
+  const from = '@safe-global/safe-smart-account';
+  try {
+    return createRequire(import.meta.url)(`${from}/build/artifacts/contracts/${folder}/${name}.sol/${name}.json`);
+  } catch {
+    throw new Failure('chain_unavailable', `A local Safe needs its contracts beside the guard: npm install ${from}`);
+  }
 }
 
 /** A Safe on the local chain, from Safe's published contracts. `handler` is its fallback handler. */
