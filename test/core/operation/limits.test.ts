@@ -204,10 +204,10 @@ const connections: Scene = async (lower) => {
   onTestFinished(() => postgres.dispose());
   const databaseUrl = await postgres.database();
   lower();
-  const { issue, guard } = await scratchHome({ databaseUrl });
+  const { issue, guard, home } = await scratchHome({ databaseUrl });
   await issue({ name: 'm', scope: scope([{ tool: 'look', rate_limit: { calls: 3, per: '1h' } }]) });
   const agent = agentIn((await guard('m')).session());
-  await Promise.all(Array.from({ length: 8 }, () => agent.session.check({ tool: 'look' })));
+  await Promise.all(Array.from({ length: 8 }, () => home.store.reader('m').entries(0, 1)));
   const ran = (await Promise.all(Array.from({ length: 8 }, () => runs(agent, 'look')))).filter(Boolean).length;
   const others = 'SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()';
   const { rowCount } = await postgres.sql(databaseUrl, others);
