@@ -55,3 +55,8 @@ export async function unreadWith(view: View, reference: string) {
     place: key.slice(20),
   }));
 }
+
+/** A program was given the cards up to this place. */
+export async function noteListed(view: View, place: string): Promise<Write[]> {
+  return place > ((await view.get(exposureTable, 'listed')) ?? '') ? [putRow(exposureTable, 'listed', place)] : [];
+}

@@ -2,7 +2,7 @@ import type { Draft, View } from '../../core/index.js';
 import { InputError, quoted } from '../../core/operation/index.js';
 import { table } from '../../core/pure.js';
 import {
-  exposureTable,
+  noteListed,
   forgetReferences,
   forgetUnread,
   indexReferences,
@@ -66,7 +66,7 @@ export async function replaceCard(draft: Draft, card: Card): Promise<void> {
 export function handOut(house: House, id: string): Promise<void> {
   return house.home.journal(house.mandate).write(async (draft) => {
     const place = (await placeOf(draft, id)) ?? '';
-    if (place > ((await draft.get(exposureTable, 'listed')) ?? '')) draft.put(exposureTable, 'listed', place);
+    draft.apply(await noteListed(draft, place));
   });
 }
 
