@@ -2,11 +2,11 @@ import type { Draft, View } from '../../core/index.js';
 import { InputError, quoted } from '../../core/operation/index.js';
 import { table } from '../../core/pure.js';
 import {
-  noteListed,
   forgetReferences,
   forgetUnread,
   indexReferences,
   indexUnread,
+  noteListed,
 } from '../../defences/cards/records.js';
 import { referencesOn, referencesUsed } from '../../defences/cards/references.js';
 import { type Card, gradeOf, outsideText, type Revision } from './card.js';
