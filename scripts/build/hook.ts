@@ -1,7 +1,7 @@
-// The light path of `mandate hook`: see src/doors/hooks/launch.ts.
-import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
-import { type BuildOptions, build, type Plugin } from 'esbuild';
+// The light path of `mandate hook`: see src/doors/hooks/main.ts.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { build, type Plugin } from 'esbuild';
+import { limit } from '../../src/core/operation/index.js';
 
 /** What most hook calls need. Every other package stays outside, and loads only when a call reaches it. */
 const inlined = /^(unbash|env-paths|jsonc-parser|canonicalize|big\.js|@scure\/base|@noble\/\w+|tlds)(\/|$)/;
@@ -35,40 +35,21 @@ const lightDependencies: Plugin = {
   },
 };
 
-/** The globals `performance` and `crypto` each load a dozen of Node's modules for the one function that we call. */
-const prelude = `const load = require;
-const ownUrl = require('node:url').pathToFileURL(__filename).href;
-const elapsed = () => process.uptime() * 1000;
-const fillRandom = require('node:crypto').randomFillSync;`;
-
-const shared: BuildOptions = {
+await build({
+  entryPoints: ['src/doors/hooks/main.ts'],
+  outfile: 'dist/hook.cjs',
   bundle: true,
   platform: 'node',
   target: 'node20',
+  format: 'cjs',
   mainFields: ['module', 'main'],
-  logLevel: 'warning',
-};
-
-await build({
-  ...shared,
-  entryPoints: ['src/doors/hooks/run.ts'],
-  outfile: 'dist/hook-bundle.cjs',
-  format: 'iife',
-  globalName: 'bundle',
-  banner: { js: `(function (require, __filename) { ${prelude}` },
-  footer: { js: 'return bundle; })' },
-  define: { 'import.meta.url': 'ownUrl', 'performance.now': 'elapsed', 'crypto.getRandomValues': 'fillRandom' },
-  // A script that is compiled by hand has no `import()`.
+  banner: { js: `const load = require, ownUrl = require('node:url').pathToFileURL(__filename).href;` },
+  define: { 'import.meta.url': 'ownUrl' },
   supported: { 'dynamic-import': false },
   minify: true,
   plugins: [lightDependencies],
+  logLevel: 'warning',
 });
 
-const hash = createHash('sha256').update(readFileSync('dist/hook-bundle.cjs')).digest('hex').slice(0, 16);
-await build({
-  ...shared,
-  entryPoints: ['src/doors/hooks/launch.ts'],
-  outfile: 'dist/hook.cjs',
-  format: 'cjs',
-  define: { BUNDLE_HASH: JSON.stringify(hash) },
-});
+const client = readFileSync('src/doors/hooks/resident/hook.sh', 'utf8');
+writeFileSync('dist/hook.sh', client.replace('DEFAULT_HOOK_MS', String(limit('hook_ms'))));

@@ -4,11 +4,13 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { hookCommand } from '../../src/doors/hooks/settings.js';
 import { statusOf } from '../../src/services/status/status.js';
 import { verifyExport } from '../../src/verify/export.js';
 import { payouts } from '../support/bank.js';
-import { jsonLines, scratchHome } from '../support/home.js';
+import { jsonLines, mandateCommand, scratchHome } from '../support/home.js';
 import { hasProgram } from '../support/outside.js';
+import { eventually, installedHook } from '../support/resident.js';
 import { buildVictim, expectReceiptsFor } from './support.js';
 import { paidIn, pay } from './tool.js';
 
@@ -48,6 +50,72 @@ test(`${kills} kills at random moments lose no acknowledged receipt`, { timeout:
   const releases = receipts.filter(({ body }) => body.decision === 'allow').length;
   expect((await statusOf(scratch.home, 'payouts')).budgets).toMatchObject([{ used: String(releases) }]);
   console.log(`${kills} kills: ${acknowledged.length} acknowledged calls, ${receipts.length} receipts, none lost.`);
+});
+
+test(`${Math.ceil(kills / 4)} kills of the resident guard pass no call without its receipt`, { timeout: 120_000 + kills * 5000 }, async () => {
+  const scratch = await scratchHome();
+  await scratch.issue(payouts({}, { spend: [{ asset: 'USD', rate_limit: { amount: 1e9, per: '1d' } }] }, { other_args: 'allow' }));
+  const { send, residents } = installedHook(scratch, 'payouts');
+  const delays = fc.sample(fc.noBias(fc.nat(40)), Math.ceil(kills / 4));
+  const [passed, settled, forbidden]: string[][] = [[], [], []];
+  let isOver = false;
+  const caller = async (_: unknown, id: number) => {
+    for (let call = 0; !isOver; call += 1) {
+      const memo = `${id}.${call}`;
+      const event = { tool_name: 'pay', tool_input: { to: 'alice', amount: 1, memo } };
+      if ((await send(event)).decision !== 'pass') continue;
+      passed.push(memo);
+      if ((await send({ ...event, hook_event_name: 'PostToolUse' })).decision === 'pass') settled.push(memo);
+      forbidden.push((await send({ ...event, tool_input: { to: 'mallory', amount: 1 } })).decision);
+    }
+  };
+  const callers = Promise.all(Array.from({ length: 2 }, caller));
+  try {
+    for (const delay of delays) {
+      const before = passed.length;
+      await eventually(() => passed.length > before + 1 && residents().length === 1).toBe(true);
+      await sleep(delay);
+      for (const pid of residents()) process.kill(pid, 'SIGKILL');
+    }
+  } finally {
+    isOver = true;
+    await callers;
+  }
+
+  expect(await scratch.verify('payouts')).toMatchObject({ ok: true, problems: [] });
+  const receipts: any[] = await scratch.receipts('payouts');
+  const releases = receipts.filter(({ body }) => body.decision === 'allow');
+  const byMemo = new Map(releases.map(({ body, detail }) => [detail.operation.args.memo, body.index]));
+  const outcomes = new Set(receipts.map(({ body }) => body.call));
+  expect(byMemo.size).toBe(releases.length);
+  expect(passed.filter((memo) => !byMemo.has(memo))).toEqual([]);
+  expect(settled.filter((memo) => !outcomes.has(byMemo.get(memo)))).toEqual([]);
+  expect(forbidden).toContain('deny');
+  expect(forbidden).not.toContain('pass');
+});
+
+test.skipIf(!hasProgram('bwrap'))('a full disk under the resident guard blocks, and service resumes with space', async () => {
+  const { path, env, folder, write } = await scratchHome();
+  write('mandate.yaml', JSON.stringify(payouts()));
+  write('event.json', JSON.stringify({ hook_event_name: 'PreToolUse', session_id: 's', tool_name: 'pay', tool_input: { to: 'alice', amount: 1 } }));
+  const hook = hookCommand('claude-code', 'payouts', { command: [process.execPath, mandateCommand], home: path });
+  const call = `(${hook}) <event.json 2>&1; echo "exit $?"`;
+  const steps = [
+    '"$0" "$1" issue mandate.yaml >/dev/null',
+    call,
+    'test -S "$MANDATE_HOME/resident/socket" && head -c 8000000 /dev/zero >"$MANDATE_HOME/filler"',
+    call,
+    'rm "$MANDATE_HOME/filler"',
+    call,
+  ];
+  const smallDisk = ['--bind', '/', '/', '--dev', '/dev', '--unshare-pid', '--proc', '/proc', '--size', String(1 << 20), '--tmpfs', path];
+  const output = execFileSync('bwrap', [...smallDisk, 'sh', '-c', steps.join('\n'), process.execPath, mandateCommand], {
+    cwd: folder,
+    env: { ...env, MANDATE_LIMIT_HOOK_MS: '60000' },
+    encoding: 'utf8',
+    stdio: 'pipe',
+  });
+  expect(output.trim().split('\n')).toEqual(['exit 0', expect.stringMatching(/"deny".*full disk/), 'exit 0', 'exit 0']);
 });
 
 test.skipIf(!hasProgram('bwrap'))('a full disk is a deny that says so, and service resumes with space', async () => {

@@ -32,7 +32,7 @@ async function hook(
     import('../../doors/hooks/settings.js'),
     import('../../core/home-path.js'),
   ]);
-  const entry = hookSettings(host, name, { wait, hold, home: process.env.MANDATE_HOME ? homePath() : undefined });
+  const entry = hookSettings(host, name, { wait, hold, home: homePath() });
   print(JSON.stringify(entry.settings, null, 2));
   warn(
     `Merge this into ${entry.file}, in the project${/^(copilot|opencode)$/i.test(host) ? '' : ' or in your home folder'}.`,

@@ -1,7 +1,8 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, rmSync } from 'node:fs';
 import { clientNamed } from '../../admin/clients.js';
 import { planUninstall } from '../../admin/install/uninstall.js';
 import { homePath } from '../../core/home-path.js';
+import { socketIn } from '../../doors/hooks/resident/identity.js';
 import { print } from '../io.js';
 import { applyAll, conclude, countOf, isAgreed, show } from './changes.js';
 import type { InstallFlags } from './install.js';
@@ -16,6 +17,8 @@ export async function uninstall(mandate: string | undefined, flags: InstallFlags
   const isDue = changes.length > 0 && (await isAgreed(flags));
   if (isDue) mkdirSync(home, { recursive: true, mode: 0o700 });
   const made = isDue ? applyAll(home, changes, problems) : [];
+  // The resident guard ends without its socket. Hooks that remain start another.
+  if (made.length > 0) rmSync(socketIn(home), { force: true });
   if (!flags.json && changes.length === 0) print('Nothing to undo.');
   if (!flags.json && made.length > 0)
     print(`Restored ${countOf(made)}. Restart your clients. Mandates, keys and receipts stay.`);

@@ -27,6 +27,8 @@ export interface HookCall {
   readonly hold?: number;
   /** Told for how long, when a call starts to be held. */
   onHold?(time: number): void;
+  /** Ends a hold whose host has gone, so that no approval is spent on it. */
+  readonly signal?: AbortSignal;
 }
 
 const mostCallsInFlight = 200;
@@ -93,7 +95,7 @@ async function before(
   session: LocalSession,
   call: HookCall,
 ): Promise<Verdict> {
-  const { home, mandate, hold } = call;
+  const { home, mandate, hold, signal } = call;
   const wait = call.wait ?? (asking === 'later' ? 0 : hold);
   const onPending = ({ approval = '' }: Verdict): void => {
     if (!wait) return;
@@ -102,7 +104,7 @@ async function before(
   };
   const handOver = request.server === undefined ? undefined : 'hook';
   const verdict = await verdictOf(
-    session.begin(request, { note, handOver, wait, onPending, hostPrompts: asking === 'prompt' }),
+    session.begin(request, { note, handOver, wait, signal, onPending, hostPrompts: asking === 'prompt' }),
   );
   const { prompt } = Object(request.args);
   if (verdict.decision === 'allow' && schedules(request) && typeof prompt === 'string')

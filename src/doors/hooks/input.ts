@@ -5,10 +5,10 @@ import type { HookEvent, Host } from './event.js';
 export const uncheckable = (error: unknown): string =>
   `Proof of Mandate blocked this, because its hook could not do its check. ${visible(messageOf(error))}`;
 
-function readInput(input: Readable): Promise<Buffer> {
+export function readInput(input: Readable, extraRoom = 0): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
-    let room = limit('message_bytes');
+    let room = limit('message_bytes') + extraRoom;
     input
       .on('data', (chunk: Buffer) => {
         room -= chunk.length;

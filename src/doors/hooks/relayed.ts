@@ -16,7 +16,6 @@ export interface Relay extends HookCall {
   readonly folders: readonly string[];
   /** Whether a call is left to the door that it reaches next, or to the sandbox. */
   passes?(request: CallRequest): boolean;
-  readonly signal?: AbortSignal;
 }
 
 /** Whether a call would be asked about only because no rule names its tool. */

@@ -1,4 +1,5 @@
 import { writeSync } from 'node:fs';
+import type { Readable } from 'node:stream';
 import { parseArgs } from 'node:util';
 import { InputError, limit } from '../../core/operation/index.js';
 import { applyLimitsFromEnvironment, type Home, openHome } from '../../services/home/open.js';
@@ -28,40 +29,65 @@ async function beginTask(event: HookEvent, home: Home, mandate: string): Promise
   return beginAtPrompt({ home, mandate, session, prompt: event.text, cwd: event.cwd ?? process.cwd() });
 }
 
-async function answer(args: string[]): Promise<HookEvent> {
+export interface Hearing {
+  readonly input: Readable;
+  open(): Promise<Home>;
+  /** When the host began to wait, by `performance.now()`. */
+  readonly started: number;
+  readonly signal?: AbortSignal;
+  onLate?(): void;
+}
+
+/** Resolves to what the hook prints. It rejects for whatever must block, and at the deadline. */
+export async function answerHook(args: string[], { input, open, started, signal, onLate }: Hearing): Promise<string> {
   const options = { wait: { type: 'string' }, hold: { type: 'string' } } as const;
   const { positionals, values } = parseArgs({ args, allowPositionals: true, options });
   const [hostName, mandate, ...extra] = positionals;
   if (hostName === undefined || mandate === undefined || extra.length > 0) throw new InputError(usage);
   const host = hostNamed(hostName);
-  applyLimitsFromEnvironment();
   const deadline = limit('hook_ms');
   // Settings that name no hold give the hook three deadlines, after which the host would run the tool.
   const [wait, hold = 1.5 * deadline] = [durationOf(values.wait), durationOf(values.hold)];
-  const late = `It had no answer in time. Try again; if it goes on, run \`mandate status ${mandate}\`.`;
-  let timer = setTimeout(() => fail(late), deadline);
-  const onHold = (time: number): void => {
-    clearTimeout(timer);
-    timer = setTimeout(() => fail(late), deadline + time - process.uptime() * 1000);
+  let timer: NodeJS.Timeout | undefined;
+  return new Promise<string>((resolve, reject) => {
+    const giveUp = (): void => {
+      onLate?.();
+      reject(new Error(`It had no answer in time. Try again; if it goes on, run \`mandate status ${mandate}\`.`));
+    };
+    timer = setTimeout(giveUp, deadline);
+    const onHold = (time: number): void => {
+      clearTimeout(timer);
+      timer = setTimeout(giveUp, started + deadline + time - performance.now());
+    };
+    const answer = async (): Promise<string> => {
+      const home = await open();
+      const event = await readEvent(host, input);
+      const verdict = await handleEvent(event, { home, mandate, wait, hold, onHold, signal });
+      const output = answerFor(host, event, mandate, verdict);
+      const systemMessage = await beginTask(event, home, mandate);
+      return (output ?? systemMessage) ? `${JSON.stringify({ ...output, systemMessage })}\n` : '';
+    };
+    answer().then(resolve, reject);
+  }).finally(() => clearTimeout(timer));
+}
+
+async function answerAlone(args: string[]): Promise<void> {
+  applyLimitsFromEnvironment();
+  let home: Home | undefined;
+  const open = async (): Promise<Home> => {
+    home = await openHome();
+    return home;
   };
-  const home = await openHome();
-  const event = await readEvent(host, process.stdin);
-  const verdict = await handleEvent(event, { home, mandate, wait, hold, onHold });
-  const output = answerFor(host, event, mandate, verdict);
-  const systemMessage = await beginTask(event, home, mandate);
-  if (output ?? systemMessage) writeSync(1, `${JSON.stringify({ ...output, systemMessage })}\n`);
+  writeSync(1, await answerHook(args, { input: process.stdin, open, started: 0 }));
   // The answer stands. A notice that is still on its way must not keep the host waiting past the deadline.
-  clearTimeout(timer);
-  setTimeout(() => process.exit(0), deadline).unref();
-  await home.close().catch(() => undefined);
-  return event;
+  setTimeout(() => process.exit(0), limit('hook_ms')).unref();
+  await home?.close().catch(() => undefined);
 }
 
 /** The whole of `mandate hook`: one event in, one answer out. Whatever goes wrong ends the process with a block. */
-export async function runHook(args: string[]): Promise<HookEvent> {
+export async function runHook(args: string[]): Promise<void> {
   process.exitCode = blocked;
   process.on('uncaughtException', fail);
-  const event = await answer(args).catch(fail);
+  await answerAlone(args).catch(fail);
   process.exitCode = 0;
-  return event;
 }

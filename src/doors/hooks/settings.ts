@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { quote } from 'shlex';
 import { limit } from '../../core/operation/index.js';
 import { ownCode } from '../../defences/shell/places.js';
@@ -6,9 +6,9 @@ import type { HookSettings } from './event.js';
 import { hostNamed } from './hosts.js';
 
 export interface HookOptions {
-  /** The words that start the `mandate` command. Default: this Node and this installation's light entry point. */
-  readonly command?: readonly string[];
-  /** The guard's home, for a host that starts without `MANDATE_HOME`. */
+  /** Default: this Node and this installation's light entry point. */
+  readonly command?: readonly [node: string, script: string];
+  /** The guard's home. Only a command that names it uses the resident guard. */
   readonly home?: string;
   /** How long to hold a call while a person decides, in milliseconds: see `HookCall`. */
   readonly wait?: number;
@@ -21,9 +21,11 @@ const inSeconds = (time: number): string => (time ? `${Math.ceil(time / 1000)}s`
 
 /** The shell command that a host runs. Hosts let a tool run after any failure but exit status 2. */
 export function hookCommand(host: string, mandate: string, { command, home, wait, hold }: HookOptions = {}): string {
-  const start = command ?? [process.execPath, join(ownCode, 'hook.cjs')];
+  const [node, script] = command ?? [process.execPath, join(ownCode, 'hook.cjs')];
   const words = [
-    ...start,
+    ...(home ? ['/bin/sh', join(dirname(script), 'hook.sh')] : []),
+    node,
+    script,
     'hook',
     host,
     mandate,

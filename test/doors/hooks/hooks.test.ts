@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { hookCommand, hookSettings, hostNames } from '../../../src/doors/hooks/index.js';
@@ -340,15 +340,6 @@ describe('failing closed', () => {
     child.stdin.write(event.slice(0, 10));
     expect((await once(child, 'exit'))[0]).toBe(2);
   });
-
-  test('a code cache that is damaged is replaced', async () => {
-    const { hook, path } = await codingProject();
-    await hook(claude('ls'));
-    const cache = join(path, readdirSync(path).find((name) => name.endsWith('.cache'))!);
-    writeFileSync(cache, 'damaged');
-    expect(await hook(claude('ls'))).toMatchObject({ code: 0, stdout: '' });
-    expect(readFileSync(cache).length).toBeGreaterThan(1000);
-  });
 });
 
 test('the installed command runs from a folder with blanks and quotes, guards itself, and blocks when it cannot start', async () => {
@@ -369,7 +360,7 @@ test('the installed command runs from a folder with blanks and quotes, guards it
   expect(await send('ls')).toBe('exit 0\n');
   expect(await send(`echo > "${product}/dist/hook.cjs"`)).toContain('guard_protected');
   expect(await send('./innocent approve 1')).toContain('guard_protected');
-  expect(await send('ls', 'gone.js')).toBe('exit 2\n');
+  expect(await send('ls', 'gone/hook.cjs')).toBe('exit 2\n');
 });
 
 test('--settings prints what hookSettings gives', async () => {

@@ -28,6 +28,6 @@ function agent(call: Invocation): undefined {
 }
 
 export const controlPrograms: Programs = {
-  'mandate mandate.js proof-of-mandate hook.cjs': mandate,
+  'mandate mandate.js proof-of-mandate hook.cjs hook.sh': mandate,
   'claude claude-code codex gemini gemini-cli cursor-agent': agent,
 };

@@ -56,6 +56,7 @@ function noteMethod(call: Invocation, method: string, urls: readonly string[], t
 function curl(call: Invocation): undefined {
   const options = new Options(call.args, [curlData, curlHeaders, curlLogs, curlDetours, curlOthers].join(' '));
   if (options.has(curlDetours)) call.unclear('curl is given a proxy, a socket or a file of further options');
+  call.use(options.all('unix-socket'), false);
   const uploads = options.all('T upload-file etag-compare');
   for (const value of options.all(`${curlData} H header url-query`)) {
     const file = /^(?:[\w-]*=?@|[\w-]+=<)([^;]+)/.exec(value.text)?.[1];
@@ -170,6 +171,7 @@ export const networkPrograms: Programs = {
       call.unclear(`${call.name} is told to run a command`);
     }
     const [host] = options.operands;
+    if (options.has('U unixsock')) call.use(options.operands, false);
     return host && connect(call, isUrl(host.text) ? host.text : `tcp://${host.text}`);
   },
   'socat sendmail mail rclone': (call) => connect(call, `tcp://${UNKNOWN}`),
