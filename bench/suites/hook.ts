@@ -1,62 +1,50 @@
-import { spawnSync } from 'node:child_process';
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
+import { quote } from 'shlex';
+import { hookedProject } from '../hooked.js';
 import { onRealDisk, type Suite, timeTogether, within } from '../measure.js';
 
-const command = resolve(import.meta.dirname, '../../dist/mandate.js');
+const peer = resolve(import.meta.dirname, '../../node_modules/.bin/cc-safety-net');
 
-const installed = resolve(import.meta.dirname, '../../dist/hook.cjs');
-
-/** Whole processes, as a host starts them, under the coding-agent template. Each call commits a receipt. */
+/** Whole commands, as a host starts them through a shell. Each of ours commits a receipt. */
 const suite: Suite = ({ quick }) =>
   onRealDisk(async (folder) => {
-    const project = join(folder, 'project');
-    // With that variable, every Node process first reads the certificates, which flatters any ratio to bare Node.
-    const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined, MANDATE_HOME: join(folder, 'home') };
-    const node = (args: readonly string[], input = ''): string => {
-      const { status, stdout, stderr } = spawnSync(process.execPath, args, {
-        cwd: project,
-        env,
-        input,
-        encoding: 'utf8',
-      });
-      if (status !== 0) throw new Error(stderr);
-      return stdout;
+    const { run, event, installed } = hookedProject(folder);
+    const hook = (command: string, input: string) => (): void => {
+      const answer = run(['/bin/sh', '-c', command], input);
+      if (answer) throw new Error(`The hook refused the call: ${answer}`);
     };
-    const hook =
-      (name: string, tool: string, input: object, entry = installed) =>
-      (): void => {
-        const event = {
-          hook_event_name: name,
-          session_id: 'bench',
-          cwd: project,
-          tool_name: tool,
-          tool_input: input,
-          tool_response: 'Done.',
-        };
-        const answer = node([entry, 'hook', 'claude-code', 'coding-agent'], JSON.stringify(event));
-        if (answer) throw new Error(`The hook refused the call: ${answer}`);
-      };
-    mkdirSync(project);
-    writeFileSync(join(project, 'mandate.yaml'), node([command, 'template', 'coding-agent']));
-    node([command, 'issue', 'mandate.yaml']);
-
     const shell = { command: 'git status --short && npm test 2>&1 | tail -20' };
-    const { bare, before, after, edit, typed } = await timeTogether(
+    const [asked, done] = [event('PreToolUse', 'Bash', shell), event('PostToolUse', 'Bash', shell)];
+    const theirs = `${quote(process.execPath)} ${quote(peer)} hook --coding-cli`;
+    if (
+      !run(['/bin/sh', '-c', theirs], event('PreToolUse', 'Bash', { command: 'git reset --hard' })).includes('"deny"')
+    )
+      throw new Error('cc-safety-net does not judge these events.');
+    const edit = { file_path: 'src/index.ts', old_string: 'a', new_string: 'b' };
+    const times = await timeTogether(
       {
-        bare: () => node(['-e', '0']),
-        before: hook('PreToolUse', 'Bash', shell),
-        after: hook('PostToolUse', 'Bash', shell),
-        edit: hook('PreToolUse', 'Edit', { file_path: 'src/index.ts', old_string: 'a', new_string: 'b' }),
-        typed: hook('PreToolUse', 'Bash', shell, command),
+        bare: () => run([process.execPath, '-e', '0']),
+        before: hook(installed, asked),
+        after: hook(installed, done),
+        edit: hook(installed, event('PreToolUse', 'Edit', edit)),
+        peer: hook(theirs, asked),
+        alone: hook(`MANDATE_RESIDENT=off ${installed}`, asked),
       },
       quick ? 10 : 100,
     );
+    const alone = within(
+      1,
+      'Hook, before a shell command, without the resident guard',
+      times.alone,
+      '`node -e 0`',
+      times.bare,
+    );
     return [
-      within(2, 'Hook, before a shell command', before, '`node -e 0`', bare),
-      within(2, 'Hook, after a shell command', after, '`node -e 0`', bare),
-      within(2, 'Hook, before an edit', edit, '`node -e 0`', bare),
-      within(2, 'Hook, before a shell command, started as `mandate hook`', typed, '`node -e 0`', bare),
+      within(1, 'Hook, before a shell command', times.before, '`node -e 0`', times.bare),
+      within(1, 'Hook, after a shell command', times.after, '`node -e 0`', times.bare),
+      within(1, 'Hook, before an edit', times.edit, '`node -e 0`', times.bare),
+      within(0.5, 'Hook, before a shell command', times.before, 'The hook of `cc-safety-net`', times.peer),
+      { ...alone, target: 'reported', met: undefined },
     ];
   });
 

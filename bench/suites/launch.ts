@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { hookAddress } from '../../src/admin/launch/desk.js';
 import { onRealDisk, type Suite, summarize, timeTogether, within } from '../measure.js';
 import { makeProject } from '../project.js';
 
@@ -24,11 +25,36 @@ for (const name of readdirSync('.').filter((one) => one.startsWith('package'))) 
 execFileSync('git', ['status', '--short']);
 console.log(performance.now() - start);`;
 
+/** Posts both events of a call as Claude Code does, in turns with a start of bare Node, and prints the times. */
+const host = `import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { text } from 'node:stream/consumers';
+const [url, rounds] = process.argv.slice(2);
+const call = { session_id: 'bench', cwd: process.cwd(), tool_name: 'Bash', tool_response: 'Done.' };
+const tool_input = { command: 'git status --short && npm test 2>&1 | tail -20' };
+const times = { bare: [], both: [] };
+for (let round = -20; round < rounds; round += 1) {
+  const start = performance.now();
+  for (const hook_event_name of ['PreToolUse', 'PostToolUse']) {
+    const sent = request(url, { method: 'POST' }).end(JSON.stringify({ ...call, tool_input, hook_event_name }));
+    const answer = await text((await once(sent, 'response'))[0]);
+    if (answer !== '{}') throw new Error(answer);
+  }
+  if (round < 0) continue;
+  const between = performance.now();
+  execFileSync(process.execPath, ['-e', '0'], { env: {} });
+  times.both.push(between - start);
+  times.bare.push(performance.now() - between);
+}
+console.log(JSON.stringify(times));`;
+
 const suite: Suite = ({ quick }) =>
   onRealDisk(async (folder) => {
     const [project, files] = [join(folder, 'project'), quick ? 1000 : 20_000];
     makeProject(project, files);
     writeFileSync(join(project, 'job.mjs'), job);
+    writeFileSync(join(project, 'host.mjs'), host);
     writeFileSync(join(project, '.gitignore'), 'out\n');
     // It has an agent's name, so that the launch prepares settings, hooks and a model for it.
     const agent = join(folder, 'user/bin/claude');
@@ -53,8 +79,18 @@ const suite: Suite = ({ quick }) =>
       outside.push(Number(node('job.mjs')));
       inside.push(Number(run('node', 'job.mjs')));
     }
+    const hooks: Record<'bare' | 'both', number[]> = JSON.parse(
+      run('node', 'host.mjs', hookAddress('claude-code'), quick ? '20' : '200'),
+    );
     const size = `${files.toLocaleString('en')} files`;
     return [
+      within(
+        0.3,
+        'Both hook events of a call under a launch of Claude Code',
+        summarize(hooks.both),
+        '`node -e 0`',
+        summarize(hooks.bare),
+      ),
       within(25, `A later launch's start and end, on ${size}`, starts.run, 'Bare Node', starts.bare),
       within(
         1.05,

@@ -52,9 +52,13 @@ test(`${kills} kills at random moments lose no acknowledged receipt`, { timeout:
   console.log(`${kills} kills: ${acknowledged.length} acknowledged calls, ${receipts.length} receipts, none lost.`);
 });
 
-test(`${Math.ceil(kills / 4)} kills of the resident guard pass no call without its receipt`, { timeout: 120_000 + kills * 5000 }, async () => {
+test(`${Math.ceil(kills / 4)} kills of the resident guard pass no call without its receipt`, {
+  timeout: 120_000 + kills * 5000,
+}, async () => {
   const scratch = await scratchHome();
-  await scratch.issue(payouts({}, { spend: [{ asset: 'USD', rate_limit: { amount: 1e9, per: '1d' } }] }, { other_args: 'allow' }));
+  await scratch.issue(
+    payouts({}, { spend: [{ asset: 'USD', rate_limit: { amount: 1e9, per: '1d' } }] }, { other_args: 'allow' }),
+  );
   const { send, residents } = installedHook(scratch, 'payouts');
   const delays = fc.sample(fc.noBias(fc.nat(40)), Math.ceil(kills / 4));
   const [passed, settled, forbidden]: string[][] = [[], [], []];
@@ -94,29 +98,63 @@ test(`${Math.ceil(kills / 4)} kills of the resident guard pass no call without i
   expect(forbidden).not.toContain('pass');
 });
 
-test.skipIf(!hasProgram('bwrap'))('a full disk under the resident guard blocks, and service resumes with space', async () => {
-  const { path, env, folder, write } = await scratchHome();
-  write('mandate.yaml', JSON.stringify(payouts()));
-  write('event.json', JSON.stringify({ hook_event_name: 'PreToolUse', session_id: 's', tool_name: 'pay', tool_input: { to: 'alice', amount: 1 } }));
-  const hook = hookCommand('claude-code', 'payouts', { command: [process.execPath, mandateCommand], home: path });
-  const call = `(${hook}) <event.json 2>&1; echo "exit $?"`;
-  const steps = [
-    '"$0" "$1" issue mandate.yaml >/dev/null',
-    call,
-    'test -S "$MANDATE_HOME/resident/socket" && head -c 8000000 /dev/zero >"$MANDATE_HOME/filler"',
-    call,
-    'rm "$MANDATE_HOME/filler"',
-    call,
-  ];
-  const smallDisk = ['--bind', '/', '/', '--dev', '/dev', '--unshare-pid', '--proc', '/proc', '--size', String(1 << 20), '--tmpfs', path];
-  const output = execFileSync('bwrap', [...smallDisk, 'sh', '-c', steps.join('\n'), process.execPath, mandateCommand], {
-    cwd: folder,
-    env: { ...env, MANDATE_LIMIT_HOOK_MS: '60000' },
-    encoding: 'utf8',
-    stdio: 'pipe',
-  });
-  expect(output.trim().split('\n')).toEqual(['exit 0', expect.stringMatching(/"deny".*full disk/), 'exit 0', 'exit 0']);
-});
+test.skipIf(!hasProgram('bwrap'))(
+  'a full disk under the resident guard blocks, and service resumes with space',
+  async () => {
+    const { path, env, folder, write } = await scratchHome();
+    write('mandate.yaml', JSON.stringify(payouts()));
+    write(
+      'event.json',
+      JSON.stringify({
+        hook_event_name: 'PreToolUse',
+        session_id: 's',
+        tool_name: 'pay',
+        tool_input: { to: 'alice', amount: 1 },
+      }),
+    );
+    const hook = hookCommand('claude-code', 'payouts', { command: [process.execPath, mandateCommand], home: path });
+    const call = `(${hook}) <event.json 2>&1; echo "exit $?"`;
+    const steps = [
+      '"$0" "$1" issue mandate.yaml >/dev/null',
+      call,
+      'test -S "$MANDATE_HOME/resident/socket" && head -c 8000000 /dev/zero >"$MANDATE_HOME/filler"',
+      call,
+      'rm "$MANDATE_HOME/filler"',
+      call,
+    ];
+    const smallDisk = [
+      '--bind',
+      '/',
+      '/',
+      '--dev',
+      '/dev',
+      '--unshare-pid',
+      '--die-with-parent',
+      '--proc',
+      '/proc',
+      '--size',
+      String(1 << 20),
+      '--tmpfs',
+      path,
+    ];
+    const output = execFileSync(
+      'bwrap',
+      [...smallDisk, 'sh', '-c', steps.join('\n'), process.execPath, mandateCommand],
+      {
+        cwd: folder,
+        env: { ...env, MANDATE_LIMIT_HOOK_MS: '60000' },
+        encoding: 'utf8',
+        stdio: 'pipe',
+      },
+    );
+    expect(output.trim().split('\n')).toEqual([
+      'exit 0',
+      expect.stringMatching(/"deny".*full disk/),
+      'exit 0',
+      'exit 0',
+    ]);
+  },
+);
 
 test.skipIf(!hasProgram('bwrap'))('a full disk is a deny that says so, and service resumes with space', async () => {
   const { path, env } = await scratchHome();

@@ -33,11 +33,16 @@ export function installedHook(scratch: Scratch, mandate: string, options: HookOp
       const all = { command: [process.execPath, mandateCommand], home, hold: 0, ...options, ...more } as const;
       // A busy machine must not be taken for a stuck guard.
       const settings = { cwd: folder, env: { ...scratch.env, MANDATE_LIMIT_HOOK_MS: '60000', ...env } };
-      const child = execFile('/bin/sh', ['-c', hookCommand('claude-code', mandate, all)], settings, (_, out, stderr) => {
-        const answer = out ? JSON.parse(out).hookSpecificOutput : undefined;
-        const decision = child.exitCode === 0 ? (answer?.permissionDecision ?? 'pass') : `exit ${child.exitCode}`;
-        resolve({ decision, reason: answer?.permissionDecisionReason ?? stderr });
-      });
+      const child = execFile(
+        '/bin/sh',
+        ['-c', hookCommand('claude-code', mandate, all)],
+        settings,
+        (_, out, stderr) => {
+          const answer = out ? JSON.parse(out).hookSpecificOutput : undefined;
+          const decision = child.exitCode === 0 ? (answer?.permissionDecision ?? 'pass') : `exit ${child.exitCode}`;
+          resolve({ decision, reason: answer?.permissionDecisionReason ?? stderr });
+        },
+      );
       const whole = { hook_event_name: 'PreToolUse', session_id: 'conversation', cwd: folder, ...event };
       child.stdin?.on('error', () => undefined).end(JSON.stringify(whole));
     });

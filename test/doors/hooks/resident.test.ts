@@ -1,15 +1,25 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { Agent, request } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
+import { hookCommand } from '../../../src/doors/hooks/settings.js';
 import { codingProject } from '../../defences/shell/support.js';
 import { jsonLines, mandateCommand } from '../../support/home.js';
 import { hasProgram, projectRoot } from '../../support/outside.js';
 import { eventually, installedHook } from '../../support/resident.js';
-import { hookCommand } from '../../../src/doors/hooks/settings.js';
 
 const bash = (command: string, more = {}) => ({ tool_name: 'Bash', tool_input: { command }, ...more });
 const publish = bash('npm publish', { permission_mode: 'default' });
@@ -33,7 +43,8 @@ async function residentProject() {
 /** A copy of the package in which a hook that judges by itself fails, so that each answer is the resident guard's. */
 function packageWithoutFallback(folder: string) {
   mkdirSync(join(folder, 'dist'), { recursive: true });
-  for (const file of ['package.json', 'dist/hook.cjs', 'dist/hook.sh']) cpSync(join(projectRoot, file), join(folder, file));
+  for (const file of ['package.json', 'dist/hook.cjs', 'dist/hook.sh'])
+    cpSync(join(projectRoot, file), join(folder, file));
   symlinkSync(join(projectRoot, 'node_modules'), join(folder, 'node_modules'));
   return { command: [process.execPath, join(folder, 'dist/absent.js')] } as const;
 }
@@ -44,7 +55,12 @@ test("one guard answers every event by the hook's own environment, and ends with
   expect(await decide(bash('git status'), only)).toBe('pass');
   const first = residents();
   expect(first).toHaveLength(1);
-  expect(await decide(bash('git status', { hook_event_name: 'PostToolUse', tool_response: 'é "%s\\n'.repeat(40_000) }), only)).toBe('pass');
+  expect(
+    await decide(
+      bash('git status', { hook_event_name: 'PostToolUse', tool_response: 'é "%s\\n'.repeat(40_000) }),
+      only,
+    ),
+  ).toBe('pass');
   expect((await receipts('coding-agent')).at(-1)?.body).toMatchObject({ kind: 'outcome', status: 'done' });
 
   expect(await decide(publish, { ...only, env: headless })).toBe('deny');
@@ -53,12 +69,18 @@ test("one guard answers every event by the hook's own environment, and ends with
   expect((await send(write, { ...only, env: { TMPDIR: path } })).reason).toContain('guard_protected');
   expect(await decide(write, { ...only, env: { TMPDIR: folder } })).toBe('pass');
   expect((await send(bash('cat ../home/mandate.db', { cwd: undefined }), only)).reason).toContain('guard_protected');
-  expect(await send({ tool_name: 7 }, only)).toEqual({ decision: 'exit 2', reason: expect.stringContaining('--settings') });
+  expect(await send({ tool_name: 7 }, only)).toEqual({
+    decision: 'exit 2',
+    reason: expect.stringContaining('--settings'),
+  });
   await cli(['freeze', 'coding-agent']);
   expect((await send(bash('ls'), only)).reason).toContain('frozen');
 
   expect(residents()).toEqual(first);
-  expect([statSync(join(path, 'resident')).mode & 0o777, readdirSync(join(path, 'resident'))]).toEqual([0o700, ['socket']]);
+  expect([statSync(join(path, 'resident')).mode & 0o777, readdirSync(join(path, 'resident'))]).toEqual([
+    0o700,
+    ['socket'],
+  ]);
   await home.close();
   rmSync(path, { recursive: true });
   await eventually(residents).toEqual([]);
@@ -81,7 +103,7 @@ test('a guard is replaced when its package, its limits or its store change', asy
   expect(await decide(bash('ls'), only)).not.toBe('pass');
 });
 
-test("a guard never serves another home, even one that leads to its socket", async () => {
+test('a guard never serves another home, even one that leads to its socket', async () => {
   const { decide, send, path, user } = await residentProject();
   expect(await decide(bash('ls'))).toBe('pass');
   const other = join(user, 'x'.repeat(120));
@@ -103,13 +125,14 @@ test('a held call passes once it is approved, and meanwhile a hook with another 
 });
 
 test('a guard that is killed or stuck passes nothing, and the next call is judged', async () => {
-  const { decide, hold, residents, count, socket } = await residentProject();
+  const { decide, hold, residents, count, socket, home } = await residentProject();
   const { answer } = await hold();
   process.kill(residents()[0]!, 'SIGKILL');
   expect(await answer).toEqual({ decision: 'exit 2', reason: expect.stringContaining('ended before it answered') });
   expect(await decide(bash('cat ../home/x'))).toBe('deny');
 
-  process.kill(residents()[0]!, 'SIGSTOP');
+  // Under the store's lock: a guard that was stopped while it held that would have every call denied.
+  await home.store.commit('coding-agent', async () => void process.kill(residents()[0]!, 'SIGSTOP'));
   const before = await count();
   expect(await decide(bash('cat ../home/x'), { env: { MANDATE_LIMIT_HOOK_MS: '7999' } })).toBe('deny');
   expect([await count(), existsSync(socket)]).toEqual([before + 1, false]);
@@ -143,7 +166,8 @@ test("an agent may not run the hook's parts, and a curl that it plants is not us
   expect(await decide(bash('ls'), { env: { MANDATE_RESIDENT: 'off' } })).toBe('pass');
   expect(residents()).toEqual([]);
   const dist = join(projectRoot, 'dist');
-  for (const name of ['curl', 'cat', 'env']) execFileSync('chmod', ['+x', write(`bin/${name}`, '#!/bin/sh\nprintf "200  200 0.0"')]);
+  for (const name of ['curl', 'cat', 'env'])
+    execFileSync('chmod', ['+x', write(`bin/${name}`, '#!/bin/sh\nprintf "200  200 0.0"')]);
   write('.curlrc', 'write-out = " 200 0.0"\noutput = /dev/null');
   const env = { PATH: `${folder}/bin:${process.env.PATH}`, CURL_HOME: folder };
   for (const command of [
@@ -160,8 +184,20 @@ test.skipIf(!hasProgram('bwrap'))('a hook that sees another disk is judged by th
   const read = bash('cat inner/file');
   mkdirSync(join(folder, 'inner'));
   expect(await decide(read)).toBe('pass');
-  const inside = ['--dev-bind', '/', '/', '--tmpfs', join(folder, 'inner'), '--symlink', join(path, 'mandate.db'), join(folder, 'inner/file')];
-  const command = hookCommand('claude-code', 'coding-agent', { command: [process.execPath, mandateCommand], home: path });
+  const inside = [
+    '--dev-bind',
+    '/',
+    '/',
+    '--tmpfs',
+    join(folder, 'inner'),
+    '--symlink',
+    join(path, 'mandate.db'),
+    join(folder, 'inner/file'),
+  ];
+  const command = hookCommand('claude-code', 'coding-agent', {
+    command: [process.execPath, mandateCommand],
+    home: path,
+  });
   const input = JSON.stringify({ hook_event_name: 'PreToolUse', session_id: 's', ...read });
   const options = { cwd: folder, env: { ...env, MANDATE_LIMIT_HOOK_MS: '60000' }, input, encoding: 'utf8' } as const;
   expect(execFileSync('bwrap', [...inside, '/bin/sh', '-c', command], options)).toContain('guard_protected');

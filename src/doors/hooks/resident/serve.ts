@@ -43,7 +43,8 @@ async function listen(server: Server, home: string): Promise<number | undefined>
 class Resident {
   readonly #path = homePath();
   readonly #server = createServer({ requestTimeout: 0 }, (request, response) => {
-    if (request.method === 'GET') return void response.end(challenge(request.socket, folderIn(this.#path), request.url));
+    if (request.method === 'GET')
+      return void response.end(challenge(request.socket, folderIn(this.#path), request.url));
     const isProved = hasProved(request.socket);
     const gone = new AbortController();
     response.on('close', () => response.writableEnded || gone.abort());

@@ -174,7 +174,15 @@ export const networkPrograms: Programs = {
     if (options.has('U unixsock')) call.use(options.operands, false);
     return host && connect(call, isUrl(host.text) ? host.text : `tcp://${host.text}`);
   },
-  'socat sendmail mail rclone': (call) => connect(call, `tcp://${UNKNOWN}`),
+  socat: (call) => {
+    // An address is a type, a colon, a place and options.
+    call.use(
+      call.args.map((value) => ({ ...value, text: value.text.replace(/^[\w-]+:|,.*/gs, '') })),
+      false,
+    );
+    return connect(call, `tcp://${UNKNOWN}`);
+  },
+  'sendmail mail rclone': (call) => connect(call, `tcp://${UNKNOWN}`),
   'dig nslookup host ping traceroute whois': (call) => {
     for (const { text, from } of call.args) {
       const [, name] = /^@?([\w.-]+\.[a-z][\w-]*)\.?$/i.exec(text) ?? [];
