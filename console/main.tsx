@@ -1,8 +1,9 @@
 import './styles/console.css';
 import { Compass } from 'lucide-react';
-import { useEffect, useSyncExternalStore } from 'react';
+import { useCallback, useEffect, useState, useSyncExternalStore } from 'react';
 import { createRoot } from 'react-dom/client';
 import { Approvals } from './approvals/page.js';
+import { Returned } from './entry/company.js';
 import { Enrol } from './entry/enrol.js';
 import { SignIn } from './entry/sign-in.js';
 import { Gate } from './gate/page.js';
@@ -36,6 +37,11 @@ function Console() {
   const [section = '', first = ''] = route;
   // biome-ignore lint/correctness/useExhaustiveDependencies: another page starts at its top
   useEffect(() => void scrollTo(0, 0), [section, first]);
+  const [returned, setReturned] = useState(() =>
+    new URLSearchParams(location.search).has('state') ? location.search : '',
+  );
+  const onDone = useCallback(() => setReturned(''), []);
+  if (returned) return <Returned query={returned} onDone={onDone} />;
   if (section === 'enrol') return <Enrol key={first} text={first} />;
   if (section === 'sign-in' || !token) return <SignIn code={section === 'sign-in' ? first : undefined} />;
   return (

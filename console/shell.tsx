@@ -82,7 +82,7 @@ export function Shell({ section, children }: { section: string; children: ReactN
             </Notice>
           )}
           <Boundary key={section}>{children}</Boundary>
-          {pulse?.viewer && (
+          {pulse?.viewer && !pulse.company && (
             <p className="soft coverage">
               Your passkey covers {pulse.logs.join(', ')}. A mandate or gate house that is made later shows only after a
               new invitation.

@@ -50,9 +50,9 @@ function Invited({ link }: { link: InvitationLink }) {
       'enrol',
       await createPasskey(link, name),
     );
-    // A session from the server's link sees every mandate, so it is kept.
+    // A session from the server's link or the company's provider may see more mandates, so it is kept.
     const before = session.token() ? await read<Pulse>('pulse').catch(() => undefined) : undefined;
-    if (!before || before.viewer) session.set(token);
+    if (!before || (before.viewer && !before.company)) session.set(token);
     return `Your passkey now signs for ${mandates.join(', ')}.`;
   };
   if (state !== 'open' && !elsewhere && !action.done) return <Spent state={state} />;

@@ -5,6 +5,7 @@ import { post, session } from '../lib/api.js';
 import { assert } from '../lib/passkey.js';
 import { Command, Notice, Outcome } from '../parts/basics.js';
 import { SignButton } from '../parts/signing.js';
+import { CompanyButtons } from './company.js';
 import { Door } from './door.js';
 
 async function byLink(code: string): Promise<undefined> {
@@ -35,6 +36,7 @@ export function SignIn({ code }: { code?: string }) {
     <Door title="Sign in">
       {session.ending && !action.error && <Notice tone="warn">{session.ending}</Notice>}
       <Outcome action={action} />
+      <CompanyButtons action={action} />
       <SignButton look="primary wide" disabled={action.busy} onClick={() => run(byPasskey)}>
         Sign in with a passkey
       </SignButton>

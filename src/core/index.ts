@@ -1,6 +1,14 @@
 // What the core offers that needs a home: sessions, the journal and the stores.
 
-export { approverSigners, digestEnrolment, guardianSigners, isEnrolled } from './approvals/admitted.js';
+export {
+  appointing,
+  approverSigners,
+  digestEnrolment,
+  groupsNow,
+  guardianSigners,
+  isEnrolled,
+  isPrincipalAlone,
+} from './approvals/admitted.js';
 export { approversFor, countSigners } from './approvals/approvers.js';
 export {
   askedTable,
@@ -73,7 +81,7 @@ export type { Home } from './journal/home.js';
 export { Journal, noMandate } from './journal/journal.js';
 export { Seal, tampered, unchecked } from './journal/seal.js';
 export { openDetail, Snapshot, type Source } from './journal/snapshot.js';
-export type { Allowance, Standing } from './journal/state.js';
+export type { Allowance, Membership, PasskeyEntry, Standing } from './journal/state.js';
 export { digestOf, indexPages } from './journal/table-index.js';
 export { Transaction } from './journal/transaction.js';
 export type { Draft, View } from './journal/view.js';

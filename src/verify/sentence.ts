@@ -130,6 +130,8 @@ function describe(body: ReceiptBody, detail: JsonObject | undefined, names: Name
       return claimOf(body);
     case 'passkey':
       if (body.action === 'enrol') return `${named(body.member)} enrolled the passkey ${body.passkey}.`;
+      if (body.action === 'sign_in')
+        return `${named(body.member)} signed in, as a member of ${listOf(body.groups).join(', ') || 'no group that counts here'}.`;
       return body.action === 'invite'
         ? `${named(body.member)} was invited to enrol a passkey.`
         : `The passkey ${body.passkey} of ${named(body.member)} was revoked.`;

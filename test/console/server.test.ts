@@ -1,55 +1,21 @@
-import { generateKeyPairSync, sign } from 'node:crypto';
 import { request as httpRequest } from 'node:http';
 import { describe, expect, test } from 'vitest';
 import { findApproval } from '../../src/core/approvals/records.js';
-import { randomHex, sha256, toHex } from '../../src/core/keys/bytes.js';
-import { passkeySignature } from '../../src/core/keys/passkey.js';
-import { signedBytes } from '../../src/core/keys/statement.js';
+import { randomHex } from '../../src/core/keys/bytes.js';
 import { newVote } from '../../src/core/mandate/statements.js';
 import { csvCell } from '../../src/doors/server/console/export.js';
 import { changes, reads } from '../../src/doors/server/console/routes.js';
 import { approve } from '../../src/services/approvals/sign.js';
 import { newApproval } from '../../src/services/approvals/statements.js';
 import { revokePasskeys } from '../../src/services/sign-in/enrol.js';
-import { newEnrolment, parseInvitation } from '../../src/services/sign-in/invitation.js';
 import { statusOf } from '../../src/services/status/status.js';
 import { bank, payouts } from '../support/bank.js';
 import { jsonLines, scratchHome } from '../support/home.js';
 import { spawnServer } from '../support/server.js';
+import { enrolled, send } from './device.js';
 import { consoleHome, houseWith } from './support.js';
 
-async function send(url: string, path: string, token = '', body?: object, headers = {}) {
-  const response = await fetch(`${url}/console/api/${path}`, {
-    method: body ? 'POST' : 'GET',
-    headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json', ...headers },
-    body: JSON.stringify(body),
-  });
-  return { http: response.status, ...((await response.json()) as any) };
-}
-
 const signIn = (url: string, link: string) => send(url, 'sign-in/link', '', { code: link.split('/').at(-1) });
-
-/** An authenticator in software, which can be made to misbehave. */
-async function enrolled(url: string, invitation: string) {
-  const { publicKey, privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
-  const public_key = toHex(publicKey.export({ format: 'der', type: 'spki' }).subarray(-65));
-  const credential = randomHex(16);
-  const enrolment = await newEnrolment(parseInvitation(invitation), { credential, public_key });
-  const { http, token } = await send(url, 'enrol', '', enrolment);
-  const assertion = (statement, { origin = url, flags = 0b101 } = {}) => {
-    const challenge = Buffer.from(sha256(signedBytes(statement))).toString('base64url');
-    const client = Buffer.from(JSON.stringify({ type: 'webauthn.get', challenge, origin }));
-    const data = Buffer.from([...sha256('localhost'), flags, 0, 0, 0, 1]);
-    const value = sign('sha256', Buffer.concat([data, sha256(client)]), privateKey);
-    return { authenticator_data: toHex(data), client_data: toHex(client), value: toHex(value) };
-  };
-  const signed = (statement, quirks?) => ({
-    ...statement,
-    signatures: [passkeySignature(enrolment, assertion(statement, quirks))],
-  });
-  const ask = (path: string, body?: object) => send(url, path, token, body);
-  return { http, credential, assertion, signed, ask };
-}
 
 async function waiting(more: object = {}) {
   const scratch = await consoleHome();

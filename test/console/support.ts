@@ -4,15 +4,16 @@ import { consoleOrigin } from '../../src/doors/server/console/tokens.js';
 import { askQuestion, houseNamed, ingest } from '../../src/services/gate/index.js';
 import { formatInvitation } from '../../src/services/sign-in/invitation.js';
 import { invite } from '../../src/services/sign-in/invite.js';
+import type { Provider } from '../../src/services/sign-in/provider.js';
 import { collect, type Scratch, scratchHome } from '../support/home.js';
 import { serve } from '../support/server.js';
 
 /** A scratch home behind a console. */
-export async function consoleHome(options: { port?: number } = {}) {
+export async function consoleHome({ provider, ...options }: { port?: number; provider?: Provider } = {}) {
   const scratch = await scratchHome();
   const { home } = scratch;
   await Promise.all([home.keys.ensure('principal'), home.keys.ensure('notary')]);
-  const server = await serve(scratch, { ...options, extension: consoleExtension(home, worstCaseOf) });
+  const server = await serve(scratch, { ...options, extension: consoleExtension(home, worstCaseOf, provider) });
   const url = consoleOrigin(server.url);
   const key = async (name: string) => (await home.keys.ensure(name)).did;
   return {

@@ -84,16 +84,20 @@ async function endorse(text: string, { as }: { as: string }): Promise<void> {
 }
 
 async function list({ json }: JsonOption): Promise<void> {
+  const { currentPasskeys } = await import('../../services/sign-in/membership.js');
   const rows = await withHome(async (home) => {
     const keys = await home.keys.list();
     const found = new Map<string, { id: string; member: string; name?: string; state: string; mandates: string[] }>();
     for (const log of await home.store.logs()) {
-      const { state, now } = await home.journal(log).read(({ state, now }) => ({ state, now }));
-      for (const [id, { member, enrolment, expires }] of Object.entries(state.passkeys ?? {})) {
-        if (!enrolment && expires <= now) continue;
+      const read = await home
+        .journal(log)
+        .read(async (view) => ({ now: view.now, all: view.state.passkeys, current: await currentPasskeys(view, log) }));
+      for (const [id, { member, enrolment, expires }] of Object.entries(read.all ?? {})) {
+        if (!enrolment && expires <= read.now) continue;
         const name = keys.find(({ did }) => did === member)?.name;
         const mandates = [...(found.get(id)?.mandates ?? []), log];
-        found.set(id, { id, member, name, state: enrolment ? 'enrolled' : 'invited', mandates });
+        const counts = id in read.current || found.get(id)?.state === 'enrolled';
+        found.set(id, { id, member, name, state: enrolment ? (counts ? 'enrolled' : 'lapsed') : 'invited', mandates });
       }
     }
     return [...found.values()];

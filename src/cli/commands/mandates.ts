@@ -48,7 +48,16 @@ async function showChanges(
 
 async function dryRun(home: Home, file: string, options: IssueFlags): Promise<void> {
   const parsed = await (await import('../../services/issuing/source.js')).readMandate({ file }, home.clock());
-  const { name } = parsed.terms;
+  const { name, extends: baseline } = parsed.terms;
+  if (baseline !== undefined) {
+    const [{ chainOf }, { fitUnder }] = [
+      await import('../../core/index.js'),
+      await import('../../services/issuing/delegate.js'),
+    ];
+    fitUnder(await home.journal(baseline).read((view) => chainOf(view, baseline)), parsed, home.clock());
+    if (options.json) return printJson({ name: `${baseline}/${name}` });
+    return print(`The file is valid, and stays within ${baseline}. Nothing was signed.`);
+  }
   const changes = await showChanges(home, parsed, options);
   if (options.json) printJson({ name, changes });
   else print(`${changes ? '' : `The file is valid, and ${name} would be new. `}Nothing was signed.`);

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { InputError, messageOf } from '../../core/operation/index.js';
 import type { Tls } from '../../doors/server/start.js';
+import type { Provider } from '../../services/sign-in/provider.js';
 import { examples, integer, print, printJson, readText, withHome } from '../io.js';
 import { addCredentialCommands } from './credential.js';
 import { addRemoteCommands } from './remote.js';
@@ -14,6 +15,8 @@ interface ServeOptions {
   readonly behindProxy?: boolean;
   readonly metricsPort?: number;
   readonly metricsMandates?: number;
+  readonly oidcIssuer?: string;
+  readonly oidcClient?: string;
   readonly console: boolean;
   readonly json?: boolean;
 }
@@ -24,6 +27,14 @@ async function readTls({ tlsCert, tlsKey }: ServeOptions): Promise<Tls | undefin
   return undefined;
 }
 
+async function providerOf({ oidcIssuer, oidcClient, console }: ServeOptions): Promise<Provider | undefined> {
+  if (oidcIssuer === undefined && oidcClient === undefined) return undefined;
+  if (!oidcIssuer || !oidcClient || !console)
+    throw new InputError('Company sign-in needs --oidc-issuer, --oidc-client and the console.');
+  const { readIssuer } = await import('../../services/sign-in/issuer.js');
+  return { issuer: readIssuer(oidcIssuer), client: oidcClient, secret: process.env.MANDATE_OIDC_SECRET };
+}
+
 async function serve(options: ServeOptions): Promise<void> {
   const { startServer } = await import('../../doors/server/start.js');
   const { jsonLog } = await import('../../doors/server/telemetry.js');
@@ -31,9 +42,10 @@ async function serve(options: ServeOptions): Promise<void> {
   const { worstCaseOf } = await import('../../analysis/drafting/worst-case.js');
   const log = jsonLog((line) => process.stderr.write(line));
   const tls = await readTls(options);
+  const provider = await providerOf(options);
   const stopped = new Promise((stop) => process.once('SIGTERM', stop).once('SIGINT', stop));
   await withHome(async (home) => {
-    const extension = options.console ? consoleExtension(home, worstCaseOf) : undefined;
+    const extension = options.console ? consoleExtension(home, worstCaseOf, provider) : undefined;
     const server = await startServer({ ...options, home, publicUrls: options.publicUrl, tls, log, extension });
     if (tls) {
       process.on('SIGHUP', async () => {
@@ -81,6 +93,8 @@ export function addServeCommands(program: Command): void {
       'add the budgets and pending approvals of up to this many mandates, by name',
       integer,
     )
+    .option('--oidc-issuer <url>', "the company's OpenID provider, at which people sign in to the console")
+    .option('--oidc-client <id>', "the console's client id there; its secret is read from MANDATE_OIDC_SECRET")
     .option('--no-console', 'serve the API alone')
     .option('--json', 'print the addresses as JSON')
     .action(serve);

@@ -15,6 +15,7 @@ import { quoted } from '../operation/text.js';
 import { deny, type Ground, type Verdict } from '../operation/verdict.js';
 import { commit, saltBytes } from '../receipts/receipt.js';
 import { leafOf, standingOf } from '../standing/chain.js';
+import { isPrincipalAlone } from './admitted.js';
 import { countSigners } from './approvers.js';
 import { covers, type Question } from './likeness.js';
 import { whyNotShowable } from './parts.js';
@@ -50,9 +51,10 @@ const longestNote = 4000;
 /** People in several time zones may need a weekend. */
 const longerForSeveral = 4;
 
-const needs = ({ rulings }: Case): Pick<ApprovalRequest, 'needed' | 'needsReason'> => ({
+const needs = ({ chain, rulings }: Case): Pick<ApprovalRequest, 'needed' | 'needsReason' | 'reserved'> => ({
   needed: Math.max(...rulings.map(({ approvers }) => approvers)),
   needsReason: rulings.find(({ needsReason }) => needsReason)?.needsReason,
+  reserved: (chain[0].baseline && (rulings[0]?.needsSignature || rulings[0]?.verdict.decision === 'ask')) || undefined,
 });
 
 /** No yes is remembered for what destroys, pays, publishes or changes access. */
@@ -171,9 +173,8 @@ async function answerByGrant(
 
 /** A yes at the keyboard is unsigned, so it stands only for the principal's own, and never for money or an `approval`. */
 function answerByPrompt({ operation, chain, rulings }: Case, asked: Verdict): Answer | undefined {
-  const [{ approvers, principal }] = chain;
   const needsSignature = rulings.some(({ mayPay, needsSignature }) => mayPay || needsSignature);
-  if (needsSignature || approvers.some((one) => one !== principal) || whyNotShowable(operation)) return undefined;
+  if (needsSignature || !isPrincipalAlone(chain) || whyNotShowable(operation)) return undefined;
   const { code: prompted, reason, layer, rule } = asked;
   return { verdict: { decision: 'allow', code: 'allowed', reason, prompted, layer, rule } };
 }

@@ -10,9 +10,9 @@ import type { ApprovalRequest, ApprovalSubject } from './request.js';
 export function approversFor(
   view: View,
   chain: Chain,
-  { requester }: Pick<ApprovalRequest, 'requester'>,
+  { requester, reserved }: Pick<ApprovalRequest, 'requester' | 'reserved'>,
 ): ReturnType<typeof approverSigners> {
-  const { signers, passkeys } = approverSigners(view, chain);
+  const { signers, passkeys } = approverSigners(view, chain, reserved);
   const barred = [requester, personPrefix + requester.toLowerCase()];
   return { signers: signers.filter((approver) => !barred.includes(approver)), passkeys };
 }
@@ -23,9 +23,9 @@ export function countSigners(
   chain: Chain,
   request: Pick<ApprovalRequest, 'id' | 'mandate' | 'requester'>,
   statements: readonly Statement<ApprovalSubject>[],
-  { needed: quorum, needsReason }: Pick<ApprovalRequest, 'needed' | 'needsReason'>,
+  { needed: quorum, needsReason, reserved }: Pick<ApprovalRequest, 'needed' | 'needsReason' | 'reserved'>,
 ): { voters: Did[]; met: boolean } {
-  const { signers: members, passkeys } = approversFor(view, chain, request);
+  const { signers: members, passkeys } = approversFor(view, chain, { requester: request.requester, reserved });
   const signers = statements.flatMap((statement) => {
     if (statement.subject.request !== request.id || (needsReason && !statement.subject.reason)) return [];
     const check = verifyStatement(statement, {

@@ -68,6 +68,8 @@ export interface ApprovalRequest {
   /** How many distinct approvers must sign, and what they have signed so far. */
   readonly needed: number;
   readonly needsReason?: true;
+  /** A baseline's own rules ask, so a team's approvers cannot answer. */
+  readonly reserved?: true;
   readonly approvals: readonly Statement<ApprovalSubject>[];
   readonly grant?: Statement<GrantSubject>;
   /** The issue in force when the grant was signed. */

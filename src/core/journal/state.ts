@@ -34,6 +34,23 @@ export interface Allowance {
   readonly keep: number;
 }
 
+/** What an OpenID provider said of a person when they last signed in. */
+export interface Membership {
+  readonly issuer: string;
+  /** The hash of the provider's own id for them, which outlasts a change of name. */
+  readonly account: string;
+  readonly groups: readonly string[];
+  readonly at: number;
+}
+
+export interface PasskeyEntry {
+  readonly member: string;
+  readonly expires: number;
+  readonly enrolment?: string;
+  /** Only where a provider vouched for the member, in place of the principal. */
+  readonly membership?: Membership;
+}
+
 /** What is rewritten and sealed with the tree head at every commit, so it stays small. Everything else is in tables. */
 export interface LogState {
   /** The log's id. */
@@ -54,9 +71,7 @@ export interface LogState {
   readonly tables?: Readonly<Record<string, IndexTop | undefined>>;
   readonly revokedAgents?: readonly Did[];
   /** Invitations by id, each with the digest of its enrolment once it is redeemed. Revoking removes the entry. */
-  readonly passkeys?: Readonly<
-    Record<string, { readonly member: string; readonly expires: number; readonly enrolment?: string }>
-  >;
+  readonly passkeys?: Readonly<Record<string, PasskeyEntry>>;
   /** The open requests that hold a secret, each with its mandate's line and the time at which it ends. */
   readonly unmasked?: Readonly<Record<string, { readonly mandate: string; readonly until: number }>>;
   readonly approved?: Readonly<Record<string, Allowance>>;

@@ -97,6 +97,15 @@ export interface Breaker {
   readonly spend?: readonly { readonly asset: string; readonly amount: string }[];
 }
 
+/** Groups at an OpenID provider. A team's mandate has only `approvers`, and the rest is its baseline's. */
+export interface SignInTerms {
+  readonly issuer?: string;
+  readonly viewers?: readonly string[];
+  readonly approvers?: readonly string[];
+  /** How long the provider's word on a person's groups counts. */
+  readonly lasts?: number;
+}
+
 export interface Mandate extends ProvenanceTerms, CodingTerms, SandboxTerms, ChainTerms {
   readonly format: 1;
   /** A delegated mandate is named `parent/child`. */
@@ -114,6 +123,10 @@ export interface Mandate extends ProvenanceTerms, CodingTerms, SandboxTerms, Cha
   readonly notary: Did;
   readonly guardians: Quorum;
   readonly approvers: readonly Did[];
+  readonly sign_in?: SignInTerms;
+  /** The delegations that extend it have approvers of their own. */
+  readonly baseline?: boolean;
+  readonly extends?: string;
   /** What people call these keys. */
   readonly names?: Readonly<Record<Did, string>>;
   /** The key that can hand the mandate to a new principal. */

@@ -56,7 +56,7 @@ export function listWaiting(home: Home, name?: string): Promise<Waiting[]> {
     for (const brief of await briefsIn(view, each)) {
       const { id, name, created, expires, needed, previous, approvals, operation } = brief;
       const chain = await chainOf(view, name);
-      const signed = countSigners(view, chain, brief, approvals, brief).voters.map((one) => nameIn(chain[0], one));
+      const signed = countSigners(view, chain, brief, approvals, brief).voters.map((one) => nameIn(chain, one));
       lines.push({ id, name, created, expires, needed, previous, signed, summary: summaryOf(operation) });
     }
     return lines;

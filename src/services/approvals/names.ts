@@ -16,10 +16,13 @@ export async function namesFor(
   };
 }
 
-/** What people call an approver or a guardian of a root mandate. */
-export function nameIn({ names, principal }: Pick<Mandate, 'names' | 'principal'>, member: string): string {
+/** What people call an approver or a guardian, by the mandates that appoint them. */
+export function nameIn([root, team]: readonly Mandate[], member: string): string {
   if (member.startsWith(personPrefix)) return member.slice(personPrefix.length);
-  return names?.[member] ?? (member === principal ? 'principal' : shortKey(member));
+  const known = root?.names?.[member] ?? (member === root?.principal ? 'principal' : undefined);
+  return (
+    known ?? (team?.extends && team.approvers.includes(member) ? team.names?.[member] : undefined) ?? shortKey(member)
+  );
 }
 
 export const listed = (words: readonly string[]): string => new Intl.ListFormat('en-GB').format(words);

@@ -45,7 +45,7 @@ function signersOf(view: View, chain: Chain, request: ApprovalRequest): RequestS
       ? countSigners(view, chain, request, [statement], request).voters
       : statement.signatures.map(({ signer }) => signer);
     const { reason } = statement.subject;
-    return members.map((member) => ({ member, name: nameIn(chain[0], member), reason: reason && visible(reason) }));
+    return members.map((member) => ({ member, name: nameIn(chain, member), reason: reason && visible(reason) }));
   });
 }
 
@@ -56,7 +56,7 @@ function sentenceFor(view: View, chain: Chain, request: ApprovalRequest, state: 
   const stopped = stoppage(view, chain);
   const halt = stopped && `Nothing runs while the mandate is ${stopped.code}.`;
   if (rejection) {
-    const who = listed(rejection.by.split(', ').map((member) => nameIn(chain[0], member)));
+    const who = listed(rejection.by.split(', ').map((member) => nameIn(chain, member)));
     const wasGiven = rejection.withdraws ?? state.releases > 0;
     return `${wasGiven ? `Withdrawn. ${ran} before that.` : 'Rejected. It will not run.'} Signed by ${who}.`;
   }

@@ -90,7 +90,7 @@ async function onSigned<Subject extends { readonly request: string }>(
     });
     if (!check.ok && check.problem === 'expired') throw new Failure('approval_expired', check.reason);
     if (!check.ok) {
-      const who = listed(signers.map((member) => nameIn(chain[0], member))) || 'none';
+      const who = listed(signers.map((member) => nameIn(chain, member))) || 'none';
       throw invalid(
         `${check.reason} Only the mandate's approvers (${who}) can decide, and never the agent or the requester.`,
       );
@@ -134,7 +134,7 @@ function allowanceOf(request: ApprovalRequest, statements: readonly Statement<Ap
 }
 
 function record(draft: Draft, { request, chain, statement, signers }: Signed<unknown>, more?: object): void {
-  const who = { by: signers, names: signers.map((member) => nameIn(chain[0], member)) };
+  const who = { by: signers, names: signers.map((member) => nameIn(chain, member)) };
   draft.append(
     {
       mandate: leafOf(chain).id,
@@ -159,7 +159,7 @@ export function submitApproval(home: Home, id: string, statement: unknown, name?
     const { voters } = countSigners(draft, chain, request, earlier, request);
     if (signed.signers.every((signer) => voters.includes(signer)))
       throw invalid(
-        `${listed(voters.map((member) => nameIn(chain[0], member)))} approved request ${id} already; it needs ${request.needed} different approvers.`,
+        `${listed(voters.map((member) => nameIn(chain, member)))} approved request ${id} already; it needs ${request.needed} different approvers.`,
       );
     const approvals = [...earlier, signed.statement];
     const { met } = countSigners(draft, chain, request, approvals, request);

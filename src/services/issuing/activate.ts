@@ -31,7 +31,11 @@ export async function predecessorOf(draft: Draft, name: string): Promise<Verifie
   return standing && mandateById(draft, standing.id);
 }
 
-export function refuseUnsoundParties({ terms, errorAt }: ParsedMandate, parties: Parties): void {
+export function refuseUnsoundParties(
+  { terms, errorAt }: ParsedMandate,
+  parties: Parties,
+  hasGroupsAbove = false,
+): void {
   const { agent, principal, notary, guardians, approvers } = parties;
   const overseers: Readonly<Record<string, readonly Did[]>> = {
     principal: [principal],
@@ -45,8 +49,10 @@ export function refuseUnsoundParties({ terms, errorAt }: ParsedMandate, parties:
     if (keys.includes(agent))
       throw errorAt([role in terms ? role : 'agent'], `the agent's key cannot also be named under ${role}.`);
   }
+  // Nobody knows how many members a group will have.
+  const most = hasGroupsAbove || terms.sign_in?.approvers ? Infinity : approvers.length;
   for (const [at, { approval }] of terms.scope.allow_calls.entries()) {
-    if (!approval || approval.approvers <= approvers.length) continue;
+    if (!approval || approval.approvers <= most) continue;
     throw errorAt(
       ['scope', 'allow_calls', at, 'approval'],
       `needs ${approval.approvers} approvers, and the mandate has ${approvers.length}.`,

@@ -104,6 +104,11 @@ export async function issueMandate(
   const parsed = await readMandate(source, home.clock());
   const { terms, errorAt } = parsed;
   const { name } = terms;
+  if (terms.extends !== undefined) {
+    if (options.observe || options.recover || options.resetClock)
+      throw errorAt(['extends'], 'a team cannot use --observe, --recover or --reset-clock.');
+    return (await import('./delegate.js')).delegate(home, terms.extends, parsed);
+  }
   await initHome(home);
   const { recover } = options;
   if (recover) await refuseWrongRecovery(home, name, recover);
@@ -140,7 +145,8 @@ export async function issueMandate(
 
 /** The motion by which a stopped mandate's guardians agree to the agent and the guardians that a file names. */
 export async function replacementIn(home: Home, source: MandateSource): Promise<{ name: string; motion: Motion }> {
-  const { terms } = await readMandate(source, home.clock());
+  const { terms, errorAt } = await readMandate(source, home.clock());
+  if (terms.extends !== undefined) throw errorAt(['extends'], "a team's guardians are its baseline's.");
   const { agent, principal } = await mandateOf(home, terms.name);
   const motion = replacement({
     agent: terms.agent ?? agent,

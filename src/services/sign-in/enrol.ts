@@ -30,7 +30,8 @@ async function redeem(draft: Draft, name: string, passkey: Passkey): Promise<boo
   const [mandate] = await chainOf(draft, name);
   if (invited.enrolment) throw refuse('The invitation has been used. If not by you, have that passkey revoked.');
   if (draft.now >= invited.expires) throw refuse('The invitation has expired.');
-  if (!inviters.includes(mandate.principal)) throw refuse('The principal did not sign the invitation.');
+  const inviter = invited.membership ? 'notary' : 'principal';
+  if (!inviters.includes(mandate[inviter])) throw refuse(`The ${inviter} did not sign the invitation.`);
   const isTwin = (other: Passkey): boolean =>
     other.member !== member && other.enrolment.subject.public_key === enrolment.subject.public_key;
   if ((await passkeysIn(draft)).some(isTwin)) throw refuse('This passkey stands for someone else already.');
@@ -73,6 +74,14 @@ export async function enrol(home: Home, enrolment: unknown): Promise<{ passkey: 
   return { passkey, mandates };
 }
 
+export function dropPasskey(draft: Draft, name: string, id: string, by: readonly string[]): void {
+  const { [id]: dropped, ...passkeys } = draft.state.passkeys ?? {};
+  draft.state = { ...draft.state, passkeys };
+  draft.delete(enrolments, id);
+  const mandate = standingOf(draft, name).id;
+  draft.append({ mandate, kind: 'passkey', action: 'revoke', passkey: id, member: dropped?.member, by });
+}
+
 /** Ends one passkey or invitation by its id, or all of a member's. What it signed for open requests no longer counts. */
 export async function revokePasskeys(home: Home, which: string): Promise<{ id: string; mandate: string }[]> {
   const named = ({ state }: View): [string, { member: string }][] =>
@@ -84,12 +93,8 @@ export async function revokePasskeys(home: Home, which: string): Promise<{ id: s
     if ((await home.journal(name).read(named)).length === 0) continue;
     const by = [(await principalSigner(home, await mandateOf(home, name))).did];
     await home.journal(name).write((draft) => {
-      for (const [id, { member }] of named(draft)) {
-        const { [id]: _, ...passkeys } = draft.state.passkeys ?? {};
-        draft.state = { ...draft.state, passkeys };
-        draft.delete(enrolments, id);
-        const mandate = standingOf(draft, name).id;
-        draft.append({ mandate, kind: 'passkey', action: 'revoke', passkey: id, member, by });
+      for (const [id] of named(draft)) {
+        dropPasskey(draft, name, id, by);
         revoked.push({ id, mandate: name });
       }
     });

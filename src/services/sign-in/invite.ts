@@ -1,4 +1,12 @@
-import { type Draft, mandateOf, standingOf } from '../../core/index.js';
+import {
+  appointing,
+  chainOf,
+  type Draft,
+  type Membership,
+  mandateOf,
+  standingOf,
+  type View,
+} from '../../core/index.js';
 import { Failure, InputError, quoted } from '../../core/operation/index.js';
 import {
   fromHex,
@@ -27,13 +35,13 @@ export interface Inviting {
 }
 
 /** Each signature carries the list of logs, and each commit the list of passkeys. */
-const mostLogs = 32;
-const mostPasskeys = 64;
+export const mostLogs = 32;
+export const mostPasskeys = 64;
 
 const hour = 3_600_000;
 
 /** Browsers offer passkeys only to a host name, and only over TLS or on localhost. */
-function passkeyOrigin(text: string): string {
+export function passkeyOrigin(text: string): string {
   const url = URL.parse(text);
   const named = url && !/^[\d.]+$|^\[/.test(url.hostname);
   if (named && (url.protocol === 'https:' || (url.protocol === 'http:' && url.hostname === 'localhost'))) {
@@ -42,14 +50,25 @@ function passkeyOrigin(text: string): string {
   throw new InputError(`Passkeys do not work at ${quoted(text)}. Use http://localhost:PORT, or https and a host name.`);
 }
 
-function hasPart({ approvers, guardians }: VerifiedMandate, member: string): boolean {
-  return member.startsWith(personPrefix) || [...approvers, ...guardians.members].includes(member);
+/** A log's root mandate, and the teams that extend it. */
+export async function rootAndTeams(view: View, log: string): Promise<[VerifiedMandate, ...VerifiedMandate[]]> {
+  const [root] = await chainOf(view, log);
+  const children = root.baseline ? Object.keys(view.state.mandates).filter((name) => name.split('/').length === 2) : [];
+  const teams = await Promise.all(children.map(async (name) => appointing(await chainOf(view, name)).slice(1)));
+  return [root, ...teams.flat()];
+}
+
+async function hasPart(home: Home, { name, guardians }: VerifiedMandate, member: string): Promise<boolean> {
+  if (member.startsWith(personPrefix) || guardians.members.includes(member)) return true;
+  const mandates = await home.journal(name).read((view) => rootAndTeams(view, name));
+  return mandates.some(({ approvers }) => approvers.includes(member));
 }
 
 async function mandatesFor(home: Home, { member, mandates }: Inviting): Promise<VerifiedMandate[]> {
   const names = new Set(mandates?.map(rootName) ?? (await home.store.logs()));
   const all = await Promise.all([...names].map((name) => mandateOf(home, name)));
-  const chosen = all.filter((mandate) => hasPart(mandate, member));
+  const parts = await Promise.all(all.map((mandate) => hasPart(home, mandate, member)));
+  const chosen = all.filter((_, at) => parts[at]);
   if (all.length === 0) throw new InputError('There is no mandate here yet. `mandate issue FILE` makes one.');
   if (chosen.length === 0 || (mandates && chosen.length < all.length)) {
     const others = all.filter((mandate) => !chosen.includes(mandate)).map(({ name }) => name);
@@ -67,7 +86,12 @@ export async function principalSigner(home: Home, { name, principal }: VerifiedM
   return signer;
 }
 
-function recordInvitation(draft: Draft, name: string, { invitation }: InvitationLink): void {
+export function recordInvitation(
+  draft: Draft,
+  name: string,
+  { invitation }: InvitationLink,
+  membership?: Membership,
+): void {
   const kept = Object.entries(draft.state.passkeys ?? {}).filter(
     ([, { enrolment, expires }]) => enrolment !== undefined || expires > draft.now,
   );
@@ -75,10 +99,21 @@ function recordInvitation(draft: Draft, name: string, { invitation }: Invitation
     throw new InputError(`${name} has ${mostPasskeys} passkeys and invitations. See: mandate passkey revoke --help`);
   }
   const [passkey, { member }] = [passkeyId(invitation), invitation.subject];
-  const invited = { member, expires: Date.parse(invitation.expires) };
+  const invited = { member, expires: Date.parse(invitation.expires), membership };
   draft.state = { ...draft.state, passkeys: { ...Object.fromEntries(kept), [passkey]: invited } };
   const by = invitation.signatures.map(({ signer }) => signer);
   draft.append({ mandate: standingOf(draft, name).id, kind: 'passkey', action: 'invite', passkey, member, by });
+}
+
+export async function newLink(
+  invited: Omit<InvitationLink['invitation']['subject'], 'key'>,
+  expires: number,
+  signers: Iterable<Signer>,
+): Promise<InvitationLink> {
+  const secret = randomHex(32);
+  let invitation = newStatement('invitation', '', { ...invited, key: signerFromSeed(fromHex(secret)).did }, expires);
+  for (const signer of signers) invitation = await signStatement(invitation, signer);
+  return { invitation, secret };
 }
 
 /** The principal signs, and so does the member when its key is here. The link's secret is stored nowhere. */
@@ -94,11 +129,8 @@ export async function invite(
   const own = member.startsWith(personPrefix) ? undefined : await home.keys.signerFor(member);
   const signers = new Map([...principals, ...(own ? [own] : [])].map((signer) => [signer.did, signer]));
 
-  const secret = randomHex(32);
-  const subject = { member, origin, logs: mandates.map(({ log }) => log), key: signerFromSeed(fromHex(secret)).did };
-  let invitation = newStatement('invitation', '', subject, home.clock() + lifetime);
-  for (const signer of signers.values()) invitation = await signStatement(invitation, signer);
-  const link = { invitation, secret };
+  const logs = mandates.map(({ log }) => log);
+  const link = await newLink({ member, origin, logs }, home.clock() + lifetime, signers.values());
   for (const { name } of mandates) await home.journal(name).write((draft) => recordInvitation(draft, name, link));
   return { link, mandates };
 }

@@ -39,6 +39,9 @@ type Listing = readonly [
 /** Lists in which one more entry is more power. */
 const grants: readonly Listing[] = [
   ['approvers', ({ approvers }) => approvers],
+  ['sign_in.issuer', ({ sign_in }) => (sign_in?.issuer ? [sign_in.issuer] : [])],
+  ['sign_in.viewers', ({ sign_in }) => sign_in?.viewers],
+  ['sign_in.approvers', ({ sign_in }) => sign_in?.approvers],
   ['guardians.members', ({ guardians }) => guardians.members],
   ['recovery', ({ recovery }) => (recovery ? [recovery] : [])],
   [
@@ -111,6 +114,13 @@ function widerSettings(before: Mandate, after: Mandate, moment: number): Widened
       'heartbeat',
       (after.heartbeat ?? Infinity) > (before.heartbeat ?? Infinity),
       after.heartbeat ? `A lease now lasts ${formatDuration(after.heartbeat)}.` : 'Needs no lease any more.',
+    ],
+    ['baseline', after.baseline && !before.baseline, 'Teams can now name approvers of their own.'],
+    ['extends', before.extends && after.extends !== before.extends, `Is no longer held to ${before.extends}.`],
+    [
+      'sign_in.lasts',
+      (after.sign_in?.lasts ?? 0) > (before.sign_in?.lasts ?? Infinity),
+      'Someone who has left a group counts for longer.',
     ],
     ['breaker', breakerLoosened(before, after), after.breaker ? 'Trips later.' : 'Is gone.'],
     [

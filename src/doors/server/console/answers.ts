@@ -16,8 +16,17 @@ export interface Pulse {
   readonly viewer?: string;
   /** Whom the viewer's passkey stands for. */
   readonly member?: string;
+  /** They came by the company's provider, so their groups decide what they see. */
+  readonly company?: true;
   readonly logs: readonly string[];
   readonly pending: number;
+}
+
+export interface CompanyAnswer {
+  readonly token: string;
+  /** The link at which an approver enrols a passkey, or why there is none. */
+  readonly invitation?: string;
+  readonly problem?: string;
 }
 
 /** An approver or a guardian. */

@@ -2,14 +2,16 @@
 // send a cookie to every other port of localhost too, and with requests that other sites start.
 import type { Context } from 'hono';
 import { z } from 'zod';
-import { Failure, stringifyJson } from '../../../core/operation/index.js';
+import { Failure, InputError, stringifyJson } from '../../../core/operation/index.js';
 import type { Home } from '../../../services/home/open.js';
 import { invitationState } from '../../../services/sign-in/enrol.js';
+import { beginSignIn, type Provider } from '../../../services/sign-in/provider.js';
 import { addressOf, type Extension } from '../app.js';
 import { readBody, validate } from '../input.js';
 import { statement } from '../schemas.js';
 import type { ServerEnv } from '../telemetry.js';
 import type { WorstCaseAnswer } from './answers.js';
+import { signInByCompany } from './company.js';
 import { checkPart, type ExportTerms, exportStream } from './export.js';
 import { servePages } from './pages.js';
 import { type ConsoleRoute, changes, reads } from './routes.js';
@@ -36,6 +38,15 @@ const exportTerms = z.strictObject({
   from: z.int().min(0).optional(),
 });
 
+const returning = z.strictObject({ query: z.string().max(32_768), secret: text, enrol: z.boolean() });
+
+/** The server has refused any origin that is not its own. */
+function originOf(context: Context): string {
+  const origin = context.req.header('origin');
+  if (!origin) throw new InputError('A company sign-in needs the Origin header that a browser sends.');
+  return origin;
+}
+
 const tokenOf = (context: Context): string =>
   /^Bearer (\w{64})$/.exec(context.req.header('authorization') ?? '')?.[1] ?? '';
 
@@ -59,6 +70,7 @@ function explained(error: unknown, { passkey, logs }: Viewer): never {
 export function consoleExtension(
   home: Home,
   worstCaseOf: (home: Home, name: string) => Promise<WorstCaseAnswer>,
+  provider?: Provider,
 ): Extension {
   const signIn = new SignIn(home);
   // A download is a navigation, which carries no header. It gets a ticket that is good once, for a minute.
@@ -74,6 +86,12 @@ export function consoleExtension(
     'sign-in/link': async (context) => signIn.byLink((await bodyOf(context, z.strictObject({ code: text }))).code),
     'sign-in/challenge': () => signIn.challenge(),
     'sign-in/passkey': async (context) => signIn.byPasskey((await bodyOf(context, passkeyAnswer)) as PasskeyAnswer),
+    'sign-in/ways': () => ({ company: provider !== undefined }),
+    ...(provider && {
+      'sign-in/company': (context: Context) => beginSignIn(provider, originOf(context)),
+      'sign-in/returned': async (context: Context) =>
+        signInByCompany(home, provider, originOf(context), await bodyOf(context, returning)),
+    }),
     async invitation(context) {
       const { id } = await bodyOf(context, z.strictObject({ id: z.string().regex(/^[\da-f]{16}$/) }));
       return { state: await invitationState(home, id) };

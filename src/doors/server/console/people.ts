@@ -1,4 +1,4 @@
-import { approverSigners, chainOf, guardianSigners } from '../../../core/index.js';
+import { appointing, approverSigners, chainOf, guardianSigners } from '../../../core/index.js';
 import type { Home } from '../../../services/home/open.js';
 import { passkeysIn } from '../../../services/sign-in/enrol.js';
 import { keyFiles } from '../../../services/status/strength.js';
@@ -16,7 +16,10 @@ export async function peopleOf(home: Home, name: string): Promise<People> {
     const inRole = ({ signers, passkeys: counts }: ReturnType<typeof approverSigners>): Person[] =>
       signers.map((member) => ({
         member,
-        name: chain[0].names?.[member] ?? names[member] ?? shortKey(member),
+        name:
+          appointing(chain).find((mandate) => mandate.names?.[member])?.names?.[member] ??
+          names[member] ??
+          shortKey(member),
         keyFile: files.has(member),
         passkeys: enrolled.filter((one) => one.member === member && counts(one)).map(({ enrolment }) => enrolment),
       }));

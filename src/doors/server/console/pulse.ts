@@ -28,11 +28,12 @@ export async function pulse(home: Home, viewer: Viewer, known: string, stopped: 
     version = await versionOf(home, viewer);
   }
   const { items } = await eachLog(viewer.logs, async (name) => (await listWaiting(home, name)).length);
-  const member = viewer.passkey?.member;
+  const member = (viewer.passkey ?? viewer.employee)?.member;
   return {
     version,
     viewer: member && ((await keyNames(home))[member] ?? shortKey(member)),
     member,
+    company: viewer.employee && true,
     logs: viewer.logs,
     pending: items.reduce((sum, count) => sum + count, 0),
     now: home.clock(),

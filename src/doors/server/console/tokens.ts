@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { randomHex, sha256Hex } from '../../../core/pure.js';
 import { replaceFile } from '../../../services/files/replace.js';
 import type { Home } from '../../../services/home/open.js';
+import type { Employee } from '../../../services/sign-in/membership.js';
 
 const hour = 3_600_000;
 
@@ -67,6 +68,7 @@ export class Tokens<Value> {
 /** Empty for someone who came by a link. */
 export interface Session {
   readonly passkey?: { readonly id: string; readonly member: string };
+  readonly employee?: Employee;
 }
 
 export const linksOf = (home: Home): Tokens<Session> => new Tokens(home, 'links', hour);

@@ -1,7 +1,8 @@
-import { noMandate } from '../../../core/index.js';
+import { chainOf, noMandate } from '../../../core/index.js';
 import { Failure } from '../../../core/operation/index.js';
 import { rootName, sha256Hex } from '../../../core/pure.js';
 import type { Home } from '../../../services/home/open.js';
+import { currentPasskeys, type Employee, mayRead } from '../../../services/sign-in/membership.js';
 import { problemOf } from '../problems.js';
 import type { Unreadable } from './answers.js';
 import { type Session, sessionsOf } from './tokens.js';
@@ -30,10 +31,18 @@ export async function eachLog<Item>(
   return { items, unreadable };
 }
 
+async function logsOfEmployee(home: Home, all: string[], employee: Employee): Promise<string[]> {
+  const { items } = await eachLog(all, (name) =>
+    home.journal(name).read(async (view) => (mayRead(view, (await chainOf(view, name))[0], employee) ? [name] : [])),
+  );
+  if (items.flat().length === 0) throw new Failure('unauthorized', 'Your company sign-in has ended. Sign in again.');
+  return items.flat();
+}
+
 /** Where the member has a passkey, for as long as the one that signed in is not revoked. */
 async function logsOf(home: Home, all: string[], { id, member }: Required<Session>['passkey']): Promise<string[]> {
   const { items } = await eachLog(all, (name) =>
-    home.journal(name).read(({ state }) => ({ name, passkeys: state.passkeys ?? {} })),
+    home.journal(name).read(async (view) => ({ name, passkeys: await currentPasskeys(view, name) })),
   );
   if (!items.some(({ passkeys }) => passkeys[id]?.enrolment)) return [];
   return items
@@ -47,8 +56,13 @@ export async function viewerOf(home: Home, token: string): Promise<Viewer> {
   const session = sessionsOf(home).find(token);
   if (!session) throw new Failure('unauthorized', token ? ended : 'Sign in first.');
   const all = await home.store.logs();
-  const logs = session.passkey ? await logsOf(home, all, session.passkey) : all;
-  if (session.passkey && logs.length === 0) throw new Failure('unauthorized', 'This passkey was revoked.');
+  const { passkey, employee } = session;
+  const logs = passkey ? await logsOf(home, all, passkey) : employee ? await logsOfEmployee(home, all, employee) : all;
+  if (passkey && logs.length === 0)
+    throw new Failure(
+      'unauthorized',
+      'This passkey was revoked. Or, if it came from a company sign-in, that has ended.',
+    );
   return { ...session, id: `console:${sha256Hex(token).slice(0, 12)}`, logs };
 }
 

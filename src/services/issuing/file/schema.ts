@@ -3,6 +3,7 @@ import { readDomain } from '../../../verify/domain.js';
 import { readyLabels } from '../../ready/ready.js';
 import { address, chainSection } from './chain.js';
 import { codingSection } from './coding.js';
+import { checkCompanyTerms, companySection } from './company.js';
 import { type FileContext, fieldsFor, scalar } from './fields.js';
 import { provenanceSection, withSafeDefaults } from './provenance.js';
 import { registersSection } from './records.js';
@@ -82,12 +83,14 @@ export function mandateFileSchema(context: FileContext) {
         .optional()
         .describe('By host, the key whose signed refusal or refund gives the budget back.'),
       scope: scopeSection(fields),
+      ...companySection(fields),
       ...registersSection(fields),
       ...provenanceSection(fields),
       ...codingSection(fields),
       ...sandboxSection(fields),
       ...chainSection(fields),
     })
+    .superRefine(checkCompanyTerms)
     .transform((terms) => {
       const provenance = terms.provenance ?? (terms.tools?.length ? 'values' : 'off');
       const labels = provenance === 'off' ? [] : [...(terms.tools ?? []), ...readyLabels(terms.services, terms.tools)];
