@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 import { mandateCommand, scratchHome } from '../support/home.js';
 import { hasProgram, projectRoot } from '../support/outside.js';
 
-const programs = { bwrap: /mandate (run|range)\b/, jq: /\bjq /, curl: /\bcurl / };
+const programs = { bwrap: /mandate (run|range|launch)\b/, jq: /\bjq /, curl: /\bcurl / };
 
 export const lacksProgram = (script: string) =>
   Object.entries(programs).some(([program, use]) => use.test(script) && !hasProgram(program));
