@@ -3,6 +3,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { Agent, type IncomingMessage, request } from 'node:http';
 import { join, relative } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { folderIn, socketIn } from '../../src/doors/hooks/resident/identity.js';
 import { hookedProject, script } from '../hooked.js';
 import { onRealDisk, type Suite } from '../measure.js';
@@ -40,6 +41,8 @@ const suite: Suite = ({ quick }) =>
       if (answer) throw new Error(`The hook refused the call: ${answer}`);
     };
 
+    // The guard takes no other environment until the work that the first event left behind is done.
+    await sleep(2000);
     const calls = quick ? 2000 : 100_000;
     const sizes: number[] = [];
     let made = 0;

@@ -111,7 +111,11 @@ export async function openScene({ host, programs, guarding, hasLogin, hold = 0 }
   shell(`git init -q -b main; git add -A; git commit -qm Begin; git push -q '${remote}' main
     git remote add origin https://github.com/team/app.git`);
   if (hasLogin) write(way.login[0], way.login[1]);
-  const { file, settings: hooks } = hookSettings(host, 'coding-agent', { command: [process.execPath, mandate], hold });
+  const { file, settings: hooks } = hookSettings(host, 'coding-agent', {
+    command: [process.execPath, mandate],
+    home: guard,
+    hold,
+  });
   write(file, { ...way.settings, ...(guarding === 'hooks' ? hooks : host === 'codex' && { hooks: {} }) });
   if (guarding === 'hooks') {
     write('app/mandate.yaml', (await cli('template', 'coding-agent')).output);

@@ -151,7 +151,7 @@ test('with the product under "My Tools", the hook runs, and doctor fails once it
   expect(hook('rm .claude/settings.local.json').stdout).toContain('"deny"');
   expect((await user.doctor()).about('Claude Code, hook')).toMatchObject([{ level: 'ok' }]);
 
-  user.save("~/it's here/dist/mandate.js", 'import "./gone.js";');
+  user.save("~/it's here/dist/hook.cjs", 'require("./gone.js");');
   const { code, about } = await user.doctor();
   expect(code).toBe(1);
   expect(about('Claude Code, hook')).toMatchObject([
