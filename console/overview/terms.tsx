@@ -7,7 +7,7 @@ import { Facts } from '../parts/basics.js';
 /** These have places of their own on the page. */
 const elsewhere =
   /^(format|name|log|predecessor|issued_at|constitution|policy_hash|agent|principal|notary|guardians|approvers|names|scope|coding)$/;
-const durations = /^(heartbeat|retain|within|per)$/;
+const durations = /^(heartbeat|retain|within|per|lasts)$/;
 
 const codingLabels: Readonly<Record<string, string>> = {
   project: 'Works in',

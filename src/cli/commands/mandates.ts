@@ -24,7 +24,8 @@ async function printIssued(
   const usual = mandate.coding ? `install ${name}` : `proxy ${name} -- SERVER COMMAND`;
   const door = mandate.services ? `run ${name} -- COMMAND` : usual;
   if (status.reason) warn(status.reason);
-  else if (!json && !predecessor) print(`Next: mandate ${door}`);
+  else if (!json && !predecessor)
+    print(mandate.baseline ? `Next: issue each team's file, with \`extends: ${name}\`.` : `Next: mandate ${door}`);
 }
 
 interface IssueFlags extends JsonOption {
