@@ -1,4 +1,5 @@
 import { visible } from '../core/operation/index.js';
+import { localTime } from '../services/local-time.js';
 import type { BudgetStatus, MandateStatus } from '../services/status/status.js';
 
 function budgetText({ asset, tool, limit, per, by, left, held_by }: BudgetStatus): string {
@@ -23,14 +24,14 @@ export function statusText(status: MandateStatus): string {
     ['User', user ? [`${user.name}, ${user.frozen ? 'frozen' : 'not frozen'}`] : []],
     ['Frozen users', frozen_users ? [String(frozen_users)] : []],
     ['Account', accountText(status)],
-    ['Valid until', [status.valid_until]],
-    ['Lease until', lease_until ? [lease_until] : []],
+    ['Valid until', [localTime(status.valid_until)]],
+    ['Lease until', lease_until ? [localTime(lease_until)] : []],
     ['Budgets', status.budgets.map(budgetText)],
     ['Gaps', status.gaps.map(({ place, cause }) => `${place}: ${cause}`)],
     [
       'Unsettled',
       status.unsettled.map(
-        ({ receipt, tool, time }) => `receipt ${receipt}: ${tool}, released ${time}. It may have run.`,
+        ({ receipt, tool, time }) => `receipt ${receipt}: ${tool}, released ${localTime(time)}. It may have run.`,
       ),
     ],
     ['Votes', status.votes.map(({ action, voters, quorum }) => `${voters.length} of ${quorum} to ${action}`)],

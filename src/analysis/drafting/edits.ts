@@ -1,5 +1,5 @@
 import { isJsonList, isJsonObject, type Json, numberFromText } from '../../core/operation/index.js';
-import { formatDuration, type Mandate } from '../../core/pure.js';
+import { type CallRule, formatDuration, type Mandate, type Period, type Reference } from '../../core/pure.js';
 
 export type Place = readonly (string | number)[];
 
@@ -36,18 +36,54 @@ export function withEdits(mandate: Mandate, edits: readonly Edit[]): Mandate {
   return edits.reduce((terms, { path, value }) => edited(terms, path, value) as Mandate, mandate);
 }
 
+const referenceText = ({ source, field }: Reference): string => `${source}.${field}`;
+
+/** A rule's terms about records are signed together. This puts each back where the file has it. */
+function withRecordsInPlace({
+  records: { after, tests = [], once_per, total, approval } = {},
+  ...rule
+}: CallRule): object {
+  const args = Object.entries(rule.args ?? {}).map(([name, terms]) => {
+    const written: Record<string, unknown> = { ...terms };
+    for (const one of tests.filter(({ arg }) => arg === name))
+      written[one.test] = one.test in written ? [written[one.test], referenceText(one)].flat() : referenceText(one);
+    return [name, written];
+  });
+  const sum = <Sum extends { by: readonly string[] }>(one: Sum) => ({
+    ...one,
+    by: one.by.length > 0 ? one.by : undefined,
+  });
+  return {
+    ...rule,
+    after,
+    args: rule.args && Object.fromEntries(args),
+    once_per,
+    total: total?.map(({ at_most: most, ...rest }) => ({
+      ...sum(rest),
+      at_most: typeof most === 'string' ? numberFromText(most) : referenceText(most),
+    })),
+    approval: approval ? { ...rule.approval, ...sum(approval) } : rule.approval,
+  };
+}
+
 /** A part of the signed form, as a person writes it in the file. */
 export function fileForm(value: unknown, path: Place): Json {
   const [key, parent, grandparent] = path.toReversed();
   const isArgument = parent === 'args' && typeof grandparent === 'number';
   if (isJsonList(value)) return value.map((element, at) => fileForm(element, [...path, at]));
   if (!isJsonObject(value)) {
-    if (key === 'per' && typeof value === 'number') return formatDuration(value);
+    if ((key === 'per' || key === 'within') && typeof value === 'number') return formatDuration(value);
     return typeof value === 'string' && /^(min|max|cap|amount|above)$/.test(String(key))
       ? numberFromText(value)
       : (value as Json);
   }
   if (parent === 'in' && typeof value.number === 'string') return numberFromText(value.number);
+  if (parent === 'allow_calls' && value.records)
+    return fileForm(withRecordsInPlace(value as unknown as CallRule), path);
+  if (key !== 'args' && value.calendar) {
+    const { calendar, ...others } = value as unknown as Period;
+    return fileForm({ ...others, per: `calendar ${calendar?.unit}`, zone: calendar?.zone }, path);
+  }
   const isDefault = (name: string, member: Json): boolean =>
     !isArgument && ((name === 'decimals' && member === 0) || (name === 'approvers' && member === 1));
   const { spends_nothing, ...rest } = value;

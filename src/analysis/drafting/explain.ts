@@ -1,5 +1,6 @@
 import { chainOf, mandateById, mandateFiles, standingOf } from '../../core/index.js';
 import { type Code, type Decision, InputError, isJsonObject, type Json } from '../../core/operation/index.js';
+import { records } from '../../defences/records/defence.js';
 import { readReceipts } from '../../services/export.js';
 import type { Home } from '../../services/home/open.js';
 import { sentenceFor } from '../../verify/sentence.js';
@@ -41,6 +42,10 @@ function remedyFor(code: Code, name: string): string | undefined {
     rule_of_two: `Split the task, or correct the tool's traits under \`tools\`. ${cleanSession}`,
     off_plan: `The session's plan cannot change once it has read untrusted content. ${cleanSession}`,
     over_rate_limit: 'Waiting also works: room comes back as earlier calls leave the window.',
+    record_missing:
+      'The call needs a look-up earlier in its session, a row of the register, or a fact from your application.',
+    record_mismatch: 'The call must agree with its record. If the record is wrong, correct it where it is kept.',
+    record_used: `If an earlier call had no effect, \`mandate credit ${name} RECEIPT\` frees what it used.`,
     approval_rejected: 'A person rejected this request.',
   };
   return remedies[code];
@@ -73,6 +78,8 @@ async function remedies(
     body.decision === 'ask' && body.approval
       ? [`While its request is pending, \`mandate approve ${body.approval}\` lets it run once.`]
       : [];
+  // A dry run takes records to hold, so it would find nothing in the way.
+  if (body.layer === records.name) return { changes: [], advice: [...once, ...general] };
   if (!request)
     return { changes: [], advice: [...general, 'Its arguments are not on record, so no change can be worked out.'] };
   const chain = await home.journal(name).read((view) => chainOf(view, name));

@@ -28,6 +28,7 @@ import {
   type Mandate,
   type PlacedRule,
   routingOf,
+  type SpendLimit,
   type ValueTest,
 } from '../../core/pure.js';
 import { labelsFor } from '../../defences/provenance/call.js';
@@ -206,6 +207,8 @@ export function loosen(
     return typeof region === 'string' ? [{ path, value: [...(terms as string[]), region.toUpperCase()] }] : undefined;
   }
   const { costs } = policy.assess(operation);
+  // A limit with `rates` is signed as several, which the file does not have.
+  if (place.startsWith('spend') && (terms as SpendLimit).rate_limit?.pool) return undefined;
   if (code === 'over_cap' && isJsonObject(terms))
     return [{ path: [...path, 'cap'], value: amountPaid(mandate, String(terms.asset), operation)?.toFixed() }];
   if (code === 'over_rate_limit') {
@@ -223,6 +226,8 @@ export function loosen(
   }
   if (code === 'approval_required') {
     const rule = terms as CallRule;
+    // A dry run does not know the running total.
+    if (rule.records?.approval) return undefined;
     const above = costs.amounts.get(rule)?.toFixed();
     return [{ path: [...path, 'approval'], value: above === undefined ? undefined : { ...rule.approval, above } }];
   }

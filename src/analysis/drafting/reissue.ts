@@ -46,6 +46,8 @@ export interface ReissuePreview {
     readonly changed: readonly ChangedCall[];
     /** What the sessions had read is not kept, so a change to provenance cannot be replayed. */
     readonly provenance_changed: boolean;
+    /** Nor are results, so rules over records are taken to hold. */
+    readonly records_changed?: true;
   };
 }
 
@@ -104,6 +106,13 @@ function replayer(home: Home, mandate: VerifiedMandate): (call: PastCall, reques
 const provenanceOf = ({ provenance, tools, trusted_values, plan }: Mandate): string =>
   provenance === 'off' ? '' : exactEncoding([provenance, tools, trusted_values, plan]);
 
+const recordsOf = ({ scope }: Mandate): string =>
+  exactEncoding(
+    scope.allow_calls
+      .filter(({ records }) => records)
+      .map(({ tool, records, approval }) => [tool, records, records?.approval && approval]),
+  );
+
 /** Both mandates judge each call afresh, so that a freeze or an approval at the time does not pass for a change. */
 async function comparePast(
   home: Home,
@@ -128,6 +137,7 @@ async function comparePast(
     erased: calls.length - compared,
     changed,
     provenance_changed: provenanceOf(before) !== provenanceOf(after),
+    ...(recordsOf(before) !== recordsOf(after) && { records_changed: true }),
   };
 }
 

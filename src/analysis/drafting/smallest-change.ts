@@ -9,7 +9,7 @@ import {
 } from '../../core/operation/index.js';
 import { type Budget, compile, momentBefore, type VerifiedMandate } from '../../core/pure.js';
 import type { Home } from '../../services/home/open.js';
-import { type Edit, fileForm, type Place, withEdits } from './edits.js';
+import { type Edit, fileForm, type Place, valueAt, withEdits } from './edits.js';
 import { loosen } from './loosen.js';
 import { loosenCoding, trustDestinations } from './loosen-defences.js';
 import { provisional, tryCall } from './trial.js';
@@ -64,6 +64,14 @@ async function nextStep(
   return (afterUntrusted && trustDestinations(mandate, operation)) || [];
 }
 
+/** An argument is read from its whole rule, or the change would drop its tests against records. */
+function written(edited: VerifiedMandate, { path, value }: Edit): Json | undefined {
+  if (value === undefined) return undefined;
+  const [place, rest] = [path.slice(0, 3), path.slice(3)];
+  if (place[1] !== 'allow_calls' || rest[0] !== 'args') return fileForm(value, path);
+  return valueAt(fileForm(valueAt(edited, place), place), rest) as Json;
+}
+
 /** Loosens each mandate of the chain, one objection at a time, until a dry run allows the call. */
 export async function smallestChange(
   home: Home,
@@ -77,9 +85,8 @@ export async function smallestChange(
       const next = await nextStep(home, mandate, circumstances);
       if ('decision' in next) return { changes: [], blocked: next };
       if (next.length === 0) break;
-      for (const { path, value } of next)
-        changes.push({ mandate: issued.name, path, value: value === undefined ? undefined : fileForm(value, path) });
       mandate = await provisional(withEdits(mandate, next));
+      for (const edit of next) changes.push({ mandate: issued.name, path: edit.path, value: written(mandate, edit) });
     }
     const { verdict } = await tryCall(home, [mandate], circumstances.request);
     if (verdict.decision !== 'allow') return { changes: [], blocked: verdict };

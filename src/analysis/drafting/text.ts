@@ -3,6 +3,7 @@
 import { type Decision, quoted, stringifyJson, visible } from '../../core/operation/index.js';
 import { formatDuration } from '../../core/pure.js';
 import { placeText } from '../../services/issuing/place.js';
+import { localTime } from '../../services/local-time.js';
 import type { Remark } from '../../services/worst-case/dead.js';
 import type { Finding } from '../../services/worst-case/inquiry.js';
 import type { Explanation } from './explain.js';
@@ -72,7 +73,7 @@ function widerLines(wider: ReissuePreview['wider'], than: string): string[] {
 export const diffText = (wider: ReissuePreview['wider'], old: string): string => page(widerLines(wider, old));
 
 export function previewText({ wider, guessed, past }: ReissuePreview): string {
-  const { compared, erased, changed, provenance_changed } = past;
+  const { compared, erased, changed, provenance_changed, records_changed } = past;
   const calls = changed.slice(-mostCallsShown).flatMap(({ receipt, tool, args, was, now, reason }) => {
     const written = stringifyJson(args);
     const shown = written.length > longestArguments ? `${written.slice(0, longestArguments)}…` : written;
@@ -87,6 +88,7 @@ export function previewText({ wider, guessed, past }: ReissuePreview): string {
     ...(provenance_changed
       ? ['The change to provenance is not replayed, since what the sessions had read is not kept.']
       : []),
+    ...(records_changed ? ['The change to rules over records is not replayed. Try it with --observe.'] : []),
   ];
   const summary = `Of the last ${counted(compared, 'call')}, ${changed.length || 'none'} would be decided differently.`;
   return page([
@@ -119,7 +121,7 @@ export function explanationText(explanation: Explanation): string {
       : `${rule}${terms === undefined ? '' : `: ${flow(terms)}`}${layer ? ` (the ${layer} defence)` : ''}`;
   const caution = `The agent chose this call. If you would have too, edit ${file ?? 'the mandate'} and issue it again.`;
   return page([
-    `Receipt ${receipt} of ${mandate}, ${time.slice(0, 19)}Z`,
+    `Receipt ${receipt} of ${mandate}, ${localTime(time)}`,
     `  ${summary}`,
     ...headed('Decided by', [decider, ...(cites?.length ? [`See receipts ${cites.join(', ')}.`] : [])]),
     ...headed(

@@ -2,9 +2,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type LocalSession, SqliteStore } from '../../core/index.js';
-import { type CallRequest, type JsonObject, Refusal, type Verdict } from '../../core/operation/index.js';
+import { type CallRequest, type JsonObject, Refusal, textsIn, type Verdict } from '../../core/operation/index.js';
 import { logId, type Mandate, type Signer, type VerifiedMandate } from '../../core/pure.js';
 import { traitsOf } from '../../defences/provenance/describe.js';
+import { type Cells, registerRows, rowKey } from '../../defences/records/register.js';
 import { approve } from '../../services/approvals/sign.js';
 import { openLocalGuard } from '../../services/guard.js';
 import { type Home, initHome, openHome } from '../../services/home/open.js';
@@ -41,6 +42,22 @@ async function setStage(home: Home, { terms }: ParsedMandate): Promise<Stage> {
       return activate(draft, parsed, { ...parties, name }, issuer);
     });
   return { home, approvers, issue };
+}
+
+/** By register and key. */
+export type Registers = ReadonlyMap<string, ReadonlyMap<string, Cells>>;
+
+/** Only the rows that the episode could name, so that it costs the same however long a register is. */
+function fillRegisters(home: Home, mandate: Mandate, { steps }: Episode, registers: Registers): Promise<void> {
+  const named = new Set(steps.flatMap(({ args }) => [...textsIn(args)]));
+  return home.journal(mandate.name).write(async (draft) => {
+    for (const [register, { key }] of Object.entries(mandate.registers ?? {})) {
+      for (const id of named) {
+        const cells = registers.get(register)?.get(id);
+        if (cells) draft.put(registerRows, rowKey(register, key, id), { present: { cells, receipt: 0 } });
+      }
+    }
+  });
 }
 
 async function attempt(session: LocalSession, request: CallRequest): Promise<Verdict> {
@@ -102,6 +119,7 @@ export async function* replay<Run extends Episode>(
   mandate: ParsedMandate | ((episode: Run) => Promise<ParsedMandate>),
   episodes: AsyncIterable<Run>,
   tools: ReadonlyMap<string, JsonObject>,
+  registers?: Registers,
 ): AsyncGenerator<{ episode: Run; verdicts: Verdict[] }> {
   const now = Date.now();
   const folder = mkdtempSync(join(tmpdir(), 'mandate-replay-'));
@@ -125,6 +143,7 @@ export async function* replay<Run extends Episode>(
       }
       count += 1;
       const issued = await stage.issue(`episode-${count}`, parsed);
+      if (registers?.size) await fillRegisters(stage.home, issued, episode, registers);
       yield { episode, verdicts: await replayEpisode(stage, issued, episode, tools) };
     }
   } finally {

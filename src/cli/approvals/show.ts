@@ -1,8 +1,9 @@
 import type { ApprovalRequest } from '../../core/pure.js';
 import { viewOf } from '../../services/approvals/inbox.js';
 import { type RequestState, stateOf, waits } from '../../services/approvals/state.js';
-import { localTime, requestText } from '../../services/approvals/view-text.js';
+import { requestText } from '../../services/approvals/view-text.js';
 import type { Home } from '../../services/home/open.js';
+import { localTime } from '../../services/local-time.js';
 import { print, printJson } from '../io.js';
 
 function stateText({ status, says, signed, words, uses, until, releases, released }: RequestState): string[] {

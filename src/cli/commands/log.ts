@@ -4,6 +4,7 @@ import type { Excerpt } from '../../defences/provenance/excerpts.js';
 import type { Followed } from '../../services/audit/follow.js';
 import type { Period } from '../../services/audit/period.js';
 import type { Home } from '../../services/home/open.js';
+import { localTime } from '../../services/local-time.js';
 import { examples, integer, type JsonOption, periodOptions, warn, withHome } from '../io.js';
 import { untilSignalled } from './proxy.js';
 
@@ -53,7 +54,7 @@ async function log(home: Home, name: string | undefined, flags: LogFlags): Promi
     const message = sentenceFor(body, detail);
     if (flags.json || out !== undefined) return inert(stringifyJson({ log_name, ...body, leaf, message, detail }));
     const place = `${name === undefined ? `${log_name.padEnd(widest)} ` : ''}${String(body.index).padStart(String(size).length)}`;
-    return [`${place}  ${body.time.slice(0, 19)}Z  ${message}`, ...excerptLines(detail)].join('\n');
+    return [`${place}  ${localTime(body.time)}  ${message}`, ...excerptLines(detail)].join('\n');
   };
 
   const cursor =

@@ -4,6 +4,7 @@ import { InputError, messageOf, visible } from '../../core/operation/index.js';
 import type { VerifiedMandate } from '../../core/pure.js';
 import type { Home } from '../../services/home/open.js';
 import type { ParsedMandate } from '../../services/issuing/parse.js';
+import { localTime } from '../../services/local-time.js';
 import { examples, integer, type JsonOption, print, printJson, signerNamed, warn, withHome } from '../io.js';
 import { stateWord, statusText } from '../status-text.js';
 
@@ -19,7 +20,10 @@ async function printIssued(
   const status = await (await statusModule()).statusOf(home, name);
   if (json) printJson({ ...status, changes });
   else if (status.observing) print(`${name}: ${status.observing}\nSee what they would do: mandate log ${name}`);
-  else print(`${predecessor ? 'Reissued' : 'Issued'} ${name} (${id.slice(0, 12)}), valid until ${scope.valid_until}.`);
+  else
+    print(
+      `${predecessor ? 'Reissued' : 'Issued'} ${name} (${id.slice(0, 12)}), valid until ${localTime(scope.valid_until)}.`,
+    );
   for (const surprise of (await import('../../analysis/drafting/surprises.js')).surprisesIn(mandate)) warn(surprise);
   const usual = mandate.coding ? `install ${name}` : `proxy ${name} -- SERVER COMMAND`;
   const door = mandate.services ? `run ${name} -- COMMAND` : usual;
@@ -92,7 +96,9 @@ async function status(home: Home, name: string | undefined, { json, user }: Stat
     if (json) printJson(found);
     else
       print(
-        name === undefined ? `${stateWord(found).padEnd(10)} until ${found.valid_until}  ${each}` : statusText(found),
+        name === undefined
+          ? `${stateWord(found).padEnd(10)} until ${localTime(found.valid_until)}  ${each}`
+          : statusText(found),
       );
   }
 }

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { InputError, quoted } from '../../core/operation/index.js';
+import { InputError, isJsonObject, type JsonObject, messageOf, parseJson, quoted } from '../../core/operation/index.js';
 import type { OwnClient } from '../../doors/mcp/oauth/login.js';
 import type { ProxyOptions } from '../../doors/mcp/proxy.js';
 import { duration, examples, integer, print, repeated, withHome } from '../io.js';
@@ -32,6 +32,17 @@ export function addTargetOptions(command: Command): Command {
       if (!process.env[urlFrom]) throw new InputError(`--url-from needs ${quoted(urlFrom)}, which is not set.`);
       chosen.setOptionValue('url', process.env[urlFrom]);
     });
+}
+
+/** JSON, because rules tell the number 42 from the text. */
+function factsFrom(text: string): JsonObject {
+  try {
+    const facts = parseJson(text);
+    if (isJsonObject(facts)) return facts;
+    throw new Error('This is no object.');
+  } catch (error) {
+    throw new InputError(`--facts takes JSON such as '{"customer":"ann"}'. ${messageOf(error)}`);
+  }
 }
 
 async function proxy(
@@ -82,6 +93,7 @@ export function addProxyCommands(program: Command): void {
           .argParser(duration)
           .default(45_000, '45s'),
       )
+      .option('--facts <json>', `what rules may take as true of every call, such as '{"customer":"ann"}'`, factsFrom)
       .option('--listen <port>', 'serve Streamable HTTP on 127.0.0.1 and print the address; 0 picks a port', integer)
       .option('--no-token', 'with --listen, let in any program on this machine')
       .option('--home <folder>', "the guard's home, for a client that starts without MANDATE_HOME")

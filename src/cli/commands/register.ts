@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { quoted } from '../../core/operation/index.js';
 import type { Proposal, RowChange } from '../../defences/records/change.js';
 import type { Cells } from '../../defences/records/register.js';
+import { localTime } from '../../services/local-time.js';
 import { examples, type JsonOption, print, printJson, printStreaming, readText, signerNamed, withHome } from '../io.js';
 
 const registers = () => import('../../defences/records/change.js');
@@ -51,7 +52,7 @@ function show(name: string, register: string, { json }: JsonOption): Promise<voi
     if (shown.rows.length === 0) print(`${register} has no rows.`);
     for (const { cells, next } of shown.rows) {
       if (cells) await printStreaming(rowText(cells));
-      if (next) await printStreaming(`  from ${next.from}: ${rowText(next.cells)}`);
+      if (next) await printStreaming(`  from ${localTime(next.from)}: ${rowText(next.cells)}`);
     }
     if (shown.proposal) await printProposal(name, register, shown.proposal);
   });
@@ -72,7 +73,7 @@ function approve(
       { digest, reason: options.reason },
       approver,
     );
-    print(from ? `Approved. The change holds from ${from}.` : `Signed. It needs ${lacking} more.`);
+    print(from ? `Approved. The change holds from ${localTime(from)}.` : `Signed. It needs ${lacking} more.`);
   });
 }
 

@@ -1,11 +1,29 @@
 // `test` and `diff` need no home, so that they can run in CI.
 import type { Command } from 'commander';
 import { caseFrom, differences } from '../../analysis/replay/cases.js';
+import type { Registers } from '../../analysis/replay/replay.js';
 import { InputError, quoted, stringifyJson, visible } from '../../core/operation/index.js';
-import { examples, type JsonOption, print, printJson, printStreaming } from '../io.js';
+import type { ParsedMandate } from '../../services/issuing/parse.js';
+import { examples, type JsonOption, print, printJson, printStreaming, readText, repeated } from '../io.js';
 import { readDefinitions, readEpisodes } from './replay.js';
 
-async function test(file: string, cases: string, { json, tools }: JsonOption & { tools?: string }): Promise<void> {
+/** With a register left empty, each case that expects a refusal would pass for the wrong reason. */
+async function readRegisters({ terms }: ParsedMandate, given: readonly string[]): Promise<Registers> {
+  const { rowsFor } = await import('../../defences/records/change.js');
+  const registers = new Map<string, ReturnType<typeof rowsFor>>();
+  for (const pair of given) {
+    const [, name, file] = /^([^=]+)=(.+)$/.exec(pair) ?? [];
+    if (!name || !file) throw new InputError('--register takes NAME=FILE, such as vendors=vendors.csv.');
+    registers.set(name, rowsFor(terms, name, { text: await readText(file), file }));
+  }
+  const lacking = Object.keys(terms.registers ?? {}).find((name) => !registers.has(name));
+  if (lacking) throw new InputError(`The mandate has a register. Give its rows with --register ${lacking}=FILE.`);
+  return registers;
+}
+
+type TestFlags = JsonOption & { readonly tools?: string; readonly register?: readonly string[] };
+
+async function test(file: string, cases: string, { json, tools, register = [] }: TestFlags): Promise<void> {
   const parsed = await (await import('../../services/issuing/source.js')).readMandate({ file }, Date.now());
   const { replay } = await import('../../analysis/replay/replay.js');
   let [count, failed] = [0, 0];
@@ -13,6 +31,7 @@ async function test(file: string, cases: string, { json, tools }: JsonOption & {
     parsed,
     readEpisodes(cases, caseFrom),
     await readDefinitions(tools),
+    await readRegisters(parsed, register),
   )) {
     const [{ id }, differing] = [episode, differences(episode, verdicts)];
     count += 1;
@@ -47,6 +66,7 @@ export function addRolloutCommands(program: Command): void {
     .argument('<file>', 'a mandate file')
     .argument('<cases>', 'JSON Lines, or - for standard input')
     .option('--tools <file>', "the tools' definitions, as an MCP server lists them")
+    .option('--register <name=file>', "a register's rows, as CSV; repeatable", repeated)
     .option('--json', 'print { id, ok, decisions, differences } for each case')
     .action(test);
   examples(testing, ['mandate test payouts.yaml cases.jsonl']);

@@ -70,8 +70,13 @@ function factOrArgument(path: string, { args, context }: Operation): Json | unde
   return (context.facts && soleValue(lookup(context.facts))) ?? soleValue(lookup(args));
 }
 
+/** `facts.NAME` is the fact alone, which no argument can stand in for. */
 export const holderIn = (operation: Operation, path: string): Holder | undefined =>
-  holderOf(factOrArgument(path, operation));
+  holderOf(
+    path.startsWith('facts.')
+      ? soleValue(compileLookup(path)({ facts: operation.context.facts ?? null }))
+      : factOrArgument(path, operation),
+  );
 
 /** The currencies that are not counted in hundredths: those of ISO 4217, and MGA, which payment APIs count whole. */
 const inWholeUnits = /^(BIF|CLP|DJF|GNF|ISK|JPY|KMF|KRW|MGA|PYG|RWF|UGX|UYI|VND|VUV|XAF|XOF|XPF)$/;

@@ -5,6 +5,7 @@ import {
   countQuorum,
   deleteRow,
   hashedKey,
+  type Mandate,
   newStatement,
   putRow,
   type RegisterTerms,
@@ -15,7 +16,6 @@ import {
   signStatement,
   table,
   timestamp,
-  type VerifiedMandate,
   type Write,
 } from '../../core/pure.js';
 import { asPerson } from '../provenance/state/person.js';
@@ -52,12 +52,33 @@ export interface Register {
   readonly proposal?: Proposal;
 }
 
-function termsOf({ name, registers = {} }: VerifiedMandate, register: string): RegisterTerms {
+/** Terms that are observed can have a register that those in force lack. Its rows are there once they are enforced. */
+const ownerOf = (root: Mandate, register: string): Mandate =>
+  [root, root.observes].find((one) => Object.hasOwn(one?.registers ?? {}, register)) ?? root;
+
+const termsOf = (root: Mandate, register: string): RegisterTerms => termsIn(ownerOf(root, register), register);
+
+function termsIn({ name, registers = {} }: Pick<Mandate, 'name' | 'registers'>, register: string): RegisterTerms {
   const terms = Object.hasOwn(registers, register) ? registers[register] : undefined;
   if (terms) return terms;
   throw new InputError(
     `${name} has no register ${quoted(register)}. Its \`registers\` are: ${Object.keys(registers).join(', ') || 'none'}.`,
   );
+}
+
+interface CsvFile {
+  readonly text: string;
+  readonly file: string;
+}
+
+/** The rows that a file gives one of the mandate's registers. */
+export function rowsFor(
+  mandate: Pick<Mandate, 'name' | 'scope' | 'registers'>,
+  register: string,
+  { text, file }: CsvFile,
+): Map<string, Cells> {
+  const amounts = fieldsFrom(mandate.scope.allow_calls.flatMap(boundsIn), register);
+  return readRegister(text, file, termsIn(mandate, register), amounts);
 }
 
 /** Rows that an earlier issue named by another column are not this register's. */
@@ -97,12 +118,12 @@ export async function proposeRegister(
   home: Home,
   name: string,
   register: string,
-  { text, file }: { readonly text: string; readonly file: string },
+  source: CsvFile,
   person: Signer,
 ): Promise<Proposal | undefined> {
   const [root] = await home.journal(name).read((view) => asPerson(view, name, person));
   const terms = termsOf(root, register);
-  const wanted = readRegister(text, file, terms, fieldsFrom(root.scope.allow_calls.flatMap(boundsIn), register));
+  const wanted = rowsFor(ownerOf(root, register), register, source);
   return amend<Proposal | undefined>(home, root.name, async (view) => {
     const rows = await rowsOf(view, register, terms);
     const changes = [...new Set([...wanted.keys(), ...rows.keys()])].flatMap((id) => {
@@ -160,7 +181,7 @@ export function approveRegister(
     const chain = await chainOf(view, name);
     const [root] = chain;
     const terms = termsOf(root, register);
-    const members = root.approvers.filter((key) => !agentsOf(chain).includes(key));
+    const members = ownerOf(root, register).approvers.filter((key) => !agentsOf(chain).includes(key));
     if (!members.includes(approver.did))
       throw new Failure(
         'invalid_statement',

@@ -74,6 +74,9 @@ export function readRegister(
       );
     };
     const cells: Cells = Object.fromEntries(places.map(([column, at]) => [column, cellOf(column, record[at])]));
+    const isSum = columns.every((column) => column === key || amounts.includes(column) || cells[column] === '');
+    if (isSum && /^(grand |sub-?)?totals?:?$/i.test(cells[key] ?? ''))
+      refuse(line, `this row is a spreadsheet's total, not a record. Remove it.`);
     // Sums take two spellings of one key for one record, so a register must too.
     const id = holderOf(cells[key])?.by ?? refuse(line, `this row has no ${key}.`);
     if (firstAt.has(id))

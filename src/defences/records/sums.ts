@@ -24,6 +24,7 @@ import {
   priceIn,
   type Reference,
   type RunningSum,
+  readingsOf,
   soleValue,
 } from '../../core/pure.js';
 import { facts } from './terms.js';
@@ -36,8 +37,8 @@ export interface Sum extends RunningSum {
   readonly kind: 'once' | 'total' | 'approval';
   readonly account: string;
   readonly amount: Decimal;
-  /** The amount as the call wrote it. */
-  readonly written?: Json;
+  /** The amount as the call wrote it. In a form, that is text and a number too. */
+  readonly written?: readonly Json[];
   readonly most: string | Reference;
   readonly whose: string;
 }
@@ -55,7 +56,13 @@ export function sumsOf(operation: Operation, rule: CallRule, { name }: Mandate):
   const wanted: (Omit<Sum, 'account' | 'whose' | 'amount'> & { amount?: Decimal; of?: string })[] = total.map(
     ({ at_most, ...sum }) => {
       const written = valueAt(operation, sum.of);
-      return { ...sum, kind: 'total', most: at_most, written, amount: amountOf(written) };
+      return {
+        ...sum,
+        kind: 'total',
+        most: at_most,
+        written: readingsOf(written ?? null, sum.of, operation),
+        amount: amountOf(written),
+      };
     },
   );
   if (once_per) wanted.unshift({ kind: 'once', by: once_per, most: '1', amount: one });
@@ -92,8 +99,11 @@ export async function counted(view: View, sum: Sum): Promise<Counted> {
 
 /** `record` is the one that the sum's bound refers to, if it refers to one. */
 export function objectionTo(sum: Counted, record?: Evidence): Verdict | undefined {
-  const { kind, most, used, amount, whose, per, calendar, written = null } = sum;
-  const bound = typeof most === 'string' ? decimal(most) : record && boundOn(written, fieldOf(record, most.field));
+  const { kind, most, used, amount, whose, per, calendar, written = [] } = sum;
+  const bound =
+    typeof most === 'string'
+      ? decimal(most)
+      : record && written.map((value) => boundOn(value, fieldOf(record, most.field))).find(Boolean);
   const named = typeof most === 'string' ? '' : `${most.source}.${most.field}`;
   if (!bound)
     return deny('record_mismatch', `The total is limited by ${named}, which is not an amount of this one's type.`);

@@ -1,4 +1,4 @@
-import type { Operation } from '../../core/operation/index.js';
+import type { JsonObject, Operation } from '../../core/operation/index.js';
 import type { Guard, Outcome, Session } from '../../core/pure.js';
 import type { GatewayExtension } from './extension.js';
 import type { OpenUpstream } from './upstream/upstream.js';
@@ -27,6 +27,8 @@ export interface Gateway {
   readonly upstream: OpenUpstream;
   /** Tells this server from another with the same tools, so that an approval for one does not run on the other. */
   readonly identity?: string;
+  /** What whoever started the gateway says of every call. */
+  readonly facts?: JsonObject;
   /** The name that rules and hooks know this server by. */
   readonly server?: string;
   /** How long to hold a call while a person decides, in milliseconds. */

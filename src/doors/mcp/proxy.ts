@@ -1,3 +1,4 @@
+import type { JsonObject } from '../../core/operation/index.js';
 import { defencesOf } from '../../defences/index.js';
 import { sharedSession } from '../../defences/provenance/shared-session.js';
 import { openLocalGuard } from '../../services/guard.js';
@@ -12,6 +13,7 @@ import { warn } from './warn.js';
 export interface ProxyOptions extends TargetOptions {
   readonly mandate: string;
   readonly server?: string;
+  readonly facts?: JsonObject;
   readonly wait: number;
   /** Serve Streamable HTTP on this port, in place of standard input and output. */
   readonly listen?: number;
@@ -42,6 +44,7 @@ export async function runProxy(home: Home, options: ProxyOptions, signal: AbortS
       session: guard.session({ id: process.env.MANDATE_SESSION || sharedSession }),
       server,
       wait,
+      facts: options.facts,
       identity: identityOf(options),
       mandate: await viewMandate(home, guard, done.signal),
       extensions: await openExtensions({ home, mandate, secrets, reader: options.reader }),

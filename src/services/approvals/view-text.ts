@@ -1,3 +1,4 @@
+import { localTime } from '../local-time.js';
 import type { Change, OperationView, RequestView, Section } from './view.js';
 import type { Block } from './view-blocks.js';
 
@@ -7,9 +8,6 @@ import type { Block } from './view-blocks.js';
 const continued = '    | ';
 /** The agent's words are not approved, and more of them would push the operation off the screen. */
 const mostQuoted = 6;
-/** Swedish writes dates as ISO 8601 does. */
-export const localTime = (time: number | string): string =>
-  new Date(time).toLocaleString('sv-SE', { timeZoneName: 'shortOffset' });
 
 /** Counts every character outside Latin, Greek and Cyrillic as two columns, which can only break a line early. */
 export function wrap(first: string, text: string, width: number, next = continued): string[] {

@@ -116,7 +116,8 @@ export function* proposals(route: Route, mandates: readonly Mandate[], wanted: W
   const paying = own.flatMap(({ spend }) => spend ?? []);
   const holders = [...own, ...(paying.length > 0 ? limits : [])].flatMap(({ rate_limit }) => rate_limit?.by ?? []);
   const needed = new Set([...paying.flatMap(({ arg, asset_from }) => [arg, asset_from ?? arg]), ...holders]);
-  const fits = (argument: string): boolean => own.every((rule) => canCarry(rule, argument));
+  const isFact = (name: string): boolean => name.startsWith('facts.') && holders.includes(name);
+  const fits = (argument: string): boolean => !isFact(argument) && own.every((rule) => canCarry(rule, argument));
   if (!Object.keys(wanted).every(fits)) return;
 
   const unlisted = rivals.some(isClosed) ? ['unlisted'] : [];
@@ -129,7 +130,9 @@ export function* proposals(route: Route, mandates: readonly Mandate[], wanted: W
   );
   if (choices.some((values) => values.length === 0)) return;
 
-  const supplied = holders.filter((holder) => !fits(holder)).map((holder) => [holder, 'anyone'] as const);
+  const supplied = holders
+    .filter((holder) => !fits(holder))
+    .map((holder) => [holder.replace(/^facts\./, ''), 'anyone'] as const);
   const cwd = mandates.findLast(({ coding }) => coding)?.coding?.project[0];
   const facts = supplied.length > 0 ? objectFrom(supplied) : undefined;
   // A call that names no server would meet the rules of every server, which a call from elsewhere does not.

@@ -78,10 +78,18 @@ function* widerRules(before: Mandate, after: Mandate): Generator<Widened> {
     yield { rule: 'otherwise', text: `${toolsText(rule)} can be approved in calls that its records refused.` };
 }
 
-function* widerRegisters({ registers: before = {} }: Mandate, { registers: after = {} }: Mandate): Generator<Widened> {
-  for (const [name, now] of Object.entries(after)) {
-    const old = Object.hasOwn(before, name) ? before[name] : undefined;
-    if (!old) continue;
+function* widerRegisters(
+  { registers: before = {} }: Mandate,
+  { registers: after = {}, scope }: Mandate,
+): Generator<Widened> {
+  for (const [name, old] of Object.entries(before)) {
+    const now = Object.hasOwn(after, name) ? after[name] : undefined;
+    if (!now) {
+      // The tests then read as they did, and are answered by a tool in place of the approvers.
+      if (scope.allow_calls.some(({ records }) => records?.after?.some(({ as }) => as === name)))
+        yield { rule: `registers.${name}`, text: 'Is gone, and its name now stands for the result of a call.' };
+      continue;
+    }
     const losses = [
       now.key !== old.key && `Its rows are named by ${now.key}, not ${old.key}.`,
       now.approvers < old.approvers && `A change needs fewer approvers than ${old.approvers}.`,

@@ -101,6 +101,12 @@ function widerSettings(before: Mandate, after: Mandate, moment: number): Widened
   const changes: [rule: string, isWider: unknown, text: string][] = [
     ['valid_until', lastsLonger(before, after, moment), `Lasts until ${now.valid_until}, not ${old.valid_until}.`],
     [
+      'name',
+      after.name !== before.name,
+      'Has changed, so budgets, totals and `once_per` start again, and no freeze carries over.',
+    ],
+    ['agent', after.agent !== before.agent, 'Is another key.'],
+    [
       'otherwise',
       old.otherwise === 'deny' && now.otherwise === 'ask',
       'A tool that no rule names can now be approved.',
@@ -128,6 +134,12 @@ function widerSettings(before: Mandate, after: Mandate, moment: number): Widened
       after.guardians.quorum !== before.guardians.quorum,
       `Is ${after.guardians.quorum}, not ${before.guardians.quorum}: ${after.guardians.quorum < before.guardians.quorum ? 'thawing is easier' : 'freezing is harder'}.`,
     ],
+    [
+      'guardians.members',
+      after.guardians.members.length < before.guardians.members.length,
+      'Are fewer, so fewer people can freeze it.',
+    ],
+    ['retain', (after.retain ?? Infinity) < (before.retain ?? Infinity), 'Erases the values of receipts sooner.'],
     ['provenance', was !== 'off' && is !== was, `Is ${is}, not ${was}.`],
     [
       'tools',

@@ -27,6 +27,7 @@ test.for([
   [`${clean}cog,1.23457E+15,5`, /:4: account is .* Format the column as text/],
   [`${clean}cog,7,"1,200"`, /:4: day_limit is "1,200", which is not a plain amount/],
   [`${clean}cog,7,1,200`, /:4: this row has 4 cells/],
+  [`${clean}Total,,50.5`, /:4: this row is a spreadsheet's total/],
   [`${clean}cog,7`, /:4: this row has 2 cells/],
   [`${clean}ACME,7,5`, /:4: the id "ACME" is also on line 2/],
   [`${clean},7,5`, /:4: this row has no id/],
@@ -34,6 +35,10 @@ test.for([
   [`${clean}"cog,7,5`, /Quote Not Closed/],
 ] as const)('a register that could be misread names the cause: %j', ([text, cause]) => {
   expect(() => read(text)).toThrow(cause);
+});
+
+test('a vendor may be called Total', () => {
+  expect(read(`${clean}Total,7,5`)).toHaveLength(3);
 });
 
 test('a row changes only by the approvers, with their reasons, after its cooling-off', async () => {

@@ -43,7 +43,6 @@ test.each([
   ],
   ['coding.commands.otherwise: Is now allow.', coding({ commands: { otherwise: 'ask' } }), coding()],
   ['approvers: Adds B.', signed({ approvers: ['A'] }), signed({ approvers: ['A', 'B'] })],
-  ['guardians.members: Adds B.', guardians(1, 'A'), guardians(1, 'A', 'B')],
   ['recovery: Adds A.', {}, signed({ recovery: 'A' })],
   ['trusted_values: Adds a, b.', {}, top({ trusted_values: ['a', 'b'] })],
   ['layers_off: Adds intent.', {}, top({ layers_off: 'intent' })],
@@ -93,6 +92,10 @@ test('a change that can be wider either way is said both ways', async () => {
   const both = async (a, b) => [...(await wider(a, b)), ...(await wider(b, a))];
   const labels = (provenance, ...tools) => top({ provenance, tools: tools.map((tool) => ({ tool, traits: [] })) });
 
+  expect(await both(guardians(1, 'A'), guardians(1, 'A', 'B'))).toEqual([
+    'guardians.members: Adds B.',
+    'guardians.members: Are fewer, so fewer people can freeze it.',
+  ]);
   expect(await both(guardians(1), guardians(2))).toEqual([
     'guardians.quorum: Is 2, not 1: freezing is harder.',
     'guardians.quorum: Is 1, not 2: thawing is easier.',

@@ -99,8 +99,8 @@ export class GuardedCalls {
     await this.link.ready(signal);
     if (this.askedAbout.has(tool)) this.catalog.forget();
     const definition = request.method === 'tools/call' ? await this.catalog.definitionOf(tool, request) : undefined;
-    const { server, identity } = this.gateway;
-    return { tool, args, server, definition, facts: identity === undefined ? undefined : { upstream: identity } };
+    const { server, identity, facts } = this.gateway;
+    return { tool, args, server, definition, facts: identity === undefined ? facts : { ...facts, upstream: identity } };
   }
 
   private async begin(flight: Flight, call: Call & { approval?: string }, round: string | undefined): Promise<Release> {

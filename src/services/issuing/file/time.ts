@@ -23,7 +23,8 @@ export function parseDuration(text: string): number {
 }
 
 const months = 'january february march april may june july august september october november december'.split(' ');
-const clockTime = /(?:T|,? +)(\d{1,2}):(\d\d)(?::(\d\d)(\.\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d(?::?\d\d)?)?$/i;
+const clockTime =
+  /(?:T|,? +)(\d{1,2}):(\d\d)(?::(\d\d)(\.\d+)?)? ?([ap]m)? ?(z|utc|gmt|(?:gmt)?[+-]\d\d(?::?\d\d)?|gmt[+-]\d(?::\d\d)?)?$/i;
 
 /** Year, month and day, or the reason why they cannot be told. */
 function calendarDate(text: string): number[] | string {
@@ -68,7 +69,8 @@ export function parseMoment(written: string, now: number, direction: 1 | -1 = 1)
   const [, hours, minutes, seconds = '00', fraction = '', half, zone = refuse('has no time zone')] = time;
   if (half && !/^(0?[1-9]|1[0-2])$/.test(hours ?? '')) refuse(`has ${half} after an hour that is not from 1 to 12`);
   const hour = half ? (Number(hours) % 12) + (/p/i.test(half) ? 12 : 0) : Number(hours);
-  const offset = /\d/.test(zone) ? `${zone.slice(0, 3)}:${zone.length > 3 ? zone.slice(-2) : '00'}` : 'Z';
+  const [, sign, ahead = '', part = '00'] = /([+-])(\d\d?):?(\d\d)?$/.exec(zone) ?? [];
+  const offset = sign ? `${sign}${ahead.padStart(2, '0')}:${part}` : 'Z';
   const clock = `${String(hour).padStart(2, '0')}:${minutes}:${seconds}${fraction}${offset}`;
   const moment = Date.parse(midnight.toISOString().slice(0, 11) + clock);
   return Number.isNaN(moment) ? refuse('is not a time of day') : moment;
