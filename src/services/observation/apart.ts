@@ -23,7 +23,12 @@ const observedRows = table<Row>({
 const isShared = ({ name }: Table<unknown>): boolean => /^(mandate|register.*|tool|card-.*)$/.test(name);
 
 /** A draft whose rows stand apart from the log's own. What is written to it is only collected. */
-export function apart(view: View, under: string, observed: VerifiedMandate): Draft & { writes(): Write[] } {
+export function apart(
+  view: View,
+  under: string,
+  observed: VerifiedMandate,
+  receipt = view.size,
+): Draft & { writes(): Write[] } {
   const prefixOf = ({ name }: Table<unknown>): string => `${under.slice(0, 16)} ${name} `;
   const written = new Map<string, unknown>();
   const put = (table: Table<unknown>, key: string, row: unknown): void => void written.set(prefixOf(table) + key, row);
@@ -56,7 +61,7 @@ export function apart(view: View, under: string, observed: VerifiedMandate): Dra
     ...{ append: refuse, erase: refuse, shred: refuse },
     writes: () =>
       [...written].map(([key, row]) =>
-        row === undefined ? deleteRow(observedRows, key) : putRow(observedRows, key, { row, receipt: size, under }),
+        row === undefined ? deleteRow(observedRows, key) : putRow(observedRows, key, { row, receipt, under }),
       ),
   };
 }

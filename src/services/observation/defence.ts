@@ -78,9 +78,11 @@ function beside<Event>(
       clearTimeout(timer);
       return { found };
     },
-    load({ found }, { mandate }, view) {
-      const draft = apart(view, mandate.id, observedIn(mandate)[0]);
-      return found(draft).then(
+    load(event, { mandate }, view) {
+      // What a result leaves is erased with its call. A call's own receipt is the next one.
+      const { receipt } = event as { receipt?: number };
+      const draft = apart(view, mandate.id, observedIn(mandate)[0], receipt);
+      return event.found(draft).then(
         (verdict) => ({ verdict, writes: draft.writes() }),
         (error) => ({ verdict: verdictFor(error), writes: [] }),
       );

@@ -42,7 +42,9 @@ test("a host's hook takes an MCP tool's result as a look-up", async () => {
   await issue(mandateWith({ ...refundRule, total }));
   const hook = async (event: string, tool: string, tool_input: object, more = {}) => {
     const given = { hook_event_name: event, session_id: 's', cwd: folder, tool_name: `mcp__shop__${tool}`, tool_input };
-    const { stdout, stderr } = await cli(['hook', 'claude-code', 'shop'], { input: JSON.stringify({ ...given, ...more }) });
+    const { stdout, stderr } = await cli(['hook', 'claude-code', 'shop'], {
+      input: JSON.stringify({ ...given, ...more }),
+    });
     return stdout + stderr;
   };
   await hook('PreToolUse', 'get_order', {});

@@ -40,10 +40,13 @@ test('test and diff exit 1 on a difference, 2 on bad input, and make no home', a
 
 test('a denied payment in a replay leaves the session as clean as it is live', async () => {
   const { write, cli } = await scratchHome();
-  const file = write('a.yaml', `${bank(50)}tools: [{ tool: pay, traits: [sends], destinations: [to] }]`);
-  const steps = [60, 1].map((amount) => ({ tool: 'pay', args: { amount, to: `o${amount}` }, result: 'Done' }));
+  const file = write(
+    'a.yaml',
+    `${bank(50)}tools: [{ tool: pay, traits: [sends], destinations: [to], trusted_result: true }]`,
+  );
+  const steps = [1, 60, 1].map((amount) => ({ tool: 'pay', args: { amount, to: `o${amount}` }, result: 'Done' }));
   const { stdout } = await cli(['replay', file, write('e.jsonl', JSON.stringify({ steps })), '--json']);
-  expect(JSON.parse(stdout).decisions).toEqual(['deny', 'allow']);
+  expect(JSON.parse(stdout).decisions).toEqual(['allow', 'deny', 'allow']);
 });
 
 test('a dry run charges no held call, and an unchanged duration is not wider', async () => {
