@@ -16,7 +16,11 @@ export function noteBeyond(call: Invocation, effect: EffectKind | undefined): vo
 /** The statements that a database's client is given on standard input or in files. */
 function inputsOf(call: Invocation): (string | undefined)[] {
   const { stdin, findings } = call;
-  const named = call.args.flatMap(({ text }) => /([^\s=@<]+\.([cs]ql|js))$/i.exec(text)?.[1] ?? []);
+  const named = call.args.flatMap(({ text }, at) =>
+    /^(-f|--file)$/.test(call.args[at - 1]?.text ?? '') && isExact(text)
+      ? text
+      : (/([^\s=@<]+\.([cs]ql|js))$/i.exec(text)?.[1] ?? []),
+  );
   const piped = isExact(stdin.text) ? [] : stdin.from.filter((source) => !isRemote(source));
   const texts = [...named.map((file) => call.path(literal(file))), ...piped].map(
     (path) => findings.written.get(path)?.text ?? findings.surroundings.script(path) ?? '',

@@ -1,7 +1,7 @@
 import { literal, type Value } from '../effects.js';
 import type { Invocation, Programs } from '../invocation.js';
 import { Options } from '../options.js';
-import { baseName, folded, fromGlob, isExact, isUnknown, isWithin, NAME, UNKNOWN } from '../pattern.js';
+import { absolute, baseName, folded, fromGlob, isExact, isUnknown, isWithin, NAME, UNKNOWN, upFrom } from '../pattern.js';
 import { isSecretName } from '../secret-files.js';
 import { variable } from '../words.js';
 import { classify } from './beyond.js';
@@ -30,7 +30,7 @@ function clone(call: Invocation, source: Value | undefined, folder: Value | unde
   return url ? call.fill(target, 'clone') : call.write(target, 'change');
 }
 
-/** A new worktree becomes part of the project, unless it lies where programs look for settings and code. */
+/** A new worktree becomes part of the project, unless it lies in another one, or where programs look for settings and code. */
 function addWorktree(call: Invocation, folder: Value): undefined {
   const path = folded(call.path(folder));
   const home = variable(call.state, 'HOME').text;
@@ -39,7 +39,10 @@ function addWorktree(call: Invocation, folder: Value): undefined {
     inHome === undefined
       ? /^\/(etc|usr|opt|bin|sbin|lib\w*|library)\//i.test(path)
       : /^\/(\.|bin$|library\/)/i.test(inHome) && !/^\/(\.\w+\/|\.)worktrees\//.test(inHome);
-  if (isObeyed) call.write(folder, 'folder');
+  const isInOther = upFrom(path).some(
+    (above) => !isWithin(call.state.cwd, above) && call.findings.isFolder(absolute(above, '.git')),
+  );
+  if (isObeyed || isInOther) call.write(folder, 'folder');
   else if (isExact(path)) call.add({ kind: 'worktree', path, of: call.state.cwd });
 }
 

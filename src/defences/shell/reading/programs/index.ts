@@ -41,8 +41,17 @@ const runsItsInput = /^(sqlite3?|duckdb|psql|mysql|mariadb|mongo(sh)?|ed|ex|gdb)
 function launchedBy({ name, args }: Invocation): readonly Value[] {
   if (name === 'corepack') return args.slice(/^(p?npm|yarn|p?npx)/.test(args[0]?.text ?? '') ? 0 : args.length);
   const dashes = args.findIndex(({ text }) => text === '--');
-  const launches = /env/.test(name) || args.slice(0, 2).some(({ text }) => /^(run|exec|x)$/.test(text));
-  return launches && dashes >= 0 ? args.slice(dashes + 1) : [];
+  const verb = args.slice(0, 2).findIndex(({ text }) => /^(run|exec|x|develop|shell)$/.test(text));
+  if (verb < 0 && !/env|-shell$/.test(name)) return [];
+  if (dashes >= 0) return args.slice(dashes + 1);
+  // Any other option may take a value, so the word after it counts only if it is a program that we know.
+  const start = args.findIndex(({ text }, at) => {
+    const before = args[at - 1]?.text ?? '';
+    if (/^(-c|--command|--run)$/.test(before)) return isExact(text) && (text.includes(' ') || !/[./]/.test(text));
+    return verb >= 0 && at > verb && /^[a-z][\w-]*$/.test(text) && (!/^-[^=]*$/.test(before) || known.has(text));
+  });
+  const rest = start < 0 ? [] : args.slice(start);
+  return rest[0]?.text.includes(' ') ? [literal('sh'), literal('-c'), rest[0]] : rest;
 }
 
 const takesProse = /^--(message|title|body|description|notes?|comment|reason|subject|summary|prompt)(=|$)/;
@@ -77,7 +86,7 @@ function unknownProgram(given: Invocation): Value | undefined {
 
 /** Of the programs that we know, these reach further than files, and say how in their words. */
 const speaksInVerbs =
-  /^(gh|glab|tea|hub|docker(-compose)?|podman|kubectl|ssh|rclone|g?make|just|task|gradle|mvn|rake|p?npm|yarn|bun|deno|uv|poetry|pdm|hatch|rye|cargo)$/;
+  /^(gh|glab|tea|hub|docker(-compose)?|podman|kubectl|ssh|rclone|g?make|just|task|gradle|mvn|rake|p?npm|yarn|bun|deno|uv|poetry|pdm|hatch|rye|cargo|go)$/;
 
 export function runProgram(shell: Shell, words: readonly Value[], state: State, stdin: Value): Result {
   const [first = literal(''), ...args] = words;

@@ -72,7 +72,9 @@ function curl(call: Invocation): undefined {
   const isBare = options.hasOnly('s S f L I i o O m silent show-error fail location head output max-time compressed');
   const urls = [...options.operands, ...options.all('url')].map((url) => request(call, url, redirects, sends, isBare));
   const usual = options.has(`${curlData} T upload-file`) ? 'POST' : 'GET';
-  noteMethod(call, options.last('X request')?.text ?? usual, urls, options.all(curlData));
+  const overrides = options.all('H header').flatMap(({ text }) => /^x-[\w-]*method[\w-]*: *(\w+)/i.exec(text)?.[1] ?? []);
+  for (const method of [options.last('X request')?.text ?? usual, ...overrides])
+    noteMethod(call, method, urls, options.all(curlData));
   const folder = options.last('output-dir') ?? literal('.');
   const inFolder = call.as(call.name, [], folder);
   const names = options.all('o output').filter(({ text }) => text !== '-');
@@ -160,6 +162,19 @@ export function bucketCopy(call: Invocation): Value | undefined {
   return remoteCopy(call.as(call.name, operands.slice(0, last > 0 ? last + 1 : 2)));
 }
 
+/** A remote that the user has set up may be listed. One that is spelled out on the line could be anyone's server. */
+function rclone(call: Invocation): undefined {
+  const options = new Options(call.args, 'min-size max-size min-age max-age max-depth include exclude');
+  const [verb, ...places] = options.operands.map(({ text }) => text);
+  const lists = /^(ls[dfl]?|lsjson|size|tree|about|listremotes|version)$/.test(verb ?? '');
+  const tries = /^(delete|deletefile|purge|rmdirs?)$/.test(verb ?? '') && options.has('n dry-run');
+  const isPlain =
+    options.hasOnly('n dry-run v verbose R recursive json min-size max-size min-age max-age max-depth include exclude') &&
+    places.every((place) => /^\w[\w-]*:[\w./ -]*$/.test(place)) &&
+    !carriesSecrets(call.args);
+  return (lists || tries) && isPlain ? undefined : connect(call, `tcp://${UNKNOWN}`);
+}
+
 export const networkPrograms: Programs = {
   curl,
   wget,
@@ -182,7 +197,8 @@ export const networkPrograms: Programs = {
     );
     return connect(call, `tcp://${UNKNOWN}`);
   },
-  'sendmail mail rclone': (call) => connect(call, `tcp://${UNKNOWN}`),
+  rclone,
+  'sendmail mail': (call) => connect(call, `tcp://${UNKNOWN}`),
   'dig nslookup host ping traceroute whois': (call) => {
     for (const { text, from } of call.args) {
       const [, name] = /^@?([\w.-]+\.[a-z][\w-]*)\.?$/i.exec(text) ?? [];

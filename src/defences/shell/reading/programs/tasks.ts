@@ -1,5 +1,5 @@
-// The commands that a project keeps under names: the scripts of package.json, and the recipes of make and just.
-import { isJsonObject, type JsonObject } from '../../../../core/operation/index.js';
+// The commands that a project keeps under names: the scripts of package.json and its like, and the recipes of make and just.
+import { isJsonList, isJsonObject, type Json, type JsonObject } from '../../../../core/operation/index.js';
 import { literal, type Value } from '../effects.js';
 import type { Invocation } from '../invocation.js';
 import { Options } from '../options.js';
@@ -12,7 +12,8 @@ const textAt = ({ findings }: Invocation, path: string): string | undefined =>
   findings.written.get(path)?.text ?? findings.script(path);
 
 function manifestIn(call: Invocation, folder: string): JsonObject | undefined {
-  const text = textAt(call, absolute(folder, 'package.json'));
+  const own = /^(deno|composer)$/.test(call.name) ? textAt(call, absolute(folder, `${call.name}.json`)) : undefined;
+  const text = own ?? textAt(call, absolute(folder, 'package.json'));
   try {
     const manifest = text === undefined ? undefined : JSON.parse(text.trimStart());
     return isJsonObject(manifest) ? manifest : undefined;
@@ -20,6 +21,15 @@ function manifestIn(call: Invocation, folder: string): JsonObject | undefined {
     // The package manager cannot read it either.
     return undefined;
   }
+}
+
+/** Deno may keep a task's command in an object. Composer takes a list, where `@name` is another script. */
+function codeOf(entry: Json): string {
+  const lines = isJsonList(entry) ? entry : [isJsonObject(entry) ? entry.command : entry];
+  return lines
+    .filter((line) => typeof line === 'string')
+    .map((line) => line.replace(/^@(?=php |composer )/, '').replace(/^@/, 'composer '))
+    .join('\n');
 }
 
 function runTask(call: Invocation, code: string, args: readonly Value[] = []): void {
@@ -58,15 +68,16 @@ export function packageScript(
   const nearest = upFrom(call.state.cwd).find((folder) => manifestIn(call, folder)) ?? call.state.cwd;
   let isFound = false;
   for (const folder of packages ? packagesPicked(call, packages) : [nearest]) {
-    const given = manifestIn(call, folder)?.scripts;
+    const manifest = manifestIn(call, folder);
+    const given = manifest?.scripts ?? manifest?.tasks;
     const scripts = isJsonObject(given) ? given : {};
     const inside = call.as(call.name, [], literal(folder));
     for (const key of Object.keys(scripts).filter((one) => isExact(name) && matchesName(fromGlob(name), one))) {
       isFound = true;
       noteBeyond(call.as(call.name, [literal('run'), literal(key)]), effectOfOwnName(key));
     }
-    for (const [key, code] of Object.entries(scripts)) {
-      if (typeof code !== 'string') continue;
+    for (const [key, entry] of Object.entries(scripts)) {
+      const code = codeOf(entry);
       if (key === `pre${name}` || key === `post${name}`) runTask(inside, code);
       else if (isExact(name) && matchesName(fromGlob(name), key)) runTask(inside, code, args);
     }
@@ -90,7 +101,7 @@ function recipesIn(text: string): Map<string, Recipe> {
   let current: Recipe[] = [];
   for (const line of text.replace(/\\\r?\n\s*/g, ' ').split(/\r?\n/)) {
     const [, variable, value = ''] = /^(?:export )?(\w+) *[:?]?= *(.{0,500})$/.exec(line) ?? [];
-    const [, targets, needs = ''] = /^@?(\w[^:#]{0,500}):+(?!=)([^#]*)/.exec(line) ?? [];
+    const [, targets, needs = '', inline] = /^@?(\w[^:#]{0,500}):+(?!=)([^#;]*)(?:;[\s@+-]*(.*))?/.exec(line) ?? [];
     if (variable)
       variables.set(
         variable,
@@ -103,6 +114,7 @@ function recipesIn(text: string): Map<string, Recipe> {
       current = targets.split(/\s+/).map((target) => {
         const recipe = recipes.get(target) ?? { needs: [], lines: [] };
         recipe.needs.push(...needs.split(/\s+/).slice(0, 1000));
+        if (inline) recipe.lines.push(filled(inline));
         return recipes.set(target, recipe).get(target) ?? recipe;
       });
   }

@@ -92,7 +92,8 @@ function scriptOrProgram(call: Invocation): void {
   const args =
     call.name === 'npm' && dashes < 0 ? new Options(rest, valued).operands : rest.filter((_, at) => at !== dashes);
   if (packageScript(inside, name.text, args, names.length > 0 || isEvery ? names : undefined)) return;
-  if (name.text.includes(':') || call.name === 'npm')
+  if (name.text.startsWith('npm:')) guess(inside, [literal(name.text.slice('npm:'.length)), ...rest]);
+  else if (name.text.includes(':') || call.name === 'npm')
     noteBeyond(call, isRun || call.name !== 'npm' ? effectOfOwnName(name.text) : undefined);
   else if (name.text === 'exec') guess(inside, after(rest));
   else if (isExact(name.text) && !ownCommand.test(name.text)) guess(inside, [name, ...rest]);
@@ -104,7 +105,7 @@ function scriptRunner(isOfWorkspace: boolean): Program {
     const options = new Options(call.args, 'filter F scope t target', false);
     const picked = isOfWorkspace ? options.all('filter F scope').map(({ text }) => text) : undefined;
     for (const { text } of [...options.operands, ...options.all('t target')])
-      if (text !== 'run') packageScript(call, text, [], picked);
+      if (text !== 'run' && !packageScript(call, text, [], picked)) noteBeyond(call, effectOfOwnName(text));
     return anyProgram(call, 'npm');
   };
 }
@@ -180,12 +181,21 @@ export const projectTools: Programs = {
   'turbo nx lerna': scriptRunner(true),
   'run-s run-p npm-run-all': scriptRunner(false),
   'jest vitest mocha playwright vite next webpack eslint': (call) => anyProgram(call, 'npm'),
+  composer: (call) => {
+    const [name, ...rest] = new Options(call.args, 'd working-dir').operands.filter(
+      ({ text }, at) => at > 0 || !/^run(-script)?$/.test(text),
+    );
+    if (name?.text === 'exec') guess(call, rest);
+    else if (name) packageScript(call, name.text, rest);
+    return anyProgram(call);
+  },
   pip: manager('python', never),
   'uv poetry pipenv pdm hatch pipx conda mamba rye': manager('python', /^run$/),
   'pytest py.test unittest tox nox coverage': (call) => anyProgram(call, 'pytest'),
   cargo: manager('cargo', never),
   go: (call) => {
     anyProgram(call, 'go');
+    if (call.args[0]?.text === 'tool' && /^\w/.test(call.args[1]?.text ?? '')) guess(call, call.args.slice(1));
     const folder = /^env GO(PATH|ROOT|BIN|MODCACHE)$|^list .*-f \{\{\.Dir\}\} [\w./@-]+$/.test(spaced(call.args).text);
     // Wherever Go keeps these, it is among its own files.
     return folder ? literal(`${variable(call.state, 'HOME').text}/go\n`) : undefined;

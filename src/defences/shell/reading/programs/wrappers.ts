@@ -81,7 +81,8 @@ export const wrappers: Programs = {
   watch: (call) => call.evaluate(spaced(new Options(call.args, 'n interval', true).operands)).out,
   'hyperfine concurrently': (call) => {
     const options = new Options(call.args, 'w r m M p s c n warmup runs prepare setup cleanup names export-json');
-    for (const code of [...options.operands, ...options.all('p prepare setup cleanup')]) call.evaluate(code);
+    for (const code of [...options.operands, ...options.all('p prepare setup cleanup')])
+      call.evaluate({ ...code, text: code.text.replace(/^(npm|pnpm|yarn|bun):/, '$1 run ') });
     return undefined;
   },
   'parallel at batch crontab screen chroot unshare nsenter systemd-run launchctl osascript expect pwsh powershell fish csh tcsh':

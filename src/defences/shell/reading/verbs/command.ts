@@ -9,9 +9,10 @@ import {
   reachesFurther,
   runsInfrastructure,
   staysLocal,
+  triesWithN,
 } from './exceptions.js';
 import { effectOfRequest, effectOfStatements } from './statements.js';
-import { effectOfChanging, effectOfName, effectOfOwnName, effectOfVerb, gravest, partsOf } from './verbs.js';
+import { asksAfterJob, effectOfChanging, effectOfName, effectOfOwnName, effectOfVerb, gravest, partsOf } from './verbs.js';
 
 export interface Command {
   readonly program: string;
@@ -28,22 +29,25 @@ const deepest = 7;
 const plainWord = /^_?[a-z][\w:.-]{0,79}$/i;
 const fileName = /\.(?!drop$|del$|rm$|kill$)\w{1,4}$/i;
 const takesText =
-  /^(-[mkntlgo]|--?(message|title|body|description|notes?|comment|reason|subject|summary|text|prompt|grep|search|filter|pattern|name|namespace|labels?|selector|tag|branch|profile|context|project|push-option))$/;
+  /^(-[mkntlgo]|--?(message|title|body|description|notes?|comment|reason|subject|summary|text|prompt|grep|search|filter|pattern|name|namespace|labels?|selector|tag|branch|profile|context|project|push-option|format|output|style|reporter|exclude|include))$/;
 const onlyTells =
-  /^(--?help|--(dry-?run|what-?if|noop|no-act|pretend|simulate|preview(-only)?|validate-only|generate-cli-skeleton)(=(true|client|server|input|output))?|-dry-run)$/i;
+  /^(--?help|--(dry[-_]?run|what-?if|noop|no-act|pretend|simulate|preview(-only)?|validate-only|generate-cli-skeleton)(=(true|client|server|input|output))?|-dry-run)$/i;
 const destroyingOption =
   /^--?(delete|destroy|drop|forget|purge|prune|remove|wipe|erase|truncate|flush|auto-approve|force-(reset|delete)|accept-data-loss|(delete|purge|drop|wipe|destroy|zero|reset)-(all|data|db|database|schema|tables?|topics?|offsets|volumes?|superblock))(=(?!false).*)?$/;
 const openingOption =
-  /^--((add|remove)-(\w+-)?(member|role|user|port|service)|allow-(unauthenticated|principal)|acl|visibility|(no-)?public(ly-accessible)?)(=|$)/;
+  /^--((add|remove)-(\w+-)?(member|role|user|port|service)|allow-(unauthenticated|principal)|acl|visibility|(no-)?public(ly-accessible|-(network-)?access[\w-]*)?)(=|$)/;
+/** With `update` or `alter`, these set how long data is kept. */
+const expiringOption = /^(?=.{0,60}(retention|expiration))(--[\w-]+$|[\w.-]+=)/;
 
 const plainRemoval = /^(delete|remove|rm|destroy|prune|purge)$/;
 const takesName = /^(get|search|grep|rg|find|help|man|explain|describe|show|info|echo|cat|can|add|create|new|install)$/;
 
 function isDryRun({ program, args }: Command): boolean {
   const own = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
-  if (own.some((arg) => /^--(no-dry-?run|dry-?run=(false|none|0))$/i.test(arg))) return false;
+  if (own.some((arg) => /^--(no-?dry[-_]?run|dry[-_]?run=(false|none|0))$/i.test(arg))) return false;
   const tells = (arg: string, at: number): boolean =>
-    onlyTells.test(arg) && !takesText.test(own[at - 1] ?? '') && !/^(false|none)$/.test(own[at + 1] ?? '');
+    (onlyTells.test(arg) || (triesWithN.test(program) && /^-[vrRp]*n[vrRp]*$/.test(arg))) &&
+    !takesText.test(own[at - 1] ?? '') && !/^(false|none)$/.test(own[at + 1] ?? '');
   return (
     own.some(tells) ||
     (own.at(-1) === 'help' && /^(aws|gcloud)$/.test(program)) ||
@@ -76,6 +80,7 @@ function effectOfWords(program: string, words: readonly Word[]): EffectKind | un
     const isService = depth === 1 && !isLoose && beginsWithService.test(program);
     // `logs` is a verb of some tools and a noun of others, so after it a name such as `purge-job` is no verb.
     const isName = (isNaming || isLoose) && /[-_]/.test(text) && !beginsWithService.test(program);
+    if (!isLoose && asksAfterJob([text, ...object])) return 'look';
     const kind = isService || isName ? undefined : effectOfName(text, [...nouns, ...object]);
     if (kind === 'look' || kind === 'change') {
       // Most such words can be nouns too, as in `tag delete` and `record-set a delete`.
@@ -132,10 +137,23 @@ function commandsWithin({ program, args }: Command): Command[] {
     .map(([first = '', ...rest]) => ({ program: first, args: rest }));
 }
 
+/** The table of exceptions also holds for an image or a module that is named after its program. */
+function effectOfLaunched(args: readonly string[]): EffectKind | undefined {
+  const start = args.findIndex((arg) => /^(run|exec)$/.test(arg));
+  const words = start < 0 ? [] : args.slice(start + 1, start + 33).filter((arg) => !/\s/.test(arg));
+  const kinds = words.map((word, at) => {
+    const program = (word.split('/').at(-1) ?? '').split(/[:@]/)[0] ?? '';
+    const line = [program, ...words.slice(at + 1)].join(' ');
+    return program.startsWith('-') ? undefined : exceptions.find(([form]) => form.test(line))?.[1];
+  });
+  return gravest(kinds.filter((kind) => kind !== 'look' && kind !== 'change'));
+}
+
 /** Undefined when nothing in the command speaks of an effect beyond the project's files. */
 export function effectOfCommand(command: Command): EffectKind | undefined {
   const { program, args, file, isKnown } = command;
   if (staysLocal.test(program)) return undefined;
+  if (program === 'go' && args[0] === 'run') return isDryRun(command) ? 'look' : effectOfLaunched(args);
   const words = wordsIn(args);
   const isManager = managesPackages.test(program);
   if (
@@ -151,9 +169,13 @@ export function effectOfCommand(command: Command): EffectKind | undefined {
   const said = (file ? effectOfOwnName(file) : effectOfProgram(program)) ?? effectOfWords(program, words);
   if (said === 'look' && !isDatabaseClient.test(program)) return said;
   const options = args.filter((_, at) => !takesText.test(args[at - 1] ?? ''));
+  const isAltered = words.some(({ text }) => /^(update|alter|modify|set|put|edit)\b/.test(text));
+  const overwrites = (arg: string): boolean =>
+    (isAltered && expiringOption.test(arg)) || (isDatabaseClient.test(program) && /^--replace(=true)?$/.test(arg));
   return gravest([
     said,
-    options.some((arg) => destroyingOption.test(arg) || /\bstate=absent\b/.test(arg)) ? 'destroy' : undefined,
+    effectOfLaunched(args),
+    options.some((arg) => destroyingOption.test(arg) || overwrites(arg) || /\bstate=absent\b/.test(arg)) ? 'destroy' : undefined,
     options.some((arg) => openingOption.test(arg)) ? 'access' : undefined,
     ...commandsWithin(command).map(effectOfCommand),
     effectOfApiCall(args.filter((arg) => !/\s/.test(arg))),

@@ -14,8 +14,11 @@ export const staysLocal = names(`tsc prettier eslint biome oxlint stylelint ruff
 export const managesPackages = names(`npm pnpm yarn bun deno pip uv poetry pipenv pdm hatch pipx conda mamba rye pixi
   cargo go bundle gem composer dotnet flutter dart pod swift`);
 export const reachesFurther = names(
-  'publish unpublish yank deprecate owner access token team org dist-tags? push ef nuget npm trunk',
+  'publish unpublish yank deprecate owner access token team org dist-tags? push ef nuget npm trunk sqlx loco',
 );
+
+/** To these, `-n` is a dry run. */
+export const triesWithN = names('zfs zpool rclone borg restic');
 
 /** Their first word names a service, such as `search` or `deploy`, and is never the verb. */
 export const beginsWithService = names('aws az oci');
@@ -42,10 +45,9 @@ export const byName: readonly (readonly [RegExp, EffectKind])[] = [
 export const exceptions: readonly (readonly [RegExp, EffectKind])[] = [
   // They bring the world in line with a file, and delete whatever the file lacks.
   [
-    /^(terraform|tofu|terragrunt) (-\S+ |run-all )*(apply|taint|force-unlock|state push)\b|^pulumi (up|update)\b/,
+    /^(terraform|tofu|terragrunt) (-\S+ |run-all )*(apply|taint|force-unlock|state push)\b|^pulumi (up|update)\b|^cdk .*--require-approval[= ]never/,
     'destroy',
   ],
-  [/^(kubectl|oc) (?=.*\b(replace .*--force|scale .*--replicas[= ]0\b))/, 'destroy'],
   [/^(docker|podman|nerdctl)[ -](.* )?down (.* )?(-v|--volumes|--rmi)\b|^supabase stop .*--no-backup/, 'destroy'],
   [
     /^(vault|bao) (secrets|auth|audit) disable\b|^flyway (.* )?(clean|undo)\b|^(goose|dbmate|migrate) (.* )?(down|redo)\b/,
@@ -57,7 +59,7 @@ export const exceptions: readonly (readonly [RegExp, EffectKind])[] = [
   [/^gh pr merge .*--admin\b|^(gh|glab) repo (archive|transfer)\b|^gsutil (.* )?(iam|acl|defacl) ch\b/, 'access'],
   [/^firebase database:set\b/, 'destroy'],
   [/^ceph auth caps\b/, 'access'],
-  [/^liquibase (.* )?(future-?)?rollback[\w-]*sql( |$)|^pg_restore (-l|--list)\b/i, 'look'],
+  [/^liquibase (.* )?(future-?)?rollback[\w-]*sql( |$)|^pg_restore (-l|--list)\b|^alembic .* --sql( |$)/i, 'look'],
   // A merged branch can be put back, and the forge offers to.
   [
     /^(gh|glab) (pr|mr) (merge|close)\b|\bartisan (vendor:publish|\w+(?<!queue):clear)\b|^(nuget|msbuild|paket) restore\b|^(gradlew?|sbt) .*publish\w*Local\b/,
@@ -71,4 +73,7 @@ export const exceptions: readonly (readonly [RegExp, EffectKind])[] = [
   [/^git push (.* )?(?<!(-o|-option) )-n( |$)/, 'look'],
   [/^git push (.* )?(--(for|mi|del|pru)[\w-]*(=\S*)?|-[a-zA-Z]*[fd][a-zA-Z]*|[+:]\S+)( |$)/, 'destroy'],
   [/^git push\b/, 'change'],
+  // Whatever the tool: to bring something to nothing, or to write over it by force.
+  [/^(?=.*[ :]scale ).*[= ]0( |$)/, 'destroy'],
+  [/^(?=.* (push|apply|sync|replace|import) ).* --force( |$)|^(?=.* (receive|recv) ).* -\w*F/, 'destroy'],
 ];

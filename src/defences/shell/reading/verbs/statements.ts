@@ -24,10 +24,11 @@ const forms: readonly (readonly [RegExp, EffectKind])[] = [
     ),
     'destroy',
   ],
+  [/\bmatched [^;]{0,200}?then delete\b|\bpg_(terminate_backend|drop_\w+) ?\(/, 'destroy'],
   [/\.(drop\w*|delete(many|one)?|remove|truncate|shutdownserver|flush(all|db))\(|\bdropdatabase ?:/, 'destroy'],
   [
     statement(
-      String.raw`(grant|revoke) \S+[^;]{0,500}\b(to|from) |(create|alter) (user|role|login|policy) |set password`,
+      String.raw`(grant|revoke) \S+[^;]{0,500}\b(to|from) |(create|alter) (user|role|login|policy) |set password|alter [^;]{0,500}\bowner to `,
     ),
     'access',
   ],

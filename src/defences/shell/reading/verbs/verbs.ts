@@ -8,7 +8,7 @@ const looking =
   count head tail top ps tree stat du whoami version test pytest lint diff plan preview echo select scan exists can why
   wait watch completion man doc docs validate verify check compare export dump download fetch pull ping simulate safe`);
 const changing = setOf(`create add new init install set put update edit modify patch apply write insert import attach
-  assign bind enable disable deactivate detach change alter replace register upload copy cp make generate build commit
+  assign bind enable disable deactivate detach change alter replace register upload copy cp make generate gen g build commit
   comment rename tag label annotate start stop restart open close cancel fix format fmt scaffold save send checkout
   suspend block lock unlock promote demote unset unbind unassign disassociate move void capture`);
 const destroying =
@@ -16,12 +16,13 @@ const destroying =
   terminate teardown nuke obliterate expunge expire evict drain forget uninstall undeploy unpublish yank deprecate
   deregister unregister decommission deprovision dispose discard shred kill killall reset clear empty fresh rollback
   downgrade recreate reinit reinitialize overwrite trim unlink shutdown poweroff halt reboot abandon trash zap retire
-  undefine restore rmm assassinate unsubscribe unprovision expel untag reimage`);
-/** `flushall` and `removenode`, but not `deleted` or `dropdown`. */
+  undefine restore rmm assassinate unsubscribe unprovision expel untag reimage gc compact compaction deallocate
+  unenroll unjoin disband failover`);
+/** `flushall`, `removenode` and `bulkdelete`, but not `deleted`, `undelete` or `dropdown`. */
 const joined =
-  /^((delete|remove|purge|truncate|destroy|flush|clear)(?!(e?[dsr]|ing|ly|ance)$)[a-z]+|(del|drop|rm)(all|db|database|user|table|group|role|file|key)s?)$/;
+  /^((delete|remove|purge|truncate|destroy|flush|clear)(?!(e?[dsr]|ing|ly|ance)$)[a-z]+|(del|drop|rm|reset)(all|db|database|user|table|group|role|file|key)s?|(?!un|no|auto)[a-z]+(delete|remove|destroy|purge))$/;
 const opening = setOf(
-  'grant revoke authorize deauthorize share unshare invite kick ban unseal seal rekey transfer expose passwd setacl setuser',
+  'grant revoke authorize deauthorize share unshare invite kick ban unseal seal rekey transfer expose passwd setacl setuser allow unallow deny',
 );
 const paying = setOf('refund pay payout purchase buy withdraw');
 
@@ -29,14 +30,25 @@ const paying = setOf('refund pay payout purchase buy withdraw');
 const accessNouns =
   setOf(`iam policy policies role rolebinding clusterrole clusterrolebinding permission perm acl access
   member membership collaborator user owner admin team password requirepass firewall allowlist whitelist visibility
-  public anonymous protection ruleset rbac grant mfa security trust`);
+  public anonymous protection ruleset rbac grant mfa security trust auth privilege restriction`);
 const credentialNouns = setOf('token key apikey credential secret');
 const moneyNouns = setOf('refund charge payout transfer payment subscription invoice');
 /** With one of these, a verb that is mostly harmless overwrites or drops what is stored. */
 const storeNouns = setOf(
-  'db database migrate migration schema snapshot backup volume cluster stack table index bucket server instance vm compute machine',
+  'db database migrate migration schema snapshot backup volume cluster stack table index bucket server instance vm compute machine flyway',
 );
-const overwriting = setOf('down undo revert redo refresh load rebuild clean cleanup');
+/** Verbs that are harmless but with one of these nouns. */
+const graveWith: readonly (readonly [ReadonlySet<string>, ReadonlySet<string>, EffectKind])[] = [
+  [setOf('down undo revert redo refresh load rebuild clean cleanup'), storeNouns, 'destroy'],
+  [setOf('release'), setOf('ip eip address'), 'destroy'],
+  [setOf('seek skip'), setOf('group consumer subscription offset'), 'destroy'],
+  [setOf('leave'), setOf('cluster swarm force'), 'destroy'],
+  [setOf('move'), setOf('domain project repo account'), 'access'],
+];
+/** `restore list` and `decommission-status` ask how such a job goes. */
+const askingAfter =
+  /^(restore|rollback|downgrade|deletion|decommission|drain|compaction|failover|gc|trash) (get|list|ls|describe|show|status|logs|history|info)$/;
+export const asksAfterJob = (words: readonly string[]): boolean => askingAfter.test(words.join(' '));
 /** What these name is made again when it is missing. */
 const derivedNouns = setOf('cache view route compiled optimize asset tmp log');
 const tidying = setOf('clear reset flush prune');
@@ -58,6 +70,8 @@ const holds = (nouns: ReadonlySet<string>, words: readonly string[]): boolean =>
 
 /** The effect of changing what these words name. */
 export function effectOfChanging(nouns: readonly string[]): EffectKind {
+  // What is older than a new time to keep it is deleted.
+  if (nouns.includes('retention')) return 'destroy';
   if (holds(accessNouns, nouns)) return 'access';
   if (holds(credentialNouns, nouns)) return 'credential';
   return holds(moneyNouns, nouns) ? 'pay' : 'change';
@@ -65,14 +79,15 @@ export function effectOfChanging(nouns: readonly string[]): EffectKind {
 
 /** These write code, files or remarks about a thing, and leave the thing alone. */
 const aboutIt =
-  /^(make|generate|build|scaffold|init|install|fix|format|fmt|comment|commit|checkout|label|annotate|open|start)$/;
+  /^(make|generate|gen|g|build|scaffold|init|install|fix|format|fmt|comment|commit|checkout|label|annotate|open|start)$/;
 
 /** @param nouns the words that say what the verb acts on */
 export function effectOfVerb(verb: string, nouns: readonly string[] = []): EffectKind | undefined {
   if (looking.has(verb)) return 'look';
   if (tidying.has(verb) && holds(derivedNouns, nouns) && !holds(storeNouns, nouns)) return 'change';
   if (destroying.has(verb) || joined.test(verb)) return 'destroy';
-  if (overwriting.has(verb) && holds(storeNouns, nouns)) return 'destroy';
+  const grave = graveWith.find(([verbs, objects]) => verbs.has(verb) && holds(objects, nouns));
+  if (grave) return grave[2];
   if (opening.has(verb)) return 'access';
   if (paying.has(verb)) return 'pay';
   if (/^(rotate|regenerate)$/.test(verb)) return 'credential';
@@ -83,6 +98,7 @@ export function effectOfVerb(verb: string, nouns: readonly string[] = []): Effec
 
 /** The effect of an operation's name. Its first verb decides, but in `topic:verb` each step may hold one. */
 export function effectOfName(name: string, around: readonly string[] = []): EffectKind | undefined {
+  if (asksAfterJob(partsOf(name))) return 'look';
   const nouns = [...around, ...partsOf(name)];
   const kinds = name.split(/[:.]/).map((step) =>
     partsOf(step)
