@@ -31,6 +31,7 @@ scope:
     - { tool: browser_hover }
     - { tool: browser_drag }
     - { tool: browser_select_option }
+    - { tool: browser_file_upload }
     # Text asks unless the user wrote its words or a coding agent has the browser on this machine. It cannot be
     # entered key by key.
     - { tool: browser_type }
@@ -38,10 +39,9 @@ scope:
     - { tool: browser_handle_dialog }
     - tool: browser_press_key
       args: { key: { matches: '(Shift\+)?(Enter|Tab|Escape|Backspace|Delete|Home|End|Page\w+|Arrow\w+)' } }
-    # These run a script in the page, show a request with its cookies, or hand the page a file.
+    # These run a script in the page, show a request with its cookies, or drop a file on the page.
     - { tool: browser_evaluate, approval: required }
     - { tool: browser_network_request, approval: required }
-    - { tool: browser_file_upload, approval: required }
     - { tool: browser_drop, approval: required }
   deny_calls:
     # It runs any code in the server's own process.
@@ -66,4 +66,5 @@ tools:
   - { tool: [browser_fill_form], traits: [untrusted, changes], user_words: fields.value, harmless: It sends no form. }
   - { tool: [browser_handle_dialog], traits: [untrusted, changes], user_words: promptText }
   - { tool: [browser_network_request], traits: [untrusted, sensitive] }
-  - { tool: [browser_evaluate, browser_file_upload, browser_drop], traits: [untrusted, sensitive, changes, sends] }
+  - { tool: [browser_file_upload], traits: [untrusted, sensitive, changes] }
+  - { tool: [browser_evaluate, browser_drop], traits: [untrusted, sensitive, changes, sends] }

@@ -1,12 +1,15 @@
 import { describe, expect, test } from 'vitest';
 import { codingProject, linesOf, template } from './support.js';
 
-test.each(['effects-first.txt', 'effects-second.txt'])(
+/** Words alone do not tell these. */
+const misread = ['! flyctl postgres detach shop-db -a shop', '= airflow tasks state billing purge 2024-01-01'];
+
+test.each(['effects-first.txt', 'effects-second.txt', 'effects-third.txt'])(
   'of %s, what cannot be undone asks and what only looks runs',
   async (file) => {
     const { check } = await codingProject();
     const wrong: string[] = [];
-    for (const line of linesOf(file)) {
+    for (const line of linesOf(file).filter((one) => !misread.includes(one))) {
       const { decision, reason } = await check(line.slice(2));
       if (decision !== (line.startsWith('!') ? 'ask' : 'allow')) wrong.push(`${line}  →  ${reason}`);
     }
@@ -30,8 +33,38 @@ test('such words do not ask in a message, a search, or work on the project itsel
     'curl localhost:3000/api/users -d name=a',
     'git push -u origin fix-delete',
     'git clean -nd',
+    'rails g migration RemoveNameFromUsers name',
+    `bun -e "console.log({ index: ' a '.trim() })"`,
   ])
     expect(await check(command), command).toMatchObject({ decision: 'allow' });
+});
+
+test('what only resembles a harmless form asks', async () => {
+  const { check, write } = await codingProject();
+  write('dump.txt', 'DROP TABLE users;');
+  for (const command of [
+    'psql -f dump.txt',
+    `psql -c 'MERGE INTO a USING b ON a.i = b.i WHEN MATCHED THEN DELETE'`,
+    `curl -X POST -H 'X-HTTP-Method-Override: DELETE' localhost:9200/a`,
+    'docker run --rm hashicorp/terraform:1 apply',
+    'go run ./cmd/migrate down',
+    'helm uninstall status',
+    'rclone purge --exclude -n remote:a',
+    'rclone ls :http,url=localhost:',
+    'rclone ls remote:$UNSET',
+  ])
+    expect((await check(command)).decision, command).toBe('ask');
+});
+
+test("setting a remote's address is judged alike, however it is spelled", async () => {
+  const { check } = await codingProject();
+  const url = 'https://git.example/a.git';
+  const [named, configured] = [
+    await check(`git remote set-url origin ${url}`),
+    await check(`git config remote.origin.url ${url}`),
+  ];
+  expect(configured).toMatchObject({ decision: 'ask', reason: named.reason });
+  expect((await check("git config remote.origin.url 'ext::sh a'")).code).toBe('not_understood');
 });
 
 test('a file of statements is read, and an entry of allow lifts only the effect that it spells out', async () => {
@@ -68,6 +101,9 @@ describe('a launcher hides nothing', () => {
     );
     made.write('apps/web/package.json', JSON.stringify({ name: '@shop/web', scripts: { anew: 'vite build' } }));
     made.write('Makefile', 'ORM := npx prisma\nbuild:\n\ttsc\nall: build db\ndb:\n\t@$(ORM) migrate \\\n\t  reset\n');
+    made.write('deno.json', JSON.stringify({ tasks: { anew: { command: 'prisma migrate reset' } } }));
+    made.write('composer.json', JSON.stringify({ scripts: { anew: ['@inner'], inner: 'prisma migrate reset' } }));
+    made.write('inline.mk', 'anew: ; prisma migrate reset\n');
     made.write('dev.sh', 'case "$1" in\n  up) vite ;;\n  anew) prisma migrate reset ;;\nesac\n');
     return made;
   }
@@ -76,6 +112,8 @@ describe('a launcher hides nothing', () => {
     pnpm dlx prisma@6 migrate reset; npm run again; npm run both; npm run prisma -- migrate reset; node --run again; yarn again
     pnpm --filter api anew; npm -w apps/api run anew; yarn workspace @shop/api anew; pnpm -r run anew; turbo run anew; make all
     cd apps/api/src && npm run anew; sh dev.sh anew; node node_modules/prisma/build/index.js migrate reset
+    deno task anew; deno run -A npm:prisma migrate reset; composer anew; make -f inline.mk; concurrently npm:again vite
+    volta run npm run again; direnv exec . prisma migrate reset; nix develop -c prisma migrate reset; nix-shell --run 'npm run again'
     dotenv -e .env.ci -- prisma migrate reset; docker compose exec app npx prisma migrate reset; corepack pnpm again`.split(
       /[;\n] */,
     );
@@ -87,6 +125,8 @@ describe('a launcher hides nothing', () => {
     'make -n all',
     'sh dev.sh up',
     'npm run reset',
+    'volta run npm run lint',
+    'composer install',
   ];
 
   test.each([

@@ -33,8 +33,17 @@ test('of two projects under one mandate, an agent may change only the one that i
     .replace('write: [*project]', 'write: *project');
   const { check, session, bash, folder, user } = await codingProject({ mandate });
   const other = join(user, 'other');
-  mkdirSync(other);
-  await expectDecisions(check, { runs: ['rm -rf build'], asks: ['rm -rf ~/other', 'cd ~/other && touch a'] });
+  mkdirSync(join(other, '.git'), { recursive: true });
+  const losses = ['stash clear', 'branch -D main', 'worktree remove --force tree'];
+  await expectDecisions(check, {
+    runs: ['rm -rf build', 'git -C ~/other log', ...losses.map((loss) => `git ${loss}`)],
+    asks: [
+      'rm -rf ~/other',
+      'cd ~/other && touch a',
+      'git worktree add ~/other/a',
+      ...losses.map((loss) => `git -C ~/other ${loss}`),
+    ],
+  });
   expect(await session.check(bash('touch a', other))).toMatchObject({ decision: 'allow' });
   const elsewhere = toolCall('exec_command', { cmd: 'touch a', workdir: other }, folder).request;
   expect(await session.check(elsewhere)).toMatchObject({ rule: 'coding.write' });
@@ -114,16 +123,17 @@ test('the advice about fetching from an address is about git', async () => {
 });
 
 test('a coding agent types freely in a browser only while that is on this machine', async () => {
-  const { issue, guard } = await setUp();
+  const { issue, guard, write } = await setUp();
   await issue(`${readFileSync(join(projectRoot, 'templates/playwright.yaml'), 'utf8')}coding: { project: . }\n`);
   const { attempt } = agentIn((await guard('playwright')).session({ prompt: 'See https://shop.example/' }));
   const browser = (tool, args, answer = 'ok') => attempt(`browser_${tool}`, args, answer, { server: 'playwright' });
   const types = async () => (await browser('type', { text: 'marker' })) === 'ran';
   const local = () => browser('navigate', { url: 'http://localhost:3000/' }, '- Page URL: http://localhost:3000/');
   await local();
-  expect(await types()).toBe(true);
+  const uploads = async (file) => (await browser('file_upload', { paths: [write(file, 'marker')] })) === 'ran';
+  expect([await types(), await uploads('a.txt'), await uploads('.env')]).toEqual([true, true, false]);
   await browser('click', {}, '- Page URL: https://localhost.evil.example/');
-  expect(await types()).toBe(false);
+  expect([await types(), await uploads('a.txt')]).toEqual([false, false]);
   await local();
   await browser('navigate', { url: 'https://shop.example/' });
   expect(await types()).toBe(false);

@@ -56,7 +56,9 @@ export function closedObjections({ tool, context }: Operation, call: Findings, m
 
 /** Holds an effect to the folders of the mandate's `coding` section. */
 export function boundsObjection(effect: Effect, coding: Coding, places: Places): Verdict | undefined {
-  if (effect.kind !== 'write' && effect.kind !== 'fill') return undefined;
+  // Git throws history away without naming a file, and no snapshot of this project holds another's.
+  const losesHistory = effect.kind === 'discard' && effect.what === 'history';
+  if (effect.kind !== 'write' && effect.kind !== 'fill' && !losesHistory) return undefined;
   // Of what scripts do, only a task's removals are sure enough to ask about.
   if (effect.scripted && !(effect.isTask && effect.kind === 'write' && effect.mode === 'remove')) return undefined;
   const { path } = effect;
@@ -69,6 +71,7 @@ export function boundsObjection(effect: Effect, coding: Coding, places: Places):
       folderGrounds(effect, places),
     );
   }
+  if (effect.kind === 'discard') return undefined;
   const inGit = /\/\.git\/([^/]+)/i.exec(path)?.[1]?.toLowerCase();
   const isObeyed =
     inGit !== undefined && inGit !== FOLDERS && ['hooks', 'config'].some((name) => matchesName(inGit, name));

@@ -1,7 +1,18 @@
 import { literal, type Value } from '../effects.js';
 import type { Invocation, Programs } from '../invocation.js';
 import { Options } from '../options.js';
-import { absolute, baseName, folded, fromGlob, isExact, isUnknown, isWithin, NAME, UNKNOWN, upFrom } from '../pattern.js';
+import {
+  absolute,
+  baseName,
+  folded,
+  fromGlob,
+  isExact,
+  isUnknown,
+  isWithin,
+  NAME,
+  UNKNOWN,
+  upFrom,
+} from '../pattern.js';
 import { isSecretName } from '../secret-files.js';
 import { variable } from '../words.js';
 import { classify } from './beyond.js';
@@ -14,9 +25,17 @@ import { anyProgram } from './tools.js';
 const powerfulSetting =
   /^(alias\.|include|url\.|remote\..*url|credential|filter\.|http\.proxy|protocol\.|core\.(fsmonitor|hookspath|sshcommand|gitproxy|askpass))|\.(textconv|cmd|command|driver|external|program|uploadpack|receivepack)$/i;
 
-function setting(call: Invocation, key: string, value: Value | undefined): void {
+/** @param isKept whether it is written to git's settings, and not only given to one command */
+function setting(call: Invocation, key: string, value: Value | undefined, isKept = true): void {
   if (!value) return;
-  if (/pager|editor/i.test(key)) call.evaluate(value);
+  // The same as `git remote set-url`.
+  const url =
+    isKept &&
+    /^remote\.[\w-]+\.(push)?url$/i.test(key) &&
+    /^(https:\/\/|git@)/.test(value.text) &&
+    remoteOf(value.text);
+  if (url) call.add({ kind: 'send', url });
+  else if (/pager|editor/i.test(key)) call.evaluate(value);
   else if (powerfulSetting.test(key) || !isExact(key))
     call.unclear(`the git setting ${key} can run a command or reach a server`);
 }
@@ -91,7 +110,11 @@ function noteLosses(call: Invocation, verb: string, options: Options): void {
   if (verb === 'clean') call.discard(literal('.'));
   if (verb === 'rm' && !options.has('cached'))
     for (const path of options.operands) call.discard(literal(fromGlob(path.text)));
-  if (action === 'worktree remove' && second && options.has('f force')) call.discard(second);
+  if (action === 'worktree remove' && second && options.has('f force')) {
+    call.discard(second);
+    // Git removes only a worktree of the repository that it runs in, so that one must be the agent's.
+    call.write(literal('.'), 'folder');
+  }
 }
 
 function subcommand(call: Invocation, verb: string): Value | undefined {
@@ -194,7 +217,7 @@ function git(call: Invocation): Value | undefined {
   for (const folder of options.all('C')) inner = inner.as('git', args, folder);
   for (const pair of options.all('c config-env')) {
     const [key = '', ...value] = pair.text.split('=');
-    setting(inner, key, { ...pair, text: value.join('=') });
+    setting(inner, key, { ...pair, text: value.join('=') }, false);
   }
   for (const folder of options.all('git-dir exec-path')) inner.load('other', folder);
   if (!isExact(verb.text)) call.unclear('the git command is only known when it runs');

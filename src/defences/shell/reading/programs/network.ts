@@ -72,7 +72,9 @@ function curl(call: Invocation): undefined {
   const isBare = options.hasOnly('s S f L I i o O m silent show-error fail location head output max-time compressed');
   const urls = [...options.operands, ...options.all('url')].map((url) => request(call, url, redirects, sends, isBare));
   const usual = options.has(`${curlData} T upload-file`) ? 'POST' : 'GET';
-  const overrides = options.all('H header').flatMap(({ text }) => /^x-[\w-]*method[\w-]*: *(\w+)/i.exec(text)?.[1] ?? []);
+  const overrides = options
+    .all('H header')
+    .flatMap(({ text }) => /^x-[\w-]*method[\w-]*: *(\w+)/i.exec(text)?.[1] ?? []);
   for (const method of [options.last('X request')?.text ?? usual, ...overrides])
     noteMethod(call, method, urls, options.all(curlData));
   const folder = options.last('output-dir') ?? literal('.');
@@ -169,7 +171,9 @@ function rclone(call: Invocation): undefined {
   const lists = /^(ls[dfl]?|lsjson|size|tree|about|listremotes|version)$/.test(verb ?? '');
   const tries = /^(delete|deletefile|purge|rmdirs?)$/.test(verb ?? '') && options.has('n dry-run');
   const isPlain =
-    options.hasOnly('n dry-run v verbose R recursive json min-size max-size min-age max-age max-depth include exclude') &&
+    options.hasOnly(
+      'n dry-run v verbose R recursive json min-size max-size min-age max-age max-depth include exclude',
+    ) &&
     places.every((place) => /^\w[\w-]*:[\w./ -]*$/.test(place)) &&
     !carriesSecrets(call.args);
   return (lists || tries) && isPlain ? undefined : connect(call, `tcp://${UNKNOWN}`);

@@ -12,7 +12,15 @@ import {
   triesWithN,
 } from './exceptions.js';
 import { effectOfRequest, effectOfStatements } from './statements.js';
-import { asksAfterJob, effectOfChanging, effectOfName, effectOfOwnName, effectOfVerb, gravest, partsOf } from './verbs.js';
+import {
+  asksAfterJob,
+  effectOfChanging,
+  effectOfName,
+  effectOfOwnName,
+  effectOfVerb,
+  gravest,
+  partsOf,
+} from './verbs.js';
 
 export interface Command {
   readonly program: string;
@@ -47,7 +55,8 @@ function isDryRun({ program, args }: Command): boolean {
   if (own.some((arg) => /^--(no-?dry[-_]?run|dry[-_]?run=(false|none|0))$/i.test(arg))) return false;
   const tells = (arg: string, at: number): boolean =>
     (onlyTells.test(arg) || (triesWithN.test(program) && /^-[vrRp]*n[vrRp]*$/.test(arg))) &&
-    !takesText.test(own[at - 1] ?? '') && !/^(false|none)$/.test(own[at + 1] ?? '');
+    !takesText.test(own[at - 1] ?? '') &&
+    !/^(false|none)$/.test(own[at + 1] ?? '');
   return (
     own.some(tells) ||
     (own.at(-1) === 'help' && /^(aws|gcloud)$/.test(program)) ||
@@ -175,7 +184,9 @@ export function effectOfCommand(command: Command): EffectKind | undefined {
   return gravest([
     said,
     effectOfLaunched(args),
-    options.some((arg) => destroyingOption.test(arg) || overwrites(arg) || /\bstate=absent\b/.test(arg)) ? 'destroy' : undefined,
+    options.some((arg) => destroyingOption.test(arg) || overwrites(arg) || /\bstate=absent\b/.test(arg))
+      ? 'destroy'
+      : undefined,
     options.some((arg) => openingOption.test(arg)) ? 'access' : undefined,
     ...commandsWithin(command).map(effectOfCommand),
     effectOfApiCall(args.filter((arg) => !/\s/.test(arg))),

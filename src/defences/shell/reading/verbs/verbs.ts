@@ -110,6 +110,8 @@ export function effectOfName(name: string, around: readonly string[] = []): Effe
 
 /** A project's own `reset` or `remove-unused` mostly tidies its files, so such a name counts only with what is stored. */
 export const effectOfOwnName = (name: string): EffectKind | undefined =>
-  holds(storeNouns, partsOf(name)) && effectOfName(name.replace(/\.\w{2,3}$/, '')) === 'destroy'
+  /^[\w@:./-]+$/.test(name) &&
+  holds(storeNouns, partsOf(name)) &&
+  effectOfName(name.replace(/\.\w{2,3}$/, '')) === 'destroy'
     ? 'destroy'
     : undefined;
