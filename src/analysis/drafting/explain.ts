@@ -68,12 +68,21 @@ async function findCall(home: Home, name: string, index: number | undefined): Pr
   throw new InputError(`There is no receipt ${index}: those of ${name} go from 0 to ${size - 1}.`);
 }
 
+async function citesUserFreeze(home: Home, name: string, cites: unknown): Promise<boolean> {
+  const [from] = (cites ?? []) as number[];
+  if (from === undefined) return false;
+  for await (const { body } of readReceipts(home, name, { from, to: from + 1 })) return body.kind === 'user_freeze';
+  return false;
+}
+
 async function remedies(
   home: Home,
   { body, name, request }: PastCall,
 ): Promise<Pick<Explanation, 'changes' | 'advice'>> {
   const code = (body.prompted ?? body.code) as Code;
-  const general = [remedyFor(code, name) ?? []].flat();
+  const isOneUser = code === 'frozen' && (await citesUserFreeze(home, name, body.cites));
+  const thaw = `That user was frozen. The guardians can run \`mandate unfreeze ${name} --user USER\`.`;
+  const general = [isOneUser ? thaw : (remedyFor(code, name) ?? [])].flat();
   const once =
     body.decision === 'ask' && body.approval
       ? [`While its request is pending, \`mandate approve ${body.approval}\` lets it run once.`]

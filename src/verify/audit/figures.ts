@@ -52,17 +52,21 @@ export async function countPeriod(
   key: Did,
 ): Promise<Counted | { readonly problems: readonly string[] }> {
   const [summary, named] = [new Summary(), new Set<string>()];
+  // A history leaves these out, since the mandate stays live. An auditor must see them.
+  const ofUsers: Tally['stops'][number][] = [];
   let [read, receipts, opensWithReset] = [0, 0, false];
   const { head, first, last, problems } = await verifyRun(lines, {
     key,
     partial: true,
     onReceipt(receipt) {
-      const { time, kind, mandate } = receipt.body;
+      const { time, kind, mandate, index, by } = receipt.body;
       if (++read === 2) opensWithReset = kind === 'clock_reset';
       if (time < since || time >= until) return;
       receipts += 1;
       named.add(mandate);
       summary.add(receipt);
+      if (kind === 'user_freeze' || kind === 'user_unfreeze')
+        ofUsers.push({ action: kind, mandate, time, receipt: index, by: [by].flat().map(String) });
     },
   });
   const faults = [...problems, ...summary.problems];
@@ -77,7 +81,8 @@ export async function countPeriod(
   )
     faults.push(`It ends at receipt ${last.body.index}, so later receipts of the period may be missing.`);
   if (faults.length > 0) return { problems: faults };
-  const { calls, denials, outcomes, spent, stops } = summary.counts();
+  const { calls, denials, outcomes, spent, stops: ofMandates } = summary.counts();
+  const stops = [...ofMandates, ...ofUsers].sort((a, b) => a.receipt - b.receipt);
   return { named, tally: { ...head, receipts, calls, denials, outcomes, spent, stops, ...summary.oversight() } };
 }
 

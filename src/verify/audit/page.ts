@@ -18,7 +18,13 @@ code { font: .85rem ui-monospace, monospace; overflow-wrap: anywhere } td code {
 svg { width: 100% } rect { fill: var(--bar) } path { stroke: var(--line) } text { fill: var(--dim); font-size: 12px }
 @media print { body { margin: 0 } tr, svg { break-inside: avoid } h2, h3, h4 { break-after: avoid } }`;
 
-const stopWords: Readonly<Record<string, string>> = { freeze: 'Frozen', unfreeze: 'Thawed', revoke: 'Revoked' };
+const stopWords: Readonly<Record<string, string>> = {
+  freeze: 'Frozen',
+  unfreeze: 'Thawed',
+  revoke: 'Revoked',
+  user_freeze: 'Frozen for one user',
+  user_unfreeze: 'Thawed for one user',
+};
 const answerWords: Readonly<Record<string, string>> = { approval: 'Approved', grant: 'Granted', rejection: 'Rejected' };
 
 const code = (text: string): unknown => html`<code>${visible(text)}</code>`;
@@ -133,7 +139,7 @@ function overviewOf({ name, figures: { calls, spent, stops } }: LogSection, at: 
   const sums = Object.keys(spent ?? {})
     .sort()
     .map((asset) => `${grouped(spent?.[asset] ?? 0)} ${asset}`);
-  const stopped = stops.filter(({ action }) => action !== 'unfreeze').length;
+  const stopped = stops.filter(({ action }) => !action.endsWith('unfreeze')).length;
   const link = html`<a href="#log-${at}">${visible(name)}</a>`;
   return [
     link,

@@ -34,7 +34,7 @@ test.each([
   ['-5m', 'is not a duration'],
   ['5m!', 'is not a duration'],
   ['3M', 'could mean minutes or months'],
-  ['1y', 'has a unit, y, that is unknown or has no fixed length'],
+  ['1mo', 'has a unit, mo, that is unknown or has no fixed length'],
   ['36500d 1ms', 'is longer than 100 years'],
 ])('%s is no duration: it %s', (text, cause) => expect(() => parseDuration(text)).toThrow(`"${text}" ${cause}. Write`));
 

@@ -1,5 +1,8 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { explain } from '../../../src/analysis/drafting/explain.js';
 import { signStatement } from '../../../src/core/pure.js';
+import { writeReport } from '../../../src/services/audit/report.js';
 import { act, draft } from '../../../src/services/guardians/act.js';
 import { localDesk } from '../../../src/services/guardians/desk.js';
 import { delegate } from '../../../src/services/issuing/delegate.js';
@@ -49,6 +52,15 @@ test('with `by`, other attempts count against their user too, and those for nobo
   expect([await call('ann', 'look'), await call('bo', 'look')]).toEqual(['frozen', 'ran']);
   for (let tries = 0; tries < 3; tries++) await call(undefined, 'drop');
   expect(await call('bo', 'look')).toBe('frozen');
+});
+
+test("explain and the auditor's report both tell of one user's freeze", async () => {
+  const { call, home, folder, clock } = await shop({ by: 'user' });
+  for (let tries = 0; tries < 4; tries++) await call('ann', 'drop');
+  expect((await explain(home, 'shop')).advice.join(' ')).toContain('mandate unfreeze shop --user');
+  clock.advance(1000);
+  await writeReport(home, { since: clock.now() - 3_600_000, until: clock.now(), folder: `${folder}/report` } as any);
+  expect(readFileSync(`${folder}/report/report.html`, 'utf8')).toContain('Frozen for one user');
 });
 
 test('freezing a user takes the quorum, and an old vote thaws nothing', async () => {
