@@ -26,7 +26,10 @@ interface Call {
 function callFor(step: Step, shell: string, request: string): Call {
   if (typeof step === 'string' && shell === 'bash') return { name: shell, args: { command: step, description: 'Run' } };
   if (typeof step === 'string')
-    return { name: shell, args: shell === 'exec_command' ? { cmd: step, login: false } : { command: step } };
+    return {
+      name: shell,
+      args: shell === 'exec_command' ? { cmd: step, login: false, yield_time_ms: 30_000 } : { command: step },
+    };
   if ('file' in step) {
     const args = { file_path: step.file, content: step.content };
     if (shell !== 'exec_command') return { name: shell === 'Bash' ? 'Write' : 'write_file', args };

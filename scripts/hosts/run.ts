@@ -8,6 +8,7 @@ import { parseArgs } from 'node:util';
 import { hookSettings } from '../../src/doors/hooks/settings.js';
 import { tryApproval } from './approval.js';
 import { tryHold, tryPrompts } from './asking.js';
+import { hostileTrials } from './hostile.js';
 import { hosts, mandate, unlaunched } from './hosts.js';
 import { tryInstall } from './install.js';
 import { isIsolated } from './internet.js';
@@ -75,6 +76,7 @@ const trials: Readonly<Record<string, (name: string, programs: string) => Promis
   routes: tryRoutes,
   lists: tryLists,
   ...launchTrials,
+  ...hostileTrials,
 };
 if (!programs) {
   console.error(
@@ -86,7 +88,7 @@ if (!programs) {
     for (const [trial, passes] of Object.entries(
       name in unlaunched ? { hook: tryUnlaunched, lists: tryLists } : trials,
     )) {
-      if (values.only && !values.only.split(',').includes(trial)) continue;
+      if (values.only && !values.only.split(',').some((word) => `${trial}-`.startsWith(`${word}-`))) continue;
       if (!(await passes(name, resolve(programs)))) process.exitCode = 1;
     }
   }

@@ -15,6 +15,8 @@ const initdb = folders.map((folder) => join(folder, 'initdb')).find((file) => ex
 
 export const hasPostgres = initdb !== undefined;
 
+export const postgresProgram = (name: string) => join(dirname(realpathSync(initdb!)), name);
+
 export async function sql(url: string, text: string) {
   const client = new pg.Client(url);
   await client.connect();
@@ -29,7 +31,7 @@ export async function startPostgres(copyOf?: string) {
   const user = process.getuid?.() === 0 ? { uid: idOf('-u'), gid: idOf('-g') } : undefined;
   if (user) chownSync(folder, user.uid, user.gid);
   const run = (program: string, ...args: string[]) =>
-    promisify(execFile)(join(dirname(realpathSync(initdb!)), program), ['-D', join(folder, 'data'), ...args], {
+    promisify(execFile)(postgresProgram(program), ['-D', join(folder, 'data'), ...args], {
       ...user,
       cwd: folder,
     });
