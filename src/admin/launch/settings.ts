@@ -3,7 +3,9 @@ import { isJsonList, isJsonObject, type Json, type JsonObject, secretsIn } from 
 import { credentialsIn } from '../../doors/mcp/credentials.js';
 import { rewriteSettings } from '../settings/rewrite.js';
 
-export const settingsText = (file: string, settings: JsonObject): string => rewriteSettings(file, '', settings);
+/** An empty file is no JSON, and Gemini CLI would not start on one. */
+export const settingsText = (file: string, settings: JsonObject): string =>
+  rewriteSettings(file, '', settings) || (file.endsWith('.toml') ? '' : '{}\n');
 
 function holdsSecret(name: string, value: Json): boolean {
   if (typeof value !== 'string') return false;
