@@ -75,6 +75,20 @@ export class Withholder {
     };
   }
 
+  /**
+   * For a host that is given no credential. It holds nothing back, since a stranger who sent guesses slowly would
+   * learn a credential letter by letter from which of them wait.
+   */
+  hastySieve(): Sieve {
+    return {
+      pass: (chunk) => {
+        this.#overwrite(chunk);
+        return chunk;
+      },
+      rest: () => nothing,
+    };
+  }
+
   /** Each form covers one of the places that are looked at, so most bytes of a download are never read. */
   #overwrite(bytes: Buffer): boolean {
     const step = this.#shortest - gram + 1;

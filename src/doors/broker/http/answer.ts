@@ -35,6 +35,8 @@ export function refusalAsJson(verdict: Verdict, status = 403): Reply {
 
 export interface Relaying {
   readonly withholder: Withholder;
+  /** Whether the service was given one. */
+  readonly hasCredential: boolean;
   readonly watcher: Watcher | undefined;
   readonly signal: AbortSignal;
   /** Rewrites a header that holds an address. */
@@ -76,7 +78,7 @@ export async function relay(answer: IncomingMessage, response: ServerResponse, r
   const { withholder, watcher, signal } = relaying;
   const { statusCode: status = 502 } = answer;
   const headers = headersFor(answer, relaying);
-  const sieve = withholder.sieve();
+  const sieve = relaying.hasCredential ? withholder.sieve() : withholder.hastySieve();
   const kept: Buffer[] = [];
   let [size, whole] = [0, false];
   const last: Buffer[] = [];

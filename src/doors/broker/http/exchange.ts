@@ -118,6 +118,7 @@ async function dispatch(
   if (answer.statusCode === 401) credential?.refused();
   const relaying: Relaying = {
     withholder,
+    hasCredential: credential !== undefined,
     watcher: translation.watch?.(answer.statusCode ?? 502, answer.headers),
     signal,
     readdress: (value) => upstream.asSeenAt(host, value),
