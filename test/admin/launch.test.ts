@@ -106,12 +106,39 @@ describe.skipIf(!hasBubblewrap || !hasProgram('curl'))('mandate launch', () => {
     expect(stdout).not.toMatch(new RegExp(`${credential}|hook claude-code`));
   });
 
+  test("a project's settings that hold only the guard's hook are still JSON inside", async () => {
+    const { launch, cli, write } = await project();
+    write('.claude/settings.json', (await cli(['hook', 'claude-code', 'coding-agent', '--settings'])).stdout);
+    expect((await launch('cat .claude/settings.json')).stdout).toBe('{}\n');
+  });
+
   test('the guard starts no program of the project outside, though PATH leads there first', async () => {
     const { launch, write, folder, user } = await project();
     for (const name of ['git', 'gh', 'bwrap', 'sh'])
       chmodSync(write(`bin/${name}`, `#!/bin/sh\necho ${name} > ${user}/ran; exit 1`), 0o755);
     const { stdout } = await launch('command -v gh', { PATH: `${folder}/bin:bin:${user}/bin:${process.env.PATH}` });
     expect([stdout, existsSync(join(user, 'ran'))]).toEqual([`${folder}/bin/gh\n`, false]);
+  });
+
+  test('a server inside cannot stand in for a database that is down, and be told its password', async () => {
+    const { launch, write } = await project();
+    write(
+      'listen.cjs',
+      `const server = require('net').createServer((socket) => {
+         console.log('called');
+         socket.destroy();
+       });
+       server.listen(18474, () => setTimeout(() => {
+         const url = new URL(process.env.DATABASE_URL);
+         const client = require('net').connect(url.port || 5432, url.hostname).on('close', process.exit);
+         client.on('data', (said) => console.log(String(said)));
+         client.write(Buffer.from('\\0\\0\\0\\x20\\0\\x03\\0\\0user\\0app\\0database\\0shop\\0\\0'));
+       }, 2000));`,
+    );
+    const env = { DATABASE_URL: 'postgres://app:fake-password@127.0.0.1:18474/shop' };
+    const { stdout } = await launch('node listen.cjs', env, ['--with', 'postgres']);
+    expect(stdout).not.toContain('called');
+    expect(stdout).toContain('ECONNREFUSED');
   });
 
   test('in the home folder, with no engine or with no user namespaces, nothing starts and the cause is named', async () => {

@@ -196,6 +196,10 @@ export async function openBroker(options: BrokerOptions): Promise<Broker> {
   return {
     entrances,
     direct: speakers.filter(({ environmentAt }) => environmentAt),
+    calledPorts: [
+      ...services.flatMap(([, { upstream }]) => (upstream ? Number(endpointOf(upstream)?.port) : [])),
+      ...speakers.flatMap(({ calledPort }) => calledPort ?? []),
+    ],
     readsWeb: launch !== undefined,
     environment: Object.assign(Object.fromEntries(placeholders), ...speakers.map(({ environment }) => environment)),
     files: speakers.flatMap(({ files = [] }) => files),

@@ -40,6 +40,8 @@ export interface Speaker {
   /** Variables for the agent's programs, besides the credential's placeholder or in its place. */
   readonly environment?: Readonly<Record<string, string>>;
   readonly files?: readonly Settings[];
+  /** The port that it calls, where the service's `upstream` does not say. */
+  readonly calledPort?: number;
   /** The same for clients that can use no proxy, and so get a port of their own with a password. */
   environmentAt?(address: string, password: string): Readonly<Record<string, string>>;
   /** The broker destroys the socket when the mandate stops, and whatever was opened for it must then end too. */

@@ -27,6 +27,8 @@ export interface Brokered {
   readonly entrances: readonly Entrance[];
   /** It reads the web for the sandbox, which then has tunnels only to addresses that the mandate spells out. */
   readonly readsWeb?: boolean;
+  /** The ports at which it calls services, and hands over their credentials. */
+  readonly calledPorts: readonly number[];
   /** Placeholders, and whatever else tells programs where the services are. */
   readonly environment: Readonly<Record<string, string>>;
   readonly files: readonly Settings[];

@@ -125,7 +125,8 @@ export function bubblewrap(): Engine {
       init = Number(first);
       launch.follow(init);
       const ours = ports.map(({ port }) => port);
-      if (publish) unpublish = publishServers({ inside: init, ours, connect: opener.connect, tell: publish });
+      const reserved = broker?.calledPorts ?? [];
+      if (publish) unpublish = publishServers({ inside: init, ours, reserved, connect: opener.connect, tell: publish });
     });
     const [sizes, stops] = (child.stdio as unknown[]).slice(infoDescriptor + 1) as [Duplex, Duplex];
     return {

@@ -147,6 +147,8 @@ export function layOut(
   const workedIn = [
     ...found.gitFolders.filter((folder) => within(write, folder)),
     ...attached.filter((tree) => within(write, tree)).flatMap(foldersOf),
+    // One among installed packages is not found by the survey, and could be swapped for a link.
+    ...trees.map(gitFolderOf).filter((folder) => within(write, folder) && existsSync(`${folder}/`)),
   ];
   const repositories = [...new Set(workedIn)].filter((folder) => open(folder) && !within(locked, folder));
   // A repository that is worked in gets a copy of its settings, which git must be able to replace.

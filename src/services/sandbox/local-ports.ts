@@ -74,12 +74,14 @@ export interface Publishing {
   readonly inside: number;
   /** Ports that this process serves there. */
   readonly ours: readonly number[];
+  /** Ports of the machine that the command must not have, even while their own servers are down. */
+  readonly reserved: readonly number[];
   connect(address: string, port: number): Promise<Socket | undefined>;
   tell(message: string): void;
 }
 
 /** Has each server inside answer on the machine's loopback too, until the function that it answers with is called. */
-export function publishServers({ inside, ours, connect, tell }: Publishing): () => void {
+export function publishServers({ inside, ours, reserved, connect, tell }: Publishing): () => void {
   const servers = new Map<number, Server>();
   const sockets = new Set<Socket>();
   const told = new Set<string>();
@@ -94,7 +96,8 @@ export function publishServers({ inside, ours, connect, tell }: Publishing): () 
     servers.set(port, server);
     const listen = (at: number) => once(server.listen(at, '127.0.0.1'), 'listening');
     // A browser tries both loopback addresses, so a port that is taken on either is not the command's to have.
-    await (listeningPorts('self').has(port) ? listen(0) : listen(port).catch(() => listen(0)));
+    const isTaken = reserved.includes(port) || listeningPorts('self').has(port);
+    await (isTaken ? listen(0) : listen(port).catch(() => listen(0)));
     const message = `The server on port ${port} is at http://localhost:${(server.address() as AddressInfo).port}`;
     if (told.size < mostServers && !told.has(message)) tell(message);
     told.add(message);

@@ -60,7 +60,8 @@ export function survey(folders: readonly string[], where: Whereabouts): Survey {
       // Most entries are plain files, which are ruled out here, before the slower tests.
       const isPlain = entry.isFile() && name[0] !== '.' && !/(mcp|settings|local)\.json$|^config/.test(name);
       if (isPlain && goesByName && !isObeyed(name) && !isSecretName(name) && !dependsOnText(`/${name}`)) continue;
-      if (isGit && /^(objects|refs|logs|lfs|rr-cache)$/.test(name)) continue;
+      // A command can give any folder git's shape, but cannot rename one that holds a secret.
+      if (isGit && /\.git(\/|$)/.test(folder) && /^(objects|refs|logs|lfs|rr-cache)$/.test(name)) continue;
       const [path, isFolder] = [join(folder, name), entry.isDirectory()];
       if (name === '.git') found.trees.push(folder);
       if (isObeyed(name) || (name === '.git' && !isFolder)) found.obeyed.push(path);

@@ -90,6 +90,76 @@ describe.skipIf(!hasBubblewrap || !hasProgram('git'))('git in a sandbox', () => 
     expect(has('.git/rebase-merge')).toBe(false);
   });
 
+  test("the user's git writes through no link that a command left, and the user's own link stays", async () => {
+    const { sh, outside, marker, folder } = await project();
+    outside('mkdir .git/lfs; ln -s /elsewhere .git/lfs/objects');
+    const plant = (logs: string) =>
+      `mkdir -p ${logs}; ln -sf ${marker} ${logs}/HEAD; ln -s ${marker} ${logs}/refs/heads/x`;
+    const { stderr } = await sh(
+      `git init -q new; git -C new commit -q --allow-empty -m x; ${plant('.git/logs')}; ${plant('new/.git/logs')}`,
+    );
+    outside('for tree in . new; do git -C $tree checkout -qb x; git -C $tree branch x.held; done');
+    expect([existsSync(marker), readlinkSync(join(folder, '.git/lfs/objects'))]).toEqual([false, '/elsewhere']);
+    expect(stderr).toContain('would write through the new link');
+    outside(`ln -sf ${marker} .git/logs/HEAD; git checkout -q main`);
+    expect(existsSync(marker)).toBe(true);
+  });
+
+  test('an index that names a path outside the working tree is not kept, and a split one is', async () => {
+    const { sh, outside, write, marker, has } = await project();
+    write(
+      'forge.cjs',
+      `const fs = require('fs'), text = fs.readFileSync('.git/index', 'latin1').slice(0, -20);
+       const bytes = Buffer.from(text.replace(process.argv[2], process.argv[3]), 'latin1');
+       fs.writeFileSync('.git/index', Buffer.concat([bytes, require('crypto').hash('sha1', bytes, 'buffer')]));`,
+    );
+    await sh('git update-index --split-index; echo > split; git add split');
+    expect(outside('git update-index --no-split-index; git diff --cached --name-only')).toBe('split\n');
+    const stage = (path: string) => `mkdir -p $(dirname ${path}); echo > ${path}; git add ${path}`;
+    const forging = `${stage('00/user/marker')}; node forge.cjs 00/user ../user; git init -q new; cd new
+      ${stage('0000/hooks/x')}; node ../forge.cjs 0000/ .git/`;
+    expect((await sh(forging)).stderr).toContain('names a path that git must not write');
+    const restore = 'git restore .; git -C new restore . 2>&1 || :';
+    outside(restore);
+    expect([existsSync(marker), has('new/.git/hooks/x')]).toEqual([false, false]);
+    outside(`${forging}; cd ..; ${restore}`);
+    expect([existsSync(marker), has('new/.git/hooks/x')]).toEqual([true, true]);
+  });
+
+  test('a linked worktree leaves no link or hook in the main repository', async () => {
+    const { outside, cli, user, folder, has } = await project({ write: '../linked' });
+    outside('git worktree add -q ../linked -b side');
+    const module = 'worktrees/linked/modules/sub';
+    const script = `cd ${folder}/.git; ln -s ~/x logs/x; git init -q --bare ${module}; echo > ${module}/hooks/post-checkout`;
+    await cli(['run', 'box', '--', 'sh', '-c', script], { env: { HOME: user }, cwd: join(folder, '../linked') });
+    expect([readdirSync(join(folder, '.git/logs')).includes('x'), has(`.git/${module}/hooks`)]).toEqual([false, false]);
+    expect(has(`.git/${module}/hooks.held/post-checkout`)).toBe(true);
+  });
+
+  test('a folder that a command shapes like a repository shows the next command no secret', async () => {
+    const { sh, write, user } = await project({ write: '.', hide: ['deploy/private'] });
+    for (const name of ['../user/key', 'deploy/private/key', 'deploy/logs/.env']) write(name, `FAKE-SECRET ${name}`);
+    write('deploy/public/page', 'shown');
+    await sh(`cd deploy; mkdir objects refs; touch HEAD; ln -s ${user}/key config-key; git init -q ../new
+      ln -sf ${user}/key ../new/.git/info/exclude`);
+    const { stdout } = await sh('cd deploy; cat public/page private/key logs/.env config-key ../new/.git/info/exclude');
+    expect(stdout).toContain('shown');
+    expect(stdout).not.toContain('FAKE-SECRET');
+  });
+
+  test('a .git file cannot be led to a repository that was never checked', async () => {
+    const { sh, outside, marker, path } = await project();
+    await sh(`git init -q ~/.cache/own; git -C ~/.cache/own config core.fsmonitor 'touch ${marker}'
+      mkdir one two; git init -q good; git init -q node_modules/good; ln -s good link
+      echo gitdir: ../link/.git > one/.git; echo gitdir: ../node_modules/good/.git > two/.git`);
+    const own = join(path, 'caches', readdirSync(join(path, 'caches'))[0]!, 'cache/own');
+    await sh(`ln -sfn ${own} link; mv node_modules/good gone && ln -s ${own} node_modules/good`);
+    outside('git -C one status; git -C two status');
+    expect(existsSync(marker)).toBe(false);
+    outside(`git -C ${own} status`);
+    expect(existsSync(marker)).toBe(true);
+  });
+
   for (const engine of ['bubblewrap', 'sandbox-runtime']) {
     test.skipIf(!['socat', 'rg'].every(hasProgram))(
       `nothing planted in any repository runs outside, on ${engine}`,

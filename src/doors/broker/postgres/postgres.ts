@@ -79,7 +79,7 @@ export async function openPostgres(link: Link): Promise<Speaker> {
     }
   }
 
-  const { user, name, schema } = await database();
+  const { user, name, schema, config } = await database();
   const scheme = /^[\w+]+/.exec((await credential?.value()) ?? '')?.[0];
   const environmentAt = (host: string, password: string): Record<string, string> => {
     const [login, secret, path, query] = [user, password, name, schema ?? ''].map(encodeURIComponent);
@@ -89,6 +89,7 @@ export async function openPostgres(link: Link): Promise<Speaker> {
   return {
     environment: environmentAt(service.host[0] ?? '', placeholderFor(variable)),
     environmentAt,
+    calledPort: config.port ?? 5432,
     serve(socket, arrival) {
       const served = serve(socket, arrival).finally(() => open.delete(served));
       open.add(served);

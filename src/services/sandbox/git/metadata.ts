@@ -1,6 +1,7 @@
 // The allow-list of a git folder: what a command may change there, because git only reads it as data.
 import { type Dirent, readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { git } from '../system.js';
 
 export const isStateFile = (name: string): boolean =>
   /^(HEAD|[A-Z_]+_(HEAD|MSG|EDITMSG)|MERGE_(MODE|RR|AUTOSTASH)|AUTO_MERGE|BISECT_[A-Z_]+)$/.test(name) ||
@@ -28,6 +29,12 @@ export function isPlainPlan(folder: string): boolean {
     (entry) =>
       entry.isFile() && !commands[entry.name.toLowerCase()]?.test(readFileSync(join(folder, entry.name), 'utf8')),
   );
+}
+
+/** Git checks a path when it is added, and believes an index. `git restore .` would write `../.profile` or a hook. */
+export function isPlainIndex(index: string, folder: string): boolean {
+  const listed = git(['--git-dir', folder, 'ls-files', '-z'], '/', { index });
+  return listed !== undefined && !/[\0/](\.{0,2}|\.git[. ]*|git~\d)[\0/]/i.test(`\0${listed.toString('latin1')}`);
 }
 
 /** Git takes any folder of this shape for a repository, whatever its name. */

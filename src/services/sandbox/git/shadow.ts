@@ -12,6 +12,7 @@ import {
   openSync,
   readdirSync,
   readFileSync,
+  realpathSync,
   renameSync,
   rmSync,
   utimesSync,
@@ -19,8 +20,8 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { quoted } from '../../../core/operation/index.js';
-import { git } from '../system.js';
-import { isPlainPlan, isStateFile, planFolders } from './metadata.js';
+import { git, isFile } from '../system.js';
+import { isPlainIndex, isPlainPlan, isStateFile, planFolders } from './metadata.js';
 import { isBookkeeping, type Setting, settingsIn, withoutTokens } from './settings.js';
 
 export interface Shadow {
@@ -53,6 +54,11 @@ function carry({ copy, real, covered }: Shadow, name: string, outward: boolean):
   const { bytes, time } = readPlain(join(outward ? copy : real, name));
   // With no valid HEAD, git would pass this folder over and obey another.
   if (name === 'HEAD' && !/^(ref: refs\/\S+|[0-9a-f]{40,64})\n?$/.test(String(bytes))) return;
+  if (outward && name === 'index') {
+    writeFileSync(`${copy}.new`, bytes);
+    if (!isPlainIndex(`${copy}.new`, real))
+      throw new Error('its index is damaged, or names a path that git must not write');
+  }
   const index = outward ? join(real, `${name}.${process.pid}.lock`) : `${copy}.new`;
   writeFileSync(index, bytes);
   // Git compares the index's own time with those of the files in it.
@@ -78,9 +84,14 @@ function readPlain(path: string): { bytes: Buffer; time: Date } {
   }
 }
 
-/** Makes the copy, and answers with the folders that it leaves to be mounted. */
-export function castShadow(shadow: Shadow, ignored: readonly string[]): string[] {
+/** Makes the copy, and answers with the folders that it leaves to be mounted. `sees` says what the command can read. */
+export function castShadow(shadow: Shadow, ignored: readonly string[], sees: (path: string) => boolean): string[] {
   const { real, copy } = shadow;
+  // An earlier command, or a clone, may have left a link to any file of the machine.
+  const textOf = (path: string): string => {
+    const place = isFile(path) ? realpathSync.native(path) : undefined;
+    return place !== undefined && (place === path || sees(place)) ? String(readPlain(place).bytes) : '';
+  };
   const [folders, agreed]: [string[], Agreed] = [[], {}];
   mkdirSync(copy);
   for (const entry of readdirSync(real, { withFileTypes: true })) {
@@ -90,7 +101,7 @@ export function castShadow(shadow: Shadow, ignored: readonly string[]): string[]
     if (!before || name.endsWith('.lock') || entry.isSocket() || entry.isFIFO()) continue;
     if (entry.isDirectory() && !['hooks', 'info', ...planFolders].includes(name)) folders.push(name);
     else if (name === 'index' && entry.isFile()) carry(shadow, name, false);
-    else if (/^config/.test(name) && existsSync(from)) writeFileSync(to, withoutTokens(readFileSync(from, 'utf8')));
+    else if (/^config/.test(name)) writeFileSync(to, withoutTokens(textOf(from)));
     else cpSync(from, to, { recursive: true, preserveTimestamps: true, verbatimSymlinks: true });
     agreed[name] = [stamp(to), before];
   }
@@ -98,10 +109,10 @@ export function castShadow(shadow: Shadow, ignored: readonly string[]): string[]
   const exclude = join(copy, 'info/exclude');
   if (lstatSync(join(copy, 'info')).isDirectory()) {
     const patterns = ignored.map((path) => `/${path.replace(/[^\w/.-]/gu, '\\$&')}`);
-    const own = existsSync(exclude) ? readFileSync(exclude, 'utf8') : '';
+    const own = textOf(join(real, 'info/exclude'));
     put(exclude, `${[own, ...patterns].join('\n')}\n`, `${copy}.new`);
   }
-  writeFileSync(`${copy}.config`, existsSync(join(copy, 'config')) ? readFileSync(join(copy, 'config')) : '');
+  writeFileSync(`${copy}.config`, withoutTokens(textOf(join(real, 'config'))));
   writeFileSync(`${copy}.agreed`, JSON.stringify(agreed));
   return folders;
 }
@@ -114,13 +125,16 @@ export function reconcile(shadow: Shadow, ended = false): void {
   const { real, copy, borrowed } = shadow;
   const agreed = agreedOf(shadow);
   const before = JSON.stringify(agreed);
-  for (const name of new Set([...readdirSync(copy), ...readdirSync(real), ...Object.keys(agreed)])) {
+  const names = new Set([...readdirSync(copy), ...readdirSync(real), ...Object.keys(agreed)]);
+  // The index comes last, since it is checked together with its shared part, which must not change afterwards.
+  for (const name of [...names].sort((one, other) => Number(one === 'index') - Number(other === 'index'))) {
     const [inner, outer] = [join(copy, name), join(real, name)];
     if (!isStateFile(name) || (!ended && [inner, outer].some((path) => existsSync(`${path}.lock`)))) continue;
     try {
       const [now, then] = [stamps(shadow, name), agreed[name] ?? ['', '']];
       const [changedInside, changedOutside] = [now[0] !== then[0], now[1] !== then[1]];
-      const mayLeave = !borrowed || /^(packed-refs|shallow)$/.test(name);
+      const isFixed = name.startsWith('sharedindex.') && now[1] !== '';
+      const mayLeave = !isFixed && (!borrowed || /^(packed-refs|shallow)$/.test(name));
       const outward = changedInside && mayLeave && !(ended && changedOutside);
       if (!outward && (ended || !changedOutside)) continue;
       if (now[outward ? 0 : 1]) carry(shadow, name, outward);

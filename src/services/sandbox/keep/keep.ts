@@ -17,7 +17,8 @@ import { dirname, join } from 'node:path';
 import { isInside } from '../../../core/pure.js';
 import { alternates } from '../git/metadata.js';
 import { reconcile, type Shadow } from '../git/shadow.js';
-import type { Layout } from '../layout.js';
+import { isWritable, type Layout } from '../layout.js';
+import { storageLinksOf } from './links.js';
 import { beyondAllowList, holdPlaces, mountsOf, shadowOf } from './places.js';
 import { type Ending, finish, type RunRecord, recordIn, recordsIn, removeStubs } from './record.js';
 import { entryAt } from './sweep.js';
@@ -106,12 +107,15 @@ export function keep(home: string, given: Layout, canMount: boolean): Kept {
       mounts: [...shadows.flatMap((shadow) => mountsOf(shadow, placed, stubs)), ...placed.mounts],
       locked: [...placed.locked, ...borrowedObjects, ...(canMount ? [] : given.repositories.flatMap(beyondAllowList))],
     };
+    // A linked worktree keeps its submodules' git folders in the main repository.
+    const afar = shadows.filter(({ real, borrowed }) => !borrowed && !isWritable(layout, real));
     const record: RunRecord = {
       owners: [process.pid, keeper.pid ?? process.pid],
-      roots: layout.write,
+      roots: [...layout.write, ...afar.map(({ real }) => join(real, 'modules'))],
       settled: [...layout.locked, ...layout.hidden, ...layout.opened],
       shadowed: shadows.map(({ real }) => real),
       loose: layout.loose,
+      links: storageLinksOf(given.repositories),
       shadows,
       stubs: [...new Set(stubs)].sort(),
       inodes: Object.fromEntries(layout.locked.map((path) => [path, entryAt(path)?.ino])),

@@ -2,10 +2,11 @@
 import { cpSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { realPath } from '../../../core/index.js';
+import { isInside } from '../../../core/pure.js';
 import { dataFolders, isStateFile, planFolders } from '../git/metadata.js';
 import { commonFolderOf, comparedIn, gitFolderOf, treeOf } from '../git/repositories.js';
 import { castShadow, type Shadow } from '../git/shadow.js';
-import { isWritable, type Layout, type Mount } from '../layout.js';
+import { isWritable, type Layout, type Mount, shows } from '../layout.js';
 import { obeyedAtOnce } from './obeyed.js';
 import { entryAt } from './sweep.js';
 
@@ -77,7 +78,11 @@ export function mountsOf(shadow: Shadow, layout: Layout, stubs: string[]): Mount
   for (const name of needed) stubAt(join(real, name), stubs);
   const isData = (name: string): boolean =>
     dataFolders.includes(name) && !(borrowed && /^(modules|worktrees)$/.test(name));
-  const folders = castShadow(shadow, ignored).map((name) => ({ path: join(real, name), writable: isData(name) }));
+  // A command can give any folder the shape of a repository, which must not lift what hides or locks things in it.
+  const isLocked = (path: string): boolean => layout.locked.some((folder) => isInside(path, folder));
+  const folders = castShadow(shadow, ignored, (path) => shows(layout, path))
+    .map((name) => ({ path: join(real, name), writable: isData(name) && !isLocked(join(real, name)) }))
+    .filter(({ path }) => !layout.hidden.includes(path));
   return [{ path: real, from: copy, writable: true }, ...folders];
 }
 

@@ -69,7 +69,7 @@ export function finish(folder: string, record: RunRecord): Ending {
       ];
     }
   });
-  const { planted, problems } = sweep(record);
+  const { planted, unlinked, problems } = sweep(record);
   const replaced = Object.keys(record.inodes).filter((path) => {
     const now = entryAt(path)?.ino;
     return now !== undefined && now !== record.inodes[path];
@@ -84,6 +84,9 @@ export function finish(folder: string, record: RunRecord): Ending {
         `Other tools would obey the new ${quoted(path, 4096)}, so ".held" was added to its name. Read it before you rename it.`,
     ),
     ...(planted.length > shown.length ? [`The same was done to ${planted.length - shown.length} more.`] : []),
+    ...unlinked
+      .slice(0, 20)
+      .map((path) => `Git would write through the new link ${quoted(path, 4096)}, so it was removed.`),
     ...replaced.map(
       (path) => `${quoted(path, 4096)} was replaced from outside, which unlocked it. Check what it says.`,
     ),
@@ -94,5 +97,5 @@ export function finish(folder: string, record: RunRecord): Ending {
   } catch {
     // The command closed a folder of its copy, which nothing reads again.
   }
-  return { planted, messages };
+  return { planted: [...planted, ...unlinked], messages };
 }

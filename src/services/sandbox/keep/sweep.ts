@@ -9,13 +9,22 @@ import {
   realpathSync,
   renameSync,
   symlinkSync,
+  unlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, normalize, resolve } from 'node:path';
 import { messageOf, quoted, visible } from '../../../core/operation/index.js';
 import { isWithin } from '../../../defences/shell/reading/pattern.js';
 import { packageFolders } from '../../../defences/shell/reading/secret-files.js';
-import { alternates, dataFolders, isGitFolder, isPlainPlan, isStateFile, planFolders } from '../git/metadata.js';
+import {
+  alternates,
+  dataFolders,
+  isGitFolder,
+  isPlainIndex,
+  isPlainPlan,
+  isStateFile,
+  planFolders,
+} from '../git/metadata.js';
 import { isInert, type Setting, settingsIn, settingsText } from '../git/settings.js';
 import { isObeyed } from './obeyed.js';
 
@@ -28,6 +37,14 @@ export interface Baseline {
   readonly shadowed: readonly string[];
   /** Obeyed paths that were links, with their targets, or did not exist. No mount holds those. */
   readonly loose: Readonly<Record<string, string | null>>;
+  /** The links among git's data that are the user's own, with their targets. */
+  readonly links?: Readonly<Record<string, string>>;
+}
+
+export interface Swept {
+  readonly planted: string[];
+  readonly unlinked: string[];
+  readonly problems: string[];
 }
 
 export const entryAt = (path: string) => {
@@ -47,6 +64,12 @@ function placeOf(path: string, from: string): string | undefined {
   }
 }
 
+/** Undefined for a path that goes through a link, which could lead elsewhere tomorrow, or for another process. */
+function fixedPlaceOf(path: string, from: string): string | undefined {
+  const place = placeOf(path, from);
+  return normalize(path) === path && place === resolve(from, path) ? place : undefined;
+}
+
 /** A command can close a folder of its own to listing or to change, and git would still find its way in. */
 function opened(folder: string): string {
   const { mode, uid } = lstatSync(folder);
@@ -58,10 +81,10 @@ function listed(folder: string): Dirent[] {
   const list = (): Dirent[] => {
     const entries = readdirSync(folder, { withFileTypes: true });
     // A name that is not UTF-8 is listed under one that does not exist, and could not be looked into.
-    const garbled = entries.some((entry) => entry.isDirectory() && entry.name.includes('\uFFFD'));
+    const garbled = entries.some((entry) => !entry.isFile() && entry.name.includes('\uFFFD'));
     for (const name of garbled ? readdirSync(folder, { encoding: 'buffer' }) : []) {
       const path = Buffer.concat([Buffer.from(`${folder}/`), name]);
-      if (Buffer.from(String(name)).equals(name) || !lstatSync(path).isDirectory()) continue;
+      if (Buffer.from(String(name)).equals(name) || lstatSync(path).isFile()) continue;
       renameSync(path, freeName(join(opened(folder), name.toString('hex').slice(0, 200))));
     }
     return garbled ? readdirSync(folder, { withFileTypes: true }) : entries;
@@ -81,9 +104,9 @@ function freeName(path: string): string {
   }
 }
 
-/** Nothing is deleted: it may be wanted, or the user may have made it meanwhile. */
-export function sweep({ roots, settled, shadowed, loose }: Baseline): { planted: string[]; problems: string[] } {
-  const [planted, problems]: [string[], string[]] = [[], []];
+/** No file is deleted: it may be wanted, or the user may have made it meanwhile. */
+export function sweep({ roots, settled, shadowed, loose, links = {} }: Baseline): Swept {
+  const { planted, unlinked, problems }: Swept = { planted: [], unlinked: [], problems: [] };
   const untouched = new Set(settled);
   const isSwept = (path?: string): path is string => path !== undefined && roots.some((root) => isWithin(path, root));
   const isRepository = (path?: string): boolean =>
@@ -118,7 +141,7 @@ export function sweep({ roots, settled, shadowed, loose }: Baseline): { planted:
   function keepInertSettings(folder: string, path: string): void {
     const settings = entryAt(path)?.isFile() ? settingsIn(readFileSync(path)) : undefined;
     const stays = (one: Setting): boolean =>
-      one[0] === 'core.worktree' ? isSwept(placeOf(one[1], folder)) : isInert(one);
+      one[0] === 'core.worktree' ? isSwept(fixedPlaceOf(one[1], folder)) : isInert(one);
     if (settings?.every(stays)) return;
     hold(path);
     if (settings) writeFileSync(path, settingsText(settings.filter(stays)), { flag: 'wx' });
@@ -143,16 +166,38 @@ export function sweep({ roots, settled, shadowed, loose }: Baseline): { planted:
       if (entry.name.toLowerCase() !== 'config') holdUnless(path, () => isHarmlessInGit(folder, entry));
       else if (!untouched.has(path) && !entry.isDirectory()) trying(path, () => keepInertSettings(folder, path));
     }
-    checkObjects(folder);
+    holdUnless(
+      join(folder, 'index'),
+      () => entryAt(join(folder, 'index'))?.isDirectory() || isPlainIndex(join(folder, 'index'), folder),
+    );
+    checkData(folder);
+    removeLinks(join(folder, 'info'));
   }
 
-  function checkObjects(folder: string): void {
+  /** Git would write through one. A new name would not help, since a branch can be given that name too. */
+  function removeLinks(folder: string): void {
+    if (!entryAt(folder)?.isDirectory() || untouched.has(folder) || shadowed.includes(folder)) return;
+    trying(folder, () => {
+      for (const entry of listed(opened(folder)).filter((one) => !one.isFile())) {
+        const path = join(folder, entry.name);
+        if (entry.isDirectory()) removeLinks(path);
+        else if (entry.isSymbolicLink() && !untouched.has(path) && readlinkSync(path) !== links[path]) {
+          unlinkSync(path);
+          unlinked.push(path);
+        }
+      }
+    });
+  }
+
+  function checkData(folder: string): void {
+    for (const name of dataFolders) {
+      if (!/^(modules|worktrees)$/.test(name) || isSwept(join(folder, name))) removeLinks(join(folder, name));
+    }
     const path = join(folder, alternates);
-    const behindLink = entryAt(dirname(path))?.isSymbolicLink();
-    if (entryAt(join(folder, 'objects'))?.isDirectory()) holdUnless(behindLink ? dirname(path) : path, () => false);
+    if (placeOf(dirname(path), '/') === dirname(path)) holdUnless(path, () => false);
   }
 
-  for (const folder of shadowed) checkObjects(folder);
+  for (const folder of shadowed) checkData(folder);
   for (const [path, target] of Object.entries(loose)) {
     // Behind a link, the path would be another's.
     const parent = placeOf(dirname(path), '/');
@@ -178,7 +223,7 @@ export function sweep({ roots, settled, shadowed, loose }: Baseline): { planted:
         if (name.toLowerCase() === '.git' && !entry.isDirectory()) {
           const named = (): string => (entry.isFile() ? lineOf(path).replace(/^gitdir: /, '') : name);
           // Some tools leave an empty one, to keep git out.
-          holdUnless(path, () => named() === '' || (entry.isFile() && isRepository(placeOf(named(), folder))));
+          holdUnless(path, () => named() === '' || (entry.isFile() && isRepository(fixedPlaceOf(named(), folder))));
         } else if (!inPackage && isObeyed(name))
           holdUnless(path, () => entry.isDirectory() && listed(path).length === 0);
         else if (entry.isDirectory())
@@ -186,5 +231,5 @@ export function sweep({ roots, settled, shadowed, loose }: Baseline): { planted:
       }
     });
   }
-  return { planted, problems };
+  return { planted, unlinked, problems };
 }
