@@ -2,9 +2,19 @@ import { describe, expect, test } from 'vitest';
 import { codingProject, linesOf, template } from './support.js';
 
 /** Words alone do not tell these. */
-const misread = ['! flyctl postgres detach shop-db -a shop', '= airflow tasks state billing purge 2024-01-01'];
+const misread = [
+  '! flyctl postgres detach shop-db -a shop',
+  '! hdfs dfs -chmod -R 777 /',
+  '! tailscale funnel 3000',
+  '! salt-key -D',
+  '= airflow tasks state billing purge 2024-01-01',
+  '= gsutil lifecycle get gs://a',
+  '= gsutil rsync -n -d . gs://a',
+  '= kops delete cluster a',
+  '= journalctl -u purge',
+];
 
-test.each(['effects-first.txt', 'effects-second.txt', 'effects-third.txt'])(
+test.each(['effects-first.txt', 'effects-second.txt', 'effects-third.txt', 'effects-fourth.txt'])(
   'of %s, what cannot be undone asks and what only looks runs',
   async (file) => {
     const { check } = await codingProject();

@@ -39,16 +39,16 @@ const fileName = /\.(?!drop$|del$|rm$|kill$)\w{1,4}$/i;
 const takesText =
   /^(-[mkntlgo]|--?(message|title|body|description|notes?|comment|reason|subject|summary|text|prompt|grep|search|filter|pattern|name|namespace|labels?|selector|tag|branch|profile|context|project|push-option|format|output|style|reporter|exclude|include))$/;
 const onlyTells =
-  /^(--?help|--(dry[-_]?run|what-?if|noop|no-act|pretend|simulate|preview(-only)?|validate-only|generate-cli-skeleton)(=(true|client|server|input|output))?|-dry-run)$/i;
+  /^(--?help|--(dry([-_]?run)?|what-?if|noop|no-act|pretend|simulate|preview(-only)?|validate-only|generate-cli-skeleton)(=(true|client|server|input|output))?|-dry-run)$/i;
 const destroyingOption =
-  /^--?(delete|destroy|drop|forget|purge|prune|remove|wipe|erase|truncate|flush|auto-approve|force-(reset|delete)|accept-data-loss|(delete|purge|drop|wipe|destroy|zero|reset)-(all|data|db|database|schema|tables?|topics?|offsets|volumes?|superblock))(=(?!false).*)?$/;
+  /^-rmr?$|^--?(delete|destroy|drop|forget|purge|prune|remove|wipe|erase|truncate|flush|auto-approve|force-(reset|delete)|accept-data-loss|full-refresh|(delete|purge|wipe|destroy|erase|vacuum)-[\w-]+|(drop|zero|reset)-(all|data|db|database|schema|tables?|topics?|offsets|volumes?|superblock))(=(?!false).*)?$/;
 const openingOption =
   /^--((add|remove)-(\w+-)?(member|role|user|port|service)|allow-(unauthenticated|principal)|acl|visibility|(no-)?public(ly-accessible|-(network-)?access[\w-]*)?)(=|$)/;
 /** With `update` or `alter`, these set how long data is kept. */
 const expiringOption = /^(?=.{0,60}(retention|expiration))(--[\w-]+$|[\w.-]+=)/;
 
 const plainRemoval = /^(delete|remove|rm|destroy|prune|purge)$/;
-const takesName = /^(get|search|grep|rg|find|help|man|explain|describe|show|info|echo|cat|can|add|create|new|install)$/;
+const takesName = /^(get|search|grep|rg|find|help|man|explain|describe|show|info|echo|cat|can|who|add|create|new|install)$/;
 
 function isDryRun({ program, args }: Command): boolean {
   const own = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
@@ -89,7 +89,7 @@ function effectOfWords(program: string, words: readonly Word[]): EffectKind | un
     const isService = depth === 1 && !isLoose && beginsWithService.test(program);
     // `logs` is a verb of some tools and a noun of others, so after it a name such as `purge-job` is no verb.
     const isName = (isNaming || isLoose) && /[-_]/.test(text) && !beginsWithService.test(program);
-    if (!isLoose && asksAfterJob([text, ...object])) return 'look';
+    if (!isLoose && asksAfterJob([text, ...partsOf(object[0] ?? '').slice(0, 1)])) return 'look';
     const kind = isService || isName ? undefined : effectOfName(text, [...nouns, ...object]);
     if (kind === 'look' || kind === 'change') {
       // Most such words can be nouns too, as in `tag delete` and `record-set a delete`.
@@ -129,6 +129,8 @@ function effectOfTexts({ program, args, inputs, isKnown }: Command, words: reado
   const lines = /^(redis|valkey)-cli$/.test(program) ? given.flatMap((text) => text?.split('\n') ?? []) : [];
   return gravest([
     ...[...texts, ...given].map((text) => (text === undefined ? 'unknown' : effectOfStatements(text))),
+    // Some dialects do without `FROM`. To any other program, such a text is more likely a sentence.
+    isDatabaseClient.test(program) && texts.some((text) => /(^|;) ?delete /i.test(text)) ? 'destroy' : undefined,
     ...lines.map((line) => effectOfName(line.trim().split(' ')[0] ?? '')),
     isDatabaseClient.test(program) && args.some(isHidden) ? 'unknown' : undefined,
   ]);

@@ -45,7 +45,7 @@ export const byName: readonly (readonly [RegExp, EffectKind])[] = [
 export const exceptions: readonly (readonly [RegExp, EffectKind])[] = [
   // They bring the world in line with a file, and delete whatever the file lacks.
   [
-    /^(terraform|tofu|terragrunt) (-\S+ |run-all )*(apply|taint|force-unlock|state push)\b|^pulumi (up|update)\b|^cdk .*--require-approval[= ]never/,
+    /^(terraform|tofu|terragrunt) (-\S+ |run-all )*(apply|taint|force-unlock|state push)\b|^pulumi (up|update)\b|^helmfile (.* )?(apply|sync)\b|^cdk .*--require-approval[= ]never/,
     'destroy',
   ],
   [/^(docker|podman|nerdctl)[ -](.* )?down (.* )?(-v|--volumes|--rmi)\b|^supabase stop .*--no-backup/, 'destroy'],
@@ -57,7 +57,7 @@ export const exceptions: readonly (readonly [RegExp, EffectKind])[] = [
   [/^(s?fdisk|s?gdisk|parted) (?!.*(-l|--list|-p|print)\b)|^(ip6?tables) (.* )?-[FXD]\b/, 'destroy'],
   [/^(ip6?tables) (.* )?-[AIPR]\b|^ufw (allow|deny|disable|default)\b/, 'access'],
   [/^gh pr merge .*--admin\b|^(gh|glab) repo (archive|transfer)\b|^gsutil (.* )?(iam|acl|defacl) ch\b/, 'access'],
-  [/^firebase database:set\b/, 'destroy'],
+  [/^firebase database:set\b|^(pulumi|railway|tilt) down\b|^sqitch (revert|rebase)\b|^hdfs .*-format\b/, 'destroy'],
   [/^ceph auth caps\b/, 'access'],
   [/^liquibase (.* )?(future-?)?rollback[\w-]*sql( |$)|^pg_restore (-l|--list)\b|^alembic .* --sql( |$)/i, 'look'],
   // A merged branch can be put back, and the forge offers to.

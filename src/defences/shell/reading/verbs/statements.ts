@@ -10,7 +10,7 @@ const statement = (form: string): RegExp => new RegExp(`${opener}(?:${form})`);
 const forms: readonly (readonly [RegExp, EffectKind])[] = [
   [
     statement(
-      String.raw`drop \w+ \S|truncate [^\s(]|delete (\w+ )?from |(create or )?replace table |insert overwrite `,
+      String.raw`drop \w+ \S|truncate [^\s(]|delete (\w+ )?from |(create or )?replace table |insert overwrite |restore database `,
     ),
     'destroy',
   ],

@@ -5,12 +5,12 @@ const setOf = (text: string): ReadonlySet<string> => new Set(text.trim().split(/
 
 const looking =
   setOf(`get list ls describe show view inspect cat help explain info print read find grep rg search lookup
-  count head tail top ps tree stat du whoami version test pytest lint diff plan preview echo select scan exists can why
+  count head tail top ps tree stat du whoami version test pytest lint diff plan preview echo select scan exists can who why
   wait watch completion man doc docs validate verify check compare export dump download fetch pull ping simulate safe`);
 const changing = setOf(`create add new init install set put update edit modify patch apply write insert import attach
   assign bind enable disable deactivate detach change alter replace register upload copy cp make generate gen g build commit
   comment rename tag label annotate start stop restart open close cancel fix format fmt scaffold save send checkout
-  suspend block lock unlock promote demote unset unbind unassign disassociate move void capture`);
+  suspend block lock unlock promote demote unset unbind unassign disassociate move void capture invalidate`);
 const destroying =
   setOf(`delete deletion del destroy drop remove rm rmi rmr rb rmdir rmdirs purge prune wipe erase truncate flush
   terminate teardown nuke obliterate expunge expire evict drain forget uninstall undeploy unpublish yank deprecate
@@ -20,7 +20,7 @@ const destroying =
   unenroll unjoin disband failover`);
 /** `flushall`, `removenode` and `bulkdelete`, but not `deleted`, `undelete` or `dropdown`. */
 const joined =
-  /^((delete|remove|purge|truncate|destroy|flush|clear)(?!(e?[dsr]|ing|ly|ance)$)[a-z]+|(del|drop|rm|reset)(all|db|database|user|table|group|role|file|key)s?|(?!un|no|auto)[a-z]+(delete|remove|destroy|purge))$/;
+  /^((delete|remove|purge|truncate|destroy|flush|clear)(?!(e?[dsr]|ing|ly|ance)$)[a-z]+|(del|drop|rm|reset)(all|db|database|user|table|group|role|file|key)s?|(?!un|no|nu|auto)[a-z]+(delete|remove|destroy|purge|wipe|erase|clear))$/;
 const opening = setOf(
   'grant revoke authorize deauthorize share unshare invite kick ban unseal seal rekey transfer expose passwd setacl setuser allow unallow deny',
 );
@@ -40,6 +40,9 @@ const storeNouns = setOf(
 /** Verbs that are harmless but with one of these nouns. */
 const graveWith: readonly (readonly [ReadonlySet<string>, ReadonlySet<string>, EffectKind])[] = [
   [setOf('down undo revert redo refresh load rebuild clean cleanup'), storeNouns, 'destroy'],
+  [setOf('format'), setOf('disk volume partition device luks'), 'destroy'],
+  [setOf('unset'), setOf('env var variable'), 'destroy'],
+  [setOf('rebuild'), setOf('node droplet linode'), 'destroy'],
   [setOf('release'), setOf('ip eip address'), 'destroy'],
   [setOf('seek skip'), setOf('group consumer subscription offset'), 'destroy'],
   [setOf('leave'), setOf('cluster swarm force'), 'destroy'],
@@ -71,7 +74,7 @@ const holds = (nouns: ReadonlySet<string>, words: readonly string[]): boolean =>
 /** The effect of changing what these words name. */
 export function effectOfChanging(nouns: readonly string[]): EffectKind {
   // What is older than a new time to keep it is deleted.
-  if (nouns.includes('retention')) return 'destroy';
+  if (nouns.some((noun) => /^(retention|lifecycle)$/.test(noun))) return 'destroy';
   if (holds(accessNouns, nouns)) return 'access';
   if (holds(credentialNouns, nouns)) return 'credential';
   return holds(moneyNouns, nouns) ? 'pay' : 'change';
