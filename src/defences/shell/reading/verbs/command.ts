@@ -48,7 +48,8 @@ const openingOption =
 const expiringOption = /^(?=.{0,60}(retention|expiration))(--[\w-]+$|[\w.-]+=)/;
 
 const plainRemoval = /^(delete|remove|rm|destroy|prune|purge)$/;
-const takesName = /^(get|search|grep|rg|find|help|man|explain|describe|show|info|echo|cat|can|who|add|create|new|install)$/;
+const takesName =
+  /^(get|search|grep|rg|find|help|man|explain|describe|show|info|echo|cat|can|who|add|create|new|install)$/;
 
 function isDryRun({ program, args }: Command): boolean {
   const own = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
