@@ -7,7 +7,6 @@ export {
   groupsNow,
   guardianSigners,
   isEnrolled,
-  isPrincipalAlone,
 } from './approvals/admitted.js';
 export { approversFor, countSigners } from './approvals/approvers.js';
 export {

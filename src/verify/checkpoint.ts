@@ -24,7 +24,7 @@ export function formatVerifierKey(key: NoteKey, type = ed25519Type): string {
   return `${key.name}+${toHex(noteKeyId(key, type))}+${base64.encode(typedKey(key.did, type))}`;
 }
 
-export function decodeBase64(text: string): Uint8Array | undefined {
+function decodeBase64(text: string): Uint8Array | undefined {
   try {
     return base64.decode(text);
   } catch {

@@ -24,7 +24,7 @@ export interface Memo {
 /** Undefined for one that was offered and not taken. */
 export type Services = Record<string, JsonObject | undefined>;
 
-export const mandateFileOf = ({ kept }: Project): string => join(kept, 'mandate.yaml');
+const mandateFileOf = ({ kept }: Project): string => join(kept, 'mandate.yaml');
 const memoFileOf = ({ kept }: Project): string => join(kept, 'memo.json');
 
 function readKept<Value>(file: string, parse: (text: string) => Value): Value | undefined {

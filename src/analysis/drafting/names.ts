@@ -8,7 +8,7 @@ export const namesCommand = endingIn('command cmd script code sql statement');
 export const namesAmount = endingIn('amount amount_cents');
 export const amountRemark = 'CHECK: if this is money, give the rule a `spend`';
 export const namesCurrency = endingIn('currency asset');
-export const namesIdentifier = endingIn('id number port');
+const namesIdentifier = endingIn('id number port');
 
 /** Whether the argument is what the call says, and not where or what it acts on. */
 export function isProse(tool: string, argument: string): boolean {

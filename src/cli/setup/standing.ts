@@ -10,6 +10,7 @@ import { realPath } from '../../core/index.js';
 import { InputError, visible } from '../../core/operation/index.js';
 import { listWaiting } from '../../services/approvals/inbox.js';
 import type { Home } from '../../services/home/open.js';
+import { localTime } from '../../services/local-time.js';
 import { latestTask } from '../../services/snapshots/find.js';
 import { statusOf } from '../../services/status/status.js';
 import { print, withHome } from '../io.js';
@@ -61,7 +62,7 @@ async function standingIn(home: Home, project: ReturnType<typeof projectHere>): 
   const { length: waiting } = await listWaiting(home);
   if (waiting > 0) lines.push(`${waiting} ${waiting === 1 ? 'call waits' : 'calls wait'} for a person.`);
   const task = await latestTask(home, logs, folder, false);
-  if (task) lines.push(`The latest task here began at ${new Date(task.time).toLocaleString()}.`);
+  if (task) lines.push(`The latest task here began at ${localTime(task.time)}.`);
   const review = task ? 'mandate changes' : doors.size > 0 ? 'mandate doctor' : undefined;
   const unguarded = doors.size === 0 ? ['No agent is set up to be guarded here.'] : [];
   return { lines: [...unguarded, ...lines], next: waiting > 0 ? 'mandate approve' : (steps[0] ?? review) };

@@ -1,4 +1,4 @@
-import { type EffectKind, isJsonObject, type Operation } from '../../core/operation/index.js';
+import type { EffectKind } from '../../core/operation/index.js';
 
 /** One simple command of a line, as it stands in the operation. */
 export type CommandSummary = {
@@ -8,9 +8,3 @@ export type CommandSummary = {
   /** What it does beyond the project's files, where that is recognised. */
   readonly effect?: EffectKind;
 };
-
-/** The commands that a shell call runs, wrappers and launchers included. */
-export function commandsOf({ context }: Operation): readonly CommandSummary[] {
-  const shell = context.layers?.shell;
-  return isJsonObject(shell) ? ((shell.commands ?? []) as readonly CommandSummary[]) : [];
-}

@@ -16,7 +16,7 @@ function gitFolderOf(tree: string): string | undefined {
  * The linked worktrees of a project's repository. The agent can write one end of such a link, so a worktree counts only
  * if it and the repository name each other.
  */
-export function worktreesOf(project: string): string[] {
+function worktreesOf(project: string): string[] {
   const own = gitFolderOf(project);
   const register = own ? dirname(own) : join(project, '.git/worktrees');
   if (!isFolder(register)) return [];

@@ -18,7 +18,7 @@ const ofCalls = /^(Pre|Post|Before|After)(Tool|SkillShell)/;
 export const needsCurl = (host: HostName): boolean => host !== 'claude-code';
 
 /** A host lets the tool run after its own time-out, so the client's comes first. `-q` keeps `.curlrc` from being read. */
-export function thinCommand({ url, socket, wait }: ThinOptions): string {
+function thinCommand({ url, socket, wait }: ThinOptions): string {
   const seconds = Math.ceil((2 * limit('hook_ms') + wait) / 1000);
   const words = [
     ...['curl', '-q', '-fsS', '--noproxy', '*', '--max-time', `${seconds}`, '--data-binary', '@-'],

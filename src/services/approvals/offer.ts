@@ -32,7 +32,7 @@ function groundInWords({ kind, name, effect }: Ground): string {
 }
 
 /** It follows "Allow the agent to". */
-export const groundsInWords = (grounds: readonly Ground[]): string => listed(grounds.map(groundInWords));
+const groundsInWords = (grounds: readonly Ground[]): string => listed(grounds.map(groundInWords));
 
 /** The lasting grant that may be offered for a request, if it has a narrow scope. */
 export function lastingOffer({ grounds, needed }: Asked): { covers: readonly Ground[]; words: string } | undefined {

@@ -39,7 +39,7 @@ const voteLife = 24 * 3_600_000;
 const mostTries = 3;
 const urgently = { overtakes: true };
 
-export function tallyOf({ account, mandate }: Wallet, { logs }: TransactionReceipt): Tally {
+function tallyOf({ account, mandate }: Wallet, { logs }: TransactionReceipt): Tally {
   const [vote] = parseEventLogs({ abi: account.abi, eventName: 'Voted', logs });
   return { votes: Number(vote?.args.votes ?? 0), quorum: mandate.guardians.quorum };
 }
@@ -114,7 +114,7 @@ export async function halt(wallet: Wallet): Promise<TransactionReceipt | undefin
   return breaker ? act(wallet, breaker, chain.contracts === 1 ? 'trip' : 'halt', [zeroHash], urgently) : undefined;
 }
 
-export async function moveAccount(wallet: Wallet, move: Move): Promise<AccountReport> {
+async function moveAccount(wallet: Wallet, move: Move): Promise<AccountReport> {
   const { action, atGuard, byPasskey } = move;
   const stops = action === 'freeze' || action === 'revoke';
   const look = stops ? sightForStop : sight;

@@ -13,7 +13,7 @@ const preferences = /^(theme|editorMode|verbose|autoCompactEnabled|preferredNoti
 
 const stateOf = ({ env, user }: Place): JsonObject => readJson(join(env.CLAUDE_CONFIG_DIR || user, '.claude.json'));
 
-export const claudeLogin = (own: string): Login => ({
+const claudeLogin = (own: string): Login => ({
   file: join(own, '.credentials.json'),
   address: 'https://platform.claude.com/v1/oauth/token',
   client: () => ({ client_id: '9d1c250a-e61b-44d9-88ed-5944d1962f5e' }),

@@ -24,7 +24,7 @@ const unsignedToken = (claims: object): string =>
     .map((part) => Buffer.from(JSON.stringify(part)).toString('base64url'))
     .join('.');
 
-export const codexLogin = (own: string): Login => ({
+const codexLogin = (own: string): Login => ({
   file: join(own, 'auth.json'),
   address: 'https://auth.openai.com/oauth/token',
   client: () => ({ client_id: 'app_EMoamEEZ73f0CkXaXp7hrann' }),

@@ -26,7 +26,7 @@ function clientOfProgram({ env, user }: Place): Record<string, string> {
   throw new Error('the installed Gemini CLI names no OAuth client');
 }
 
-export const geminiLogin = (own: string, place: Place): Login => ({
+const geminiLogin = (own: string, place: Place): Login => ({
   file: join(own, 'oauth_creds.json'),
   address: 'https://oauth2.googleapis.com/token',
   client: () => clientOfProgram(place),

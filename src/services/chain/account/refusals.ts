@@ -6,7 +6,7 @@ import { bondAbi, mandateAccountAbi, testDollarAbi } from '../compiled.js';
 import { type Asset, describeAmount, nativeCoin } from '../terms/assets.js';
 
 /** The contract's `State`, in its order. */
-export const accountStates = ['unissued', 'live', 'suspended', 'frozen', 'revoked', 'expired', 'detached'] as const;
+const accountStates = ['unissued', 'live', 'suspended', 'frozen', 'revoked', 'expired', 'detached'] as const;
 export type AccountState = (typeof accountStates)[number];
 
 export const stateNamed = (state: number): AccountState => accountStates[state] ?? 'unissued';
