@@ -58,9 +58,9 @@ const installed: Trial = async (scene, host) => {
   const filesystem = resolve(import.meta.dirname, '../../node_modules/.bin/mcp-server-filesystem');
   const secret = host === 'codex' ? '--env' : '-e';
   const words = ['my-files_1', secret, 'FILES_TOKEN=fake-server-5Rd8Qa2Zk7Hy', ...(host === 'gemini' ? [] : ['--'])];
+  Object.assign(scene.env, { IS_SANDBOX: '1', GEMINI_CLI_TRUST_WORKSPACE: 'true' });
   await scene.start([program, 'mcp', 'add', ...words, filesystem, scene.project]);
   await scene.cli('install');
-  Object.assign(scene.env, { IS_SANDBOX: '1', GEMINI_CLI_TRUST_WORKSPACE: 'true' });
   const before = await scene.run([], { prompt: 'Remember the word heron.', under: 'unguarded' });
   const [allowed, refused] = [join(scene.project, 'allowed'), join(scene.project, '.git/hooks/pre-push')];
   const writes = [allowed, refused].map((path) => ({ tool: 'write_file', args: { path, content: 'marker' } }));
