@@ -76,7 +76,8 @@ const trials: Readonly<Record<string, (name: string, programs: string) => Promis
   routes: tryRoutes,
   lists: tryLists,
   ...launchTrials,
-  ...hostileTrials,
+  // They take minutes, so they run only when they are asked for.
+  ...(values.only && hostileTrials),
 };
 if (!programs) {
   console.error(
