@@ -10,6 +10,7 @@ const nothing = {
   effects: [],
   commands: [],
   launched: [],
+  summaries: [],
   parts: [],
   contacts: [],
   encounters: [],
