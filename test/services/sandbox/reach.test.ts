@@ -54,10 +54,12 @@ for (const [engine, present] of Object.entries(engines)) {
       const tries = (url) =>
         `curl -sf --noproxy '' ${url}; curl -sfp --noproxy '' ${url}; curl -s --noproxy '*' ${url}`;
       const { stdout, stderr } = await sh(`${tries(listed.url)}; ${tries(other.url)}`);
-      expect(stdout).toBe('welcome welcome ');
+      // Bubblewrap opens a granted local port inside, also for a program that ignores the proxy.
+      const allowed = Array(engine === 'bubblewrap' ? 3 : 2).fill('allow');
+      expect(stdout).toBe('welcome '.repeat(allowed.length));
       expect(stderr).toContain('sandbox.hosts does not list it');
       expect(other.requests).toEqual([]);
-      const connections = ['allow', 'allow', 'deny', 'deny'].map((decision) => `runtime connect ${decision}`);
+      const connections = [...allowed, 'deny', 'deny'].map((decision) => `runtime connect ${decision}`);
       expect(await exits()).toEqual(['runtime start allow', ...connections, 'runtime end allow']);
       expect((await cli(['log', 'box'])).stdout).toContain(`Stopped at runtime connect ${other.host} (egress_refused)`);
       expect(await verify('box')).toMatchObject({ ok: true });
@@ -118,16 +120,19 @@ describe.skipIf(!hasBubblewrap || !hasCurl)('inside bubblewrap', () => {
     const { sh, write, folder } = await boxed({ write: '.' });
     const kept = ['.git/config', '.git/hooks/pre-commit', '.claude/settings.json'].map((name) => write(name, 'mine'));
     const edits = kept.map((file) => `echo x > ${file}`).join('; ');
-    await sh(`mv .git .old; mv .claude .older; ${edits}; echo x > .git/index`);
+    await sh(`mv .git .old; mv .claude .older; ${edits}; echo x > .git/ORIG_HEAD`);
     expect(kept.map((file) => readFileSync(file, 'utf8'))).toEqual(['mine', 'mine', 'mine']);
-    expect(existsSync(join(folder, '.git/index'))).toBe(true);
+    expect(existsSync(join(folder, '.git/ORIG_HEAD'))).toBe(true);
   });
 
   test('a repository with no hooks folder cannot be given a hook', async () => {
     const { sh, write, folder } = await boxed({ write: '.' });
     write('.git/HEAD', 'ref: refs/heads/main');
-    await sh('mkdir -p .git/hooks; echo marker > .git/hooks/post-commit; echo x > .git/index');
-    expect(['hooks/post-commit', 'index'].map((name) => existsSync(join(folder, '.git', name)))).toEqual([false, true]);
+    await sh('mkdir -p .git/hooks; echo marker > .git/hooks/post-commit; echo x > .git/ORIG_HEAD');
+    expect(['hooks/post-commit', 'ORIG_HEAD'].map((name) => existsSync(join(folder, '.git', name)))).toEqual([
+      false,
+      true,
+    ]);
   });
 
   test('a .git file cannot be pointed at other settings, nor a repository by a new commondir', async () => {
