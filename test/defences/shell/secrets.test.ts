@@ -217,5 +217,5 @@ test.skipIf(!hasBubblewrap)('the sandbox hides the same secrets, also in a home 
   const box = await boxed({ read: '../user' });
   const { secrets, open } = plant(box);
   const { stdout } = await box.sh(`cat ${[...secrets, ...open].join(' ')}`);
-  expect(stdout).toBe('TODO plain\n'.repeat(open.length));
+  expect(stdout.replace(/^# The sandbox hides this file\..*\n/gm, '')).toBe('TODO plain\n'.repeat(open.length));
 });
