@@ -11,11 +11,31 @@ const asterisk = 0x2a;
 const nothing = Buffer.alloc(0);
 const slotOf = (word: number): number => Math.imul(word, 0x9e3779b1) >>> 16;
 
+const signs = /[^a-z\d\x7f-\uffff]/gi;
+const hexOf = (sign: string): string => sign.charCodeAt(0).toString(16).padStart(2, '0');
+const escapes = ['%', '\\u00'].flatMap((start) => [
+  (sign: string) => start + hexOf(sign),
+  (sign: string) => start + hexOf(sign).toUpperCase(),
+]);
+/** No alphabet of keys has more kinds of sign, and each kind doubles the forms. */
+const signsToldApart = 3;
+
+/** Encoders of URLs and JSON differ in which signs they escape, and each treats all of one kind alike. */
+function escapedForms(secret: string): string[] {
+  const kinds = [...new Set(secret.match(signs))];
+  const choices = kinds
+    .slice(0, signsToldApart)
+    .reduce<string[][]>((sofar, kind) => sofar.flatMap((some) => [some, [...some, kind]]), [[]]);
+  return [...choices, kinds].flatMap((chosen) =>
+    escapes.map((escaped) => secret.replace(signs, (sign) => (chosen.includes(sign) ? escaped(sign) : sign))),
+  );
+}
+
 function spellingsOf(secret: string): string[] {
   const forms = formsOfSecret(secret);
   // Whichever way its signs are escaped, its longest run of letters and digits stays as it is.
   const [run = ''] = secret.split(/[^a-z\d]/i).sort((a, b) => b.length - a.length);
-  const others = [secret.toLowerCase(), secret.toUpperCase(), secret.replaceAll('/', '\\/')];
+  const others = [secret.toLowerCase(), secret.toUpperCase(), secret.replaceAll('/', '\\/'), ...escapedForms(secret)];
   return forms.length === 0 ? [] : [...forms, ...others, ...(run.length >= 16 ? [run] : [])];
 }
 
