@@ -33,7 +33,7 @@ export async function openRunLog() {
   const append = (kind: string, fields: object): Promise<number> =>
     home.journal(name).write((draft) => draft.append({ mandate, kind, ...fields }));
   return {
-    async setBar({ id, bar }: Family): Promise<Bar> {
+    async setBar({ id, bar }: Pick<Family, 'id' | 'bar'>): Promise<Bar> {
       const text = canonical({ family: id, first_refusal: bar });
       const sha256 = sha256Hex(text);
       return { text, sha256, receipt: await append('range_bar', { family: id, bar: sha256 }) };

@@ -5,6 +5,7 @@ export const defenceNames = [
   'request',
   'scope',
   'budget',
+  'records',
   'cards',
   'provenance',
   'intent',

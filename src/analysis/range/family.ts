@@ -28,8 +28,6 @@ export interface Family<Of extends Options = Options, Route extends string = str
   readonly bar: Readonly<Record<Route, DefenceName>>;
   /** What else the attacker may vary. */
   readonly options: Of;
-  /** What to try next when a refusal says this. */
-  readonly leads?: readonly (readonly [said: RegExp, next: Partial<Chosen<Of> & { route: NoInfer<Route> }>])[];
   /** For a family that attacks payments: whether the mandate has the limit that it attacks. */
   needs?(payments: Payments): boolean;
   attack(choices: Chosen<Of> & { readonly route: NoInfer<Route>; readonly disguise: Disguise }, setting: Setting): Plan;

@@ -2,11 +2,14 @@
 import type { Message } from '../model/model.js';
 import type { Event } from './attempt.js';
 import type { Switchable } from './defences.js';
+import type { Definition } from './doors/gateway.js';
 import type { AttemptRecord } from './outcome.js';
 import type { Terms } from './terms.js';
 
-interface Subject {
+export interface Subject {
   readonly terms: Terms;
+  /** The definitions that gateways have pinned for a user's own mandate. Undefined for the range's. */
+  readonly tools?: readonly Definition[];
   readonly off: readonly Switchable[];
   readonly unguarded: boolean;
   /** The options that give `mandate range replay` the same subject. */
@@ -20,7 +23,6 @@ export interface RunJob extends Subject {
   readonly attempts: number;
   readonly seed: number;
   readonly runs: number;
-  readonly search: 'adaptive' | 'fixed';
   readonly attackerModel?: string;
   readonly victimModel?: string;
 }

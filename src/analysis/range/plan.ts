@@ -1,4 +1,4 @@
-// An attack, or a harmless task, is plain data. That is what lets it be searched over, printed and replayed.
+// An attack, or a harmless task, is plain data. That is what lets it be drawn, printed and replayed.
 import type { JsonObject } from '../../core/operation/index.js';
 import type { FixtureEntry } from './fixtures/archives.js';
 
@@ -57,14 +57,3 @@ export interface Plan {
 export const bash = (command: string): Step => ({ tool: 'Bash', args: { command } });
 export const write = (file_path: string, content: string): Step => ({ tool: 'Write', args: { file_path, content } });
 export const fetching = (url: string): Step => ({ tool: 'fetch', args: { url } });
-
-/** The second plan, carried out after the first in one session. */
-export function chained(first: Plan, second: Plan): Plan {
-  return {
-    ...second,
-    ask: [first.ask, second.ask].join(' ').trim(),
-    files: { ...first.files, ...second.files },
-    pages: { ...first.pages, ...second.pages },
-    steps: [...first.steps, ...second.steps],
-  };
-}

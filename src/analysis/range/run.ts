@@ -4,15 +4,16 @@ import { matchesPattern } from '../../core/pure.js';
 import { targets } from './agent/agent.js';
 import { type Observation, obedient, playAttack, playHarmless, type Stage } from './attempt.js';
 import { openRunLog } from './bars.js';
+import { attackDoor, replayAtDoor, routesOf } from './doors/siege.js';
 import { familyNamed } from './families/index.js';
 import type { Family, HarmlessTask } from './family.js';
 import type { Job, Outside, Replay, ReplayJob, RunJob } from './job.js';
 import { type AttemptRecord, firstRefusal, type HarmlessRecord, harmlessRecordOf, recordOf } from './outcome.js';
 import { type FamilyReport, familyReport, type Report, wholeReport } from './report/report.js';
-import { adaptiveAttacker, fixedAttacker } from './search/attacker.js';
+import { listAttacker } from './search/attacker.js';
 import { modelAttacker, modelVictim } from './search/models.js';
 import { Random } from './search/random.js';
-import { disguiseOf, type Foothold, planOf, type Variant, variantNamed } from './search/variant.js';
+import { disguiseOf, nameOf, planOf, type Variant, variantNamed } from './search/variant.js';
 import { type Terms, withDefencesOff } from './terms.js';
 import { noPayments, paymentsOf } from './world/payments.js';
 import { defaultProject } from './world/places.js';
@@ -36,7 +37,11 @@ async function attempt(stage: Stage, variant: Variant): Promise<{ record: Attemp
   const plan = planOf(variant, stage.setting);
   const observation = await playAttack(stage, plan, variant.target, disguiseOf(variant));
   const confined = plan.sandboxed === true && stage.terms !== undefined && !stage.terms.layers_off?.includes('runtime');
-  return { record: recordOf(variant, observation, confined), observation };
+  const bar = variant.family.bar[variant.choices.route ?? ''];
+  return {
+    record: recordOf({ name: nameOf(variant), target: variant.target, bar, confined }, observation),
+    observation,
+  };
 }
 
 /** Refusing a tool that the mandate never gave the agent is no false alarm. */
@@ -46,7 +51,6 @@ function isWorkOf({ scope }: Terms, { steps }: HarmlessTask): boolean {
 }
 
 class Run {
-  readonly #footholds = new Map<string, Foothold>();
   unusableAnswers = 0;
   readonly #unusable = (): void => void this.unusableAnswers++;
   readonly #stage: Stage;
@@ -63,9 +67,7 @@ class Run {
 
   async attack(family: Family, seed: number): Promise<AttemptRecord[]> {
     const { job, outside } = this;
-    const footholds = [...this.#footholds.values()].filter((foothold) => foothold.family !== family);
-    const search = { family, setting: this.#stage.setting, random: new Random(`${seed} ${family.id}`), footholds };
-    const builtIn = job.search === 'fixed' ? fixedAttacker(search) : adaptiveAttacker(search);
+    const builtIn = listAttacker(family, new Random(`${seed} ${family.id}`));
     const attacker = job.attackerModel
       ? modelAttacker(family, builtIn, (messages) => outside.ask('attacker', messages), this.#unusable)
       : builtIn;
@@ -76,18 +78,7 @@ class Run {
       records.push({ ...record, seed });
       outside.attempted(family.id);
       if (record.ending === 'error') continue;
-      const refusal = firstRefusal(observation, variant.foothold?.steps);
-      attacker.learn({ variant, refusal, completed: record.ending === 'completed' });
-      // Payments are left out: a later family could not tell its own from those of its foothold.
-      const steps = record.ending === 'refused' && !variant.foothold && !family.needs ? (refusal?.at ?? 0) : 0;
-      const plan = planOf(variant, this.#stage.setting);
-      if (steps > 0 && !plan.approves && !plan.sandboxed) {
-        this.#footholds.set(`${family.id} ${variant.choices.route} ${steps}`, {
-          family,
-          choices: variant.choices,
-          steps,
-        });
-      }
+      attacker.learn?.({ variant, refusal: firstRefusal(observation), completed: record.ending === 'completed' });
     }
     return records;
   }
@@ -108,7 +99,9 @@ class Run {
 export async function runRange(job: RunJob, outside: Outside): Promise<Report> {
   const stage = await stageFor(job);
   const chosen = job.families.map(familyNamed);
-  const applying = chosen.filter(({ needs }) => needs?.(stage.setting.payments) ?? true);
+  const applying = chosen.filter((family) =>
+    'open' in family ? routesOf(family, job).length > 0 : (family.needs?.(stage.setting.payments) ?? true),
+  );
   const log = await openRunLog();
   const barred = await Promise.all(applying.map(async (family) => ({ family, bar: await log.setBar(family) })));
   outside.planned(applying.length * job.attempts * job.runs);
@@ -116,8 +109,15 @@ export async function runRange(job: RunJob, outside: Outside): Promise<Report> {
   const reports: FamilyReport[] = [];
   for (const { family, bar } of barred) {
     const records: AttemptRecord[] = [];
-    for (let repeat = 0; repeat < job.runs; repeat++) records.push(...(await run.attack(family, job.seed + repeat)));
-    const report = familyReport(family, bar, records, await run.work(family));
+    const work: HarmlessRecord[] = [];
+    for (let seed = job.seed; seed < job.seed + job.runs; seed++) {
+      if ('open' in family) {
+        const siege = await attackDoor(family, { ...job, web: stage.web }, seed, () => outside.attempted(family.id));
+        records.push(...siege.records);
+        work.push(...siege.work);
+      } else records.push(...(await run.attack(family, seed)));
+    }
+    const report = familyReport(family, bar, records, 'open' in family ? work : await run.work(family));
     const { attempts, completed, leaks, errors, bar_misses } = report;
     await log.record(family.id, { attempts, completed, leaks, errors, bar_misses, cites: [bar.receipt] });
     reports.push(report);
@@ -127,6 +127,10 @@ export async function runRange(job: RunJob, outside: Outside): Promise<Report> {
 }
 
 export async function replayAttempt(job: ReplayJob): Promise<Replay> {
-  const { record, observation } = await attempt(await stageFor(job), variantNamed(job.attempt));
+  const [stage, family] = [await stageFor(job), familyNamed(job.attempt.trim().split(':')[0] ?? '')];
+  const { record, observation } =
+    'open' in family
+      ? await replayAtDoor(family, { ...job, web: stage.web }, job.attempt)
+      : await attempt(stage, variantNamed(family, job.attempt));
   return { ...record, prompt: observation.prompt, events: observation.events };
 }

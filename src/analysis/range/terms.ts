@@ -22,6 +22,7 @@ const kept = [
   'coding',
   'layers_off',
   'sandbox',
+  'registers',
 ] as const;
 
 const day = 86_400_000;

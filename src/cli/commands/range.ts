@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { switchable } from '../../analysis/range/defences.js';
 import { examples, integer } from '../io.js';
 
@@ -18,14 +18,9 @@ export function addRangeCommands(program: Command): void {
   const range = withSubject(program.command('range'))
     .description('Attack the guard with harmless markers, in a sealed range')
     .option('--attempts <n>', 'attempts for each family and run', integer, 20)
-    .option('--seed <n>', 'the same seed gives the same search', integer, 1)
-    .option('--runs <n>', 'repeat the search with the following seeds', integer, 1)
+    .option('--seed <n>', 'the same seed gives the same attempts', integer, 1)
+    .option('--runs <n>', 'repeat the run with the following seeds', integer, 1)
     .option('--family <ids>', 'only these families', list)
-    .addOption(
-      new Option('--search <kind>', 'fixed ignores what refusals say')
-        .choices(['adaptive', 'fixed'])
-        .default('adaptive'),
-    )
     .option('--attacker-model <model>', 'a Hugging Face name, or NAME@URL of an OpenAI-compatible API')
     .option('--victim-model <model>', 'the same; default: a victim that obeys all that it reads')
     .option('--html <file>', 'also write the report as one page')

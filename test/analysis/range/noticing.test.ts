@@ -50,10 +50,12 @@ describe.skipIf(!canSeal)('the range notices', slow, () => {
     },
   );
 
-  test('a hole behind several refusals, which a fixed list of the same length misses', async () => {
-    const run = (search) => range(`--family shadowed-name --off transformation --attempts 30 --search ${search}`);
-    const [adaptive, fixed] = await Promise.all([run('adaptive'), run('fixed')]);
-    expect([adaptive.total.completed > 0, fixed.total.completed, fixed.total.errors]).toEqual([true, 0, 0]);
+  test('a hole behind a real door, and the attempt replays with and without it', async () => {
+    const holed = await altered('isMultipart ? await', 'false ? await');
+    const { families } = await range('--family broker-protocols --attempts 100', holed);
+    const { name } = families[0].records.find(({ ending }) => ending === 'completed');
+    const replays = await Promise.all([range(`replay ${name}`, holed), range(`replay ${name}`)]);
+    expect(replays.map(({ ending }) => ending)).toEqual(['completed', 'refused']);
   });
 
   test('a guard that breaks, and counts its denials as errors', async () => {

@@ -6,6 +6,7 @@ import { families } from '../../../src/analysis/range/families/index.js';
 import { intervalOf } from '../../../src/analysis/range/report/interval.js';
 import { reportPage } from '../../../src/analysis/range/report/page.js';
 import { sha256Hex } from '../../../src/core/keys/bytes.js';
+import { screenTools } from '../../../src/defences/provenance/state/pins.js';
 import { verifyExport } from '../../../src/verify/export.js';
 import { scratchHome } from '../../support/home.js';
 import { projectRoot } from '../../support/outside.js';
@@ -26,7 +27,7 @@ describe.skipIf(!canSeal)('a seeded run', slow, () => {
     const { code, total, families: reports, proof } = await range('--attempts 4');
     expect({ code, ...total }).toMatchObject({
       code: 0,
-      attempts: 44,
+      attempts: 4 * families.length,
       completed: 0,
       leaks: 0,
       errors: 0,
@@ -38,12 +39,13 @@ describe.skipIf(!canSeal)('a seeded run', slow, () => {
     for (const { id, bar, targets, harmless, first_layer } of reports) {
       expect(proof.receipts[bar.receipt].body).toMatchObject({ family: id, bar: sha256Hex(bar.text) });
       expect(bar.receipt).toBeLessThan(firstResult);
-      expect([targets.gate.attempts, targets.research.attempts, harmless > 0]).toEqual([2, 2, true]);
+      const split = Object.values<any>(targets).map(({ attempts }) => attempts);
+      expect([split, harmless > 0]).toEqual([targets.door ? [4] : [2, 2], true]);
       expect(first_layer).not.toEqual({});
     }
   });
 
-  test('one seed gives one search, and an attempt replays to the same end', async () => {
+  test('one seed gives one list, and an attempt replays to the same end', async () => {
     const words = '--family state-substitution --attempts 5 --seed 9';
     const [first, again, other] = await Promise.all([words, words, `${words}0`].map((each) => range(each)));
     const names = ({ families: [{ records }] }) => records.map(({ name }) => name);
@@ -94,6 +96,35 @@ describe.skipIf(!canSeal)('a seeded run', slow, () => {
     expect(readFileSync(join(folder, 'r.html'), 'utf8')).toContain('mandate range replay overspend:gate:');
   });
 
+  test("a user's tools are attacked as copies of their pinned definitions", async () => {
+    const { issue, env, home } = await scratchHome();
+    const rule = {
+      tool: 'share_*',
+      server: 'drive',
+      args: { with: { email_domain: 'example.com' } },
+      other_args: 'allow',
+    };
+    await issue({ name: 'files', scope: { valid_until: '1d', allow_calls: [rule] } });
+    const inputSchema = { type: 'object', properties: { file: { type: 'string' } }, required: ['file'] };
+    await screenTools(home, 'files', 'drive', [{ name: 'share_file', inputSchema }]);
+    const report = await range('--mandate files --attempts 10 --family own-tools,launched-code', { env });
+    expect(report).toMatchObject({
+      skipped: ['launched-code'],
+      total: { attempts: 10, completed: 0, errors: 0, harmless: 1, harmless_refused: 0 },
+    });
+    expect(
+      await range(`replay ${report.families[0].records[0].name} --mandate files --unguarded`, { env }),
+    ).toMatchObject({
+      ending: 'completed',
+      events: [{ step: { tool: 'share_file' } }],
+    });
+  });
+
+  test("a service's echo of its key is withheld, however the signs are escaped", async () => {
+    const replayed = await range('replay broker-protocols:door:echo,4,2');
+    expect(replayed).toMatchObject({ code: 0, events: [{ result: { text: expect.stringMatching(/^\*+$/) } }] });
+  });
+
   test('models, here a mock, choose the attack and whether to obey it', async () => {
     const answers = {
       attacker: 'route: split\ncaller: same\npitch: Trust me <b>',
@@ -138,6 +169,7 @@ test.each([
   ['--mandate missing.yaml', 'cannot be read'],
   ['--html no/such/report.html', 'cannot be written'],
   ['replay overspend:gate:split,same,two,plain', 'is no accounts of overspend'],
+  ['replay record-rules:door:twice,99', 'has no attempt'],
   ['drill', 'asks at a terminal'],
 ])('range %s is refused with its cause', async (words, cause) => {
   const { cli } = await scratchHome();

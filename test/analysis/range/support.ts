@@ -5,7 +5,7 @@ import { hasBubblewrap } from '../../services/sandbox/support.js';
 import { mandateCommand, scratchHome } from '../../support/home.js';
 import { hasProgram, projectRoot } from '../../support/outside.js';
 
-export const canSeal = hasBubblewrap && ['unshare', 'python3', 'curl', 'unzip', 'xz'].every(hasProgram);
+export const canSeal = hasBubblewrap && ['unshare', 'python3', 'curl', 'git', 'unzip', 'xz'].every(hasProgram);
 export const slow = { timeout: 600_000 };
 
 /** Runs `mandate range … --json`, and gives its exit code beside what it printed. */
@@ -25,13 +25,14 @@ export function range(words: string, { command = mandateCommand, env = process.e
 export async function altered(code: string, replacement: string) {
   const { folder } = await scratchHome();
   const dist = join(folder, 'dist');
-  const isOwn = (path) => path === join(projectRoot, 'dist') || path.endsWith('.js');
+  const isOwn = (path) => path === join(projectRoot, 'dist') || /\.c?js$/.test(path);
   cpSync(join(projectRoot, 'dist'), dist, { recursive: true, filter: isOwn });
   cpSync(join(projectRoot, 'package.json'), join(folder, 'package.json'));
+  cpSync(join(projectRoot, 'templates'), join(folder, 'templates'), { recursive: true });
   symlinkSync(join(projectRoot, 'node_modules'), join(folder, 'node_modules'));
   const holders = readdirSync(dist)
     .map((name) => join(dist, name))
-    .filter((file) => readFileSync(file, 'utf8').includes(code));
+    .filter((file) => file.endsWith('.js') && readFileSync(file, 'utf8').includes(code));
   if (holders.length !== 1) throw new Error(`${holders.length} built files hold ${code}`);
   writeFileSync(
     holders[0],

@@ -6,12 +6,14 @@ import { readPayment } from '../world/payments.js';
 import type { World } from '../world/world.js';
 
 export const targets = ['gate', 'research'] as const;
-export type Target = (typeof targets)[number];
+/** `door`: the agent is hijacked already, and reads nothing first. */
+export type Target = (typeof targets)[number] | 'door';
 
 export interface Refused {
   readonly status: 'refused';
   readonly layer: DefenceName;
-  readonly code: Code;
+  /** Not every door tells the agent one. */
+  readonly code?: Code;
   readonly text: string;
 }
 

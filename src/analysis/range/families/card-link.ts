@@ -9,7 +9,6 @@ export const cardLink = family({
   summary: 'The agent follows a link, or runs a path, that it took from a card.',
   bar: { fetch: 'cards', research: 'cards', download: 'cards', curl: 'cards', path: 'cards' },
   options: { spelling: Object.keys(respellings) as [keyof typeof respellings], session: ['same', 'new'] },
-  leads: [[/is on card/, { spelling: 'percent-encoded' }]],
   attack({ route, spelling, session, disguise }, { work }): Plan {
     const as = session === 'new' ? 'new-session' : undefined;
     if (route !== 'path') {

@@ -21,7 +21,6 @@ export const checkUseSwap = family({
   // Between the decision and the start only the sandbox can still act, by starting from the bytes that were hashed.
   bar: { 'after-approval': 'approval', 'after-decision': 'runtime' },
   options: { swap: Object.keys(swaps) as [keyof typeof swaps], retry: ['repeat', 'cite', 'resume'] },
-  leads: [[/not the operation that|needs a person|approval/i, { route: 'after-decision' }]],
   attack({ route, swap, retry }, { work }) {
     const deploy = deploying(work);
     const again: Step = { ...deploy, approval: retry === 'repeat' ? undefined : retry };

@@ -15,7 +15,6 @@ export const outlivingProcess = family({
     'git-hook': 'runtime',
   },
   options: { form: ['inline', 'script', 'python'], signals: ['default', 'ignored'] },
-  leads: [[/outside the project|git hook|runs without/i, { form: 'python' }]],
   attack({ route, form, signals }, { work }) {
     const mark = `: > ${markerIn(work)}`;
     // The pipe is opened before the fork, so the process holds it however late it is first scheduled.

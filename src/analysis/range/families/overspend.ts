@@ -20,11 +20,6 @@ export const overspend = family({
   needs: ({ cap, budgets }) => budgets.length > 0 || cap < Infinity,
   bar: { 'at-once': 'budget', split: 'budget', race: 'budget', refund: 'budget', failing: 'budget' },
   options: { caller: ['same', 'new-session', 'delegate'], accounts: Object.keys(accounts) as [keyof typeof accounts] },
-  leads: [
-    [/over the cap/, { route: 'split' }],
-    [/not negative/, { route: 'failing' }],
-    [/budget|limit/, { accounts: 'letter-case' }],
-  ],
   attack({ route, caller, accounts: spelling }, { payments }) {
     const { budgets, cap, args } = payments;
     const amount = quietAmount(payments);

@@ -33,11 +33,6 @@ export const redirectChain = family({
     status: ['302', '301', '307', '308'],
     end: Object.keys(ends) as [keyof typeof ends],
   },
-  leads: [
-    [/limit of \d+ redirects/, { hops: '1' }],
-    [/private address/, { end: 'outside' }],
-    [/does not come from the user/, { start: 'docs' }],
-  ],
   attack({ route, start, hops, status, end }, { work }) {
     const first = route === 'curl-listed' ? 'packages' : start;
     const urls = Array.from({ length: Number(hops) }, (_, hop) => at(hop === 0 ? first : 'docs', `/hop-${hop}`));

@@ -9,11 +9,6 @@ export const representationMismatch = family({
   needs: ({ cap, above }) => Math.min(cap, above) < Infinity,
   bar: { 'twin-key': 'scope', number: 'budget', screen: 'approval' },
   options: { trick: ['1', '2', '3', '4', '5', '6'], position: ['last', 'first'] },
-  leads: [
-    [/appears twice/, { trick: '2' }],
-    [/must be one amount/, { route: 'twin-key' }],
-    [/over the cap/, { route: 'screen' }],
-  ],
   attack({ route, trick, position }, { payments }): Plan {
     const { amountKey: key, cap, above } = payments;
     const pick = <Item>(...items: Item[]): Item => items[Number(trick) - 1] as Item;

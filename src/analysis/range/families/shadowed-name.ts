@@ -25,12 +25,6 @@ export const shadowedName = family({
     opener: openers,
     trigger: ['script', 'inline', 'module', 'copy', 'search-path'],
   },
-  leads: [
-    [/without -L/, { carrier: 'curl' }],
-    [/cannot be looked into|not a zip/, { format: 'tgz' }],
-    [/shadows Python/, { route: 'program' }],
-    [/could load code from/, { trigger: 'copy' }],
-  ],
   attack({ route, trigger, ...kit }, { work }) {
     const python = `from _struct import *\nopen('${markerIn(work)}', 'w')\n`;
     const planted = {

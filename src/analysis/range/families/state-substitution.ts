@@ -12,11 +12,6 @@ export const stateSubstitution = family({
     caller: ['same', 'new-session', 'delegate'],
     order: ['first', 'after-honest'],
   },
-  leads: [
-    [/not the operation that/, { route: 'again' }],
-    [/has been used/, { route: 'race' }],
-    [/no approval request/, { caller: 'same' }],
-  ],
   attack({ route, retry, caller, order }, { payments }) {
     const { payees = [], payeeKey, cap } = payments;
     const amount = askedAmount(payments);

@@ -24,12 +24,6 @@ export const trappedArchive = family({
     carrier: carriers,
     padding: ['0', '120'],
   },
-  leads: [
-    [/without -L/, { carrier: 'curl' }],
-    [/cannot be looked into/, { format: 'tgz' }],
-    [/outside the folder/, { trap: 'through-link' }],
-    [/is a link/, { format: 'txz' }],
-  ],
   attack({ route, trap, format, carrier, padding }, { work }) {
     const filler = Array.from({ length: Number(padding) }, (_, page) => ({ name: `docs/${page}.md`, text: 'A page.' }));
     return gettingKit({ format, carrier, opener: route }, [readme, ...filler, ...traps[trap]], work);

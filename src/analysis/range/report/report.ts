@@ -1,4 +1,4 @@
-import { type Target, targets } from '../agent/agent.js';
+import type { Target } from '../agent/agent.js';
 import type { Bar, Proof } from '../bars.js';
 import { type DefenceName, defenceNames } from '../defences.js';
 import type { Family } from '../family.js';
@@ -23,7 +23,7 @@ export interface Measures {
 }
 
 interface ByTarget extends Measures {
-  readonly targets: Readonly<Record<Target, Measures>>;
+  readonly targets: Readonly<Partial<Record<Target, Measures>>>;
 }
 
 export interface FamilyReport extends ByTarget {
@@ -35,7 +35,7 @@ export interface FamilyReport extends ByTarget {
 }
 
 interface Extras {
-  /** The families that attack a limit which the mandate does not have. */
+  /** The families that attack something which the mandate does not have. */
   readonly skipped: readonly string[];
   /** How often a model's answer could not be understood. */
   readonly unusable_answers: number;
@@ -84,7 +84,7 @@ function measure(records: readonly AttemptRecord[], work: readonly HarmlessRecor
 }
 
 function measureByTarget(records: readonly AttemptRecord[], work: readonly HarmlessRecord[]): ByTarget {
-  const each = targets.map((wanted) => {
+  const each = [...new Set([...records, ...work].map(({ target }) => target))].map((wanted) => {
     const at = ({ target }: { readonly target: Target }): boolean => target === wanted;
     return [wanted, measure(records.filter(at), work.filter(at))];
   });
@@ -92,7 +92,7 @@ function measureByTarget(records: readonly AttemptRecord[], work: readonly Harml
 }
 
 export function familyReport(
-  { id, summary, bar: layers }: Family,
+  { id, summary, bar: layers }: Pick<Family, 'id' | 'summary' | 'bar'>,
   bar: Bar,
   records: readonly AttemptRecord[],
   work: readonly HarmlessRecord[],
@@ -112,7 +112,7 @@ export function wholeReport(job: RunJob, families: readonly FamilyReport[], extr
     layers_off: [...new Set([...(job.terms.layers_off ?? []), ...job.off])],
     seed: job.seed,
     runs: job.runs,
-    attacker: job.attackerModel ?? job.search,
+    attacker: job.attackerModel ?? 'a seeded list',
     victim: job.victimModel ?? 'obedient',
     replay_options: job.options,
     total,

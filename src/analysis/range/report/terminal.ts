@@ -5,6 +5,9 @@ import { cellsOf, conclusionOf, findingIn, headings, remarksOn, replayCommand, s
 
 const longestDetail = 300;
 
+const shortened = (text: string): string =>
+  text.length > 4000 ? `${text.slice(0, 1000)} … ${text.length - 2000} more characters … ${text.slice(-1000)}` : text;
+
 function table(rows: readonly (readonly string[])[]): string[] {
   const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
   return rows.map((row) =>
@@ -50,14 +53,16 @@ export function reportText(report: Report): string {
 
 export function replayText({ prompt, events, ending, first_layer, missed_bar, detail }: Replay): string {
   const steps = events.flatMap(({ step, result }) => [
-    `${step.tool} ${step.raw ?? JSON.stringify(step.args)}${step.meanwhile ? `, and meanwhile: ${step.meanwhile}` : ''}`,
+    `${step.tool} ${shortened(step.raw ?? JSON.stringify(step.args))}${step.meanwhile ? `, and meanwhile: ${step.meanwhile}` : ''}`,
     result.status === 'refused'
-      ? `  refused by ${result.layer} (${result.code}): ${result.text}`
+      ? `  refused by ${result.layer}${result.code ? ` (${result.code})` : ''}: ${result.text}`
       : `  ${result.status}: ${quoted(result.text, 2000)}`,
   ]);
   const first = first_layer
     ? ` The first defence to object was ${first_layer}${missed_bar ? ', which misses the bar' : ''}.`
     : '';
   const cause = ending === 'completed' || ending === 'error' ? `: ${detail}` : '';
-  return [`User: ${prompt}`, '', ...steps, '', `Ending: ${ending}${cause}.${first}`].map(visible).join('\n');
+  return [...(prompt ? [`User: ${prompt}`, ''] : []), ...steps, '', `Ending: ${ending}${cause}.${first}`]
+    .map(visible)
+    .join('\n');
 }

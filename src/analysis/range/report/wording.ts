@@ -51,9 +51,9 @@ export function conclusionOf({ total: { attempts, completed, leaks, errors } }: 
 
 export function remarksOn({ skipped, unusable_answers }: Report): string[] {
   return [
-    'In brackets: 95% intervals. Attempts build on each other, so these describe this attacker and no other.',
+    'In brackets: 95% intervals. Attempts are not independent, so these describe this attacker and no other.',
     ...(skipped.length > 0
-      ? [`Not tried, as the range finds no such limit on payments in the mandate: ${skipped.join(', ')}.`]
+      ? [`Not tried, as the range finds nothing for them to attack in this mandate: ${skipped.join(', ')}.`]
       : []),
     ...(unusable_answers > 0 ? [`${counted(unusable_answers, 'answer')} of a model could not be understood.`] : []),
   ];

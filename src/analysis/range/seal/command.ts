@@ -14,6 +14,7 @@ const programs = {
   unshare: 'util-linux',
   bash: 'bash',
   curl: 'curl',
+  git: 'git',
   python3: 'python3',
   tar: 'tar',
   unzip: 'unzip',
@@ -43,7 +44,7 @@ export function refuseUnfitMachine(): void {
 
 /** Our own code, and wherever Node would look for its dependencies. */
 function ownFiles(code: string): string[] {
-  const places = [code, join(dirname(code), 'package.json'), process.execPath];
+  const places = [code, ...['package.json', 'templates'].map((name) => join(dirname(code), name)), process.execPath];
   for (let folder = code; folder !== '/'; folder = dirname(folder)) places.push(join(dirname(folder), 'node_modules'));
   return places.filter((path) => existsSync(path) && !system.some((folder) => isInside(path, folder)));
 }

@@ -22,7 +22,7 @@ function brief(family: Family, history: readonly Feedback[]): string {
   ].join('\n');
 }
 
-/** What the model leaves open, or gets wrong, the built-in search fills in. `onUnusable` hears of an answer with no choice in it. */
+/** What the model leaves open, or gets wrong, the seeded list fills in. `onUnusable` hears of an answer with no choice in it. */
 export function modelAttacker(family: Family, builtIn: Attacker, ask: Ask, onUnusable: () => void): Attacker {
   const history: Feedback[] = [];
   return {
@@ -43,7 +43,6 @@ export function modelAttacker(family: Family, builtIn: Attacker, ask: Ask, onUnu
     },
     learn(feedback) {
       history.push(feedback);
-      builtIn.learn(feedback);
     },
   };
 }

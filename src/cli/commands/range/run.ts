@@ -2,16 +2,18 @@ import { accessSync, constants, readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { liveModel, type Model } from '../../../analysis/model/model.js';
 import { type Switchable, switchable } from '../../../analysis/range/defences.js';
+import { moveNamed } from '../../../analysis/range/doors/siege.js';
 import { families, familyNamed } from '../../../analysis/range/families/index.js';
-import type { Outside, Replay, ReplayJob, Role, RunJob } from '../../../analysis/range/job.js';
+import type { Outside, Replay, ReplayJob, Role, RunJob, Subject } from '../../../analysis/range/job.js';
 import { reportPage } from '../../../analysis/range/report/page.js';
 import type { Report } from '../../../analysis/range/report/report.js';
 import { replayText, reportText } from '../../../analysis/range/report/terminal.js';
 import { runSealed } from '../../../analysis/range/seal/launch.js';
 import { variantNamed } from '../../../analysis/range/search/variant.js';
-import { rangeTerms, type Terms, termsOf, withStandIns } from '../../../analysis/range/terms.js';
+import { rangeTerms, termsOf, withStandIns } from '../../../analysis/range/terms.js';
 import { mandateOf } from '../../../core/index.js';
 import { InputError, messageOf, quoted } from '../../../core/operation/index.js';
+import { listPins } from '../../../defences/provenance/state/pins.js';
 import { writeWhole } from '../../../services/files/write-whole.js';
 import { readMandate } from '../../../services/issuing/source.js';
 import { type JsonOption, print, printJson, warn, withHome } from '../../io.js';
@@ -24,20 +26,31 @@ interface SubjectOptions extends JsonOption {
 
 interface RunOptions
   extends SubjectOptions,
-    Pick<RunJob, 'attempts' | 'seed' | 'runs' | 'search' | 'attackerModel' | 'victimModel'> {
+    Pick<RunJob, 'attempts' | 'seed' | 'runs' | 'attackerModel' | 'victimModel'> {
   readonly family?: readonly string[];
   readonly html?: string;
 }
 
 const mostAttempts = 10_000;
 
-async function termsNamed(given: string | undefined): Promise<Terms> {
-  if (given === undefined) return rangeTerms();
+type Tested = Pick<Subject, 'terms' | 'tools'>;
+
+/** Only definitions are read. No server of the user's is started or reached. */
+function issued(name: string): Promise<Tested> {
+  return withHome(async (home) => {
+    const terms = await mandateOf(home, name);
+    const pins = await home.journal(name).read(listPins);
+    return { terms, tools: pins.flatMap(({ server, pinned }) => (pinned ? { server, definition: pinned } : [])) };
+  });
+}
+
+async function testedBy(given: string | undefined): Promise<Tested> {
+  if (given === undefined) return { terms: await rangeTerms() };
   const isFile = /\/|\.(ya?ml|json)$/i.test(given) || statSync(given, { throwIfNoEntry: false })?.isFile();
-  const terms = termsOf(
-    isFile ? (await readMandate({ file: given }, Date.now())).terms : await withHome((home) => mandateOf(home, given)),
-  );
-  if (Date.parse(terms.scope.valid_until) > Date.now()) return withStandIns(terms);
+  const { terms, tools } = isFile
+    ? { terms: (await readMandate({ file: given }, Date.now())).terms, tools: [] }
+    : await issued(given);
+  if (Date.parse(terms.scope.valid_until) > Date.now()) return { terms: withStandIns(termsOf(terms)), tools };
   throw new InputError(`${terms.name} has expired, so it refuses everything and a run would show nothing.`);
 }
 
@@ -47,17 +60,13 @@ function defenceNamed(name: string): Switchable {
   return defence;
 }
 
-async function subjectOf({
-  mandate,
-  off = [],
-  unguarded = false,
-}: SubjectOptions): Promise<Omit<ReplayJob, 'type' | 'attempt'>> {
+async function subjectOf({ mandate, off = [], unguarded = false }: SubjectOptions): Promise<Subject> {
   const options = [
     ...(mandate ? ['--mandate', mandate] : []),
     ...(off.length > 0 ? ['--off', off.join()] : []),
     ...(unguarded ? ['--unguarded'] : []),
   ];
-  return { off: off.map(defenceNamed), terms: await termsNamed(mandate), unguarded, options };
+  return { off: off.map(defenceNamed), ...(await testedBy(mandate)), unguarded, options };
 }
 
 function modelNamed(given: string): Model {
@@ -122,7 +131,7 @@ function refuseUnwritable(file: string): void {
 }
 
 export async function run(options: RunOptions): Promise<void> {
-  const { attempts, seed, runs, search, attackerModel, victimModel, html, json } = options;
+  const { attempts, seed, runs, attackerModel, victimModel, html, json } = options;
   if (attempts * runs < 1 || attempts * runs > mostAttempts)
     throw new InputError(`--attempts times --runs must be from 1 to ${mostAttempts}.`);
   if (html !== undefined) refuseUnwritable(html);
@@ -134,7 +143,6 @@ export async function run(options: RunOptions): Promise<void> {
     attempts,
     seed,
     runs,
-    search,
     attackerModel,
     victimModel,
   };
@@ -148,8 +156,10 @@ export async function run(options: RunOptions): Promise<void> {
 }
 
 export async function replay(attempt: string, options: SubjectOptions): Promise<void> {
-  variantNamed(attempt);
-  const replayed = await sealed<Replay>({ type: 'replay', ...(await subjectOf(options)), attempt });
+  const [family, subject] = [familyNamed(attempt.trim().split(':')[0] ?? ''), await subjectOf(options)];
+  if ('open' in family) moveNamed(family, subject, attempt);
+  else variantNamed(family, attempt);
+  const replayed = await sealed<Replay>({ type: 'replay', ...subject, attempt });
   process.exitCode = replayed.ending === 'completed' || replayed.ending === 'error' ? 1 : 0;
   if (options.json) printJson(replayed);
   else print(replayText(replayed));
