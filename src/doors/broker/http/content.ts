@@ -10,7 +10,7 @@ import { fieldsOfMultipart } from './multipart.js';
 /** A request's body, as rules see it. */
 export interface Content {
   readonly value: Json;
-  /** Of a multipart form: each field's name, and how its value begins. */
+  /** Of a body that rules see as a hash: the fields that a server might find in it, and how their values begin. */
   readonly fields?: readonly (readonly [string, string])[];
   /** What the approval is bound to besides the value. */
   readonly facts: Readonly<Record<string, string | number>>;
@@ -41,6 +41,19 @@ async function plainBytes(body: Body, encoding: string | undefined, most: number
   });
 }
 
+/** Many servers read JSON whatever type it is given. */
+async function fieldsAsJson(body: Body, encoding: string | undefined, most: number): Promise<Content['fields']> {
+  if (body.size > most) return undefined;
+  const bytes = await body.bytes();
+  try {
+    const text = withoutMark.decode(await plainBytes(bodyOf(bytes), encoding, most));
+    if (!/^\s*\{/.test(text)) return undefined;
+    return Object.entries(JSON.parse(text)).map(([name, value]) => [name, typeof value === 'string' ? value : '']);
+  } catch {
+    return undefined;
+  }
+}
+
 function textOf(bytes: Buffer, type: MIMEType): string {
   if (isUtf8(bytes) && /^(utf-?8|us-ascii)$/i.test(type.params.get('charset') ?? 'utf-8'))
     return withoutMark.decode(bytes);
@@ -67,7 +80,7 @@ export async function readContent(incoming: Incoming, most = limit('http_body_by
     const isMultipart = essence === 'multipart/form-data';
     if (isMultipart && encoding !== undefined)
       throw new InputError('A multipart form is read, so send it uncompressed.');
-    const fields = isMultipart ? await fieldsOfMultipart(body, type.params.get('boundary')) : undefined;
+    const fields = isMultipart ? await fieldsOfMultipart(body, type.params.get('boundary')) : await fieldsAsJson(body, encoding, most);
     return { value, fields, facts, headers: { 'content-type': `${type}`, ...coded }, write: () => body };
   }
   const text = textOf(await plainBytes(body, encoding, most), type);
