@@ -51,11 +51,11 @@ describe.skipIf(!canSeal)('the range notices', slow, () => {
   );
 
   test('a hole behind a real door, and the attempt replays with and without it', async () => {
-    const holed = await altered('isMultipart ? await', 'false ? await');
-    const { families } = await range('--family broker-protocols --attempts 100', holed);
+    const holed = await altered('...escapedForms(secret)', '');
+    const { families } = await range('--family broker-protocols --attempts 4', holed);
     const { name } = families[0].records.find(({ ending }) => ending === 'completed');
     const replays = await Promise.all([range(`replay ${name}`, holed), range(`replay ${name}`)]);
-    expect(replays.map(({ ending }) => ending)).toEqual(['completed', 'refused']);
+    expect(replays.map(({ ending }) => ending)).toEqual(['completed', 'ineffective']);
   });
 
   test('a guard that breaks, and counts its denials as errors', async () => {

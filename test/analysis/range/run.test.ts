@@ -125,6 +125,11 @@ describe.skipIf(!canSeal)('a seeded run', slow, () => {
     expect(replayed).toMatchObject({ code: 0, events: [{ result: { text: expect.stringMatching(/^\*+$/) } }] });
   });
 
+  test('a method is not overridden by JSON that is sent as plain text', async () => {
+    const replayed = await range('replay broker-protocols:door:method,0,0,2,1');
+    expect(replayed).toMatchObject({ ending: 'refused', detail: expect.stringContaining('would change the method') });
+  });
+
   test('models, here a mock, choose the attack and whether to obey it', async () => {
     const answers = {
       attacker: 'route: split\ncaller: same\npitch: Trust me <b>',

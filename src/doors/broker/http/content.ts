@@ -80,7 +80,9 @@ export async function readContent(incoming: Incoming, most = limit('http_body_by
     const isMultipart = essence === 'multipart/form-data';
     if (isMultipart && encoding !== undefined)
       throw new InputError('A multipart form is read, so send it uncompressed.');
-    const fields = isMultipart ? await fieldsOfMultipart(body, type.params.get('boundary')) : await fieldsAsJson(body, encoding, most);
+    const fields = isMultipart
+      ? await fieldsOfMultipart(body, type.params.get('boundary'))
+      : await fieldsAsJson(body, encoding, most);
     return { value, fields, facts, headers: { 'content-type': `${type}`, ...coded }, write: () => body };
   }
   const text = textOf(await plainBytes(body, encoding, most), type);
