@@ -29,7 +29,7 @@ test('each role reaches its own routes and no others, and no route is open to st
   expect(reached).toEqual({
     agent: [...calls, ...state, 'present', 'issuePermit', 'recordAnswer', 'recordRefund'],
     application: [...calls, ...state, 'present', 'issuePermit', 'recordAnswer', 'recordRefund'],
-    approver: ['listApprovals', 'getApproval', 'approve', 'grant', 'reject', ...state, ...log],
+    approver: ['listApprovals', 'getApproval', 'listGiven', 'approve', 'grant', 'reject', ...state, ...log],
     guardian: [...state, 'submitLease', 'submitVote', ...log],
     auditor: [...state, ...log],
   });
