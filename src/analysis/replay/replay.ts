@@ -5,7 +5,7 @@ import { type LocalSession, SqliteStore } from '../../core/index.js';
 import { type CallRequest, type JsonObject, Refusal, textsIn, type Verdict } from '../../core/operation/index.js';
 import { logId, type Mandate, type Signer, type VerifiedMandate } from '../../core/pure.js';
 import { traitsOf } from '../../defences/provenance/describe.js';
-import { type Cells, registerRows, rowKey } from '../../defences/records/register.js';
+import { type Registers, supposeRows } from '../../defences/records/suppose.js';
 import { approve } from '../../services/approvals/sign.js';
 import { openLocalGuard } from '../../services/guard.js';
 import { type Home, initHome, openHome } from '../../services/home/open.js';
@@ -42,22 +42,6 @@ async function setStage(home: Home, { terms }: ParsedMandate): Promise<Stage> {
       return activate(draft, parsed, { ...parties, name }, issuer);
     });
   return { home, approvers, issue };
-}
-
-/** By register and key. */
-export type Registers = ReadonlyMap<string, ReadonlyMap<string, Cells>>;
-
-/** Only the rows that the episode could name, so that it costs the same however long a register is. */
-function fillRegisters(home: Home, mandate: Mandate, { steps }: Episode, registers: Registers): Promise<void> {
-  const named = new Set(steps.flatMap(({ args }) => [...textsIn(args)]));
-  return home.journal(mandate.name).write(async (draft) => {
-    for (const [register, { key }] of Object.entries(mandate.registers ?? {})) {
-      for (const id of named) {
-        const cells = registers.get(register)?.get(id);
-        if (cells) draft.put(registerRows, rowKey(register, key, id), { present: { cells, receipt: 0 } });
-      }
-    }
-  });
 }
 
 async function attempt(session: LocalSession, request: CallRequest): Promise<Verdict> {
@@ -143,7 +127,8 @@ export async function* replay<Run extends Episode>(
       }
       count += 1;
       const issued = await stage.issue(`episode-${count}`, parsed);
-      if (registers?.size) await fillRegisters(stage.home, issued, episode, registers);
+      if (registers?.size)
+        await supposeRows(stage.home, issued, registers, textsIn(episode.steps.map(({ args }) => args)));
       yield { episode, verdicts: await replayEpisode(stage, issued, episode, tools) };
     }
   } finally {

@@ -1,8 +1,8 @@
 // `test` and `diff` need no home, so that they can run in CI.
 import type { Command } from 'commander';
 import { caseFrom, differences } from '../../analysis/replay/cases.js';
-import type { Registers } from '../../analysis/replay/replay.js';
 import { InputError, quoted, stringifyJson, visible } from '../../core/operation/index.js';
+import type { Registers } from '../../defences/records/suppose.js';
 import type { ParsedMandate } from '../../services/issuing/parse.js';
 import { examples, type JsonOption, print, printJson, printStreaming, readText, repeated } from '../io.js';
 import { readDefinitions, readEpisodes } from './replay.js';
