@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
 import { defencesOf } from '../../../src/defences/index.js';
-import { commandsOf } from '../../../src/defences/shell/commands.js';
 import { openLocalGuard } from '../../../src/services/guard.js';
 import { codingProject, template } from './support.js';
 
@@ -31,7 +30,7 @@ test("the mandate's own command rules and the guard's protection hold under a se
 test('an operation names each program that it runs', async () => {
   const { session, bash } = await codingProject();
   const { operation } = await session.begin(bash('timeout 5 /usr/bin/git status && ls -l'));
-  expect(commandsOf(operation)).toMatchObject([
+  expect((operation.context.layers?.shell as any)?.commands).toMatchObject([
     { program: 'timeout' },
     { program: 'git', subcommand: 'status' },
     { program: 'ls' },
