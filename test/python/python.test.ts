@@ -28,7 +28,9 @@ describe.skipIf(!hasPython)('the Python client, as installed from its folder', (
 
   test('passes its tests, and those of each adapter with the real framework', async () => {
     const options = ['-q', '--tb=short', '-o', `pythonpath="${installed}" examples`];
-    const { stdout, code } = await run(python, ['-m', 'pytest', ...options], { cwd: folder }).catch((error) => error);
+    // Without bytecode, each process that the tests start would compile whole frameworks again.
+    const env = { ...process.env, PYTHONDONTWRITEBYTECODE: '' };
+    const { stdout, code } = await run(python, ['-m', 'pytest', ...options], { cwd: folder, env }).catch((error) => error);
     expect(code, stdout).toBeUndefined();
     expect(stdout).not.toContain('skipped');
   }, 1_200_000);
