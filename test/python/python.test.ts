@@ -30,7 +30,9 @@ describe.skipIf(!hasPython)('the Python client, as installed from its folder', (
     const options = ['-q', '--tb=short', '-o', `pythonpath="${installed}" examples`];
     // Without bytecode, each process that the tests start would compile whole frameworks again.
     const env = { ...process.env, PYTHONDONTWRITEBYTECODE: '' };
-    const { stdout, code } = await run(python, ['-m', 'pytest', ...options], { cwd: folder, env }).catch((error) => error);
+    const { stdout, code } = await run(python, ['-m', 'pytest', ...options], { cwd: folder, env }).catch(
+      (error) => error,
+    );
     expect(code, stdout).toBeUndefined();
     expect(stdout).not.toContain('skipped');
   }, 1_200_000);
